@@ -1,0 +1,83 @@
+//! The built-in policy that runs CEL: one expression that yields a verdict, or a list of rules.
+
+mod check;
+mod event;
+mod language;
+mod program;
+mod tree;
+mod values;
+mod verdict;
+
+use callward_policy::{ConfigError, Error, Event, Outcome, Phase, Policy, Verdict};
+use serde::Deserialize;
+
+use program::{Compiler, Program, Runner, Yields};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Config {
+    expression: Option<String>,
+    #[serde(default)]
+    rules: Vec<Rule>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Rule {
+    name: String,
+    when: String,
+    result: Outcome,
+    reason: Option<String>,
+}
+
+struct Cel {
+    runner: Runner,
+    expression: Option<Program>,
+    rules: Vec<(Program, Verdict)>,
+}
+
+impl Policy for Cel {
+    type Config = Config;
+    const NAME: &str = "cel";
+    const VERSION: &str = "1.0.0";
+    const PHASES: &[Phase] = Phase::ALL;
+
+    fn configure(config: Config, phases: &[Phase]) -> Result<Self, ConfigError> {
+        let mut compiler = Compiler::new(phases)?;
+        let mut errors: Vec<_> = check::rules::badly_named(&config.rules).collect();
+        let mut compile = |source: &str, yields, pointer: &str| {
+            compiler.compile(source, yields).map_err(|error| errors.push(error.at(pointer))).ok()
+        };
+        let expression = config.expression.and_then(|source| compile(&source, Yields::Verdict, "/expression"));
+        let rules = (config.rules.into_iter().enumerate())
+            .filter_map(|(index, rule)| {
+                let when = compile(&rule.when, Yields::Condition, &format!("/rules/{index}/when"))?;
+                let mut verdict = Verdict::new(rule.result).rule(rule.name);
+                verdict.reason = rule.reason;
+                Some((when, verdict))
+            })
+            .collect();
+        ConfigError::all(errors)?;
+        Ok(Self { runner: compiler.finish(), expression, rules })
+    }
+
+    fn rules(&self) -> Vec<String> {
+        self.rules.iter().filter_map(|(_, verdict)| verdict.rule.clone()).collect()
+    }
+
+    fn evaluate(&self, event: &Event) -> Result<Verdict, Error> {
+        let run = self.runner.start(event);
+        for (when, verdict) in &self.rules {
+            let name = verdict.rule.as_deref().unwrap_or_default();
+            if run.execute(when, verdict::condition).map_err(|error| format!("rule `{name}`: {error}"))? {
+                return Ok(verdict.clone());
+            }
+        }
+        match &self.expression {
+            Some(expression) => Ok(run.execute(expression, verdict::read)?),
+            None => Ok(Verdict::abstain()),
+        }
+    }
+}
+
+callward_policy::export_policy!(Cel);

@@ -1,0 +1,47 @@
+//! Reading what an expression yielded.
+
+use std::collections::BTreeMap;
+
+use callward_policy::{Outcome, StateUpdate, Value, Verdict};
+use cel::common::types::{CelBool, Kind};
+use cel::common::value::Val;
+use serde::Deserialize;
+
+use crate::values;
+
+/// The keys of [`Yielded`].
+pub(crate) const KEYS: &[&str] = &["result", "reason", "rule", "data", "state_updates", "set_labels"];
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Yielded {
+    result: Outcome,
+    reason: Option<String>,
+    rule: Option<String>,
+    data: Option<Value>,
+    state_updates: Option<Vec<StateUpdate>>,
+    set_labels: Option<BTreeMap<String, String>>,
+}
+
+pub(crate) fn read(value: &dyn Val) -> Result<Verdict, String> {
+    match value.get_type().kind() {
+        Kind::NullType => return Ok(Verdict::abstain()),
+        Kind::Map if value.as_zeroer().is_some_and(|map| map.is_zero_value()) => return Ok(Verdict::abstain()),
+        Kind::Map => {}
+        _ => return Err(format!("the expression yielded a {}, not a map with a `result`", value.get_type().name())),
+    }
+    let yielded = Yielded::deserialize(values::to_json(value)?)
+        .map_err(|error| format!("the expression yielded no verdict: {error}"))?;
+    let mut verdict = Verdict::new(yielded.result);
+    verdict.reason = yielded.reason;
+    verdict.rule = yielded.rule;
+    verdict.replacement = yielded.data;
+    verdict.state_updates = yielded.state_updates.unwrap_or_default();
+    verdict.labels = yielded.set_labels.into_iter().flatten().collect();
+    Ok(verdict)
+}
+
+pub(crate) fn condition(value: &dyn Val) -> Result<bool, String> {
+    let flag = value.downcast_ref::<CelBool>().map(|flag| *flag.inner());
+    flag.ok_or_else(|| format!("`when` yielded a {}, not a boolean", value.get_type().name()))
+}
