@@ -1,0 +1,123 @@
+//! Finds credentials and personal data in text.
+//!
+//! callward's audit log and its `secrets` policy share this crate, so they agree on what a secret
+//! is. It is an internal part of callward, and its interface may change with any release.
+//!
+//! Masked text is shown to people who approve commands. So a finding covers white space or a shell
+//! operator only where a shell would not act on it, and never covers a path or a substitution.
+//!
+//! The scanners are written by hand: they run in linear time and compile nothing at start-up.
+
+mod escapes;
+mod named;
+mod names;
+mod personal;
+mod quotes;
+mod shapes;
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+pub use names::is_credential_name;
+use quotes::Quotes;
+
+/// What stands in the place of a secret.
+pub const MASK: &str = "[masked]";
+
+/// What was found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    /// A credential with a well-known shape, named here.
+    Token(&'static str),
+    /// The value of a key, header, variable or flag that is named like a credential.
+    Named,
+    /// A payment card's number, with a valid checksum.
+    Card,
+    /// A US social security number or a UK national insurance number.
+    NationalId,
+    /// An e-mail address.
+    Email,
+    /// A phone number.
+    Phone,
+}
+
+/// One secret in a text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    /// Its bytes.
+    pub range: Range<usize>,
+    /// What it is.
+    pub kind: Kind,
+}
+
+/// The credentials in a text, JSON-escaped ones too.
+pub fn credentials(text: &str) -> Vec<Finding> {
+    let start = text.trim_start().bytes().next();
+    let is_json =
+        matches!(start, Some(b'{' | b'[' | b'"')) && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
+    escapes::through(text, &|text, unescaped| {
+        let mut quotes = match (is_json, unescaped) {
+            (true, _) => Quotes::Json,
+            (false, false) => Quotes::shell(),
+            (false, true) => Quotes::Unknown,
+        };
+        let mut found = Vec::new();
+        for word in words(text) {
+            if found.last().is_none_or(|last: &Finding| last.range.end <= word.start) {
+                shapes::at(text, word.clone(), &mut found);
+                named::after(text, word, &mut quotes, &mut found);
+            }
+        }
+        found
+    })
+}
+
+/// The personal data in a text, JSON-escaped data too.
+pub fn personal_data(text: &str) -> Vec<Finding> {
+    escapes::through(text, &|text, _| personal::find(text))
+}
+
+/// The text with [`MASK`] in the place of each finding. Findings may overlap, and be in any order.
+pub fn mask(text: &str, mut findings: Vec<Finding>) -> Cow<'_, str> {
+    if findings.is_empty() {
+        return Cow::Borrowed(text);
+    }
+    findings.sort_by_key(|finding| finding.range.start);
+    let (mut masked, mut done) = (String::with_capacity(text.len()), 0);
+    for Finding { range, .. } in findings {
+        if let Some(between) = text.get(done..range.start) {
+            masked.push_str(between);
+            masked.push_str(MASK);
+        }
+        done = done.max(range.end);
+    }
+    masked.push_str(text.get(done..).unwrap_or_default());
+    Cow::Owned(masked)
+}
+
+fn is_word_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-'
+}
+
+/// Each run of letters, digits, `_` and `-`.
+fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let start = skip(text, end, |byte| !is_word_byte(byte));
+        end = skip(text, start, is_word_byte);
+        (start < end).then_some(start..end)
+    })
+}
+
+/// Where the run of such bytes that starts at `from` ends.
+fn skip(text: &str, from: usize, belongs: impl Fn(u8) -> bool) -> usize {
+    from + tail(text, from).iter().take_while(|&&byte| belongs(byte)).count()
+}
+
+fn tail(text: &str, from: usize) -> &[u8] {
+    text.as_bytes().get(from..).unwrap_or_default()
+}
+
+fn part(text: &str, range: Range<usize>) -> &str {
+    text.get(range).unwrap_or_default()
+}

@@ -1,0 +1,222 @@
+//! What an operator does with approvals: list, answer, widen and revoke them.
+
+use serde_json::{Value, json};
+
+use super::ledger::{APPROVALS, REMEMBERED, approvals_name, remembered_about};
+use super::pending::Filed;
+use super::remembered::{Kept, keep};
+use super::rules::{self, Question, Settlement};
+use super::{Answer, Approval, ApprovalStatus, Remember, Remembered};
+use crate::audit::{self, masked};
+use crate::fault::shorten;
+use crate::store::{Key, Transaction};
+use crate::{Store, StoreError};
+
+const MAX_MESSAGE_BYTES: usize = 4 << 10;
+
+/// Why an answer was refused. Nothing was changed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ApprovalError {
+    /// There is no such approval, or it has been used.
+    #[error("There is no such approval. It may have been used or revoked.")]
+    NotFound,
+    /// It is too late. The call will be denied once, and will then ask again.
+    #[error("The approval has expired.")]
+    Expired,
+    /// The answer cannot be remembered as it asks to be.
+    #[error("The answer cannot be remembered: {why}.")]
+    #[non_exhaustive]
+    CannotRemember {
+        /// The reason.
+        why: &'static str,
+    },
+    /// The store failed.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl Store {
+    /// The approvals that have not been used, oldest first.
+    pub fn approvals(&self) -> Result<Vec<Approval>, StoreError> {
+        let filed = self.scan::<Vec<Filed>>(APPROVALS)?.into_iter().flat_map(|(_, filed)| filed);
+        let mut approvals: Vec<_> = filed.map(|filed| filed.approval.at(self.now())).collect();
+        approvals.sort_by(|a, b| (a.created_at, &a.id).cmp(&(b.created_at, &b.id)));
+        Ok(approvals)
+    }
+
+    /// One approval, unless it has been used.
+    pub fn approval(&self, id: &str) -> Result<Option<Approval>, StoreError> {
+        Ok(self.find_approval(id)?.map(|(_, filed)| filed.approval.at(self.now())))
+    }
+
+    /// The remembered answers that still hold, oldest first.
+    pub fn remembered(&self) -> Result<Vec<Remembered>, StoreError> {
+        let kept = self.scan::<Vec<Kept>>(REMEMBERED)?.into_iter().flat_map(|(_, kept)| kept);
+        let mut answers: Vec<_> = kept.map(|kept| kept.answer).filter(|answer| answer.holds(self.now())).collect();
+        answers.sort_by(|a, b| (a.created_at, &a.id).cmp(&(b.created_at, &b.id)));
+        Ok(answers)
+    }
+
+    /// Answers an approval, or reverses its answer if that has not been used.
+    ///
+    /// Reversing does not touch what the first answer had remembered: [`revoke`](Self::revoke) does.
+    pub fn answer(&self, id: &str, answer: &Answer) -> Result<Approval, ApprovalError> {
+        if answer.remember.is_none() && (answer.all_sessions || answer.lasting.is_some()) {
+            return Err(ApprovalError::CannotRemember { why: "it does not say whether for the arguments or the tool" });
+        }
+        let (key, _) = self.find_approval(id)?.ok_or(ApprovalError::NotFound)?;
+        self.atomically(|transaction| {
+            let mut all: Vec<Filed> = transaction.list(&key)?;
+            let filed = all.iter_mut().find(|filed| filed.approval.id == id).ok_or(ApprovalError::NotFound)?;
+            apply(&mut filed.approval, answer, transaction)?;
+            if let Some(scope) = answer.remember {
+                remember(transaction, filed, answer, scope)?;
+            }
+            let approval = filed.approval.clone();
+            transaction.put_list(key.clone(), &all)?;
+            let details = json!({
+                "call_id": approval.call_id, "asks": approval.asks, "message": approval.message, "remember": answer.remember,
+                "all_sessions": answer.all_sessions, "until": answer.lasting.map(|time| transaction.now.after(time)),
+            });
+            let action = if answer.approved { "approve" } else { "reject" };
+            let subject = (approval.session.as_str(), approval.tool.as_ref());
+            transaction.record(audit::answer(transaction, action, Some(id), answer.by.as_deref(), subject, details));
+            Ok(approval)
+        })
+    }
+
+    /// Makes a remembered answer hold in all of its actor's sessions.
+    pub fn widen(&self, id: &str, by: Option<&str>) -> Result<(), ApprovalError> {
+        let keys = self.find_remembered(id)?;
+        self.atomically(|transaction| {
+            let taken = take_remembered(transaction, &keys, id)?;
+            if taken.is_empty() {
+                return Err(ApprovalError::NotFound);
+            }
+            for (key, mut kept) in taken {
+                if kept.actor.is_empty() {
+                    return Err(ApprovalError::CannotRemember { why: "the call has no actor" });
+                }
+                let session = kept.answer.session.take().unwrap_or_default();
+                transaction.record(audit::answer(
+                    transaction,
+                    "widen",
+                    Some(id),
+                    by,
+                    (&session, kept.answer.tool()),
+                    json!({}),
+                ));
+                add_remembered(transaction, Key::of_actor(&kept.actor, key.name), kept)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Withdraws an approval, whatever its answer, and all that was remembered from it. Such calls ask again.
+    pub fn revoke(&self, id: &str, by: Option<&str>) -> Result<(), ApprovalError> {
+        let (own_key, keys) = (self.find_approval(id)?.map(|(key, _)| key), self.find_remembered(id)?);
+        self.atomically(|transaction| {
+            let taken = take_remembered(transaction, &keys, id)?.into_iter().next();
+            let mut subject = taken.map(|(_, kept)| (kept.answer.session.unwrap_or_default(), kept.answer.tool));
+            if let Some(key) = &own_key {
+                let mut all: Vec<Filed> = transaction.list(key)?;
+                let own = all.extract_if(.., |filed| filed.approval.id == id).last();
+                subject = own.map(|filed| (filed.approval.session, filed.approval.tool)).or(subject);
+                transaction.put_list(key.clone(), &all)?;
+            }
+            let (session, tool) = subject.ok_or(ApprovalError::NotFound)?;
+            transaction.record(audit::answer(
+                transaction,
+                "revoke",
+                Some(id),
+                by,
+                (&session, tool.as_ref()),
+                json!({}),
+            ));
+            Ok(())
+        })
+    }
+
+    /// Whether an approval no longer waits: it is answered, expired, gone, or covered by remembered answers.
+    pub(super) fn is_settled(&self, id: &str) -> Result<bool, StoreError> {
+        let Some((_, Filed { approval, binding, actor })) = self.find_approval(id)? else { return Ok(true) };
+        let transaction = Transaction::new(self);
+        let question = Question {
+            asks: &approval.asks,
+            arguments: &binding.arguments,
+            has_unknown_facts: approval.facts.pointer("/unknown/0").is_some(),
+            now: transaction.now,
+        };
+        let remembered = remembered_about(&transaction, &binding, &approval.session, &actor)?;
+        Ok(!matches!(rules::settle(&question, &[&approval], &remembered), Settlement::Open { .. }))
+    }
+
+    fn find_approval(&self, id: &str) -> Result<Option<(Key, Filed)>, StoreError> {
+        let entries = self.scan::<Vec<Filed>>(&approvals_name(id))?;
+        let own = |(key, all): (Key, Vec<Filed>)| Some((key, all.into_iter().find(|filed| filed.approval.id == id)?));
+        Ok(entries.into_iter().find_map(own))
+    }
+
+    fn find_remembered(&self, id: &str) -> Result<Vec<Key>, StoreError> {
+        let entries = self.scan::<Vec<Kept>>(REMEMBERED)?.into_iter();
+        Ok(entries.filter(|(_, all)| all.iter().any(|kept| kept.answer.id == id)).map(|(key, _)| key).collect())
+    }
+}
+
+fn apply(approval: &mut Approval, answer: &Answer, transaction: &Transaction) -> Result<(), ApprovalError> {
+    if approval.has_expired(transaction.now) {
+        return Err(ApprovalError::Expired);
+    }
+    // A rejection outlasts the deadline, so a yes that takes its place starts a new one.
+    if answer.approved && transaction.now >= approval.expires_at {
+        approval.expires_at = transaction.now.after(approval.expires_at.since(approval.created_at));
+        approval.created_at = transaction.now;
+    }
+    let safe = |text: &str| shorten(masked(text), MAX_MESSAGE_BYTES);
+    approval.status = if answer.approved { ApprovalStatus::Approved } else { ApprovalStatus::Rejected };
+    (approval.answered_by, approval.message) = (answer.by.as_deref().map(safe), answer.message.as_deref().map(safe));
+    Ok(())
+}
+
+fn remember(transaction: &Transaction, filed: &Filed, answer: &Answer, scope: Remember) -> Result<(), ApprovalError> {
+    let Filed { approval, binding, actor } = filed;
+    approval.check_remembering(scope, answer.all_sessions)?;
+    let arguments = (scope == Remember::Arguments).then(|| binding.arguments.clone());
+    let remembered = Remembered {
+        id: approval.id.clone(),
+        approved: answer.approved,
+        remember: scope,
+        asks: approval.asks.clone(),
+        phase: approval.phase,
+        tool: approval.tool.clone(),
+        session: (!answer.all_sessions).then(|| approval.session.clone()),
+        actor: approval.actor.clone(),
+        data: if arguments.is_some() { audit::excerpt(transaction, &approval.data) } else { Value::Null },
+        answered_by: approval.answered_by.clone(),
+        message: approval.message.clone(),
+        created_at: transaction.now,
+        expires_at: answer.lasting.map(|time| transaction.now.after(time)),
+    };
+    let name = format!("{REMEMBERED}{}", binding.subject);
+    let key = if answer.all_sessions { Key::of_actor(actor, name) } else { Key::of_session(&approval.session, name) };
+    Ok(add_remembered(transaction, key, Kept { answer: remembered, arguments, actor: actor.clone() })?)
+}
+
+fn add_remembered(transaction: &Transaction, key: Key, new: Kept) -> Result<(), StoreError> {
+    let mut all = transaction.list(&key)?;
+    keep(&mut all, new, transaction.now);
+    transaction.put_list(key, &all)
+}
+
+/// Removes the answers that were given to an approval, and returns those that still held.
+fn take_remembered(transaction: &Transaction, keys: &[Key], id: &str) -> Result<Vec<(Key, Kept)>, StoreError> {
+    let mut taken = Vec::new();
+    for key in keys {
+        let mut all: Vec<Kept> = transaction.list(key)?;
+        let own = all.extract_if(.., |kept| kept.answer.id == id).filter(|kept| kept.answer.holds(transaction.now));
+        taken.extend(own.map(|kept| (key.clone(), kept)));
+        transaction.put_list(key.clone(), &all)?;
+    }
+    Ok(taken)
+}

@@ -1,0 +1,108 @@
+//! The approvals and remembered answers that bear on one call, as a decision reads and writes them.
+
+use std::time::Duration;
+
+use super::binding::Binding;
+use super::pending::Filed;
+use super::remembered::Kept;
+use super::rules::{self, Question, Settlement};
+use super::{Approval, ApprovalStatus, Ask};
+use crate::StoreError;
+use crate::audit::{Masker, masked};
+use crate::event::View;
+use crate::store::{Key, Transaction, random_id};
+
+pub(super) const APPROVALS: &str = "approvals/";
+pub(super) const REMEMBERED: &str = "remembered/";
+
+/// An approval's id starts with this many digits of its call's digest, which name the entry that holds it.
+const ENTRY_DIGITS: usize = 10;
+
+pub(super) fn approvals_name(id_or_digest: &str) -> String {
+    APPROVALS.chars().chain(id_or_digest.chars().take(ENTRY_DIGITS)).collect()
+}
+
+/// The answers about a call's tool: its session's, and those widened to its actor. With no session there are none.
+pub(super) fn remembered_about(
+    transaction: &Transaction,
+    binding: &Binding,
+    session: &str,
+    actor: &str,
+) -> Result<Vec<Kept>, StoreError> {
+    if session.is_empty() {
+        return Ok(Vec::new());
+    }
+    let name = format!("{REMEMBERED}{}", binding.subject);
+    let mut remembered = transaction.list(&Key::of_session(session, name.clone()))?;
+    if !actor.is_empty() {
+        remembered.extend(transaction.list(&Key::of_actor(actor, name))?);
+    }
+    Ok(remembered)
+}
+
+pub(crate) struct Ledger<'a> {
+    view: &'a View,
+    asks: &'a [Ask],
+    binding: Binding,
+    key: Key,
+    filed: Vec<Filed>,
+    remembered: Vec<Kept>,
+}
+
+impl<'a> Ledger<'a> {
+    pub(crate) fn open(view: &'a View, asks: &'a [Ask]) -> Result<Self, StoreError> {
+        let (binding, turn, transaction) = (Binding::of(view), &view.turn, &view.transaction);
+        let key = Key::of_session(turn.session(), approvals_name(&binding.call));
+        let remembered = remembered_about(transaction, &binding, turn.session(), turn.actor())?;
+        Ok(Self { view, asks, binding, filed: transaction.list(&key)?, key, remembered })
+    }
+
+    pub(crate) fn settlement(&self) -> Settlement {
+        let question = Question {
+            asks: self.asks,
+            arguments: &self.binding.arguments,
+            has_unknown_facts: !self.view.facts().unknown.is_empty(),
+            now: self.view.time,
+        };
+        let own: Vec<_> =
+            self.filed.iter().filter(|filed| filed.binding == self.binding).map(|filed| &filed.approval).collect();
+        rules::settle(&question, &own, &self.remembered)
+    }
+
+    /// Removes this call's approvals, so that none can be answered or used again. Rejections stay.
+    pub(crate) fn close(&mut self) -> Result<(), StoreError> {
+        self.filed.retain(|filed| filed.binding != self.binding || filed.approval.status == ApprovalStatus::Rejected);
+        self.view.transaction.put_list(self.key.clone(), &self.filed)
+    }
+
+    /// Stores a new pending approval.
+    pub(crate) fn ask(&mut self, timeout: Duration, masker: &Masker) -> Result<Approval, StoreError> {
+        let View { turn, payload, time, .. } = self.view;
+        let approval = Approval {
+            id: self.binding.call.chars().take(ENTRY_DIGITS).chain(random_id::<3>().chars()).collect(),
+            status: ApprovalStatus::Pending,
+            created_at: *time,
+            expires_at: time.after(timeout),
+            asks: self.asks.to_vec(),
+            phase: payload.phase,
+            tool: payload.tool.clone(),
+            call_id: self.view.call_id.as_deref().map(masked),
+            session: turn.session().to_owned(),
+            actor: masked(turn.actor()),
+            agents: turn.agents().iter().map(|agent| masked(agent)).collect(),
+            cwd: masked(turn.text("cwd")),
+            data: masker.payload(payload),
+            request_data: payload.request_data.as_ref().map(|call| masker.whole(call)),
+            facts: masker.facts(self.view.facts()),
+            answered_by: None,
+            message: None,
+        };
+        self.filed.push(Filed {
+            approval: approval.clone(),
+            binding: self.binding.clone(),
+            actor: turn.actor().to_owned(),
+        });
+        self.view.transaction.put_list(self.key.clone(), &self.filed)?;
+        Ok(approval)
+    }
+}

@@ -1,0 +1,21 @@
+//! Questions for people, and their answers.
+
+mod answer;
+mod approver;
+mod binding;
+mod desk;
+pub(crate) mod held;
+mod ledger;
+mod pending;
+mod remembered;
+mod rules;
+
+pub use answer::{Answer, Remember};
+pub use approver::Approver;
+pub(crate) use approver::{AnyApprover, Waited, wait};
+pub(crate) use binding::digest;
+pub use desk::ApprovalError;
+pub(crate) use ledger::Ledger;
+pub use pending::{Approval, ApprovalStatus, Ask};
+pub use remembered::Remembered;
+pub(crate) use rules::Settlement;

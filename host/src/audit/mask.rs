@@ -1,0 +1,207 @@
+//! Takes the secrets out of what is shown and stored.
+
+use std::borrow::Cow;
+use std::cell::{Cell, OnceCell};
+
+use callward_secrets::{MASK, credentials, is_credential_name, mask};
+use serde::ser::{Serialize, SerializeMap, SerializeSeq, Serializer};
+use serde_json::{Value, json};
+
+use crate::Event;
+use crate::event::Payload;
+use crate::facts::Facts;
+use crate::fault::shorten;
+
+/// A shorter secret would also match ordinary text.
+const MIN_KNOWN_BYTES: usize = 4;
+const MAX_KNOWN: usize = 256;
+/// How far past a cut a text is read, so that a secret which straddles the cut is still recognised.
+const OVERLAP: usize = 4 << 10;
+
+/// A text without the credentials that the detector finds in it.
+pub(crate) fn masked(text: &str) -> String {
+    mask(text, credentials(text)).into_owned()
+}
+
+/// Masks what is written about one event.
+///
+/// A reason or a result can repeat a secret without the key that marked it as one. So there, the
+/// secrets of the event itself are masked too. A call's own payload gets no such treatment: an
+/// agent could hide its command by also passing it as a password.
+pub(crate) struct Masker<'a> {
+    event: Option<&'a Event>,
+    known: OnceCell<Vec<Cow<'a, str>>>,
+    /// Whether anything has been masked.
+    pub(super) touched: Cell<bool>,
+}
+
+impl<'a> Masker<'a> {
+    pub(crate) fn new(event: &'a Event) -> Self {
+        Self { event: Some(event), ..Self::plain() }
+    }
+
+    pub(super) fn plain() -> Self {
+        Self { event: None, known: OnceCell::new(), touched: Cell::new(false) }
+    }
+
+    /// What a policy or an approver wrote, cut to a limit.
+    pub(crate) fn message(&self, text: &str, limit: usize) -> String {
+        shorten(self.text(text, true, limit).into_owned(), limit)
+    }
+
+    pub(crate) fn whole(&self, value: &Value) -> Value {
+        json!(self.value(value, false))
+    }
+
+    pub(crate) fn payload(&self, payload: &Payload) -> Value {
+        json!(self.value(&payload.data, payload.request_data.is_some()))
+    }
+
+    /// Programs and paths stay, so that facts show what a command does even where its text is masked.
+    pub(crate) fn facts(&self, facts: &Facts) -> Value {
+        let mut facts = json!(facts);
+        let commands = facts.get_mut("commands").and_then(Value::as_array_mut).into_iter().flatten();
+        for text in commands.filter_map(|command| command.get_mut("args")) {
+            *text = json!(self.value(text, true));
+        }
+        if let Some(text) = facts.get_mut("unknown") {
+            *text = json!(self.value(text, true));
+        }
+        self.whole(&facts)
+    }
+
+    /// A value that is masked as it is serialised.
+    pub(super) fn value<'v>(&'v self, value: &'v Value, with_known: bool) -> Masked<'v, 'a> {
+        Masked { masker: self, value, is_secret: false, with_known, limit: usize::MAX }
+    }
+
+    fn text<'t>(&self, text: &'t str, with_known: bool, limit: usize) -> Cow<'t, str> {
+        let mut text = Cow::Borrowed(start_of(text, limit));
+        for secret in self.known(with_known).iter().filter(|secret| text.contains(secret.as_ref())).collect::<Vec<_>>()
+        {
+            text = text.replace(secret.as_ref(), MASK).into();
+            self.touched.set(true);
+        }
+        let findings = credentials(&text);
+        if findings.is_empty() {
+            return text;
+        }
+        self.touched.set(true);
+        mask(&text, findings).into_owned().into()
+    }
+
+    /// The secrets in the event as it was given, longest first.
+    fn known(&self, wanted: bool) -> &[Cow<'a, str>] {
+        let Some(event) = self.event.filter(|_| wanted) else { return &[] };
+        self.known.get_or_init(|| {
+            let mut known = Vec::new();
+            let payload = event.payload.iter().flat_map(|payload| payload.request_data.iter().chain([&payload.data]));
+            payload.for_each(|value| collect(value, false, &mut known));
+            event.turn.given().for_each(|(key, value)| collect(value, is_credential_name(key), &mut known));
+            known.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+            known.dedup();
+            known
+        })
+    }
+}
+
+/// A little more than `limit` bytes of a text, ending between words if it can.
+fn start_of(text: &str, limit: usize) -> &str {
+    let Some(start) =
+        text.get(..text.floor_char_boundary(limit.saturating_add(OVERLAP))).filter(|start| start.len() < text.len())
+    else {
+        return text;
+    };
+    start.rfind(char::is_whitespace).filter(|&end| end > limit).and_then(|end| start.get(..end)).unwrap_or(start)
+}
+
+fn collect<'a>(value: &'a Value, is_secret: bool, known: &mut Vec<Cow<'a, str>>) {
+    let found: Vec<Cow<str>> = match value {
+        _ if known.len() >= MAX_KNOWN => return,
+        Value::Array(items) => {
+            return items_of(items).for_each(|(item, secret)| collect(item, is_secret || secret, known));
+        }
+        Value::Object(map) => {
+            return entries_of(map).for_each(|(_, item, secret)| collect(item, is_secret || secret, known));
+        }
+        // Also without a scheme, such as `Bearer`.
+        Value::String(text) if is_secret => {
+            [text.as_str()].into_iter().chain(text.split_once(' ').map(|parts| parts.1)).map(Into::into).collect()
+        }
+        Value::String(text) => {
+            credentials(text).into_iter().filter_map(|found| text.get(found.range)).map(Into::into).collect()
+        }
+        Value::Number(number) if is_secret => vec![number.to_string().into()],
+        _ => return,
+    };
+    known.extend(found.into_iter().filter(|secret| secret.len() >= MIN_KNOWN_BYTES).take(MAX_KNOWN));
+}
+
+/// Each item, and whether it is a secret: as it is after `--password`, or in a pair such as `["Cookie", …]`.
+fn items_of(items: &[Value]) -> impl Iterator<Item = (&Value, bool)> {
+    let names_a_secret = move |name: &str| {
+        (name.starts_with('-') || items.len() == 2) && !name.contains([' ', '=', '/']) && is_credential_name(name)
+    };
+    let before = [None].into_iter().chain(items.iter().map(Value::as_str));
+    items.iter().zip(before).map(move |(item, name)| {
+        let is_value = item.as_str().is_some_and(|text| !text.starts_with(['-', '/', '~', '.']));
+        (item, is_value && name.is_some_and(names_a_secret))
+    })
+}
+
+/// Each entry, and whether its value is a secret: by its key, or as in `{"name": "Cookie", "value": …}`.
+fn entries_of(map: &serde_json::Map<String, Value>) -> impl Iterator<Item = (&str, &Value, bool)> {
+    let is_named = || ["name", "key"].iter().filter_map(|key| map.get(*key)?.as_str()).any(is_credential_name);
+    map.iter().map(move |(key, value)| (key.as_str(), value, is_credential_name(key) || (key == "value" && is_named())))
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Masked<'v, 'a> {
+    masker: &'v Masker<'a>,
+    pub(super) value: &'v Value,
+    is_secret: bool,
+    with_known: bool,
+    /// A longer string is written only in part.
+    pub(super) limit: usize,
+}
+
+impl<'v> Masked<'v, '_> {
+    /// As the value of this key.
+    pub(super) fn under(self, key: &str) -> Self {
+        Self { is_secret: is_credential_name(key), ..self }
+    }
+
+    fn part(self, value: &'v Value, is_secret: bool) -> Self {
+        Self { value, is_secret: self.is_secret || is_secret, ..self }
+    }
+}
+
+impl Serialize for Masked<'_, '_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.value {
+            Value::String(_) | Value::Number(_) if self.is_secret && self.value != "" => {
+                self.masker.touched.set(true);
+                serializer.serialize_str(MASK)
+            }
+            Value::String(text) => serializer.serialize_str(&self.masker.text(text, self.with_known, self.limit)),
+            Value::Array(items) => {
+                let mut list = serializer.serialize_seq(Some(items.len()))?;
+                items_of(items).try_for_each(|(item, secret)| list.serialize_element(&self.part(item, secret)))?;
+                list.end()
+            }
+            Value::Object(entries) => {
+                let mut map = serializer.serialize_map(Some(entries.len()))?;
+                for (place, (key, value, secret)) in entries_of(entries).enumerate() {
+                    // Two masked keys must stay two keys.
+                    let key = match self.masker.text(key, false, self.limit) {
+                        Cow::Owned(masked) => format!("{masked} {place}").into(),
+                        key => key,
+                    };
+                    map.serialize_entry(&key, &self.part(value, secret))?;
+                }
+                map.end()
+            }
+            plain => plain.serialize(serializer),
+        }
+    }
+}

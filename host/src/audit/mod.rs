@@ -1,0 +1,11 @@
+//! The audit log: one record for each decision, answer and guarded call.
+
+mod filter;
+mod mask;
+mod record;
+mod write;
+
+pub use filter::RecordFilter;
+pub(crate) use mask::{Masker, masked};
+pub use record::Record;
+pub(crate) use write::{answer, call, decision, excerpt};

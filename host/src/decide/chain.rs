@@ -1,0 +1,105 @@
+//! Runs the policies in order, each on the payload that those before it left.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::step::{Pass, Step};
+use crate::event::{Payload, View, Window};
+use crate::fault::Fault;
+use crate::folder::Policy;
+use crate::sandbox::{Deadline, Reply};
+use crate::state::Changes;
+use crate::{Cause, Verdict};
+
+pub(super) struct Chain {
+    /// In name order, with a policy's second pass after its first, and the monitors last.
+    pub(super) steps: Vec<Step>,
+    pub(super) view: Arc<View>,
+}
+
+impl Chain {
+    /// Moves the deadline on by the time that the monitors take, which must not count.
+    pub(super) fn run(policies: &[&Policy], view: View, deadline: &mut Deadline) -> Self {
+        let mut view = Arc::new(view);
+        let (mut first, mut saw_earlier) = (Vec::with_capacity(policies.len()), 0);
+        let enforced = || policies.iter().copied().filter(|policy| !policy.is_monitor);
+        for (place, policy) in enforced().enumerate() {
+            let (step, replacement) = judge(policy, &view, deadline, Pass::First);
+            first.push(step);
+            if let Some(payload) = replacement {
+                (view, saw_earlier) = (Arc::new(view.with_payload(payload)), place);
+            }
+        }
+
+        let mut steps = Vec::with_capacity(policies.len() + saw_earlier);
+        for (place, (policy, mut step)) in enforced().zip(first).enumerate() {
+            let again = (place < saw_earlier).then(|| judge(policy, &view, deadline, Pass::Second).0);
+            step.superseded = again.is_some();
+            steps.extend([step].into_iter().chain(again));
+        }
+
+        for policy in policies.iter().filter(|policy| policy.is_monitor) {
+            let (start, own) = (Instant::now(), Deadline { cancelled: deadline.cancelled.clone(), ..Deadline::none() });
+            steps.push(judge(policy, &view, &own, Pass::Monitor).0);
+            deadline.at += start.elapsed();
+            view.transaction.set_deadline(deadline.at);
+        }
+        Self { steps, view }
+    }
+}
+
+/// Runs one policy. Returns its step, and the payload if it changed it.
+fn judge(policy: &Policy, view: &Arc<View>, deadline: &Deadline, pass: Pass) -> (Step, Option<Arc<Payload>>) {
+    let mut run = policy.sandbox.run(Window::new(Arc::clone(view), policy.owner.clone()), deadline);
+    let reply = std::mem::replace(&mut run.reply, Ok(Reply::default()));
+    let mut step = Step::new(policy, pass, run);
+    let accepted = reply.and_then(|mut reply| {
+        let replacement = replacement(policy, view, &mut reply, pass)?;
+        step.changes = changes(policy, view, &mut reply)?;
+        (step.verdict, step.rule, step.reason) = (reply.verdict, reply.rule, reply.reason);
+        Ok(replacement)
+    });
+    match accepted {
+        Ok(replacement) => {
+            step.replaced = replacement.is_some();
+            (step, replacement)
+        }
+        Err(fault) => {
+            // The store's failure, or the whole decision's lateness, is not the policy's to wave through.
+            let is_own = fault.cause != Cause::StoreUnavailable && deadline.check(Instant::now()).is_ok();
+            step.fail(fault, is_own && policy.fail_open.contains(&view.payload.phase));
+            (step, None)
+        }
+    }
+}
+
+fn replacement(policy: &Policy, view: &View, reply: &mut Reply, pass: Pass) -> Result<Option<Arc<Payload>>, Fault> {
+    let Some(data) = reply.replacement.take().filter(|_| reply.verdict != Some(Verdict::Deny)) else { return Ok(None) };
+    let payload = view.catalogue.canonical(Arc::new(view.payload.replaced(data)?))?;
+    if payload.is_same(&view.payload) {
+        Ok(None)
+    } else if !policy.may_rewrite {
+        Err(Fault::policy_error("it replaced the payload, and its settings lack `rewrite = true`"))
+    } else if pass == Pass::Second {
+        Err(Fault::policy_error("it changed the payload again, after a later policy's replacement"))
+    } else {
+        Ok(Some(payload))
+    }
+}
+
+fn changes(policy: &Policy, view: &View, reply: &mut Reply) -> Result<Option<Changes>, Fault> {
+    let is_granted = |name: &&String| policy.labels.as_ref().is_none_or(|granted| granted.contains(name));
+    if let Some(name) = reply.labels.keys().find(|name| !is_granted(name)) {
+        return Err(Fault::policy_error(format!("it set the label `{name}`, which is not in its setting `labels`")));
+    }
+    if policy.is_monitor {
+        reply.labels.clear();
+    }
+    if reply.updates.is_empty() && reply.labels.is_empty() {
+        return Ok(None);
+    }
+    let (state_updates, set_labels) = (std::mem::take(&mut reply.updates), std::mem::take(&mut reply.labels));
+    let changes = Changes { owner: policy.owner.clone(), state_updates, set_labels };
+    changes.stage(&view.transaction, &view.turn, false)?;
+    Ok(Some(changes))
+}

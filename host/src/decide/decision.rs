@@ -1,0 +1,249 @@
+//! The answer to an event.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+
+use super::Step;
+use crate::event::Payload;
+use crate::fault::Fault;
+use crate::store::random_id;
+use crate::{Approval, Ask, Updates};
+
+/// Declares an enum whose variants each have one name in JSON.
+macro_rules! named {
+    ($what:literal, $(#[$attribute:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)* }) => {
+        $(#[$attribute])*
+        pub enum $name { $($(#[$doc])* $variant,)* }
+
+        impl $name {
+            /// Its name in JSON.
+            pub fn as_str(self) -> &'static str {
+                match self { $(Self::$variant => $text,)* }
+            }
+        }
+
+        /// Reads its name, in any letter case.
+        impl FromStr for $name {
+            type Err = String;
+
+            fn from_str(name: &str) -> Result<Self, String> {
+                let found = [$(Self::$variant),*].into_iter().find(|known| known.as_str().eq_ignore_ascii_case(name));
+                found.ok_or_else(|| format!("unknown {} `{name}`, not one of {}", $what, [$($text),*].join(", ")))
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+
+        impl Serialize for $name {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.serialize_str(self.as_str())
+            }
+        }
+    };
+}
+
+named!("verdict",
+    /// Whether a step may go ahead. Later variants are stricter.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    Verdict {
+        /// It may.
+        Allow = "ALLOW",
+        /// Not until a person approves.
+        Ask = "ASK",
+        /// It may not.
+        Deny = "DENY",
+    }
+);
+
+named!("cause",
+    /// What a decision rests on.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    #[non_exhaustive]
+    Cause {
+        /// A policy's verdict.
+        Policy = "policy",
+        /// Every policy abstained.
+        Default = "default",
+        /// A person said yes.
+        Approved = "approved",
+        /// A person said no.
+        Rejected = "rejected",
+        /// A rule asked, and the turn is unattended.
+        NoApprover = "no_approver",
+        /// The approval was not answered and used in time.
+        ApprovalExpired = "approval_expired",
+        /// The approver failed to put the question to anyone.
+        Undelivered = "undelivered",
+        /// The event is malformed.
+        InvalidEvent = "invalid_event",
+        /// The arguments cannot be made canonical.
+        InvalidArguments = "invalid_arguments",
+        /// The event is past 16 MiB or 64 levels.
+        TooLarge = "too_large",
+        /// A policy reported an error, or returned something that is not allowed.
+        PolicyError = "policy_error",
+        /// A policy crashed.
+        Trap = "trap",
+        /// A policy used all of its fuel.
+        OutOfFuel = "out_of_fuel",
+        /// A policy needed more memory than it may have.
+        OutOfMemory = "out_of_memory",
+        /// A policy, or the whole decision, ran out of time.
+        Timeout = "timeout",
+        /// The decision could not be committed with its record.
+        StoreUnavailable = "store_unavailable",
+    }
+);
+
+/// What was decided, and why.
+#[derive(Clone, Debug)]
+pub(crate) struct Outcome {
+    pub(crate) result: Verdict,
+    pub(crate) cause: Cause,
+    pub(crate) policy: Option<Arc<str>>,
+    pub(crate) rule: Option<String>,
+    pub(crate) reason: Option<String>,
+    pub(crate) approval: Option<Arc<Approval>>,
+    /// The id of the approval whose answer settled it.
+    pub(crate) answered: Option<String>,
+}
+
+impl Outcome {
+    pub(super) fn new(result: Verdict, cause: Cause) -> Self {
+        Self { result, cause, policy: None, rule: None, reason: None, approval: None, answered: None }
+    }
+
+    /// The one place where a fault outside any policy becomes a verdict.
+    pub(super) fn fault(fault: Fault) -> Self {
+        Self { reason: Some(crate::audit::masked(&fault.message)), ..Self::new(Verdict::Deny, fault.cause) }
+    }
+
+    pub(super) fn of_ask(result: Verdict, cause: Cause, ask: &Ask, reason: String) -> Self {
+        Self {
+            policy: ask.policy().map(Into::into),
+            rule: ask.rule().map(Into::into),
+            reason: Some(reason),
+            ..Self::new(result, cause)
+        }
+    }
+}
+
+/// The answer to an event. It serialises as the documented JSON.
+#[derive(Clone, Debug)]
+#[must_use = "nothing may go ahead unless the decision allows it"]
+pub struct Decision {
+    pub(crate) outcome: Outcome,
+    /// The final payload, if it differs from the event's.
+    pub(crate) payload: Option<Arc<Payload>>,
+    pub(super) id: String,
+    pub(super) revision: Arc<str>,
+    pub(super) steps: Vec<Step>,
+}
+
+impl Decision {
+    pub(crate) fn refusal(fault: Fault, revision: &Arc<str>, steps: Vec<Step>) -> Self {
+        Self {
+            outcome: Outcome::fault(fault),
+            payload: None,
+            id: random_id::<8>(),
+            revision: Arc::clone(revision),
+            steps,
+        }
+    }
+
+    /// ALLOW, ASK or DENY.
+    pub fn result(&self) -> Verdict {
+        self.outcome.result
+    }
+
+    /// Whether the step may go ahead, with [`data`](Self::data) if there is any.
+    pub fn is_allowed(&self) -> bool {
+        self.result() == Verdict::Allow
+    }
+
+    /// What the result rests on.
+    pub fn cause(&self) -> Cause {
+        self.outcome.cause
+    }
+
+    /// The first policy with the strictest verdict.
+    pub fn policy(&self) -> Option<&str> {
+        self.outcome.policy.as_deref()
+    }
+
+    /// That policy's rule.
+    pub fn rule(&self) -> Option<&str> {
+        self.outcome.rule.as_deref()
+    }
+
+    /// Why, with secrets masked. An ASK or a DENY always has a reason.
+    pub fn reason(&self) -> Option<&str> {
+        self.outcome.reason.as_deref()
+    }
+
+    /// The payload that was judged, if it is not the event's own. Use it, or do not go ahead.
+    pub fn data(&self) -> Option<&Value> {
+        Some(&self.payload.as_ref()?.data)
+    }
+
+    /// The pending approval of an ASK. There is none in a dry run, or where the runtime asks by itself.
+    pub fn approval(&self) -> Option<&Approval> {
+        self.outcome.approval.as_deref()
+    }
+
+    /// Names this decision's record in the audit log.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// The digest of the folder that decided.
+    pub fn revision(&self) -> &str {
+        &self.revision
+    }
+
+    /// What each policy said, and what that cost.
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+}
+
+impl Serialize for Decision {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("result", &self.result())?;
+        map.serialize_entry("cause", &self.cause())?;
+        for (key, text) in [("policy", self.policy()), ("rule", self.rule()), ("reason", self.reason())] {
+            text.map_or(Ok(()), |text| map.serialize_entry(key, text))?;
+        }
+        self.data().map_or(Ok(()), |data| map.serialize_entry("data", data))?;
+        if let Some(approval) = self.approval() {
+            let asks: Vec<_> = approval.asks().iter().map(Ask::to_string).collect();
+            map.serialize_entry(
+                "approval",
+                &json!({"id": approval.id(), "expires_at": approval.expires_at, "asks": asks}),
+            )?;
+        }
+        map.serialize_entry("id", &self.id)?;
+        map.serialize_entry("revision", &*self.revision)?;
+        map.end()
+    }
+}
+
+/// What a decision would be, and what it would change.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DryRun {
+    /// The decision. It is not recorded, and an ASK has no pending approval.
+    pub decision: Decision,
+    /// What would be committed. For an ASK, what would be if a person approved.
+    pub updates: Updates,
+}

@@ -1,0 +1,82 @@
+//! Brings people's answers to bear on an ASK, and stages what the decision writes.
+
+use super::combine::{self, Combined};
+use super::{Asking, Cause, Job, Outcome, Step, Verdict};
+use crate::approval::{Ledger, Settlement, held};
+use crate::audit::Masker;
+use crate::event::View;
+use crate::fault::Fault;
+use crate::{Ask, Updates};
+
+/// The final outcome and its updates. For an ASK, those are the updates that wait for a yes.
+pub(super) fn settle(
+    job: &Job,
+    view: &View,
+    combined: Combined,
+    steps: &[Step],
+    masker: &Masker,
+) -> Result<(Outcome, Updates), Fault> {
+    let outcome = match combined {
+        Combined::Final(outcome) => outcome,
+        Combined::Asks(asks) => answer(job, view, asks, masker)?,
+    };
+    let waits = outcome.result == Verdict::Ask;
+    let updates = combine::updates(steps, if waits { Verdict::Allow } else { outcome.result }, view.payload.phase);
+    if !waits {
+        updates.0.iter().try_for_each(|changes| changes.stage(&view.transaction, &view.turn, true))?;
+    }
+    // A call that was asked about before, and is decided now, must not also count when it is confirmed.
+    if matches!(job.asking, Asking::Runtime) && steps.iter().any(|step| step.changes.is_some()) {
+        held::hold(view, Some(&updates).filter(|_| waits))?;
+    }
+    Ok((outcome, updates))
+}
+
+fn answer(job: &Job, view: &View, asks: Vec<Ask>, masker: &Masker) -> Result<Outcome, Fault> {
+    let mut ledger = Ledger::open(view, &asks)?;
+    let by = |by: Option<String>| by.map(|name| format!(" by {name}")).unwrap_or_default();
+    let outcome = match ledger.settlement() {
+        Settlement::Approved { ask, answer } => {
+            ledger.close()?;
+            let reason = answer.message.unwrap_or_else(|| format!("Approved{}.", by(answer.by)));
+            Outcome {
+                answered: Some(answer.approval),
+                ..Outcome::of_ask(Verdict::Allow, Cause::Approved, &ask, reason)
+            }
+        }
+        Settlement::Rejected { ask, answer } => {
+            let reason = answer.message.unwrap_or_else(|| format!("Rejected{}: {}", by(answer.by), ask.reason()));
+            Outcome { answered: Some(answer.approval), ..Outcome::of_ask(Verdict::Deny, Cause::Rejected, &ask, reason) }
+        }
+        Settlement::Expired { ask } => {
+            ledger.close()?;
+            Outcome::of_ask(
+                Verdict::Deny,
+                Cause::ApprovalExpired,
+                &ask,
+                format!("The approval has expired: {}", ask.reason()),
+            )
+        }
+        Settlement::Open { ask, .. } if !view.turn.is_interactive() => {
+            let reason = format!("This needs approval, and nobody can give it in an unattended turn: {}", ask.reason());
+            Outcome::of_ask(Verdict::Deny, Cause::NoApprover, &ask, reason)
+        }
+        Settlement::Open { ask, pending } => {
+            let cause = if ask.policy().is_some() { Cause::Policy } else { Cause::Default };
+            let asked = Outcome::of_ask(Verdict::Ask, cause, &ask, ask.reason().to_owned());
+            match job.asking {
+                Asking::Store => {
+                    let timeout = job.folder.settings.ask_timeout;
+                    let approval = pending.map_or_else(|| ledger.ask(timeout, masker), |approval| Ok(*approval))?;
+                    Outcome { approval: Some(approval.into()), ..asked }
+                }
+                Asking::Runtime | Asking::DryRun => asked,
+                Asking::GaveUp(Fault { cause, message }) => {
+                    ledger.close()?;
+                    Outcome::of_ask(Verdict::Deny, *cause, &ask, masker.message(message, 1024))
+                }
+            }
+        }
+    };
+    Ok(outcome)
+}

@@ -1,0 +1,147 @@
+//! One policy's part in a decision.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Serialize, Serializer};
+
+use crate::audit::Masker;
+use crate::fault::Fault;
+use crate::folder::Policy;
+use crate::sandbox::Run;
+use crate::state::Changes;
+use crate::{Cause, Verdict};
+
+const MAX_REASON_BYTES: usize = 4 << 10;
+const MAX_OUTPUT_BYTES: usize = 16 << 10;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Pass {
+    #[default]
+    First,
+    /// On the final payload, after a later policy replaced the one that this policy saw.
+    Second,
+    Monitor,
+}
+
+/// What one policy said, and what that cost. See [`Decision::steps`](crate::Decision::steps).
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Step {
+    pub(super) policy: Arc<str>,
+    pub(super) pass: Pass,
+    #[serde(rename = "result", serialize_with = "verdict_or_abstain")]
+    pub(super) verdict: Option<Verdict>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) rule: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) fault: Option<Cause>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) replaced: bool,
+    fuel: u64,
+    fuel_budget: u64,
+    #[serde(rename = "micros", serialize_with = "micros")]
+    time: Duration,
+    /// Kept out of records, which would grow too fast with it.
+    #[serde(skip)]
+    output: String,
+    /// Whether the policy judged again, in a second pass.
+    #[serde(skip)]
+    pub(super) superseded: bool,
+    #[serde(skip)]
+    pub(super) changes: Option<Changes>,
+}
+
+impl Step {
+    pub(super) fn new(policy: &Policy, pass: Pass, Run { fuel, fuel_budget, time, output, .. }: Run) -> Self {
+        Self { policy: Arc::clone(&policy.owner.policy), pass, fuel, fuel_budget, time, output, ..Self::default() }
+    }
+
+    /// The one place where a policy's fault becomes a verdict.
+    pub(super) fn fail(&mut self, fault: Fault, open: bool) {
+        self.verdict = (!open).then_some(Verdict::Deny);
+        self.reason = Some(format!("The policy `{}` failed: {}", self.policy, fault.message));
+        self.fault = Some(fault.cause);
+    }
+
+    /// Takes the secrets out of what the policy wrote, and caps it.
+    pub(super) fn mask(&mut self, masker: &Masker) {
+        for text in [&mut self.reason, &mut self.rule].into_iter().flatten() {
+            *text = masker.message(text, MAX_REASON_BYTES);
+        }
+        if !self.output.is_empty() {
+            self.output = masker.message(&self.output, MAX_OUTPUT_BYTES);
+            tracing::info!(target: "callward::policy", policy = &*self.policy, output = ?self.output);
+        }
+    }
+
+    /// The policy's name.
+    pub fn policy(&self) -> &str {
+        &self.policy
+    }
+
+    /// Its verdict, or `None` if it abstained.
+    pub fn result(&self) -> Option<Verdict> {
+        self.verdict
+    }
+
+    /// The rule that decided.
+    pub fn rule(&self) -> Option<&str> {
+        self.rule.as_deref()
+    }
+
+    /// Its reason, or what went wrong.
+    pub fn reason(&self) -> Option<&str> {
+        self.reason.as_deref()
+    }
+
+    /// The cause, if it failed.
+    pub fn fault(&self) -> Option<Cause> {
+        self.fault
+    }
+
+    /// Whether the policy is only monitored, so that this step changed nothing.
+    pub fn is_monitor(&self) -> bool {
+        self.pass == Pass::Monitor
+    }
+
+    /// Whether it judged the final payload, having seen an earlier one before.
+    pub fn is_second_pass(&self) -> bool {
+        self.pass == Pass::Second
+    }
+
+    /// Whether it replaced the payload.
+    pub fn has_replaced(&self) -> bool {
+        self.replaced
+    }
+
+    /// The fuel that it used.
+    pub fn fuel(&self) -> u64 {
+        self.fuel
+    }
+
+    /// The fuel that it could have used.
+    pub fn fuel_budget(&self) -> u64 {
+        self.fuel_budget
+    }
+
+    /// How long it took, with the start of its instance if it needed one.
+    pub fn time(&self) -> Duration {
+        self.time
+    }
+
+    /// What it logged or printed, up to 16 KiB.
+    pub fn output(&self) -> &str {
+        &self.output
+    }
+}
+
+fn verdict_or_abstain<S: Serializer>(verdict: &Option<Verdict>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(verdict.map_or("ABSTAIN", Verdict::as_str))
+}
+
+fn micros<S: Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_u64(time.as_micros() as u64)
+}

@@ -1,0 +1,186 @@
+//! What a runtime asks about: an event, in a turn.
+
+pub(crate) mod json;
+mod payload;
+mod phase;
+mod tool;
+mod turn;
+mod view;
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+
+use crate::Decision;
+use crate::audit::Masker;
+use crate::fault::Fault;
+pub use json::MAX_EVENT_BYTES;
+pub(crate) use payload::Payload;
+pub use phase::Phase;
+pub use tool::Tool;
+pub(crate) use tool::ToolPattern;
+pub use turn::Turn;
+pub(crate) use view::{View, Window};
+
+/// One step of an agent, to be judged. It is cheap to clone.
+///
+/// Making an event never fails. One that is malformed or too large is denied when it is evaluated,
+/// so that the refusal is a decision and is recorded like any other.
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub(crate) turn: Turn,
+    pub(crate) call_id: Option<Arc<str>>,
+    /// Pairs the records of a guarded call that has no id.
+    pub(crate) stand_in_id: Option<Arc<str>>,
+    pub(crate) payload: Result<Arc<Payload>, Fault>,
+}
+
+impl Event {
+    /// An event of any phase, with `data` in that phase's shape.
+    pub fn new(turn: &Turn, phase: Phase, data: Value) -> Self {
+        Self::build(turn, data, |data, size| Payload::new(phase, data, size))
+    }
+
+    /// A person's message.
+    pub fn request(turn: &Turn, text: &str) -> Self {
+        Self::new(turn, Phase::Request, text.into())
+    }
+
+    /// A tool call, before it runs. A name of the form `mcp__S__T` is tool `T` of MCP server `S`.
+    pub fn tool_call(turn: &Turn, name: &str, arguments: Value) -> Self {
+        Self::new(turn, Phase::ToolCall, json::object([("name", name.into()), ("arguments", arguments)]))
+    }
+
+    /// A call of an MCP server's tool.
+    pub fn mcp_call(turn: &Turn, server: &str, name: &str, arguments: Value) -> Self {
+        let call = [("name", name.into()), ("server", server.into()), ("arguments", arguments)];
+        Self::new(turn, Phase::ToolCall, json::object(call))
+    }
+
+    /// The agent's answer.
+    pub fn response(turn: &Turn, text: &str) -> Self {
+        Self::new(turn, Phase::Response, text.into())
+    }
+
+    /// The result of this tool call, with the same turn, call id, tool and arguments.
+    pub fn result(&self, result: Value, is_error: bool) -> Self {
+        let data = json::object([("result", result), ("is_error", json!(is_error))]);
+        let result = Self::build(&self.turn, data, |data, size| match &self.payload {
+            Ok(call) if call.phase == Phase::ToolCall => {
+                Payload::new(Phase::ToolResult, data, size + call.size)?.of_call(call.data.clone())
+            }
+            Ok(_) => Err(Fault::invalid_event("Only a tool call has a result.")),
+            Err(fault) => Err(fault.clone()),
+        });
+        Self { payload: result.payload, ..self.clone() }
+    }
+
+    /// This event with the payload that a decision about it judged: see [`Decision::data`].
+    #[must_use]
+    pub fn as_judged(&self, decision: &Decision) -> Self {
+        Self { payload: decision.payload.clone().map_or_else(|| self.payload.clone(), Ok), ..self.clone() }
+    }
+
+    /// Reads one event from its JSON form.
+    pub fn from_json(json: impl AsRef<[u8]>) -> Self {
+        match json::parse(json.as_ref()) {
+            Ok(parsed) => {
+                let mut event = Self::from_fields(parsed.value, json.as_ref().len());
+                if let Some(payload) = event.payload.as_mut().ok().and_then(Arc::get_mut) {
+                    payload.long_numbers = parsed.long_numbers;
+                }
+                event
+            }
+            Err(fault) => Self::unreadable(fault),
+        }
+    }
+
+    /// Reads one event from its JSON form, already parsed.
+    pub fn from_value(value: Value) -> Self {
+        match json::bounded(value, 0) {
+            Ok((value, size)) => Self::from_fields(value, size),
+            Err(fault) => Self::unreadable(fault),
+        }
+    }
+
+    /// Sets the runtime's own id for the call. An approval then covers that call only.
+    #[must_use]
+    pub fn with_call_id(self, id: &str) -> Self {
+        Self { call_id: (!id.is_empty()).then(|| id.into()), ..self }
+    }
+
+    /// The turn that it belongs to.
+    pub fn turn(&self) -> &Turn {
+        &self.turn
+    }
+
+    /// The runtime's id for the call.
+    pub fn call_id(&self) -> Option<&str> {
+        self.call_id.as_deref()
+    }
+
+    /// Its phase, unless it is malformed.
+    pub fn phase(&self) -> Option<Phase> {
+        Some(self.payload.as_ref().ok()?.phase)
+    }
+
+    /// Its tool, in the two tool phases.
+    pub fn tool(&self) -> Option<&Tool> {
+        self.payload.as_ref().ok()?.tool.as_ref()
+    }
+
+    /// Its `data`, unless it is malformed.
+    pub fn data(&self) -> Option<&Value> {
+        Some(&self.payload.as_ref().ok()?.data)
+    }
+
+    /// Its `data` with secrets masked, for showing to a person.
+    pub fn masked_data(&self) -> Option<Value> {
+        Some(Masker::new(self).payload(self.payload.as_ref().ok()?))
+    }
+
+    pub(crate) fn record_id(&self) -> Option<&str> {
+        self.call_id().or(self.stand_in_id.as_deref())
+    }
+
+    fn build(turn: &Turn, data: Value, make: impl FnOnce(Value, usize) -> Result<Payload, Fault>) -> Self {
+        let payload = json::bounded(data, 1).and_then(|(data, size)| make(data, size + turn.checked_size()?));
+        Self { turn: turn.clone(), call_id: None, stand_in_id: None, payload: payload.map(Arc::new) }
+    }
+
+    fn unreadable(fault: Fault) -> Self {
+        Self { turn: Turn::interactive(""), call_id: None, stand_in_id: None, payload: Err(fault) }
+    }
+
+    /// Keeps the turn and the call id of a malformed event where it can, for the record.
+    fn from_fields(value: Value, size: usize) -> Self {
+        let Value::Object(mut fields) = value else {
+            return Self::unreadable(Fault::invalid_event("An event must be a JSON object."));
+        };
+        let turn = match Turn::from_context(json::take(&mut fields, "context")) {
+            Ok(turn) => turn,
+            Err(fault) => return Self::unreadable(fault),
+        };
+        match json::take_text(&mut fields, "call_id", "call_id") {
+            Ok(id) => {
+                let payload = read_payload(fields, size).map(Arc::new);
+                Self { turn, call_id: id.filter(|id| !id.is_empty()).map(Into::into), stand_in_id: None, payload }
+            }
+            Err(fault) => Self { turn, call_id: None, stand_in_id: None, payload: Err(fault) },
+        }
+    }
+}
+
+fn read_payload(mut fields: Map<String, Value>, size: usize) -> Result<Payload, Fault> {
+    let missing = |key| Fault::invalid_event(format!("The event has no `{key}`."));
+    let phase = json::take_text(&mut fields, "type", "type")?.ok_or_else(|| missing("type"))?;
+    let phase = Phase::named(&phase).map_err(|message| Fault::invalid_event(format!("The event has an {message}.")))?;
+    let payload = Payload::new(phase, json::take(&mut fields, "data").ok_or_else(|| missing("data"))?, size)?;
+    if phase != Phase::ToolResult {
+        return Ok(payload);
+    }
+    match json::take(&mut fields, "request_data") {
+        Some(call) => payload.of_call(call),
+        None => Ok(payload.of_target(json::take_text(&mut fields, "target", "target")?.unwrap_or_default())),
+    }
+}

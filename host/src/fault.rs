@@ -1,0 +1,39 @@
+//! What went wrong on the way to a decision. Every fault ends in DENY.
+
+use crate::{Cause, StoreError};
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub(crate) struct Fault {
+    pub(crate) cause: Cause,
+    pub(crate) message: String,
+}
+
+impl Fault {
+    pub(crate) fn new(cause: Cause, message: impl Into<String>) -> Self {
+        Self { cause, message: message.into() }
+    }
+
+    pub(crate) fn invalid_event(message: impl Into<String>) -> Self {
+        Self::new(Cause::InvalidEvent, message)
+    }
+
+    pub(crate) fn policy_error(message: impl Into<String>) -> Self {
+        Self::new(Cause::PolicyError, message)
+    }
+}
+
+impl From<StoreError> for Fault {
+    fn from(error: StoreError) -> Self {
+        Self::new(Cause::StoreUnavailable, error.to_string())
+    }
+}
+
+/// The first `limit` bytes of a text, with an ellipsis if there were more.
+pub(crate) fn shorten(mut text: String, limit: usize) -> String {
+    if text.len() > limit {
+        text.truncate(text.floor_char_boundary(limit));
+        text.push('…');
+    }
+    text
+}

@@ -1,0 +1,50 @@
+//! `callward.toml`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+
+use super::Problem;
+use super::document::{Document, child};
+use super::files::File;
+use crate::Verdict;
+use crate::catalogue::{Catalogue, Entry};
+use crate::event::ToolPattern;
+
+pub(crate) struct HostSettings {
+    /// Decides a tool call on which every policy abstains.
+    pub(crate) default: Verdict,
+    pub(crate) ask_timeout: Duration,
+    /// For a whole decision.
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) catalogue: Arc<Catalogue>,
+}
+
+impl HostSettings {
+    pub(super) fn read(file: Option<&File>, problems: &mut Vec<Problem>) -> Self {
+        let parsed = file.and_then(|file| Document::parse(file).map_err(|problem| problems.push(problem)).ok());
+        let mut document = parsed.unwrap_or_default();
+        let default = document.take_with("default", r#"write "allow", "ask" or "deny""#, str::parse);
+        let settings = Self {
+            default: default.unwrap_or(Verdict::Allow),
+            ask_timeout: document.take_duration("ask_timeout").unwrap_or(Duration::from_secs(3600)),
+            timeout: document.take_duration("timeout"),
+            catalogue: Arc::new(catalogue(&mut document)),
+        };
+        document.refuse_the_rest();
+        problems.append(&mut document.problems);
+        settings
+    }
+}
+
+fn catalogue(document: &mut Document) -> Catalogue {
+    let tables: Map<String, Value> = document.take("tools").unwrap_or_default();
+    let tools = tables.into_iter().filter_map(|(name, table)| {
+        let pointer = child("/tools", &name);
+        let entry: Entry = document.read(&pointer, table)?;
+        let pattern = entry.check().and_then(|()| ToolPattern::new(&name));
+        Some((pattern.map_err(|message| document.refuse(&pointer, &message, "")).ok()?, entry))
+    });
+    Catalogue { tools: tools.collect() }
+}

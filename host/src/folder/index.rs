@@ -1,0 +1,48 @@
+//! Finds the policies that may judge an event, without looking at those for other tools.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::Policy;
+use crate::{Phase, Tool};
+
+/// Places in the folder's list of policies.
+pub(super) struct Index(BTreeMap<Phase, ForPhase>);
+
+#[derive(Default)]
+struct ForPhase {
+    all: Vec<usize>,
+    /// Those with no `tools`, or with a glob.
+    for_any_name: Vec<usize>,
+    by_name: HashMap<String, Vec<usize>>,
+}
+
+impl Index {
+    pub(super) fn new(policies: &[Policy]) -> Self {
+        let mut index = BTreeMap::<_, ForPhase>::new();
+        for (place, policy) in policies.iter().enumerate() {
+            let names: Option<Vec<_>> =
+                policy.tools.as_ref().and_then(|tools| tools.iter().map(|tool| tool.exact_name()).collect());
+            for &phase in &policy.phases {
+                let entry = index.entry(phase).or_default();
+                entry.all.push(place);
+                match &names {
+                    Some(names) => {
+                        names.iter().for_each(|&name| entry.by_name.entry(name.to_owned()).or_default().push(place))
+                    }
+                    None => entry.for_any_name.push(place),
+                }
+            }
+        }
+        Self(index)
+    }
+
+    pub(super) fn candidates(&self, phase: Phase, tool: Option<&Tool>) -> Vec<usize> {
+        let Some(entry) = self.0.get(&phase) else { return Vec::new() };
+        let Some(tool) = tool else { return entry.all.clone() };
+        let named = entry.by_name.get(tool.name()).into_iter().flatten();
+        let mut places: Vec<_> = named.chain(&entry.for_any_name).copied().collect();
+        places.sort_unstable();
+        places.dedup();
+        places
+    }
+}

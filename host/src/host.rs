@@ -1,0 +1,245 @@
+//! The host: a loaded folder, a store, and the ways to ask them.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::approval::{self, AnyApprover, Waited, held};
+use crate::decide::{Asking, Job, Queues};
+use crate::fault::Fault;
+use crate::folder::Folder;
+use crate::sandbox::{Compiler, Progress};
+use crate::{Approver, Cause, Decision, DryRun, Event, LoadError, PolicyInfo, State, Store, StoreError};
+
+/// A call whose payload changes each time that it is judged could otherwise ask for ever.
+const MAX_QUESTIONS: usize = 8;
+
+/// Judges events with the policies of one folder.
+///
+/// It is cheap to clone, and clones share everything. Any number of threads can evaluate at once.
+#[derive(Clone)]
+pub struct Host {
+    shared: Arc<Shared>,
+    asking: Asking,
+    approver: Option<Arc<dyn AnyApprover>>,
+}
+
+struct Shared {
+    folder: Folder,
+    store: Store,
+    queues: Queues,
+}
+
+/// Sets up a [`Host`].
+#[must_use]
+pub struct HostBuilder {
+    folder: PathBuf,
+    store: Option<Store>,
+    cache: Option<PathBuf>,
+    progress: Option<Progress>,
+}
+
+impl HostBuilder {
+    /// Keeps state, approvals and records here, and not in a new store in memory.
+    pub fn store(self, store: Store) -> Self {
+        Self { store: Some(store), ..self }
+    }
+
+    /// Keeps compiled components in this folder, which saves seconds on each later start.
+    ///
+    /// It holds native code. So it is not used if another user can write to it, or if it is inside the policies folder.
+    pub fn cache_dir(self, folder: impl Into<PathBuf>) -> Self {
+        Self { cache: Some(folder.into()), ..self }
+    }
+
+    /// Uses the command line's cache: `CALLWARD_CACHE_DIR`, or else `callward` in the user's cache folder.
+    pub fn user_cache(self) -> Self {
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let usual = || {
+            let base =
+                variable("XDG_CACHE_HOME").or_else(|| variable("LOCALAPPDATA")).filter(|base| base.is_absolute());
+            Some(base.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("callward"))
+        };
+        Self { cache: variable("CALLWARD_CACHE_DIR").or_else(usual), ..self }
+    }
+
+    /// Calls this with a component's name before it is compiled, which takes seconds.
+    pub fn on_compile(self, tell: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { progress: Some(Arc::new(tell)), ..self }
+    }
+
+    /// Loads the folder, whole or not at all. This blocks, so keep it off an async runtime's workers.
+    pub fn load(self) -> Result<Host, LoadError> {
+        let compiler = Compiler::new(self.cache.as_deref(), Some(&self.folder), self.progress);
+        let folder = Folder::load(&self.folder, &compiler)?;
+        let shared = Shared { folder, store: self.store.unwrap_or_else(Store::memory), queues: Queues::new() };
+        Ok(Host { shared: Arc::new(shared), asking: Asking::Store, approver: None })
+    }
+}
+
+impl Host {
+    /// Loads a policies folder, with a store in memory and no cache on disk.
+    pub fn load(folder: impl AsRef<Path>) -> Result<Self, LoadError> {
+        Self::builder(folder).load()
+    }
+
+    /// Starts to set up a host for a policies folder.
+    pub fn builder(folder: impl AsRef<Path>) -> HostBuilder {
+        HostBuilder { folder: folder.as_ref().to_owned(), store: None, cache: None, progress: None }
+    }
+
+    /// The same host, whose [`settle`](Self::settle) and [`guard`](Self::guard) wait for this approver.
+    #[must_use]
+    pub fn with_approver(&self, approver: impl Approver) -> Self {
+        Self { shared: Arc::clone(&self.shared), asking: Asking::Store, approver: Some(Arc::new(approver)) }
+    }
+
+    /// The same host, for a runtime that asks people by itself.
+    ///
+    /// An ASK then leaves nothing pending. Its updates are held until you [`confirm`](Self::confirm) that it went ahead.
+    #[must_use]
+    pub fn with_runtime_asking(&self) -> Self {
+        Self { shared: Arc::clone(&self.shared), asking: Asking::Runtime, approver: None }
+    }
+
+    /// Judges an event, commits its updates and records the decision. It never waits for a person.
+    pub fn evaluate(&self, event: &Event) -> Decision {
+        self.job(event, &self.asking).decide().decision
+    }
+
+    /// [`evaluate`](Self::evaluate), on a blocking thread.
+    ///
+    /// Dropping the future stops the policies. The decision is then recorded as a `timeout` and changes
+    /// nothing, unless it was already being committed.
+    pub async fn evaluate_async(&self, event: &Event) -> Decision {
+        self.offloaded(event, self.asking.clone()).await
+    }
+
+    /// [`settle_async`](Self::settle_async), for callers that are not async.
+    pub fn settle(&self, event: &Event) -> Decision {
+        let decision = self.evaluate(event);
+        if self.approver.is_none() || decision.approval().is_none() {
+            return decision;
+        }
+        // On a thread of its own, since this one may belong to a runtime already.
+        let wait = || {
+            Some(
+                tokio::runtime::Builder::new_current_thread()
+                    .enable_all()
+                    .build()
+                    .ok()?
+                    .block_on(self.wait(event, decision)),
+            )
+        };
+        let waited =
+            std::thread::scope(|scope| std::thread::Builder::new().spawn_scoped(scope, wait).ok()?.join().ok()?);
+        waited.unwrap_or_else(|| {
+            let failure =
+                Asking::GaveUp(Fault::new(Cause::Undelivered, "No thread could be started for the approver."));
+            self.job(event, &failure).decide().decision
+        })
+    }
+
+    /// Judges an event and, on an ASK, waits for the approver and judges it again.
+    ///
+    /// The wait ends at the folder's `ask_timeout`, and uses no policy's time. With no approver this only evaluates.
+    pub async fn settle_async(&self, event: &Event) -> Decision {
+        self.wait(event, self.evaluate_async(event).await).await
+    }
+
+    /// Says that a call which the runtime asked about went ahead, and commits its held updates, once.
+    ///
+    /// Pass the call [as it was judged](Event::as_judged), or its result. Returns whether any updates were held.
+    pub fn confirm(&self, event: &Event) -> Result<bool, StoreError> {
+        match event.payload.clone().and_then(|payload| self.shared.folder.settings.catalogue.canonical(payload)) {
+            Ok(payload) => held::confirm(self.store(), event, &payload),
+            Err(_) => Ok(false),
+        }
+    }
+
+    /// Judges an event with the store's state, and commits and records nothing.
+    pub fn dry_run(&self, event: &Event) -> DryRun {
+        self.job(event, &Asking::DryRun).decide()
+    }
+
+    /// Judges an event with this state, and commits and records nothing.
+    pub fn dry_run_with(&self, event: &Event, state: &State) -> DryRun {
+        Job { state: Some(state), ..self.job(event, &Asking::DryRun) }.decide()
+    }
+
+    /// Its store, for approvals, records and sessions.
+    pub fn store(&self) -> &Store {
+        &self.shared.store
+    }
+
+    /// The digest of the loaded folder.
+    pub fn revision(&self) -> String {
+        self.shared.folder.revision.to_string()
+    }
+
+    /// The loaded policies, in the order that they run.
+    pub fn policies(&self) -> Vec<PolicyInfo> {
+        self.shared.folder.policies.iter().map(PolicyInfo::of).collect()
+    }
+
+    fn job<'a>(&'a self, event: &'a Event, asking: &'a Asking) -> Job<'a> {
+        let Shared { folder, store, queues } = &*self.shared;
+        Job { folder, store, queues, event, asking, state: None, cancelled: None }
+    }
+
+    async fn offloaded(&self, event: &Event, asking: Asking) -> Decision {
+        struct CancelOnDrop(Arc<AtomicBool>);
+        impl Drop for CancelOnDrop {
+            fn drop(&mut self) {
+                self.0.store(true, Ordering::Relaxed);
+            }
+        }
+        let cancel = CancelOnDrop(Arc::default());
+        let (host, event, cancelled) = (self.clone(), event.clone(), Some(Arc::clone(&cancel.0)));
+        let decision = offload(move || Job { cancelled, ..host.job(&event, &asking) }.decide().decision).await;
+        decision.unwrap_or_else(|| {
+            let fault = Fault::new(Cause::Timeout, "No thread was left to judge this on.");
+            Decision::refusal(fault, &self.shared.folder.revision, Vec::new())
+        })
+    }
+
+    async fn wait(&self, event: &Event, mut decision: Decision) -> Decision {
+        let mut questions = 0;
+        while let Some((approver, approval)) = self.approver.as_ref().zip(decision.approval()) {
+            questions += 1;
+            let asking = match approval::wait(self.store(), Arc::clone(approver), approval).await {
+                Waited::Answered if questions < MAX_QUESTIONS => Asking::Store,
+                Waited::Answered => {
+                    Asking::GaveUp(Fault::new(Cause::Undelivered, "The call changed each time that it was approved."))
+                }
+                Waited::GaveUp(fault) => Asking::GaveUp(fault),
+            };
+            decision = self.offloaded(event, asking).await;
+        }
+        decision
+    }
+}
+
+impl fmt::Debug for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Host").field("revision", &self.revision()).field("store", self.store()).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for HostBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HostBuilder").field("folder", &self.folder).finish_non_exhaustive()
+    }
+}
+
+/// Starts blocking work off the async workers at once. The future gives `None` if the work never ran.
+pub(crate) fn offload<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> impl Future<Output = Option<T>> {
+    let (sender, receiver) = tokio::sync::oneshot::channel();
+    let work = move || drop(sender.send(work()));
+    match tokio::runtime::Handle::try_current() {
+        Ok(runtime) => drop(runtime.spawn_blocking(work)),
+        Err(_) => drop(std::thread::Builder::new().spawn(work)),
+    }
+    async { receiver.await.ok() }
+}

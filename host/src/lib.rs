@@ -1,0 +1,48 @@
+//! A policy host for AI agents.
+//!
+//! Before an agent's request, tool call or result goes ahead, its runtime asks a [`Host`] and gets
+//! ALLOW, ASK or DENY. The policies are WebAssembly components and CEL expressions in a folder.
+//! Each runs in a sandbox, and any fault is a DENY: evaluating never fails and never panics.
+//!
+//! ```
+//! use callward::{Event, Host, Turn, Verdict};
+//! use serde_json::json;
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # std::fs::write(folder.path().join("git.cel"), r#"{"result": "ASK"}"#)?;
+//! let host = Host::load(&folder)?;
+//! let turn = Turn::interactive("session-1");
+//! let decision = host.evaluate(&Event::tool_call(&turn, "Bash", json!({"command": "git push"})));
+//! assert_eq!(decision.result(), Verdict::Ask);
+//! # Ok::<(), anyhow::Error>(())
+//! ```
+//!
+//! [`Host::guard`] does all that one tool call needs. A [`Store`] keeps state, approvals and the
+//! audit log, in memory or in SQLite.
+
+// Data flows one way: event, catalogue, folder, sandbox, decide, approval, then store and audit.
+mod approval;
+mod audit;
+mod catalogue;
+mod decide;
+mod event;
+mod facts;
+mod fault;
+mod folder;
+mod guard;
+mod host;
+mod sandbox;
+mod state;
+mod store;
+mod time;
+
+pub use approval::{Answer, Approval, ApprovalError, ApprovalStatus, Approver, Ask, Remember, Remembered};
+pub use audit::{Record, RecordFilter};
+pub use decide::{Cause, Decision, DryRun, Step, Verdict};
+pub use event::{Event, MAX_EVENT_BYTES, Phase, Tool, Turn};
+pub use folder::{LoadError, PolicyInfo, Problem};
+pub use guard::Guarded;
+pub use host::{Host, HostBuilder};
+pub use state::{State, Updates};
+pub use store::{Store, StoreError};
+pub use time::Clock;

@@ -1,0 +1,28 @@
+//! The components that ship inside the host. Their sources are in `policies/builtin`.
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Builtin {
+    pub(crate) name: &'static str,
+    pub(super) bytes: &'static [u8],
+}
+
+macro_rules! builtin {
+    ($name:literal) => {
+        Builtin { name: $name, bytes: include_bytes!(concat!("../../builtin/", $name, ".wasm")) }
+    };
+}
+
+static CEL: Builtin = builtin!("cel");
+
+/// Those that `builtin = "…"` can name.
+static NAMED: [Builtin; 0] = [];
+
+impl Builtin {
+    pub(crate) fn cel() -> &'static Self {
+        &CEL
+    }
+
+    pub(crate) fn named() -> &'static [Self] {
+        &NAMED
+    }
+}

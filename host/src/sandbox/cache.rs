@@ -1,0 +1,126 @@
+//! Compiled components on disk.
+//!
+//! A compiled file is native code, so the cache is used only if nobody else can write to it. Each
+//! file starts with a checksum of its key and its contents. Whatever goes wrong here costs one
+//! compilation and nothing else.
+
+use std::fs::{self, File, Metadata};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use wasmtime::Engine;
+use wasmtime::component::Component;
+
+const ENDING: &str = "cwasm";
+const MAX_FILES: usize = 64;
+const MAX_FILE_BYTES: u64 = 1 << 30;
+/// How long to wait for another process that is compiling.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+pub(super) struct Cache {
+    folder: PathBuf,
+}
+
+impl Cache {
+    /// `None` if the folder cannot be trusted. Whoever may write policies must not thereby write native code.
+    pub(super) fn open(folder: &Path, policies: Option<&Path>) -> Option<Self> {
+        let open = || {
+            let policies = policies.and_then(|policies| policies.canonicalize().ok());
+            let absolute = std::path::absolute(folder)?;
+            let existing = absolute.ancestors().find_map(|ancestor| ancestor.canonicalize().ok());
+            if existing.zip(policies).is_some_and(|(existing, policies)| existing.starts_with(policies)) {
+                return Err(io::Error::other("it is inside the policies folder"));
+            }
+            let mut builder = fs::DirBuilder::new();
+            #[cfg(unix)]
+            std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+            builder.recursive(true).create(folder)?;
+            require_private(&fs::metadata(folder)?)
+        };
+        let opened =
+            open().inspect_err(|error| tracing::warn!(folder = %folder.display(), %error, "not using the cache"));
+        opened.ok().map(|()| Self { folder: folder.to_owned() })
+    }
+
+    pub(super) fn key(engine: &Engine, digest: &str) -> String {
+        let mut settings = DefaultHasher::new();
+        (engine.precompile_compatibility_hash(), env!("CARGO_PKG_VERSION")).hash(&mut settings);
+        format!("{digest}-{:016x}", settings.finish())
+    }
+
+    pub(super) fn load(&self, engine: &Engine, key: &str) -> Option<Component> {
+        let path = self.path(key);
+        // Before opening too: opening a pipe would block.
+        fs::symlink_metadata(&path).ok().filter(|found| found.is_file() && found.len() <= MAX_FILE_BYTES)?;
+        let mut file = File::open(path).ok()?;
+        require_private(&file.metadata().ok()?).ok()?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).ok()?;
+        let (_, code) = bytes.split_first_chunk().filter(|(sum, code)| checksum(key, code) == **sum)?;
+        // SAFETY: only this user can write the file, and the checksum shows that these bytes are what
+        // `Component::serialize` gave for this key. They are a copy, so a later change cannot reach them.
+        #[allow(unsafe_code)]
+        unsafe { Component::deserialize(engine, code) }.ok()
+    }
+
+    pub(super) fn save(&self, key: &str, component: &Component) {
+        let save = || {
+            let code = component.serialize().map_err(|error| io::Error::other(error.to_string()))?;
+            let mut file = tempfile::Builder::new().prefix(".part-").tempfile_in(&self.folder)?;
+            file.write_all(&checksum(key, &code))?;
+            file.write_all(&code)?;
+            file.persist(self.path(key))?;
+            self.remove_oldest()
+        };
+        if let Err(error) = save() {
+            tracing::warn!(folder = %self.folder.display(), %error, "cannot write to the cache");
+        }
+    }
+
+    /// Lets one of several processes that start together compile, while the others wait for its file.
+    pub(super) fn lock(&self) -> Option<File> {
+        let folder = File::open(&self.folder).ok()?;
+        let start = Instant::now();
+        while matches!(folder.try_lock(), Err(fs::TryLockError::WouldBlock)) && start.elapsed() < PATIENCE {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        Some(folder)
+    }
+
+    fn path(&self, key: &str) -> PathBuf {
+        self.folder.join(key).with_extension(ENDING)
+    }
+
+    fn remove_oldest(&self) -> io::Result<()> {
+        let ours = |path: &Path| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            (name.ends_with(ENDING) && name.len() > 64) || name.starts_with(".part-")
+        };
+        let entries = fs::read_dir(&self.folder)?.flatten().filter(|entry| ours(&entry.path()));
+        let mut files: Vec<_> =
+            entries.filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()))).collect();
+        files.sort();
+        files.iter().rev().skip(MAX_FILES).try_for_each(|(_, path)| fs::remove_file(path))
+    }
+}
+
+fn checksum(key: &str, code: &[u8]) -> [u8; 32] {
+    blake3::Hasher::new().update(key.as_bytes()).update(code).finalize().into()
+}
+
+#[cfg(unix)]
+fn require_private(metadata: &Metadata) -> io::Result<()> {
+    use std::os::unix::fs::MetadataExt;
+    if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o022 != 0 {
+        return Err(io::Error::other("another user owns it or can write to it"));
+    }
+    Ok(())
+}
+
+/// Elsewhere this rests on the access rules of the user's own profile.
+#[cfg(not(unix))]
+fn require_private(_: &Metadata) -> io::Result<()> {
+    Ok(())
+}

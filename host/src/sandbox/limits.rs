@@ -1,0 +1,87 @@
+//! How much fuel, time and memory a policy gets.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use crate::Cause;
+use crate::fault::Fault;
+use crate::time::deadline;
+
+// The defaults suit a Python or JavaScript interpreter, and CEL reading all of the largest event.
+const FUEL: u64 = 250_000_000;
+const FUEL_PER_BYTE: u64 = 1_000;
+const TIMEOUT: Duration = Duration::from_secs(1);
+const TIMEOUT_PER_BYTE: Duration = Duration::from_nanos(500);
+const MEMORY: usize = 128 << 20;
+const MEMORY_PER_BYTE: usize = 48;
+
+/// The default allowance starts past this size, so that `fuel` alone means what it says for a small event.
+const SMALL_EVENT: u64 = 1024;
+
+const LOAD_FUEL: u64 = 2_000_000_000;
+const LOAD_FUEL_PER_BYTE: u64 = 50_000;
+const LOAD_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// What the operator set. What is not set grows with the event.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Limits {
+    pub(crate) fuel: Option<u64>,
+    pub(crate) fuel_per_byte: Option<u64>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) memory: Option<usize>,
+}
+
+/// The limits of one call.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Budget {
+    pub(crate) fuel: u64,
+    pub(crate) timeout: Duration,
+    pub(crate) memory: usize,
+}
+
+impl Limits {
+    pub(crate) fn for_event(&self, bytes: usize) -> Budget {
+        let allowance = match self.fuel_per_byte {
+            Some(rate) => rate.saturating_mul(bytes as u64),
+            None => FUEL_PER_BYTE * (bytes as u64).saturating_sub(SMALL_EVENT),
+        };
+        Budget {
+            fuel: self.fuel.unwrap_or(FUEL).saturating_add(allowance),
+            timeout: self.timeout.unwrap_or(TIMEOUT + TIMEOUT_PER_BYTE * bytes as u32),
+            memory: self.memory.unwrap_or(MEMORY.saturating_add(MEMORY_PER_BYTE.saturating_mul(bytes))),
+        }
+    }
+
+    pub(crate) fn for_loading(&self, config_bytes: usize) -> Budget {
+        let fuel = LOAD_FUEL + LOAD_FUEL_PER_BYTE * config_bytes as u64;
+        Budget { fuel, timeout: LOAD_TIMEOUT, memory: self.for_event(config_bytes).memory }
+    }
+}
+
+/// When a whole decision must stop: at its deadline, or when its caller goes away.
+#[derive(Clone, Debug)]
+pub(crate) struct Deadline {
+    pub(crate) at: Instant,
+    pub(crate) cancelled: Option<Arc<AtomicBool>>,
+}
+
+impl Deadline {
+    pub(crate) fn none() -> Self {
+        Self { at: deadline(Instant::now(), Duration::MAX), cancelled: None }
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.cancelled.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed))
+    }
+
+    pub(crate) fn check(&self, now: Instant) -> Result<(), Fault> {
+        if self.is_cancelled() {
+            Err(Fault::new(Cause::Timeout, "the caller stopped waiting for the decision"))
+        } else if now > self.at {
+            Err(Fault::new(Cause::Timeout, "the whole decision ran out of time; see `timeout` in callward.toml"))
+        } else {
+            Ok(())
+        }
+    }
+}

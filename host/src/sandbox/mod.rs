@@ -1,0 +1,139 @@
+//! Runs policies as WebAssembly components. Only this module names wasmtime.
+//!
+//! It has a prepared half, [`Compiler`] and [`Sandbox`], and a half for each call, `instance`.
+
+mod builtin;
+mod cache;
+mod compile;
+mod engine;
+mod imports;
+mod instance;
+mod limits;
+mod module;
+mod pool;
+mod reply;
+mod wasi;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::Phase;
+use crate::event::Window;
+use crate::fault::Fault;
+pub(crate) use builtin::Builtin;
+pub(crate) use compile::{Compiled, Compiler, Progress, Unusable};
+use instance::Instance;
+pub(crate) use limits::{Budget, Deadline, Limits};
+use pool::Pool;
+pub(crate) use reply::{ConfigProblem, Description, Reply};
+
+#[allow(unsafe_code, unreachable_pub, clippy::all, clippy::restriction)]
+mod bindings {
+    wasmtime::component::bindgen!({ path: "wit", world: "policy", exports: { default: async } });
+}
+use bindings::callward::policy::types as wit;
+
+/// Whether anything in a policy's memory survives from one call to the next.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Isolation {
+    Fresh,
+    Reuse,
+}
+
+/// A component that has started and described itself, and is yet to be configured.
+pub(crate) struct Loading {
+    pub(crate) description: Description,
+    compiled: Arc<Compiled>,
+    limits: Limits,
+    instance: Instance,
+}
+
+/// Why a component refused its configuration.
+pub(crate) enum Refusal {
+    Problems(Vec<ConfigProblem>),
+    Fault(Fault),
+}
+
+impl Loading {
+    pub(crate) fn start(compiled: Arc<Compiled>, limits: Limits) -> Result<Self, Fault> {
+        let (budget, deadline) = (limits.for_loading(0), Deadline::none());
+        let mut instance = Instance::start(&compiled, budget, &deadline)?;
+        let description = instance.describe(budget, &deadline)?;
+        Ok(Self { description, compiled, limits, instance })
+    }
+
+    /// Returns the policy, ready to run, and the names of its rules.
+    pub(crate) fn configure(
+        self,
+        config: &Value,
+        phases: &[Phase],
+        isolation: Isolation,
+    ) -> Result<(Sandbox, Vec<String>), Refusal> {
+        let Self { compiled, limits, mut instance, .. } = self;
+        let (config, phases) = (config.to_string(), phases.iter().map(|&phase| phase.into()).collect::<Vec<_>>());
+        let rules = instance.configure(&config, &phases, limits.for_loading(config.len()), &Deadline::none())?;
+        let idle = (isolation == Isolation::Reuse).then(|| Pool::with(instance));
+        Ok((Sandbox { compiled, config, phases, limits, idle }, rules))
+    }
+}
+
+/// A configured policy. Any number of threads can run it at once.
+pub(crate) struct Sandbox {
+    compiled: Arc<Compiled>,
+    config: String,
+    phases: Vec<wit::Phase>,
+    pub(crate) limits: Limits,
+    /// `None` if every call gets a fresh instance.
+    idle: Option<Pool<Instance>>,
+}
+
+/// One evaluation, and what it cost.
+pub(crate) struct Run {
+    pub(crate) reply: Result<Reply, Fault>,
+    pub(crate) fuel: u64,
+    pub(crate) fuel_budget: u64,
+    pub(crate) time: Duration,
+    pub(crate) output: String,
+}
+
+impl Sandbox {
+    pub(crate) fn run(&self, window: Window, deadline: &Deadline) -> Run {
+        let start = Instant::now();
+        let budget = self.limits.for_event(window.view.payload.size);
+        let (reply, fuel, output) = match deadline.check(start).and_then(|()| self.instance(deadline)) {
+            Err(fault) => (Err(fault), 0, String::new()),
+            Ok(mut instance) => {
+                let reply = instance.evaluate(window, budget, deadline);
+                let (fuel, output) = (instance.fuel_used(budget), instance.take_output());
+                // Memory never shrinks, so an instance that a large event swelled is not worth keeping.
+                if let Some(idle) = self.idle.as_ref().filter(|_| reply.is_ok() && !instance.has_swollen()) {
+                    idle.put(instance);
+                }
+                (reply, fuel, output)
+            }
+        };
+        Run { reply, fuel, fuel_budget: budget.fuel, time: start.elapsed(), output }
+    }
+
+    pub(crate) fn isolation(&self) -> Isolation {
+        if self.idle.is_some() { Isolation::Reuse } else { Isolation::Fresh }
+    }
+
+    /// Starting and configuring have the budget of loading, so that an evaluation's is the same either way.
+    fn instance(&self, deadline: &Deadline) -> Result<Instance, Fault> {
+        if let Some(instance) = self.idle.as_ref().and_then(Pool::take) {
+            return Ok(instance);
+        }
+        let budget = self.limits.for_loading(self.config.len());
+        let mut instance = Instance::start(&self.compiled, budget, deadline)?;
+        match instance.configure(&self.config, &self.phases, budget, deadline) {
+            Ok(_) => Ok(instance),
+            Err(Refusal::Fault(fault)) => Err(fault),
+            Err(Refusal::Problems(_)) => Err(Fault::policy_error("it refused the configuration that it took at load")),
+        }
+    }
+}

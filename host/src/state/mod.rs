@@ -1,0 +1,51 @@
+//! What policies remember: each one's private state, and the session's labels.
+
+mod changes;
+mod updates;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::store::{Key, Transaction};
+use crate::{StoreError, Turn};
+pub(crate) use changes::{Action, Changes, Update};
+pub use updates::{State, Updates};
+
+/// Whose state it is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Scope {
+    #[default]
+    Session,
+    Actor,
+    Global,
+}
+
+/// A policy, as the keeper of a state.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Owner {
+    pub(crate) policy: Arc<str>,
+    pub(crate) scope: Scope,
+}
+
+impl Owner {
+    /// Turns with no session share one state, and so do those with no actor: their counters still count.
+    pub(crate) fn key(&self, turn: &Turn) -> Key {
+        let name = format!("state/{}", self.policy);
+        match self.scope {
+            Scope::Session => Key::of_session(turn.session(), name),
+            Scope::Actor => Key::of_actor(turn.actor(), name),
+            Scope::Global => Key::global(name),
+        }
+    }
+}
+
+pub(crate) fn labels_key(turn: &Turn) -> Key {
+    Key::of_session(turn.session(), "labels".to_owned())
+}
+
+pub(crate) fn read(transaction: &Transaction, key: &Key) -> Result<Map<String, Value>, StoreError> {
+    Ok(transaction.get(key)?.unwrap_or_default())
+}

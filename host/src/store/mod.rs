@@ -1,0 +1,173 @@
+//! Where state, approvals and records are kept.
+//!
+//! A store is a map of JSON entries and a log. A decision reads entries without a lock, then commits
+//! its writes and its record only if all that it read is unchanged; if not, it is made again. So a
+//! decision is one atomic step, and one that reads nothing waits for no other.
+
+mod backend;
+mod memory;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+#[cfg(test)]
+mod suite;
+mod transaction;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use crate::time::Time;
+use crate::{Clock, Record, RecordFilter};
+pub(crate) use backend::{Backend, Key, Row};
+pub(crate) use transaction::Transaction;
+
+/// How long an operation outside a decision waits for the store.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// Keeps state, approvals and the audit log. It is cheap to clone, and several hosts can share one.
+#[derive(Clone)]
+pub struct Store {
+    pub(crate) backend: Arc<dyn Backend>,
+    clock: Arc<dyn Clock>,
+}
+
+/// Why a store could not be opened, read or written.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum StoreError {
+    /// A later release wrote it. It was left untouched.
+    #[error(
+        "The store {name} has format version {version}, which is newer than this callward reads. Upgrade callward."
+    )]
+    #[non_exhaustive]
+    Newer {
+        /// Which store.
+        name: String,
+        /// Its format's version.
+        version: i64,
+    },
+    /// It is damaged, or is not callward's. It was left untouched.
+    #[error("The store {name} is damaged, or is not a callward store: {detail}.")]
+    #[non_exhaustive]
+    Damaged {
+        /// Which store.
+        name: String,
+        /// What was found.
+        detail: String,
+    },
+    /// It is full, locked or out of reach. Trying again may work.
+    #[error("The store {name} is unavailable: {detail}.")]
+    #[non_exhaustive]
+    Unavailable {
+        /// Which store.
+        name: String,
+        /// What went wrong.
+        detail: String,
+    },
+}
+
+impl Store {
+    /// A store that lasts as long as this process, with room for 256 MiB of state.
+    pub fn memory() -> Self {
+        Self::memory_with_capacity(256 << 20)
+    }
+
+    /// A store in memory with room for this many bytes of state and approvals, and an eighth as many of records.
+    ///
+    /// When it is full, old records are dropped. State never is: a decision that needs more room is denied.
+    pub fn memory_with_capacity(bytes: usize) -> Self {
+        Self::new(memory::Memory::new(bytes))
+    }
+
+    /// Opens an SQLite file, and creates it, for its owner only, if there is none. Processes can share it.
+    #[cfg(feature = "sqlite")]
+    pub fn open(path: impl AsRef<std::path::Path>) -> Result<Self, StoreError> {
+        sqlite::Sqlite::open(path.as_ref()).map(Self::new)
+    }
+
+    /// Uses another clock for `event.time`, records and expiry. Timeouts keep to real time.
+    #[must_use]
+    pub fn with_clock(self, clock: impl Clock) -> Self {
+        Self { clock: Arc::new(clock), ..self }
+    }
+
+    /// The records that match, oldest first.
+    pub fn records(&self, filter: &RecordFilter) -> Result<Vec<Record>, StoreError> {
+        let rows = self.backend.records(filter, patience())?;
+        rows.into_iter().map(|(sequence, json)| Ok(Record::new(sequence, self.parse(&json)?))).collect()
+    }
+
+    /// Removes the records from before a time, and returns how many there were.
+    pub fn prune_records(&self, before: SystemTime) -> Result<u64, StoreError> {
+        self.backend.prune(before.into(), patience())
+    }
+
+    /// Forgets a session's state, labels, approvals and remembered answers. Its records stay.
+    pub fn end_session(&self, session: &str) -> Result<(), StoreError> {
+        self.backend.remove_owner(&Key::session_owner(session), patience())
+    }
+
+    /// Ends each session that has had no decision for this long, and returns how many had anything to forget.
+    pub fn expire_sessions(&self, idle: Duration) -> Result<u64, StoreError> {
+        self.backend.remove_idle_sessions(self.now().before(idle), patience())
+    }
+
+    fn new(backend: impl Backend) -> Self {
+        Self { backend: Arc::new(backend), clock: Arc::new(SystemTime::now) }
+    }
+
+    pub(crate) fn now(&self) -> Time {
+        self.clock.now().into()
+    }
+
+    pub(crate) fn parse<T: serde::de::DeserializeOwned>(&self, json: &str) -> Result<T, StoreError> {
+        backend::parse(&*self.backend, json)
+    }
+
+    /// The entries whose name starts so, whoever owns them.
+    pub(crate) fn scan<T: serde::de::DeserializeOwned>(&self, prefix: &str) -> Result<Vec<(Key, T)>, StoreError> {
+        let entries = self.backend.scan(prefix, patience())?;
+        entries.into_iter().map(|(key, json)| Ok((key, self.parse(&json)?))).collect()
+    }
+
+    /// Runs `change` as one atomic step, again if another writer came between.
+    pub(crate) fn atomically<T, E: From<StoreError>>(
+        &self,
+        mut change: impl FnMut(&Transaction) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let deadline = patience();
+        while Instant::now() < deadline {
+            let transaction = Transaction::new(self);
+            let value = change(&transaction)?;
+            if transaction.commit(None)?.is_none() {
+                return Ok(value);
+            }
+        }
+        Err(self.backend.unavailable(&"other writers kept changing it").into())
+    }
+}
+
+fn patience() -> Instant {
+    Instant::now() + PATIENCE
+}
+
+impl fmt::Debug for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Store").field(&self.backend.name()).finish()
+    }
+}
+
+/// Random bytes in hexadecimal, for an id.
+pub(crate) fn random_id<const BYTES: usize>() -> String {
+    hex::encode(random::<BYTES>())
+}
+
+fn random<const BYTES: usize>() -> [u8; BYTES] {
+    let mut bytes = [0; BYTES];
+    if getrandom::fill(&mut bytes).is_err() {
+        // The standard library seeds its hashers in a way of its own, and gives each a new key.
+        use std::hash::{BuildHasher, RandomState};
+        bytes.fill_with(|| RandomState::new().hash_one(Instant::now()) as u8);
+    }
+    bytes
+}
