@@ -1,1 +1,24 @@
+//! End-to-end tests, through the library's public API and the command line. Each file is named for a behaviour.
 
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing, reason = "tests")]
+
+mod approval_model;
+mod approvals;
+mod approvers;
+mod async_calls;
+mod audit;
+mod cache;
+mod catalogue;
+mod cel;
+mod combining;
+mod command_line;
+mod events;
+mod five_faults;
+mod folders;
+mod guarding;
+mod sandbox;
+mod sqlite;
+mod state;
+mod store_suite;
+mod support;
+mod turns;

@@ -8,8 +8,6 @@ mod backend;
 mod memory;
 #[cfg(feature = "sqlite")]
 mod sqlite;
-#[cfg(test)]
-mod suite;
 mod transaction;
 
 use std::fmt;

@@ -1,0 +1,70 @@
+//! Every decision is recorded, and never with a secret.
+
+use callward::{Answer, Event, Remember};
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn a_record_holds_what_the_policies_saw_and_said() {
+    let host = host(&[("a.cel", THREE_CALLS)]);
+    let event = Event::mcp_call(&turn().with_actor("op"), "github", "push", json!({"n": 1})).with_call_id("c1");
+    let [_, decision] = [(); 2].map(|()| host.evaluate(&event));
+    let mut record = records(host.store(), "decision").remove(1).json().clone();
+    assert!(record["time"].take().is_string());
+    assert!(["fuel", "micros"].iter().all(|key| record["policies"][0][key].take().is_u64()));
+    let expected = json!({
+        "kind": "decision", "id": decision.id(), "time": null, "session": "s1", "type": "tool_call", "call_id": "c1",
+        "tool": {"name": "push", "server": "github"}, "result": "ALLOW", "cause": "default",
+        "context": {"session": "s1", "turn": "", "agents": [], "interactive": true, "background": false, "actor": {"run_as": "op"}},
+        "data": {"name": "push", "server": "github", "arguments": {"n": 1}}, "state": {"a": {"n": 1}},
+        "policies": [{"policy": "a", "pass": "first", "result": "ABSTAIN", "fuel": null, "fuel_budget": 250_000_000, "micros": null}],
+        "revision": host.revision(), "masked": false, "cut": false,
+    });
+    assert_eq!(record, expected);
+}
+
+#[test]
+fn no_secret_reaches_the_store_by_any_path() {
+    let scratch = policies(&[("a.cel", "{'result': 'ASK', 'reason': 'Use ' + event.data.arguments.api_key + '?'}")]);
+    let host = scratch.host_on(&scratch.store());
+    let command = format!(
+        "DB_PASSWORD=in-variable curl -H 'Authorization: Bearer in-header' --token in-flag https://u:in-url@a.example/{TOKEN}"
+    );
+    let turn = turn().with("client_secret", json!("in-context"));
+    let id = ask(&host, &Event::tool_call(&turn, "Bash", json!({"command": command, "api_key": "in-argument"})));
+    host.store().answer(&id, &Answer::reject().message(format!("Not {TOKEN}")).remember(Remember::Arguments)).unwrap();
+    drop(host.evaluate(&Event::from_json(format!(r#"{{"type": "{TOKEN}", "data": "x"}}"#))));
+
+    let files = ["store.db", "store.db-wal"].map(|name| std::fs::read(scratch.path(name)).unwrap()).concat();
+    let stored = String::from_utf8_lossy(&files);
+    assert!(stored.contains("curl"));
+    for secret in [TOKEN, "in-variable", "in-header", "in-flag", "in-url", "in-context", "in-argument"] {
+        assert!(!stored.contains(secret), "{secret} was stored");
+    }
+}
+
+#[test]
+fn masking_never_hides_what_a_command_does() {
+    let host = host(&[("a.cel", ASK)]);
+    for command in [
+        "TOKEN=x;rm -rf data",
+        "TOKEN=$(rm -rf data) ls",
+        "ls --password \"$(rm -rf data)\"",
+        "echo password:\nrm -rf data",
+    ] {
+        let decision = host.evaluate(&call("Bash", json!({"command": command, "password": "rm -rf data"})));
+        assert_has(decision.approval().unwrap().data()["arguments"]["command"].as_str().unwrap(), "rm -rf data");
+    }
+}
+
+#[test]
+fn a_large_payload_is_cut_in_its_record_and_whole_in_its_approval() {
+    let (host, text) = (host(&[("a.cel", ASK)]), "word ".repeat(100_000));
+    let id = ask(&host, &Event::request(&turn(), &text));
+    assert_eq!(host.store().approval(&id).unwrap().unwrap().data(), &json!(text));
+    let record = records(host.store(), "decision").remove(0);
+    assert_eq!(record.json()["cut"], true);
+    assert_has(record.json()["data"]["$cut"]["excerpt"].as_str().unwrap(), "word word");
+    assert!(record.json().to_string().len() < 5000);
+}

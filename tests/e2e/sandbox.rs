@@ -1,0 +1,190 @@
+//! Misbehaving components are denied with the right cause, and harm nothing else.
+
+use callward::{Cause, Event, Verdict};
+use serde_json::json;
+
+use crate::support::*;
+
+const SPIN: &str = "(loop (br 0))";
+const ENDLESS_FUEL: &str = "fuel = 1_000_000_000_000_000\n";
+
+/// The guest misbehaves in each phase, but not on an unattended turn, which is how the next call is tested.
+#[track_caller]
+fn assert_fault(body: &str, settings: &str, cause: Cause) {
+    let guest = Guest { evaluate: &format!("(if (local.get 7) (then {body}))"), data: r"\ff\fe{", ..Guest::default() };
+    for isolation in ["fresh", "reuse"] {
+        let settings = format!("isolation = '{isolation}'\nrewrite = true\n{settings}");
+        let host = policies(&[("bad.toml", &settings), ("good.cel", ALLOW)]).with("bad.wasm", guest.build()).host();
+        for event in every_phase() {
+            let decision = host.evaluate(&event);
+            assert_eq!(outcome(&decision), (Verdict::Deny, cause), "{decision:?}");
+            assert_eq!(decision.policy(), Some("bad"));
+            assert!(decision.reason().unwrap().len() < 5000);
+            let next = host.evaluate(&Event::request(&callward::Turn::unattended("s2"), "hello"));
+            assert_eq!(outcome(&next), (Verdict::Allow, Cause::Policy), "{next:?}");
+        }
+    }
+}
+
+#[test]
+fn an_endless_loop_runs_out_of_fuel() {
+    assert_fault(SPIN, "fuel = 1_000_000", Cause::OutOfFuel);
+}
+
+#[test]
+fn an_endless_loop_with_endless_fuel_times_out() {
+    assert_fault(SPIN, &format!("{ENDLESS_FUEL}timeout = '300ms'"), Cause::Timeout);
+}
+
+#[test]
+fn deep_recursion_traps() {
+    assert_fault("(call $recurse)", "", Cause::Trap);
+}
+
+#[test]
+fn a_trap_is_a_trap() {
+    assert_fault("unreachable", "", Cause::Trap);
+    assert_fault("(drop (i32.load (i32.const -4)))", "", Cause::Trap);
+}
+
+#[test]
+fn growing_memory_past_the_cap_cannot_be_shrugged_off() {
+    assert_fault("(drop (memory.grow (i32.const 64)))", "memory = '2MiB'", Cause::OutOfMemory);
+    assert_fault("(drop (memory.grow (i32.const 70000)))", "", Cause::OutOfMemory);
+}
+
+#[test]
+fn tables_count_as_memory() {
+    assert_fault(
+        "(drop (table.grow $table (ref.null func) (i32.const 1000000)))",
+        "memory = '2MiB'",
+        Cause::OutOfMemory,
+    );
+}
+
+#[test]
+fn a_huge_return_value_is_a_policy_error() {
+    let grow = "(drop (memory.grow (i32.const 600)))";
+    let reason = format!("{grow} (call $set (i32.const 136) (i32.const 65536) (i32.const 30000000))");
+    assert_fault(&reason, "", Cause::PolicyError);
+    assert_fault(&format!("{grow} (i64.store (i32.const 172) (i64.const 0x100000_00010000))"), "", Cause::PolicyError);
+}
+
+#[test]
+fn a_malformed_return_value_is_a_policy_error() {
+    let bodies = [
+        "(i32.store8 (i32.const 132) (i32.const 9))",
+        "(call $set (i32.const 136) (i32.const 1024) (i32.const 2))",
+        "(call $set (i32.const 136) (i32.const 65000) (i32.const 9000))",
+        "(call $set (i32.const 160) (i32.const 1026) (i32.const 1))",
+        "(return (i32.const 65532))",
+    ];
+    bodies.iter().for_each(|body| assert_fault(body, "", Cause::PolicyError));
+}
+
+#[test]
+fn a_long_reason_is_cut() {
+    let body = "(memory.fill (i32.const 8192) (i32.const 120) (i32.const 50000))
+        (call $set (i32.const 136) (i32.const 8192) (i32.const 50000))";
+    let decision = policies(&[]).with("a.wasm", Guest::evaluating(body)).host().evaluate(&call("t", json!({})));
+    assert_eq!(decision.reason(), Some(&*("x".repeat(4096) + "…")));
+}
+
+#[test]
+fn a_loop_at_start_or_in_configuration_stops_the_folder_from_loading() {
+    let start = policies(&[]).with("a.wasm", Guest { start: SPIN, ..Guest::default() }.build());
+    assert_has(&start.problems(), "a.wasm: out_of_fuel while starting");
+    let configure = policies(&[]).with("a.wasm", Guest { configure: SPIN, ..Guest::default() }.build());
+    assert_has(&configure.problems(), "a.wasm: out_of_fuel while checking its configuration");
+}
+
+#[test]
+fn an_import_that_is_not_offered_is_named() {
+    let module = Guest { imports: r#"(import "env" "system" (func))"#, ..Guest::default() }.build();
+    assert_has(&policies(&[]).with("a.wasm", module).problems(), "env");
+    let component = r#"(component (import "acme:shell/run@1.0.0" (instance (export "run" (func))))
+        (instance $guard) (export "callward:policy/guard@1.0.0" (instance $guard)))"#;
+    let problems = policies(&[]).with("a.wasm", wat::parse_str(component).unwrap()).problems();
+    assert_has(&problems, "it imports `acme:shell/run@1.0.0`, which callward does not offer");
+}
+
+#[test]
+fn wasm_that_is_no_policy_is_told_what_it_is() {
+    let exporting = |name| wat::parse_str(format!(r#"(component (instance $i) (export "{name}" (instance $i)))"#));
+    let cases = [
+        (exporting("wasi:cli/run@0.2.0").unwrap(), "a component of another world: it exports wasi:cli/run"),
+        (exporting("callward:policy/guard@2.0.0").unwrap(), "built for callward:policy@2.0.0"),
+        (exporting("callward:policy/guard@1.0.0").unwrap(), "does not fit the world"),
+        (wat::parse_str(r#"(module (func (export "_start")))"#).unwrap(), "a WASI command"),
+        (wat::parse_str(r#"(module (func (export "opa_eval")))"#).unwrap(), "compiled by OPA"),
+        (b"(module)".to_vec(), "WebAssembly text"),
+        (Vec::new(), "it is empty"),
+        (Guest::evaluating("")[..200].to_vec(), "it is damaged"),
+    ];
+    for (bytes, message) in cases {
+        assert_has(&policies(&[]).with("a.wasm", bytes).problems(), message);
+    }
+}
+
+#[test]
+fn a_fresh_policy_carries_nothing_from_one_call_to_the_next() {
+    let denies_once_it_remembers = "
+        (if (i32.or (global.get $calls) (i32.load (i32.const 2048))) (then (i32.store8 (i32.const 132) (i32.const 3))))
+        (global.set $calls (i32.const 1))
+        (i32.store (i32.const 2048) (i32.const 1))";
+    for (settings, second) in [("", Verdict::Allow), ("isolation = 'reuse'", Verdict::Deny)] {
+        let host = policies(&[("a.toml", settings)]).with("a.wasm", Guest::evaluating(denies_once_it_remembers)).host();
+        let results = [(); 2].map(|()| host.evaluate(&call("t", json!({}))).result());
+        assert_eq!(results, [Verdict::Allow, second]);
+    }
+}
+
+#[test]
+fn the_whole_decision_has_a_deadline_that_fail_open_does_not_wave_through() {
+    let settings = format!("{ENDLESS_FUEL}timeout = '1h'\nfail_open = ['response']");
+    let scratch = policies(&[("callward.toml", "timeout = '100ms'"), ("a.toml", &settings)]);
+    let host = scratch.with("a.wasm", Guest::evaluating(SPIN)).host();
+    assert_eq!(judge(&host, &Event::response(&turn(), "bye")), (Verdict::Deny, Cause::Timeout));
+}
+
+#[test]
+fn fail_open_abstains_in_its_phases_only_and_is_recorded() {
+    let host =
+        policies(&[("a.toml", "fail_open = ['response']")]).with("a.wasm", Guest::evaluating("unreachable")).host();
+    assert_eq!(judge(&host, &Event::response(&turn(), "bye")), (Verdict::Allow, Cause::Default));
+    assert_eq!(records(host.store(), "decision")[0].json()["policies"][0]["fault"], "trap");
+    assert_eq!(judge(&host, &call("t", json!({}))), (Verdict::Deny, Cause::Trap));
+}
+
+#[test]
+fn a_wasm_policy_needs_leave_to_rewrite_or_label() {
+    let rewrites = "(call $set (i32.const 160) (i32.const 1024) (i32.const 3))";
+    let labels =
+        "(i64.store (i32.const 512) (i64.const 0x1_00000401)) (i64.store (i32.const 180) (i64.const 0x1_00000200))";
+    for (evaluate, leave) in [(rewrites, "rewrite = true"), (labels, "labels = ['x']")] {
+        let guest = Guest { evaluate, data: r"\22x\22", ..Guest::default() }.build();
+        let decide = |settings| {
+            judge(&policies(&[("a.toml", settings)]).with("a.wasm", &guest).host(), &Event::request(&turn(), "hello"))
+        };
+        assert_eq!(decide(""), (Verdict::Deny, Cause::PolicyError));
+        assert_eq!(decide(leave), (Verdict::Allow, Cause::Policy));
+    }
+}
+
+#[test]
+fn a_guest_cannot_overflow_a_small_thread_stack() {
+    let host = policies(&[("b.cel", ALLOW)]).with("a.wasm", Guest::evaluating("(call $recurse)")).host();
+    let small = std::thread::Builder::new().stack_size(128 << 10);
+    let decided = small.spawn(move || judge(&host, &call("t", json!({})))).unwrap().join().unwrap();
+    assert_eq!(decided, (Verdict::Deny, Cause::Trap));
+}
+
+#[test]
+fn a_rust_policy_copied_into_the_folder_is_enforced() {
+    let component = std::fs::read(repository("tests/fixtures/refund-guard.wasm")).unwrap();
+    let scratch = policies(&[("refunds.toml", "rewrite = true\n[config]\nask_above = 5000\nbudget = 8000")]);
+    let host = scratch.with("refunds.wasm", component).host();
+    let refund = |cents| host.evaluate(&call("refund", json!({"cents": cents})));
+    assert_eq!([6000, 4000, 4001].map(|cents| refund(cents).result()), [Verdict::Ask, Verdict::Allow, Verdict::Deny]);
+    assert_has(refund(-1).reason().unwrap(), "`cents` must be a whole number");
+}

@@ -1,0 +1,69 @@
+//! The SQLite file: who can read it, what is refused, and what every later release must open.
+
+use std::fs;
+
+use callward::{Cause, Store, StoreError, Verdict};
+use rusqlite::Connection;
+use serde_json::json;
+
+use crate::support::*;
+
+#[cfg(unix)]
+#[test]
+fn the_files_are_for_their_owner_only() {
+    use std::os::unix::fs::PermissionsExt;
+    let scratch = policies(&[]);
+    let _store = scratch.store();
+    for name in ["store.db", "store.db-wal", "store.db-shm"] {
+        assert_eq!(fs::metadata(scratch.path(name)).unwrap().permissions().mode() & 0o777, 0o600);
+    }
+}
+
+#[test]
+fn a_newer_foreign_or_damaged_file_is_refused_by_name_and_left_untouched() {
+    let scratch = policies(&[]);
+    drop(scratch.store());
+    let good = fs::read(scratch.path("store.db")).unwrap();
+    Connection::open(scratch.write("newer.db", &good)).unwrap().pragma_update(None, "user_version", 99).unwrap();
+    Connection::open(scratch.path("foreign.db")).unwrap().execute_batch("CREATE TABLE t (a)").unwrap();
+    scratch.write("text.db", "not a database, though long enough to have been the header of one");
+    scratch.write("short.db", &good[..good.len() / 2]);
+    scratch.write("holed.db", [&good[..4096], &vec![0x55; good.len() - 4096]].concat());
+
+    for name in ["newer.db", "foreign.db", "text.db", "short.db", "holed.db"] {
+        let before = fs::read(scratch.path(name)).unwrap();
+        let error = Store::open(scratch.path(name)).unwrap_err();
+        assert_has(&error.to_string(), name);
+        assert_eq!(matches!(error, StoreError::Damaged { .. }), name != "newer.db", "{error}");
+        assert!(fs::read(scratch.path(name)).unwrap() == before, "{name} was changed");
+    }
+}
+
+#[test]
+fn a_decision_that_cannot_be_recorded_is_denied_and_changes_no_state() {
+    let scratch = policies(&[("a.cel", THREE_CALLS), ("callward.toml", "timeout = '1s'")]);
+    let (host, event) = (scratch.host_on(&scratch.store()), call("t", json!({})));
+    let other = Connection::open(scratch.path("store.db")).unwrap();
+    let faults = [
+        ("BEGIN EXCLUSIVE", "ROLLBACK"),
+        ("CREATE TRIGGER t BEFORE INSERT ON records BEGIN SELECT RAISE(FAIL, 'full'); END", "DROP TRIGGER t"),
+    ];
+    for (fault, repair) in faults {
+        other.execute_batch(fault).unwrap();
+        assert_eq!(judge(&host, &event), (Verdict::Deny, Cause::StoreUnavailable));
+        other.execute_batch(repair).unwrap();
+    }
+    assert_eq!([(); 4].map(|()| host.evaluate(&event).is_allowed()), [true, true, true, false]);
+}
+
+#[test]
+fn processes_that_start_together_share_one_budget() {
+    let scratch = policies(&[("a.cel", THREE_CALLS)]);
+    let event = r#"{"type": "tool_call", "data": {"name": "t"}, "context": {"session": "s1"}}"#;
+    let mut causes = std::thread::scope(|scope| {
+        let run = || callward(&scratch, "eval --policies policies --store store.db", event).column("cause");
+        [(); 6].map(|()| scope.spawn(run)).map(|thread| thread.join().unwrap()).concat()
+    });
+    causes.sort();
+    assert_eq!(causes, ["default", "default", "default", "policy", "policy", "policy"]);
+}

@@ -1,0 +1,112 @@
+//! Whose state is whose, and when updates commit.
+
+use callward::{Answer, Cause, Event, Host, State, Store, Turn, Verdict};
+use serde_json::json;
+
+use crate::support::*;
+
+/// Counts events, and gives the count so far as its reason.
+fn counter(result: &str) -> String {
+    format!(
+        "{{'result': '{result}', 'reason': string(event.session_state.?n.orValue(0)),
+          'state_updates': [{{'key': 'n', 'action': 'increment', 'value': 1}}]}}"
+    )
+}
+
+fn counts(host: &Host, event: &Event) -> Vec<String> {
+    host.dry_run(event).decision.steps().iter().filter_map(|step| step.reason().map(str::to_owned)).collect()
+}
+
+#[test]
+fn updates_commit_by_the_final_result() {
+    let before = call("t", json!({}));
+    let after = before.result(json!(1), false);
+    let cases = [
+        ("ALLOW", &before, ["1", "1"]),
+        ("ASK", &before, ["0", "0"]),
+        ("DENY", &before, ["0", "1"]),
+        ("DENY", &after, ["1", "1"]),
+    ];
+    for (result, event, expected) in cases {
+        let host = host(&[("a.cel", &counter("ALLOW")), ("b.cel", &counter(result))]);
+        drop(host.evaluate(event));
+        assert_eq!(counts(&host, event), expected, "{result}");
+    }
+}
+
+#[test]
+fn an_approved_call_counts_once() {
+    let (host, event) = (host(&[("a.cel", &counter("ASK"))]), call("t", json!({})));
+    ask(&host, &event);
+    host.store().answer(&ask(&host, &event), &Answer::approve()).unwrap();
+    assert!(host.evaluate(&event).is_allowed());
+    assert_eq!(counts(&host, &event), ["1"]);
+}
+
+#[test]
+fn state_belongs_to_a_session_an_actor_or_everyone() {
+    let counter = counter("ALLOW");
+    let scopes = [("b.toml", "state = 'actor'"), ("c.toml", "state = 'global'")];
+    let host = host(&[("a.cel", &counter), ("b.cel", &counter), ("c.cel", &counter), scopes[0], scopes[1]]);
+    let event = |session, actor| Event::request(&Turn::interactive(session).with_actor(actor), "hello");
+    drop(host.evaluate(&event("s1", "one")));
+    assert_eq!(counts(&host, &event("s2", "one")), ["0", "1", "1"]);
+    assert_eq!(counts(&host, &event("s3", "two")), ["0", "0", "1"]);
+}
+
+#[test]
+fn a_stored_label_reaches_other_policies_and_overrides_the_callers() {
+    let marks = "event.target == 'read' ? {'result': 'ABSTAIN', 'set_labels': {'taint': 'yes'}} : {}";
+    let host = host(&[("a.cel", marks), ("b.cel", &format!("event.context.labels.taint == 'yes' ? {DENY} : {{}}"))]);
+    let turn = turn().with("labels", json!({"taint": "no"}));
+    let allowed =
+        ["send", "read", "send"].map(|name| host.evaluate(&Event::tool_call(&turn, name, json!({}))).is_allowed());
+    assert_eq!(allowed, [true, true, false]);
+}
+
+#[test]
+fn an_update_that_does_not_fit_or_passes_the_quota_is_a_policy_error() {
+    let update = |action| {
+        host(&[(
+            "a.cel",
+            &format!(
+                "{{'result': 'ABSTAIN', 'state_updates': [{{'key': 'k', 'action': '{action}', 'value': event.data}}]}}"
+            ),
+        )])
+    };
+    let (appending, event) = (update("append"), Event::request(&turn(), &"x".repeat(100_000)));
+    assert_eq!(
+        [(); 3].map(|()| appending.evaluate(&event).cause()),
+        [Cause::Default, Cause::Default, Cause::PolicyError]
+    );
+    assert_eq!(judge(&update("increment"), &event), (Verdict::Deny, Cause::PolicyError));
+}
+
+#[test]
+fn a_dry_run_takes_state_returns_updates_and_commits_nothing() {
+    let (host, event, mut state) = (host(&[("a.cel", THREE_CALLS)]), call("t", json!({})), State::default());
+    let allowed = [(); 4].map(|()| {
+        let run = host.dry_run_with(&event, &state);
+        state = state.clone().updated(&run.updates).unwrap();
+        run.decision.is_allowed()
+    });
+    assert_eq!(allowed, [true, true, true, false]);
+    assert_eq!(json!(state), json!({"policies": {"a": {"n": 3}}, "labels": {}}));
+    assert!(records(host.store(), "decision").is_empty());
+    assert!(host.evaluate(&event).is_allowed());
+}
+
+#[test]
+fn a_full_store_in_memory_drops_records_and_refuses_new_state_but_forgets_none() {
+    let store = Store::memory_with_capacity(20_000);
+    let host = policies(&[("a.cel", THREE_CALLS)]).host_on(&store);
+    let in_session =
+        |number: i32| host.evaluate(&Event::tool_call(&Turn::interactive(&number.to_string()), "t", json!({})));
+    assert!([0, 0, 0].into_iter().all(|number| in_session(number).is_allowed()));
+    let full = (1..1000).find(|&number| in_session(number).cause() == Cause::StoreUnavailable).unwrap();
+    assert_eq!(outcome(&in_session(0)), (Verdict::Deny, Cause::Policy));
+    assert!(records(&store, "decision").len() < full as usize);
+    store.end_session("1").unwrap();
+    store.end_session("2").unwrap();
+    assert!(in_session(full).is_allowed());
+}
