@@ -21,14 +21,24 @@ const MAX_QUESTIONS: usize = 8;
 #[derive(Clone)]
 pub struct Host {
     shared: Arc<Shared>,
+    store: Store,
     asking: Asking,
     approver: Option<Arc<dyn AnyApprover>>,
 }
 
 struct Shared {
     folder: Folder,
-    store: Store,
     queues: Queues,
+}
+
+/// Where the command line keeps compiled components: `CALLWARD_CACHE_DIR`, or else `callward` in the user's cache folder.
+pub fn user_cache_dir() -> Option<PathBuf> {
+    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let usual = || {
+        let base = variable("XDG_CACHE_HOME").or_else(|| variable("LOCALAPPDATA")).filter(|base| base.is_absolute());
+        Some(base.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("callward"))
+    };
+    variable("CALLWARD_CACHE_DIR").or_else(usual)
 }
 
 /// Sets up a [`Host`].
@@ -53,15 +63,9 @@ impl HostBuilder {
         Self { cache: Some(folder.into()), ..self }
     }
 
-    /// Uses the command line's cache: `CALLWARD_CACHE_DIR`, or else `callward` in the user's cache folder.
+    /// Uses the command line's cache, [`user_cache_dir`].
     pub fn user_cache(self) -> Self {
-        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let usual = || {
-            let base =
-                variable("XDG_CACHE_HOME").or_else(|| variable("LOCALAPPDATA")).filter(|base| base.is_absolute());
-            Some(base.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("callward"))
-        };
-        Self { cache: variable("CALLWARD_CACHE_DIR").or_else(usual), ..self }
+        Self { cache: user_cache_dir(), ..self }
     }
 
     /// Calls this with a component's name before it is compiled, which takes seconds.
@@ -73,8 +77,9 @@ impl HostBuilder {
     pub fn load(self) -> Result<Host, LoadError> {
         let compiler = Compiler::new(self.cache.as_deref(), Some(&self.folder), self.progress);
         let folder = Folder::load(&self.folder, &compiler)?;
-        let shared = Shared { folder, store: self.store.unwrap_or_else(Store::memory), queues: Queues::new() };
-        Ok(Host { shared: Arc::new(shared), asking: Asking::Store, approver: None })
+        let (shared, store) =
+            (Arc::new(Shared { folder, queues: Queues::new() }), self.store.unwrap_or_else(Store::memory));
+        Ok(Host { shared, store, asking: Asking::Store, approver: None })
     }
 }
 
@@ -92,7 +97,7 @@ impl Host {
     /// The same host, whose [`settle`](Self::settle) and [`guard`](Self::guard) wait for this approver.
     #[must_use]
     pub fn with_approver(&self, approver: impl Approver) -> Self {
-        Self { shared: Arc::clone(&self.shared), asking: Asking::Store, approver: Some(Arc::new(approver)) }
+        Self { asking: Asking::Store, approver: Some(Arc::new(approver)), ..self.clone() }
     }
 
     /// The same host, for a runtime that asks people by itself.
@@ -100,7 +105,13 @@ impl Host {
     /// An ASK then leaves nothing pending. Its updates are held until you [`confirm`](Self::confirm) that it went ahead.
     #[must_use]
     pub fn with_runtime_asking(&self) -> Self {
-        Self { shared: Arc::clone(&self.shared), asking: Asking::Runtime, approver: None }
+        Self { asking: Asking::Runtime, approver: None, ..self.clone() }
+    }
+
+    /// The same policies, on another store.
+    #[must_use]
+    pub fn with_store(&self, store: Store) -> Self {
+        Self { store, ..self.clone() }
     }
 
     /// Judges an event, commits its updates and records the decision. It never waits for a person.
@@ -170,7 +181,7 @@ impl Host {
 
     /// Its store, for approvals, records and sessions.
     pub fn store(&self) -> &Store {
-        &self.shared.store
+        &self.store
     }
 
     /// The digest of the loaded folder.
@@ -184,8 +195,8 @@ impl Host {
     }
 
     fn job<'a>(&'a self, event: &'a Event, asking: &'a Asking) -> Job<'a> {
-        let Shared { folder, store, queues } = &*self.shared;
-        Job { folder, store, queues, event, asking, state: None, cancelled: None }
+        let Shared { folder, queues } = &*self.shared;
+        Job { folder, store: &self.store, queues, event, asking, state: None, cancelled: None }
     }
 
     async fn offloaded(&self, event: &Event, asking: Asking) -> Decision {

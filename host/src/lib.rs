@@ -20,7 +20,7 @@
 //! [`Host::guard`] does all that one tool call needs. A [`Store`] keeps state, approvals and the
 //! audit log, in memory or in SQLite.
 
-// Data flows one way: event, catalogue, folder, sandbox, decide, approval, then store and audit.
+// Data flows one way: event, catalogue, facts, folder, sandbox, decide, approval, then store and audit.
 mod approval;
 mod audit;
 mod catalogue;
@@ -40,9 +40,9 @@ pub use approval::{Answer, Approval, ApprovalError, ApprovalStatus, Approver, As
 pub use audit::{Record, RecordFilter};
 pub use decide::{Cause, Decision, DryRun, Step, Verdict};
 pub use event::{Event, MAX_EVENT_BYTES, Phase, Tool, Turn};
-pub use folder::{LoadError, PolicyInfo, Problem};
+pub use folder::{ComponentInfo, LoadError, PolicyInfo, Problem};
 pub use guard::Guarded;
-pub use host::{Host, HostBuilder};
+pub use host::{Host, HostBuilder, user_cache_dir};
 pub use state::{State, Updates};
 pub use store::{Store, StoreError};
 pub use time::Clock;

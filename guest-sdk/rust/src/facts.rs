@@ -15,9 +15,13 @@ pub struct Facts {
     pub writes: Vec<String>,
     /// Those of `reads` and `writes` that are reached together with all that is below them.
     pub recursive: Vec<String>,
+    /// The other names of those paths, and of the workspace and home folders, that lead through a link.
+    pub links: Vec<Link>,
     /// The URLs that would be fetched.
     pub urls: Vec<Url>,
     /// Why the other lists may be incomplete. Empty if they are complete.
+    ///
+    /// Each starts with what is not known: `command:`, `script:`, `read:`, `write:` or `url:`.
     pub unknown: Vec<String>,
 }
 
@@ -31,7 +35,19 @@ pub struct Command {
     /// Its arguments, with quoting removed.
     pub args: Vec<String>,
     /// The places in `args` whose value is known only when the command runs. They hold their source text.
+    /// The place just past the end means that there may be more arguments, anywhere.
     pub computed: Vec<usize>,
+}
+
+/// A name that leads through a symbolic link.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Link {
+    /// The absolute path as it was named.
+    pub path: String,
+    /// The path that it reaches.
+    pub target: String,
 }
 
 /// One URL.

@@ -1,4 +1,4 @@
-//! Write a [callward] policy in Rust: implement [`Policy`] and call [`export_policy!`].
+//! Write a callward policy in Rust: implement [`Policy`] and call [`export_policy!`].
 //!
 //! ```
 //! use callward_policy::{ConfigError, Error, Event, Outcome, Phase, Policy, Verdict, json};
@@ -34,8 +34,6 @@
 //! assert_eq!(verdict.outcome, Outcome::Ask);
 //! # Ok::<(), Error>(())
 //! ```
-//!
-//! [callward]: https://docs.rs/callward
 
 mod config;
 mod event;
@@ -47,7 +45,7 @@ pub mod wasm;
 
 pub use config::{ConfigError, NoConfig};
 pub use event::{Event, JsonKind, Phase, Tool, Turn};
-pub use facts::{Command, Facts, Url};
+pub use facts::{Command, Facts, Link, Url};
 pub use serde_json::{Value, json};
 pub use verdict::{Action, Outcome, StateUpdate, Verdict};
 
@@ -93,6 +91,15 @@ pub fn log(message: &str) {
     wasm::host::log(message);
     #[cfg(not(target_family = "wasm"))]
     eprintln!("{message}");
+}
+
+/// Whose state the operator gave the policy: `"session"`, `"actor"` or `"global"`. In a unit test it is `"session"`.
+pub fn state_scope() -> String {
+    #[cfg(target_family = "wasm")]
+    if let Some(json) = wasm::host::read("/settings/state") {
+        return json.trim_matches('"').to_owned();
+    }
+    "session".to_owned()
 }
 
 /// Makes a [`Policy`] the one that this crate exports when it is built for Wasm.

@@ -14,12 +14,14 @@ mod names;
 mod personal;
 mod quotes;
 mod shapes;
+mod structure;
 
 use std::borrow::Cow;
 use std::ops::Range;
 
 pub use names::is_credential_name;
 use quotes::Quotes;
+pub use structure::{entries_of, items_of};
 
 /// What stands in the place of a secret.
 pub const MASK: &str = "[masked]";

@@ -22,7 +22,10 @@ impl Binding {
         let (payload, turn) = (&view.payload, &view.turn);
         let digest = |parts: &[&Value]| digest(&view.transaction, parts);
         let subject = digest(&[&json!([turn.actor(), payload.phase, payload.tool])]);
-        let around = json!([subject, turn.text("cwd"), view.facts(), payload.long_numbers]);
+        // Without the empty lists, so that a release which adds a kind of fact keeps other calls' approvals.
+        let mut facts = json!(view.facts());
+        facts.as_object_mut().into_iter().for_each(|lists| lists.retain(|_, list| list.get(0).is_some()));
+        let around = json!([subject, turn.text("cwd"), facts, payload.long_numbers]);
         let arguments = digest(&[&around, &payload.data, payload.request_data.as_ref().unwrap_or(&Value::Null)]);
         let actor = turn.object("actor").filter(|actor| !actor.is_empty());
         let call = digest(&[&json!([arguments, turn.session(), actor, view.call_id.as_deref()])]);

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cell::{Cell, OnceCell};
 
-use callward_secrets::{MASK, credentials, is_credential_name, mask};
+use callward_secrets::{MASK, credentials, entries_of, is_credential_name, items_of, mask};
 use serde::ser::{Serialize, SerializeMap, SerializeSeq, Serializer};
 use serde_json::{Value, json};
 
@@ -67,7 +67,30 @@ impl<'a> Masker<'a> {
         if let Some(text) = facts.get_mut("unknown") {
             *text = json!(self.value(text, true));
         }
+        for key in ["reads", "writes", "recursive", "links", "urls"] {
+            facts.get_mut(key).into_iter().for_each(|list| self.mask_last_names(list));
+        }
         self.whole(&facts)
+    }
+
+    /// The value of an option that the table of programs lacks is taken for a file or a host, and may be a secret.
+    fn mask_last_names(&self, value: &mut Value) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_last_names(item)),
+            Value::Object(map) => map.values_mut().for_each(|item| self.mask_last_names(item)),
+            Value::String(text) => {
+                let start = text.rfind('/').map_or(0, |slash| slash + 1);
+                if self
+                    .known(true)
+                    .iter()
+                    .any(|secret| text.get(start..).is_some_and(|name| name.eq_ignore_ascii_case(secret)))
+                {
+                    text.replace_range(start.., MASK);
+                    self.touched.set(true);
+                }
+            }
+            _ => {}
+        }
     }
 
     /// A value that is masked as it is serialised.
@@ -135,24 +158,6 @@ fn collect<'a>(value: &'a Value, is_secret: bool, known: &mut Vec<Cow<'a, str>>)
         _ => return,
     };
     known.extend(found.into_iter().filter(|secret| secret.len() >= MIN_KNOWN_BYTES).take(MAX_KNOWN));
-}
-
-/// Each item, and whether it is a secret: as it is after `--password`, or in a pair such as `["Cookie", …]`.
-fn items_of(items: &[Value]) -> impl Iterator<Item = (&Value, bool)> {
-    let names_a_secret = move |name: &str| {
-        (name.starts_with('-') || items.len() == 2) && !name.contains([' ', '=', '/']) && is_credential_name(name)
-    };
-    let before = [None].into_iter().chain(items.iter().map(Value::as_str));
-    items.iter().zip(before).map(move |(item, name)| {
-        let is_value = item.as_str().is_some_and(|text| !text.starts_with(['-', '/', '~', '.']));
-        (item, is_value && name.is_some_and(names_a_secret))
-    })
-}
-
-/// Each entry, and whether its value is a secret: by its key, or as in `{"name": "Cookie", "value": …}`.
-fn entries_of(map: &serde_json::Map<String, Value>) -> impl Iterator<Item = (&str, &Value, bool)> {
-    let is_named = || ["name", "key"].iter().filter_map(|key| map.get(*key)?.as_str()).any(is_credential_name);
-    map.iter().map(move |(key, value)| (key.as_str(), value, is_credential_name(key) || (key == "value" && is_named())))
 }
 
 #[derive(Clone, Copy)]

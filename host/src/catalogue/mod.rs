@@ -8,6 +8,7 @@ use std::sync::{Arc, LazyLock};
 use serde::Deserialize;
 
 use crate::event::{Payload, Tool, ToolPattern};
+use crate::facts::Wrappers;
 use crate::fault::Fault;
 
 /// The tools of well-known runtimes. An operator's own entry for a tool takes the place of one here.
@@ -22,6 +23,7 @@ static KNOWN: LazyLock<Vec<(ToolPattern, Entry)>> = LazyLock::new(|| {
 #[derive(Debug, Default)]
 pub(crate) struct Catalogue {
     pub(crate) tools: Vec<(ToolPattern, Entry)>,
+    pub(crate) wrappers: Wrappers,
 }
 
 /// One `[tools.NAME]` table.
@@ -34,8 +36,10 @@ pub(crate) struct Entry {
     pub(crate) cwd: Names,
     pub(crate) reads: Names,
     pub(crate) writes: Names,
-    /// Folders that are read with all that is below them. The working directory, if the call gives none.
+    /// Folders that are read with all that is below them. The working directory, if the call may give none and does.
     pub(crate) searches: Names,
+    /// Paths that are read and written with all that is below them.
+    pub(crate) moves: Names,
     pub(crate) urls: Names,
     /// Text in which any URL may be fetched.
     pub(crate) urls_in: Names,
@@ -88,8 +92,9 @@ impl From<OneOrMany> for Names {
 impl Entry {
     /// The arguments that facts come from.
     pub(crate) fn roles(&self) -> impl Iterator<Item = &Name> {
-        [&self.command, &self.cwd, &self.reads, &self.writes, &self.searches, &self.urls, &self.urls_in, &self.patch]
+        [&self.command, &self.cwd, &self.reads, &self.writes, &self.searches, &self.moves]
             .into_iter()
+            .chain([&self.urls, &self.urls_in, &self.patch])
             .flat_map(|names| &names.0)
     }
 

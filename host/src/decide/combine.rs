@@ -14,8 +14,9 @@ pub(super) enum Combined {
 
 pub(super) fn combine(steps: &[Step], phase: Phase, default: Verdict) -> Combined {
     // An objection to an earlier payload stands. Leave for one does not, because that payload will not run.
-    let counting =
-        || steps.iter().filter(|step| !step.is_monitor() && !(step.superseded && step.verdict == Some(Verdict::Allow)));
+    let counting = || {
+        steps.iter().filter(|step| !(step.is_monitor() || (step.superseded && step.verdict == Some(Verdict::Allow))))
+    };
     let Some(strictest) = counting().filter_map(|step| step.verdict).max() else {
         return by_default(if phase == Phase::ToolCall { default } else { Verdict::Allow });
     };

@@ -46,5 +46,5 @@ fn catalogue(document: &mut Document) -> Catalogue {
         let pattern = entry.check().and_then(|()| ToolPattern::new(&name));
         Some((pattern.map_err(|message| document.refuse(&pointer, &message, "")).ok()?, entry))
     });
-    Catalogue { tools: tools.collect() }
+    Catalogue { tools: tools.collect(), wrappers: document.take("wrappers").unwrap_or_default() }
 }

@@ -1,12 +1,16 @@
-//! What is known of a loaded policy.
+//! What is known of a loaded policy, and of a component.
 
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
 
-use super::Policy;
+use super::files::File;
+use super::{LoadError, Policy, Problem};
 use crate::Phase;
-use crate::sandbox::Isolation;
+use crate::sandbox::{Compiled, Compiler, Description, Isolation, Limits, Loading};
+use crate::state::Scope;
 
 /// A loaded policy, as [`Host::policies`](crate::Host::policies) lists it.
 #[derive(Clone, Debug, Serialize)]
@@ -20,16 +24,50 @@ pub struct PolicyInfo {
     timeout_ms: u64,
     memory: usize,
     digest: String,
-    component: Component,
+    component: ComponentInfo,
 }
 
+/// What a component says of itself, and what it imports.
+///
+/// Its JSON has `name`, `version`, `phases`, `sha256`, `size` and `imports`.
 #[derive(Clone, Debug, Serialize)]
-struct Component {
+pub struct ComponentInfo {
     name: String,
     version: String,
+    phases: Vec<Phase>,
     sha256: String,
     size: usize,
     imports: Vec<String>,
+}
+
+impl ComponentInfo {
+    /// Compiles a `.wasm` file and asks it, in the sandbox, to describe itself. It is not configured.
+    pub fn inspect(file: impl AsRef<Path>, cache_dir: Option<&Path>) -> Result<Self, LoadError> {
+        let path = file.as_ref();
+        let problem = |message: String| Problem::in_file(path, message);
+        let inspect = || {
+            let File { bytes, digest, .. } =
+                File::read(path).map_err(|error| problem(format!("cannot read it: {error}")))?;
+            let compiled = (Compiler::new(cache_dir, None, None).file("", &bytes, digest))
+                .map_err(|unusable| problem(unusable.message).with_help(unusable.help))?;
+            let loading = Loading::start(Arc::clone(&compiled), Limits::default(), Scope::Session)
+                .map_err(|fault| problem(format!("{} while starting: {fault}", fault.cause)))?;
+            Ok(Self::of(&loading.description, &compiled))
+        };
+        inspect().map_err(|problem| LoadError::new(vec![problem]))
+    }
+
+    fn of(description: &Description, compiled: &Compiled) -> Self {
+        let Description { name, version, phases } = description.clone();
+        Self {
+            name,
+            version,
+            phases,
+            sha256: compiled.digest.clone(),
+            size: compiled.size,
+            imports: compiled.imports.clone(),
+        }
+    }
 }
 
 impl PolicyInfo {
@@ -48,13 +86,7 @@ impl PolicyInfo {
             timeout_ms: u64::try_from(budget.timeout.as_millis()).unwrap_or(u64::MAX),
             memory: budget.memory,
             digest: policy.digest.clone(),
-            component: Component {
-                name: policy.description.name.clone(),
-                version: policy.description.version.clone(),
-                sha256: policy.compiled.digest.clone(),
-                size: policy.compiled.size,
-                imports: policy.compiled.imports.clone(),
-            },
+            component: ComponentInfo::of(&policy.description, &policy.compiled),
         }
     }
 

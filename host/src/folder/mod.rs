@@ -18,7 +18,7 @@ use sha2::{Digest, Sha256};
 use crate::sandbox::Compiler;
 pub(crate) use host_settings::HostSettings;
 use index::Index;
-pub use info::PolicyInfo;
+pub use info::{ComponentInfo, PolicyInfo};
 pub(crate) use policy::Policy;
 pub use problem::{LoadError, Problem};
 

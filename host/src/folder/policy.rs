@@ -84,7 +84,7 @@ impl<'a> Loader<'a> {
     fn load(self, compiler: &Compiler) -> Result<Policy, Problems> {
         let source = self.source()?;
         let compiled = self.compile(&source, compiler)?;
-        let loading = Loading::start(Arc::clone(&compiled), self.settings.limits)
+        let loading = Loading::start(Arc::clone(&compiled), self.settings.limits, self.settings.state)
             .map_err(|fault| self.faulted("starting", fault))?;
         let description = loading.description.clone();
         let phases = self.phases(&description.phases)?;

@@ -15,7 +15,7 @@ macro_rules! builtin {
 static CEL: Builtin = builtin!("cel");
 
 /// Those that `builtin = "…"` can name.
-static NAMED: [Builtin; 0] = [];
+static NAMED: [Builtin; 3] = [builtin!("limits"), builtin!("permissions"), builtin!("secrets")];
 
 impl Builtin {
     pub(crate) fn cel() -> &'static Self {

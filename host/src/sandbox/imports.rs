@@ -34,6 +34,9 @@ pub(super) fn add(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
 
 fn look_up<T>(guest: &mut Guest, pointer: &str, read: impl FnOnce(&Value) -> T) -> Result<Option<T>, Fault> {
     guest.timer.check()?;
+    if pointer == "/settings/state" {
+        return Ok(Some(read(&serde_json::json!(guest.scope))));
+    }
     let Some(window) = &mut guest.window else { return Ok(None) };
     let found = window.at(pointer)?.map(|value| read(&value));
     guest.timer.set_host_time(window.host_time);

@@ -12,6 +12,7 @@ use wasmtime::{ResourceLimiter, Store, Trap};
 use super::{Budget, Compiled, Deadline, Description, Refusal, Reply, bindings, reply, wit};
 use crate::event::Window;
 use crate::fault::{Fault, shorten};
+use crate::state::Scope;
 use crate::{Cause, MAX_EVENT_BYTES};
 
 /// The clock is read after each slice of this much fuel: about every tenth of a millisecond.
@@ -33,6 +34,7 @@ pub(super) struct Instance {
 pub(super) struct Guest {
     /// The event, during `evaluate`.
     pub(super) window: Option<Window>,
+    pub(super) scope: Scope,
     pub(super) timer: Timer,
     /// How long the guest believes that it has slept, in nanoseconds.
     pub(super) slept: u64,
@@ -67,14 +69,14 @@ impl Timer {
 }
 
 impl Instance {
-    pub(super) fn start(compiled: &Compiled, budget: Budget, deadline: &Deadline) -> Result<Self, Fault> {
+    pub(super) fn start(compiled: &Compiled, scope: Scope, budget: Budget, deadline: &Deadline) -> Result<Self, Fault> {
         let timer = Timer {
             start: Instant::now(),
             timeout: budget.timeout,
             host_time: Arc::default(),
             decision: deadline.clone(),
         };
-        let guest = Guest { window: None, timer, slept: 0, output: Vec::new(), memory: 0, memory_limit: 0 };
+        let guest = Guest { window: None, scope, timer, slept: 0, output: Vec::new(), memory: 0, memory_limit: 0 };
         let mut store = Store::new(compiled.pre.engine(), guest);
         store.limiter(|guest| guest);
         store.set_hostcall_fuel(MAX_RETURN_BYTES);

@@ -23,6 +23,7 @@ use serde_json::Value;
 use crate::Phase;
 use crate::event::Window;
 use crate::fault::Fault;
+use crate::state::Scope;
 pub(crate) use builtin::Builtin;
 pub(crate) use compile::{Compiled, Compiler, Progress, Unusable};
 use instance::Instance;
@@ -49,6 +50,7 @@ pub(crate) struct Loading {
     pub(crate) description: Description,
     compiled: Arc<Compiled>,
     limits: Limits,
+    scope: Scope,
     instance: Instance,
 }
 
@@ -59,11 +61,11 @@ pub(crate) enum Refusal {
 }
 
 impl Loading {
-    pub(crate) fn start(compiled: Arc<Compiled>, limits: Limits) -> Result<Self, Fault> {
+    pub(crate) fn start(compiled: Arc<Compiled>, limits: Limits, scope: Scope) -> Result<Self, Fault> {
         let (budget, deadline) = (limits.for_loading(0), Deadline::none());
-        let mut instance = Instance::start(&compiled, budget, &deadline)?;
+        let mut instance = Instance::start(&compiled, scope, budget, &deadline)?;
         let description = instance.describe(budget, &deadline)?;
-        Ok(Self { description, compiled, limits, instance })
+        Ok(Self { description, compiled, limits, scope, instance })
     }
 
     /// Returns the policy, ready to run, and the names of its rules.
@@ -73,11 +75,11 @@ impl Loading {
         phases: &[Phase],
         isolation: Isolation,
     ) -> Result<(Sandbox, Vec<String>), Refusal> {
-        let Self { compiled, limits, mut instance, .. } = self;
+        let Self { compiled, limits, scope, mut instance, .. } = self;
         let (config, phases) = (config.to_string(), phases.iter().map(|&phase| phase.into()).collect::<Vec<_>>());
         let rules = instance.configure(&config, &phases, limits.for_loading(config.len()), &Deadline::none())?;
         let idle = (isolation == Isolation::Reuse).then(|| Pool::with(instance));
-        Ok((Sandbox { compiled, config, phases, limits, idle }, rules))
+        Ok((Sandbox { compiled, config, phases, limits, scope, idle }, rules))
     }
 }
 
@@ -87,6 +89,7 @@ pub(crate) struct Sandbox {
     config: String,
     phases: Vec<wit::Phase>,
     pub(crate) limits: Limits,
+    scope: Scope,
     /// `None` if every call gets a fresh instance.
     idle: Option<Pool<Instance>>,
 }
@@ -129,7 +132,7 @@ impl Sandbox {
             return Ok(instance);
         }
         let budget = self.limits.for_loading(self.config.len());
-        let mut instance = Instance::start(&self.compiled, budget, deadline)?;
+        let mut instance = Instance::start(&self.compiled, self.scope, budget, deadline)?;
         match instance.configure(&self.config, &self.phases, budget, deadline) {
             Ok(_) => Ok(instance),
             Err(Refusal::Fault(fault)) => Err(fault),

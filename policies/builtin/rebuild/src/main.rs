@@ -25,6 +25,17 @@ struct Component {
 
 const COMPONENTS: &[Component] = &[
     Component { package: "callward-cel", sources: &["policies/builtin/cel"], output: "host/builtin/cel.wasm" },
+    Component { package: "callward-limits", sources: &["policies/builtin/limits"], output: "host/builtin/limits.wasm" },
+    Component {
+        package: "callward-permissions",
+        sources: &["policies/builtin/permissions"],
+        output: "host/builtin/permissions.wasm",
+    },
+    Component {
+        package: "callward-secrets-policy",
+        sources: &["policies/builtin/secrets", "host/secrets/src"],
+        output: "host/builtin/secrets.wasm",
+    },
     Component {
         package: "refund-guard",
         sources: &["policies/examples/rust"],

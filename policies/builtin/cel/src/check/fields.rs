@@ -39,6 +39,7 @@ const FACTS: Fields = &[
     ("reads", Phase::ALL),
     ("writes", Phase::ALL),
     ("recursive", Phase::ALL),
+    ("links", Phase::ALL),
     ("urls", Phase::ALL),
     ("unknown", Phase::ALL),
 ];

@@ -1,0 +1,172 @@
+//! Gathers facts, without repeats and up to a limit.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use super::paths::{self, Resolved};
+use super::{Command, Facts, Link, urls};
+use crate::Turn;
+use crate::fault::shorten;
+
+const MAX_FACTS: usize = 4096;
+const MAX_FACT_BYTES: usize = 2 << 20;
+const MAX_UNKNOWN: usize = 32;
+
+/// What is not known. An entry of `unknown` starts with this.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum About {
+    /// Anything at all might run.
+    Command,
+    /// A shell runs the file that the rest of the entry names.
+    Script,
+    Read,
+    Write,
+    Url,
+}
+
+/// How a path is used.
+#[derive(Clone, Copy)]
+pub(super) struct Access {
+    pub(super) is_write: bool,
+    pub(super) is_recursive: bool,
+}
+
+impl Access {
+    pub(super) const READ: Self = Self { is_write: false, is_recursive: false };
+    pub(super) const WRITE: Self = Self { is_write: true, is_recursive: false };
+
+    pub(super) fn recursive(self, is_recursive: bool) -> Self {
+        Self { is_recursive, ..self }
+    }
+
+    pub(super) fn about(self) -> About {
+        if self.is_write { About::Write } else { About::Read }
+    }
+}
+
+pub(super) struct Found {
+    facts: Facts,
+    commands_seen: usize,
+    count: usize,
+    bytes: usize,
+    workspace: Option<PathBuf>,
+    pub(super) cwd: Option<PathBuf>,
+    pub(super) home: Option<PathBuf>,
+}
+
+impl Found {
+    pub(super) fn new(turn: &Turn) -> Self {
+        let folder = |key| Some(PathBuf::from(turn.text(key))).filter(|path| path.is_absolute());
+        let (workspace, home) = (folder("workspace"), folder("home"));
+        let cwd = folder("cwd").or_else(|| Some(workspace.as_ref()?.join(turn.text("cwd"))));
+        Self {
+            facts: Facts::default(),
+            commands_seen: 0,
+            count: 0,
+            bytes: 0,
+            workspace: workspace.or(cwd.clone()),
+            cwd,
+            home,
+        }
+    }
+
+    pub(super) fn finish(mut self) -> Facts {
+        if !(self.facts.reads.is_empty() && self.facts.writes.is_empty()) {
+            for base in [self.workspace.take(), self.home.take()].into_iter().flatten() {
+                let target = text(&paths::resolve(&base).path);
+                self.link(&base, &target);
+            }
+        }
+        self.facts
+    }
+
+    pub(super) fn unknown(&mut self, about: About, why: impl Display) {
+        let (about, why) = match about {
+            _ if self.facts.unknown.len() >= MAX_UNKNOWN => ("command", "there is more that is not known".to_owned()),
+            About::Command => ("command", why.to_string()),
+            About::Script => ("script", why.to_string()),
+            About::Read => ("read", why.to_string()),
+            About::Write => ("write", why.to_string()),
+            About::Url => ("url", why.to_string()),
+        };
+        add(&mut self.facts.unknown, format!("{about}: {}", shorten(crate::audit::masked(&why), 300)));
+    }
+
+    /// Repeats count.
+    pub(super) fn commands_seen(&self) -> usize {
+        self.commands_seen
+    }
+
+    pub(super) fn command(&mut self, command: Command) {
+        self.commands_seen += 1;
+        if self.has_room(command.program.len() + command.args.iter().map(|word| word.len() + 8).sum::<usize>()) {
+            add(&mut self.facts.commands, command);
+        }
+    }
+
+    /// Adds a path that may be relative to a folder. `None` is a folder that is not known.
+    pub(super) fn path(&mut self, folder: Option<&Path>, name: &str, access: Access) {
+        let Some(path) = Some(folder.unwrap_or(Path::new("")).join(name)).filter(|path| path.is_absolute()) else {
+            return self.unknown(access.about(), format_args!("`{name}` is relative to a folder that is not known"));
+        };
+        if paths::is_device(&path) || !self.has_room(name.len()) {
+            return;
+        }
+        let Resolved { path, others, doubt } = paths::resolve(&path);
+        doubt.into_iter().for_each(|doubt| self.unknown(access.about(), format_args!("`{name}` {doubt}")));
+        let target = text(&path);
+        others.iter().for_each(|other| self.link(other, &target));
+        if access.is_recursive && !path.is_file() {
+            add(&mut self.facts.recursive, target.clone());
+        }
+        add(if access.is_write { &mut self.facts.writes } else { &mut self.facts.reads }, target);
+    }
+
+    /// A `file:` URL is a read.
+    pub(super) fn url(&mut self, text: &str) {
+        let urls::Parsed { urls, file, doubt } = urls::parse(text);
+        doubt.into_iter().for_each(|doubt| self.unknown(About::Url, format_args!("`{text}` {doubt}")));
+        file.into_iter().for_each(|file| self.path(None, &file, Access::READ));
+        for url in urls {
+            if self.has_room(url.path.len()) {
+                add(&mut self.facts.urls, url);
+            }
+        }
+    }
+
+    pub(super) fn has_writes(&self) -> bool {
+        !self.facts.writes.is_empty()
+    }
+
+    /// Whether the call writes this file, or a folder that holds it.
+    pub(super) fn is_written(&self, path: &Path) -> bool {
+        let path = paths::resolve(path).path;
+        self.facts.writes.iter().any(|written| path.starts_with(written))
+    }
+
+    fn link(&mut self, name: &Path, target: &str) {
+        let path = text(&paths::tidy(name));
+        if path != target && self.has_room(path.len()) {
+            add(&mut self.facts.links, Link { path, target: target.to_owned() });
+        }
+    }
+
+    fn has_room(&mut self, bytes: usize) -> bool {
+        (self.count, self.bytes) = (self.count + 1, self.bytes + bytes);
+        let has_room = self.count <= MAX_FACTS && self.bytes <= MAX_FACT_BYTES;
+        if !has_room {
+            self.unknown(About::Command, "the call has too many commands, paths and URLs to list");
+        }
+        has_room
+    }
+}
+
+fn add<T: PartialEq>(list: &mut Vec<T>, item: T) {
+    if !list.contains(&item) {
+        list.push(item);
+    }
+}
+
+fn text(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}

@@ -1,0 +1,88 @@
+//! Where the shell may be, and `cd`.
+
+use std::path::{Path, PathBuf};
+
+use super::{Shell, Word};
+use crate::facts::found::Access;
+use crate::facts::paths;
+
+const MAX_FOLDERS: usize = 8;
+
+/// Never empty. `None` is a folder that is not known.
+#[derive(Clone, PartialEq)]
+pub(super) struct Folders(Vec<Option<PathBuf>>);
+
+impl Folders {
+    pub(super) fn one(folder: Option<PathBuf>) -> Self {
+        Self(vec![folder])
+    }
+
+    pub(super) fn only(&self) -> Option<&Path> {
+        if let [folder] = self.0.as_slice() { folder.as_deref() } else { None }
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = Option<&Path>> {
+        self.0.iter().map(Option::as_deref)
+    }
+
+    pub(super) fn add(&mut self, others: Self) {
+        for folder in others.0 {
+            let folder = folder.filter(|_| self.0.len() < MAX_FOLDERS);
+            if !self.0.contains(&folder) {
+                self.0.push(folder);
+            }
+        }
+    }
+
+    /// Where each leads by this name. `settle` says what `..` and links mean.
+    fn entered(&self, name: &Word, settle: fn(&Path) -> PathBuf) -> Self {
+        let enter = |folder: Option<&Path>| {
+            let path = folder.unwrap_or(Path::new("")).join(&name.text);
+            Self::one((path.is_absolute() && !name.is_computed()).then(|| settle(&path)))
+        };
+        let all = self.iter().map(enter).reduce(|mut all, one| {
+            all.add(one);
+            all
+        });
+        all.unwrap_or(Self::one(None))
+    }
+
+    /// Where a program is after it changes folder by itself.
+    pub(super) fn changed_to(&self, name: &Word) -> Self {
+        self.entered(name, Path::to_owned)
+    }
+}
+
+impl Shell<'_> {
+    /// `cd`, `pushd` and `popd`.
+    pub(super) fn change_folder(&mut self, program: &str, words: &[Word]) {
+        let is_option = |word: &&Word| matches!(word.text.as_str(), "-L" | "-P" | "-e" | "--");
+        let is_physical = words.iter().take_while(is_option).any(|word| word.text == "-P");
+        let entered = match words.iter().skip_while(is_option).collect::<Vec<_>>().as_slice() {
+            [] if program == "cd" => Folders::one(self.found.home.clone()),
+            [name] if program != "popd" && !name.text.starts_with(['-', '+']) => {
+                let (logical, physical) =
+                    (self.cwd.entered(name, paths::tidy), self.cwd.entered(name, |path| paths::resolve(path).path));
+                // The shell takes `..` by the text, unless that leads nowhere.
+                let is_real = |folders: &Folders| folders.iter().all(|folder| folder.is_some_and(Path::is_dir));
+                if is_physical || (!is_real(&logical) && is_real(&physical)) { physical } else { logical }
+            }
+            _ => Folders::one(None),
+        };
+        let can_enter = |folder: Option<&Path>| folder.is_some_and(|folder| folder.join(".").is_dir());
+        let may_fail = self.found.has_writes() || !entered.iter().all(can_enter);
+        let before = std::mem::replace(&mut self.cwd, entered);
+        self.cwd_on_failure = may_fail.then_some(before);
+    }
+
+    /// Notes a path from each folder that the shell may be in.
+    pub(super) fn path(&mut self, word: &Word, access: Access) {
+        if word.is_computed() {
+            return self.found.unknown(access.about(), format_args!("the path {word} is computed"));
+        }
+        if self.has_made_links {
+            self.found.unknown(access.about(), format_args!("{word} may lead through a link that the call makes"));
+        }
+        self.cwd.iter().for_each(|folder| self.found.path(folder, &word.text, access));
+    }
+}

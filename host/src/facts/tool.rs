@@ -1,0 +1,106 @@
+//! Reads the arguments that the catalogue says hold commands, paths and URLs.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value};
+
+use super::found::{About, Access, Found};
+use super::shell::Shell;
+use super::{Wrappers, patch, paths, urls};
+use crate::catalogue::{Entry, Names};
+
+struct Call<'a, 'f> {
+    arguments: Option<&'a Map<String, Value>>,
+    found: &'f mut Found,
+}
+
+pub(super) fn examine(entry: &Entry, arguments: Option<&Map<String, Value>>, wrappers: &Wrappers, found: &mut Found) {
+    entry.unknown.iter().for_each(|why| found.unknown(About::Command, why));
+    let mut call = Call { arguments, found };
+    for folder in call.texts(&entry.cwd, About::Command).concat() {
+        let cwd = call.found.cwd.take().unwrap_or_default();
+        call.found.cwd = call.expand(folder).map(|folder| cwd.join(folder)).filter(|folder| folder.is_absolute());
+    }
+
+    for name in &entry.command.0 {
+        let words = call.texts(&Names(vec![name.clone()]), About::Command).concat();
+        let mut shell = Shell::new(call.found, wrappers);
+        match arguments.and_then(|arguments| arguments.get(&name.key)) {
+            Some(Value::String(script)) => shell.script(script),
+            _ => shell.run_words(&words),
+        }
+    }
+
+    for (names, access) in [(&entry.reads, Access::READ), (&entry.writes, Access::WRITE)] {
+        call.texts(names, access.about()).concat().into_iter().for_each(|name| call.path(name, access));
+    }
+    for (names, access) in
+        [(&entry.searches, Access::READ), (&entry.moves, Access::READ), (&entry.moves, Access::WRITE)]
+    {
+        call.texts(names, access.about()).concat().into_iter().for_each(|name| call.path(name, access.recursive(true)));
+    }
+    if !entry.searches.0.is_empty() && call.texts(&entry.searches, About::Read).concat().is_empty() {
+        call.path(".", Access::READ.recursive(true));
+    }
+    for text in call.texts(&entry.patch, About::Write).concat() {
+        let files = patch::files(text);
+        if files.is_empty() {
+            call.found.unknown(About::Write, "the patch names no file");
+        }
+        files.into_iter().for_each(|name| call.path(name, Access::WRITE));
+    }
+
+    call.texts(&entry.urls, About::Url).concat().into_iter().for_each(|url| call.found.url(url));
+    for text in call.texts(&entry.urls_in, About::Url).concat() {
+        if urls::within(text).next().is_none() {
+            call.found.unknown(About::Url, "the text holds no whole URL");
+        }
+        urls::within(text).take(10_000).for_each(|url| call.found.url(url));
+    }
+}
+
+impl<'a> Call<'a, '_> {
+    /// Each argument's text, or its list of texts.
+    fn texts(&mut self, names: &Names, about: About) -> Vec<Vec<&'a str>> {
+        let mut all = Vec::new();
+        for name in &names.0 {
+            let texts = match self.arguments.and_then(|arguments| arguments.get(&name.key)) {
+                None if name.optional => continue,
+                Some(Value::String(text)) if text.is_empty() && name.optional => continue,
+                Some(Value::String(text)) => Some(vec![text.as_str()]),
+                Some(Value::Array(items)) if !items.is_empty() => items.iter().map(Value::as_str).collect(),
+                _ => None,
+            };
+            match texts {
+                Some(texts) => all.push(texts),
+                None => self.found.unknown(about, format_args!("the call has no text in `{}`", name.key)),
+            }
+        }
+        all
+    }
+
+    fn path(&mut self, name: &str, access: Access) {
+        if name.get(..7).is_some_and(|scheme| scheme.eq_ignore_ascii_case("file://"))
+            && let Some(file) = urls::parse(name).file
+        {
+            return self.found.path(None, &file, access);
+        }
+        let (Some(path), cwd) = (self.expand(name), self.found.cwd.clone()) else {
+            return self.found.unknown(access.about(), format_args!("the folder in `{name}` is not known"));
+        };
+        self.found.path(cwd.as_deref(), &path.to_string_lossy(), access);
+        // Many tools take `..` out of the text before the system sees it, which differs after a link.
+        let whole = cwd.unwrap_or_default().join(path);
+        if name.contains("..") && whole.is_absolute() {
+            self.found.path(None, &paths::tidy(&whole).to_string_lossy(), access);
+        }
+    }
+
+    fn expand(&self, name: &str) -> Option<PathBuf> {
+        match name.split_once('/').unwrap_or((name, "")) {
+            ("~" | "$HOME" | "${HOME}", rest) => Some(self.found.home.as_ref()?.join(rest.trim_start_matches('/'))),
+            (user, rest) if user.starts_with('~') && !rest.is_empty() => None,
+            _ => Some(Path::new(name).to_owned()),
+        }
+    }
+}
