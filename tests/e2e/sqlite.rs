@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use callward::{Cause, Store, StoreError, Verdict};
+use callward::{Cause, Event, Host, Store, StoreError, Turn, Verdict};
 use rusqlite::Connection;
 use serde_json::json;
 
@@ -66,4 +66,28 @@ fn processes_that_start_together_share_one_budget() {
     });
     causes.sort();
     assert_eq!(causes, ["default", "default", "default", "policy", "policy", "policy"]);
+}
+
+/// The fixture is never made again: it is what version 1 wrote.
+#[test]
+fn a_store_of_version_1_opens_whole() {
+    let (scratch, fixture) = (policies(&[]), repository("tests/fixtures/store-v1"));
+    scratch.write("store.db", fs::read(fixture.join("store.db")).unwrap());
+    let store = scratch.store();
+    assert_eq!((records(&store, "decision").len(), records(&store, "answer").len()), (8, 4));
+    let pending = store.approvals().unwrap().remove(0);
+
+    let host = Host::builder(fixture.join("policies")).cache_dir(cache()).store(store).load().unwrap();
+    let decide = |session, name, id| {
+        let arguments = json!({"command": "git push", "n": [1, -2, 0.5, null, true]});
+        host.evaluate(&Event::tool_call(&Turn::interactive(session).with_actor("op"), name, arguments).with_call_id(id))
+    };
+    assert_eq!(decide("s1", "count", "c1").reason(), Some("2 marked"));
+    assert_eq!(decide("s1", "pending", "c1").approval().unwrap().id(), pending.id());
+    assert_eq!(decide("s1", "Bash", "c1").reason(), Some("Approved by op."));
+    assert_eq!(decide("s1", "rejected", "c1").reason(), Some("Not this."));
+    assert_eq!(
+        [decide("s2", "always", "c2").cause(), decide("s1", "never", "c2").cause()],
+        [Cause::Approved, Cause::Rejected]
+    );
 }

@@ -1,8 +1,12 @@
 //! The `callward` command, as a function so that other programs can ship it. It holds no policy logic.
 
 mod commands;
+mod files;
+mod omnigent;
 mod open;
 mod problems;
+mod project;
+mod scenario;
 mod stream;
 mod terminal;
 

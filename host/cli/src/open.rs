@@ -12,7 +12,7 @@ use crate::terminal::{self, Safe};
 #[derive(Args)]
 pub(crate) struct Policies {
     /// The folder of policies
-    #[arg(long, short, value_name = "DIR")]
+    #[arg(long, short, value_name = "DIR", default_value = "policies")]
     pub(crate) policies: PathBuf,
 }
 

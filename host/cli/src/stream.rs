@@ -25,15 +25,18 @@ pub(crate) struct Events<R> {
 }
 
 /// Reads UTF-8, or UTF-16 as PowerShell writes it.
-pub(crate) fn events(input: impl Read) -> io::Result<Events<impl BufRead>> {
+pub(crate) fn decoded(input: impl Read) -> io::Result<impl Read> {
     let mut input = BufReader::new(input);
     let unmarked = match input.fill_buf()? {
         [1..=0x7f, 0, ..] => Some(encoding_rs::UTF_16LE),
         [0, 1..=0x7f, ..] => Some(encoding_rs::UTF_16BE),
         _ => None,
     };
-    let decoded = DecodeReaderBytesBuilder::new().encoding(unmarked).utf8_passthru(true).strip_bom(true).build(input);
-    let input = BufReader::with_capacity(1 << 16, decoded);
+    Ok(DecodeReaderBytesBuilder::new().encoding(unmarked).utf8_passthru(true).strip_bom(true).build(input))
+}
+
+pub(crate) fn events(input: impl Read) -> io::Result<Events<impl BufRead>> {
+    let input = BufReader::with_capacity(1 << 16, decoded(input)?);
     Ok(Events { input, ahead: VecDeque::new(), indent: Some(0), in_array: false, resume_at: None })
 }
 

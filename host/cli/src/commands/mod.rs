@@ -1,32 +1,56 @@
 //! One module for each command.
 
 mod approvals;
+mod build;
 mod check;
 mod eval;
+mod import;
+mod init;
+mod inspect;
 mod log;
+mod new;
 mod sessions;
+mod test;
 
 use anyhow::Result;
 use clap::Subcommand;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    /// Write a starter folder of policies for a coding agent
+    Init(init::Init),
+    /// Turn an omnigent config.yaml into a policies folder
+    Import(import::Import),
     /// Judge events, and write one decision for each
     Eval(eval::Eval),
     /// Load a policies folder, and report every problem in it
     Check(check::Check),
+    /// Run the scenarios that are kept beside the policies
+    Test(test::Test),
     /// List, show, answer and revoke approvals
     Approvals(approvals::Approvals),
     /// Search, follow, export and prune the audit log
     Log(log::Log),
     /// Forget the state and approvals of sessions that are over
     Sessions(sessions::Sessions),
+    /// Start a policy in CEL, Rust, Python, JavaScript or C
+    New(new::New),
+    /// Compile a policy with its language's toolchain
+    Build(build::Build),
+    /// Show a component's description, imports, size and digest
+    Inspect(inspect::Inspect),
 }
 
 impl Command {
     /// Returns the exit status.
     pub(crate) fn run(self) -> Result<u8> {
         match self {
+            Self::Init(command) => command.run().map(|()| 0),
+            Self::Import(command) => command.run(),
+            Self::Test(command) => command.run(),
+            Self::New(command) => command.run().map(|()| 0),
+            Self::Build(command) => command.run(),
+            Self::Inspect(command) => command.run().map(|()| 0),
             Self::Eval(command) => command.run().map(|()| 0),
             Self::Check(command) => command.run().map(|()| 0),
             Self::Approvals(command) => command.run().map(|()| 0),

@@ -1,0 +1,2 @@
+// Tells jco's bundler which modules the host provides.
+export default { external: [/^callward:/] };

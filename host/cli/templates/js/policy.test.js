@@ -1,0 +1,10 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { Event } from "./callward-policy/index.js";
+import policy from "./policy.js";
+
+test("a large payment asks", () => {
+  const verdict = policy.evaluate(Event.toolCall("pay", { amount: 250 }), policy.configure({ ask_above: 100 }));
+  assert.equal(verdict.outcome, "ask");
+});

@@ -1,0 +1,120 @@
+//! `init`, `new`, `test` and `inspect`, as far as they need no other toolchain. `tests/toolchains` has the rest.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::support::*;
+
+fn scenarios(steps: &str) -> Ran {
+    let rules = "on = ['tool_call']\n[[rules]]\nname = 'big'\nwhen = 'event.data.arguments.n > 1'\nresult = 'deny'\n\
+        [[rules]]\nname = 'never'\nwhen = 'false'\nresult = 'ask'";
+    let file = format!("[[scenario]]\nname = 'one'\nsteps = [\n{steps}\n]");
+    callward(&policies(&[("a.toml", rules), ("sub/a.test.toml", &file)]), "test", "")
+}
+
+#[test]
+fn every_shipped_folder_passes_its_scenarios_and_they_reach_every_rule() {
+    let examples = ["cel", "builtins"].map(|kind| fs::read_dir(repository("policies/examples").join(kind)).unwrap());
+    let folders =
+        examples.into_iter().flatten().map(|entry| entry.unwrap().path()).chain([repository("policies/starter")]);
+    for folder in folders {
+        let ran = Ran::of(command(&policies(&[]), "test --policies .").current_dir(&folder), b"").ok();
+        assert!(!ran.stdout.contains("No scenario reached"), "{folder:?}: {}", ran.stdout);
+    }
+}
+
+#[test]
+fn a_failing_scenario_shows_its_place_and_the_difference() {
+    let ran = scenarios(
+        "{ call = 't', arguments = { n = 2 }, expect = 'allow', data = { name = 't', arguments = { n = 3 } } }",
+    );
+    assert_eq!(ran.status, 1);
+    for part in
+        ["a.test.toml:4", "result: expected ALLOW, got DENY", "data.arguments.n: expected 3, got 2", "a: DENY  big"]
+    {
+        assert_has(&ran.stdout, part);
+    }
+    assert_has(&ran.stdout, "No scenario reached:\n  a  never\n");
+}
+
+#[test]
+fn a_fault_does_not_pass_for_a_denial() {
+    assert_has(&scenarios("{ call = 't', expect = 'deny' }").stdout, "cause: got policy_error");
+    scenarios("{ call = 't', expect = 'deny', cause = 'policy_error' }").ok();
+}
+
+#[test]
+fn a_step_that_would_check_nothing_is_refused() {
+    for steps in [
+        "{ call = 't' }",
+        "{ call = 't', expct = 'deny' }",
+        "{ answer = 'approve', expect = 'allow' }",
+        "{ expect = 'deny' }",
+        "",
+    ] {
+        let ran = scenarios(steps);
+        assert_eq!(ran.status, 2, "{steps}");
+        assert_has(&ran.stderr, "a.test.toml");
+    }
+    assert_eq!(callward(&policies(&[("a.cel", ALLOW)]), "test", "").status, 2);
+}
+
+#[test]
+fn a_new_cel_policy_passes_its_tests_and_nothing_is_overwritten() {
+    let scratch = policies(&[]);
+    callward(&scratch, "new pay --lang cel", "").ok();
+    assert_has(&callward(&scratch, "test --policies pay/policies", "").ok().stdout, "3 passed, 0 failed");
+    for words in ["new pay --lang rust", "init pay", "new 1st", "new a.b"] {
+        assert_eq!(callward(&scratch, words, "").status, 2);
+    }
+}
+
+#[test]
+fn building_without_the_toolchain_says_how_to_install_it() {
+    let scratch = policies(&[]);
+    for (language, help) in [("rust", "rustup"), ("python", "pip install"), ("js", "npm install"), ("c", "apt install")]
+    {
+        callward(&scratch, &format!("new {language} --lang {language}"), "").ok();
+        let ran = Ran::of(command(&scratch, &format!("build {language}")).env("PATH", scratch.policies()), b"");
+        assert_eq!(ran.status, 2);
+        assert_has(&ran.stderr, help);
+    }
+}
+
+#[test]
+fn inspect_describes_a_component_without_configuring_it() {
+    let scratch = policies(&[]);
+    let size = fs::copy(repository("tests/fixtures/refund-guard.wasm"), scratch.path("a.wasm")).unwrap();
+    let info = callward(&scratch, "inspect a.wasm", "").lines().remove(0);
+    assert_eq!(
+        (&info["name"], &info["phases"], &info["size"]),
+        (&json!("refund-guard"), &json!(["tool_call"]), &json!(size))
+    );
+    assert_has(&info["imports"].to_string(), "callward:policy/host@1.0.0");
+    let pinned = format!("sha256 = {}\nconfig = {{ ask_above = 1, budget = 2 }}", info["sha256"]);
+    scratch
+        .with("a.toml", pinned)
+        .with("a.wasm", fs::read(repository("tests/fixtures/refund-guard.wasm")).unwrap())
+        .host();
+}
+
+#[test]
+fn init_protects_its_own_folder_the_store_and_the_cache() {
+    let scratch = policies(&[]);
+    callward(&scratch, "init guard[1] --store state/my.db", "").ok();
+    callward(&scratch, "test --policies guard[1]", "").ok();
+    let cached = format!("touch '{}/x'", cache().display());
+    let commands = [
+        "echo > guard?1?/limits.toml",
+        "mv 'guard[1]' old",
+        "cat state/my.db-wal",
+        "rm state/my.db",
+        &cached,
+        "touch notes",
+    ];
+    let event = |command| json!({"type": "tool_call", "data": {"name": "Bash", "arguments": {"command": command}}, "context": {"workspace": scratch.path("")}});
+    let results =
+        callward(&scratch, "eval --policies guard[1]", json!(commands.map(event)).to_string()).column("result");
+    assert_eq!(results, ["DENY", "DENY", "DENY", "DENY", "DENY", "ALLOW"]);
+}
