@@ -106,7 +106,7 @@ impl Trail {
             call.payload = Err(Fault::invalid_event("Only a tool call can be guarded."));
         }
         // Not as the call's own id, which an approval is bound to: a retry must find its approval.
-        call.stand_in_id = call.call_id.is_none().then(|| random_id::<8>().into());
+        call.stand_in_id.get_or_insert_with(|| random_id::<8>().into());
         let reason = Some("The guard was dropped before the tool was started.".to_owned());
         Self { store: store.clone(), call, decisions: Vec::new(), ran: false, outcome: "blocked", reason }
     }

@@ -4,13 +4,15 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use crate::approval::{self, AnyApprover, Waited, held};
 use crate::decide::{Asking, Job, Queues};
 use crate::fault::Fault;
-use crate::folder::Folder;
-use crate::sandbox::{Compiler, Progress};
-use crate::{Approver, Cause, Decision, DryRun, Event, LoadError, PolicyInfo, State, Store, StoreError};
+use crate::reload::{Current, Source};
+use crate::{
+    Approver, Cause, Decision, DryRun, Event, LoadError, PolicyInfo, State, Status, Store, StoreError, telemetry,
+};
 
 /// A call whose payload changes each time that it is judged could otherwise ask for ever.
 const MAX_QUESTIONS: usize = 8;
@@ -27,7 +29,7 @@ pub struct Host {
 }
 
 struct Shared {
-    folder: Folder,
+    current: Current,
     queues: Queues,
 }
 
@@ -44,10 +46,8 @@ pub fn user_cache_dir() -> Option<PathBuf> {
 /// Sets up a [`Host`].
 #[must_use]
 pub struct HostBuilder {
-    folder: PathBuf,
+    source: Source,
     store: Option<Store>,
-    cache: Option<PathBuf>,
-    progress: Option<Progress>,
 }
 
 impl HostBuilder {
@@ -60,26 +60,29 @@ impl HostBuilder {
     ///
     /// It holds native code. So it is not used if another user can write to it, or if it is inside the policies folder.
     pub fn cache_dir(self, folder: impl Into<PathBuf>) -> Self {
-        Self { cache: Some(folder.into()), ..self }
+        Self { source: Source { cache: Some(folder.into()), ..self.source }, ..self }
     }
 
     /// Uses the command line's cache, [`user_cache_dir`].
     pub fn user_cache(self) -> Self {
-        Self { cache: user_cache_dir(), ..self }
+        Self { source: Source { cache: user_cache_dir(), ..self.source }, ..self }
+    }
+
+    /// Adds a policy of the runtime's own to the folder's: the text of a `NAME.toml` with `[[rules]]` or `builtin`.
+    pub fn extra_rules(mut self, name: &str, toml: &str) -> Self {
+        self.source.extra.push((name.to_owned(), toml.to_owned()));
+        self
     }
 
     /// Calls this with a component's name before it is compiled, which takes seconds.
     pub fn on_compile(self, tell: impl Fn(&str) + Send + Sync + 'static) -> Self {
-        Self { progress: Some(Arc::new(tell)), ..self }
+        Self { source: Source { progress: Some(Arc::new(tell)), ..self.source }, ..self }
     }
 
     /// Loads the folder, whole or not at all. This blocks, so keep it off an async runtime's workers.
     pub fn load(self) -> Result<Host, LoadError> {
-        let compiler = Compiler::new(self.cache.as_deref(), Some(&self.folder), self.progress);
-        let folder = Folder::load(&self.folder, &compiler)?;
-        let (shared, store) =
-            (Arc::new(Shared { folder, queues: Queues::new() }), self.store.unwrap_or_else(Store::memory));
-        Ok(Host { shared, store, asking: Asking::Store, approver: None })
+        let shared = Arc::new(Shared { current: Current::load(self.source)?, queues: Queues::new() });
+        Ok(Host { shared, store: self.store.unwrap_or_else(Store::memory), asking: Asking::Store, approver: None })
     }
 }
 
@@ -91,7 +94,10 @@ impl Host {
 
     /// Starts to set up a host for a policies folder.
     pub fn builder(folder: impl AsRef<Path>) -> HostBuilder {
-        HostBuilder { folder: folder.as_ref().to_owned(), store: None, cache: None, progress: None }
+        HostBuilder {
+            source: Source { folder: folder.as_ref().to_owned(), cache: None, progress: None, extra: Vec::new() },
+            store: None,
+        }
     }
 
     /// The same host, whose [`settle`](Self::settle) and [`guard`](Self::guard) wait for this approver.
@@ -116,7 +122,7 @@ impl Host {
 
     /// Judges an event, commits its updates and records the decision. It never waits for a person.
     pub fn evaluate(&self, event: &Event) -> Decision {
-        self.job(event, &self.asking).decide().decision
+        self.decide(event, &self.asking, None, None).decision
     }
 
     /// [`evaluate`](Self::evaluate), on a blocking thread.
@@ -148,7 +154,7 @@ impl Host {
         waited.unwrap_or_else(|| {
             let failure =
                 Asking::GaveUp(Fault::new(Cause::Undelivered, "No thread could be started for the approver."));
-            self.job(event, &failure).decide().decision
+            self.decide(event, &failure, None, None).decision
         })
     }
 
@@ -163,7 +169,11 @@ impl Host {
     ///
     /// Pass the call [as it was judged](Event::as_judged), or its result. Returns whether any updates were held.
     pub fn confirm(&self, event: &Event) -> Result<bool, StoreError> {
-        match event.payload.clone().and_then(|payload| self.shared.folder.settings.catalogue.canonical(payload)) {
+        match event
+            .payload
+            .clone()
+            .and_then(|payload| self.current().folder.load().settings.catalogue.canonical(payload))
+        {
             Ok(payload) => held::confirm(self.store(), event, &payload),
             Err(_) => Ok(false),
         }
@@ -171,12 +181,12 @@ impl Host {
 
     /// Judges an event with the store's state, and commits and records nothing.
     pub fn dry_run(&self, event: &Event) -> DryRun {
-        self.job(event, &Asking::DryRun).decide()
+        self.decide(event, &Asking::DryRun, None, None)
     }
 
     /// Judges an event with this state, and commits and records nothing.
     pub fn dry_run_with(&self, event: &Event, state: &State) -> DryRun {
-        Job { state: Some(state), ..self.job(event, &Asking::DryRun) }.decide()
+        self.decide(event, &Asking::DryRun, Some(state), None)
     }
 
     /// Its store, for approvals, records and sessions.
@@ -186,17 +196,46 @@ impl Host {
 
     /// The digest of the loaded folder.
     pub fn revision(&self) -> String {
-        self.shared.folder.revision.to_string()
+        self.current().folder.load().revision.to_string()
     }
 
     /// The loaded policies, in the order that they run.
     pub fn policies(&self) -> Vec<PolicyInfo> {
-        self.shared.folder.policies.iter().map(PolicyInfo::of).collect()
+        self.current().folder.load().policies.iter().map(|policy| PolicyInfo::of(policy)).collect()
     }
 
-    fn job<'a>(&'a self, event: &'a Event, asking: &'a Asking) -> Job<'a> {
-        let Shared { folder, queues } = &*self.shared;
-        Job { folder, store: &self.store, queues, event, asking, state: None, cancelled: None }
+    /// Loads the folder again, now. If it does not load, the last good revision stays in force. This blocks.
+    ///
+    /// Only the policies that have changed are compiled and configured. State and approvals are kept.
+    pub fn reload(&self) -> Status {
+        self.current().reload(None)
+    }
+
+    /// Which revision is in force, and whether the last reload failed.
+    pub fn status(&self) -> Status {
+        self.current().status()
+    }
+
+    pub(crate) fn current(&self) -> &Current {
+        &self.shared.current
+    }
+
+    fn decide(
+        &self,
+        event: &Event,
+        asking: &Asking,
+        state: Option<&State>,
+        cancelled: Option<Arc<AtomicBool>>,
+    ) -> DryRun {
+        let (start, span, folder) =
+            (Instant::now(), telemetry::decision_span(event).entered(), self.current().folder.load());
+        let decided =
+            Job { folder: &folder, store: &self.store, queues: &self.shared.queues, event, asking, state, cancelled }
+                .decide();
+        if !matches!(asking, Asking::DryRun) {
+            telemetry::decided(&span, event, &decided.decision, start.elapsed());
+        }
+        decided
     }
 
     async fn offloaded(&self, event: &Event, asking: Asking) -> Decision {
@@ -208,10 +247,11 @@ impl Host {
         }
         let cancel = CancelOnDrop(Arc::default());
         let (host, event, cancelled) = (self.clone(), event.clone(), Some(Arc::clone(&cancel.0)));
-        let decision = offload(move || Job { cancelled, ..host.job(&event, &asking) }.decide().decision).await;
+        let span = tracing::Span::current();
+        let decision = offload(move || span.in_scope(|| host.decide(&event, &asking, None, cancelled).decision)).await;
         decision.unwrap_or_else(|| {
             let fault = Fault::new(Cause::Timeout, "No thread was left to judge this on.");
-            Decision::refusal(fault, &self.shared.folder.revision, Vec::new())
+            Decision::refusal(fault, &self.current().folder.load().revision, Vec::new())
         })
     }
 
@@ -240,7 +280,7 @@ impl fmt::Debug for Host {
 
 impl fmt::Debug for HostBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HostBuilder").field("folder", &self.folder).finish_non_exhaustive()
+        f.debug_struct("HostBuilder").field("folder", &self.source.folder).finish_non_exhaustive()
     }
 }
 

@@ -18,7 +18,7 @@
 //! ```
 //!
 //! [`Host::guard`] does all that one tool call needs. A [`Store`] keeps state, approvals and the
-//! audit log, in memory or in SQLite.
+//! audit log, in memory, in SQLite or in PostgreSQL.
 
 // Data flows one way: event, catalogue, facts, folder, sandbox, decide, approval, then store and audit.
 mod approval;
@@ -31,10 +31,14 @@ mod fault;
 mod folder;
 mod guard;
 mod host;
+mod reload;
 mod sandbox;
 mod state;
 mod store;
+mod telemetry;
 mod time;
+#[cfg(feature = "watch")]
+mod watch;
 
 pub use approval::{Answer, Approval, ApprovalError, ApprovalStatus, Approver, Ask, Remember, Remembered};
 pub use audit::{Record, RecordFilter};
@@ -43,6 +47,9 @@ pub use event::{Event, MAX_EVENT_BYTES, Phase, Tool, Turn};
 pub use folder::{ComponentInfo, LoadError, PolicyInfo, Problem};
 pub use guard::Guarded;
 pub use host::{Host, HostBuilder, user_cache_dir};
+pub use reload::Status;
 pub use state::{State, Updates};
 pub use store::{Store, StoreError};
 pub use time::Clock;
+#[cfg(feature = "watch")]
+pub use watch::Watcher;

@@ -36,3 +36,32 @@ fn what_could_be_read_in_two_ways_is_denied() {
         assert_eq!(judge(&host, &call("job", arguments)), (Verdict::Deny, Cause::InvalidArguments));
     }
 }
+
+#[test]
+fn a_tools_own_schema_makes_its_arguments_canonical_at_any_depth() {
+    let schema = json!({
+        "properties": {
+            "force": {"anyOf": [{"type": "boolean"}, {"type": "null"}]},
+            "paths": {"type": ["array", "null"], "items": {"type": "string"}},
+            "either": {"anyOf": [{"type": "string"}, {"type": "array"}]},
+            "edits": {"type": "array", "items": {"$ref": "#/$defs/edit"}},
+            "loop": {"$ref": "#/properties/loop"},
+        },
+        "$defs": {"edit": {"type": "object", "properties": {"line": {"type": "integer"}, "how": {"enum": ["add"]}}}},
+    });
+    let host = host(&[("a.cel", "{}")]);
+    let decide = |arguments| host.evaluate(&call("t", arguments).with_input_schema(schema.clone()));
+    let decision = decide(json!({"Force": "true", "edits": [{"line": "7", "how": null}], "either": "x"}));
+    assert_eq!(decision.data().unwrap()["arguments"], json!({"force": true, "edits": [{"line": 7}], "either": "x"}));
+    let refused = [
+        json!({"force": "yes"}),
+        json!({"force": false, "FORCE": true}),
+        json!({"paths": "[\"a\"]"}),
+        json!({"either": "[\"a\"]"}),
+        json!({"edits": [{"how": "ADD"}]}),
+        json!({"loop": 1}),
+    ];
+    refused
+        .into_iter()
+        .for_each(|arguments| assert_eq!(outcome(&decide(arguments)), (Verdict::Deny, Cause::InvalidArguments)));
+}

@@ -11,7 +11,6 @@ use crate::support::*;
 macro_rules! suite {
     ($kind:ident, $opener:expr) => {
         mod $kind {
-            use super::*;
             suite!($opener;
                 a_budget_is_spent_exactly,
                 an_approval_is_used_exactly_once,
@@ -24,22 +23,12 @@ macro_rules! suite {
     ($opener:expr; $($test:ident),*) => {
         $(#[test]
         fn $test() {
-            super::$test(&$opener);
+            $crate::store_suite::$test(&$opener);
         })*
     };
 }
 
-suite!(memory, {
-    let store = Store::memory();
-    move || store.clone()
-});
-
-suite!(sqlite, {
-    let scratch = policies(&[]);
-    move || scratch.store()
-});
-
-type Open<'a> = &'a dyn Fn() -> Store;
+pub(crate) type Open<'a> = &'a dyn Fn() -> Store;
 
 /// Judges one event many times at once, on several hosts, and returns the causes.
 fn race(scratch: &Scratch, open: Open, event: &Event) -> Vec<Cause> {
@@ -55,13 +44,13 @@ fn count(causes: &[Cause], wanted: Cause) -> usize {
     causes.iter().filter(|cause| **cause == wanted).count()
 }
 
-fn a_budget_is_spent_exactly(open: Open) {
+pub(crate) fn a_budget_is_spent_exactly(open: Open) {
     let causes = race(&policies(&[("a.cel", THREE_CALLS)]), open, &call("t", json!({})));
     assert_eq!((count(&causes, Cause::Default), count(&causes, Cause::Policy)), (3, 9));
     assert_eq!(records(&open(), "decision").len(), 12);
 }
 
-fn an_approval_is_used_exactly_once(open: Open) {
+pub(crate) fn an_approval_is_used_exactly_once(open: Open) {
     let (scratch, event) = (policies(&[("a.cel", ASK)]), call("t", json!({})));
     race(&scratch, open, &event);
     let [approval] = &open().approvals().unwrap()[..] else { panic!("not one approval") };
@@ -70,7 +59,7 @@ fn an_approval_is_used_exactly_once(open: Open) {
     assert_eq!((count(&causes, Cause::Approved), count(&causes, Cause::Policy)), (1, 11));
 }
 
-fn ending_or_expiring_a_session_forgets_only_that_session(open: Open) {
+pub(crate) fn ending_or_expiring_a_session_forgets_only_that_session(open: Open) {
     let clock = StillClock::default();
     let store = open().with_clock(clock.clone());
     let host = policies(&[("a.cel", THREE_CALLS), ("b.cel", ASK), ("b.toml", "on = ['request']")]).host_on(&store);
@@ -88,7 +77,7 @@ fn ending_or_expiring_a_session_forgets_only_that_session(open: Open) {
     assert_eq!((store.approvals().unwrap().len(), store.remembered().unwrap().len()), (1, 1));
 }
 
-fn records_are_filtered_paged_and_pruned(open: Open) {
+pub(crate) fn records_are_filtered_paged_and_pruned(open: Open) {
     let clock = StillClock::default();
     let store = open().with_clock(clock.clone());
     let host = policies(&[("a.cel", DENY), ("a.toml", "tools = ['/rm']")]).host_on(&store);
@@ -121,7 +110,7 @@ fn records_are_filtered_paged_and_pruned(open: Open) {
     assert_eq!(found(all()), [1, 2]);
 }
 
-fn odd_names_stay_text(open: Open) {
+pub(crate) fn odd_names_stay_text(open: Open) {
     let host = policies(&[("a.cel", THREE_CALLS)]).host_on(&open());
     let long = (0..2000).map(|n| (n * 7919 % 10007).to_string()).collect::<String>();
     for session in ["'; DROP TABLE entries; --", "a", "a\0b", "a\\0b", "%", "é", &long] {

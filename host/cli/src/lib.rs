@@ -2,10 +2,14 @@
 
 mod commands;
 mod files;
+mod hook;
+mod mcp;
 mod omnigent;
 mod open;
 mod problems;
 mod project;
+mod raw;
+mod recorded;
 mod scenario;
 mod stream;
 mod terminal;
@@ -14,6 +18,7 @@ use std::ffi::OsString;
 use std::io;
 
 use clap::Parser;
+use clap::error::ErrorKind;
 
 use commands::Command;
 
@@ -34,12 +39,30 @@ const EXAMPLES: &str = r#"Examples:
   callward check --policies policies
   echo '{"type": "request", "data": "hello"}' | callward eval --policies policies --explain"#;
 
+/// The file to run for this command. Under the Python package that is its script, and not the interpreter.
+fn own_path() -> io::Result<std::path::PathBuf> {
+    let program = std::env::current_exe()?;
+    let is_python = program.file_name().is_some_and(|name| name.to_string_lossy().to_lowercase().starts_with("python"));
+    let is_script = |word: &OsString| std::path::Path::new(word).file_stem().is_some_and(|name| name == "callward");
+    match std::env::args_os().skip(1).find(is_script).map(std::path::absolute) {
+        _ if !is_python => Ok(program),
+        Some(Ok(script)) if script.is_file() => Ok(script),
+        _ => Err(io::Error::other("run the `callward` script for this, and not `python -m callward`")),
+    }
+}
+
 /// Runs the command with these words, the first of which is its own name. Returns its exit status.
 #[doc(hidden)]
 pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
-    let arguments = match Arguments::try_parse_from(words) {
+    let words: Vec<_> = words.into_iter().collect();
+    let arguments = match Arguments::try_parse_from(&words) {
         Ok(arguments) => arguments,
         Err(error) => {
+            let why = || error.to_string().lines().take_while(|line| !line.is_empty()).collect::<Vec<_>>().join(" ");
+            let is_mistake = error.use_stderr() && error.kind() != ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
+            if let Some(status) = is_mistake.then(|| hook::block_misused(&words, why())).flatten() {
+                return status;
+            }
             drop(error.print());
             return if error.use_stderr() { UNUSABLE } else { 0 };
         }

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use callward::{Host, HostBuilder, Store};
+use callward::{Host, HostBuilder, Store, Watcher};
 use clap::Args;
 
 use crate::terminal::{self, Safe};
@@ -30,9 +30,38 @@ pub(crate) fn builder(folder: &Path) -> HostBuilder {
     })
 }
 
+/// Reloads the folder when it changes, and says so on standard error.
+pub(crate) fn watch(host: &Host) -> Result<Watcher> {
+    Ok(host.watch(|status| match status.error() {
+        None => terminal::note(format_args!("callward: revision {} is in force.", status.revision())),
+        Some(error) => {
+            terminal::note(format_args!(
+                "callward: the folder does not load, so revision {} stays in force.",
+                status.revision()
+            ));
+            error.problems().iter().for_each(|problem| terminal::note(format_args!("  {}", Safe(problem))));
+        }
+    })?)
+}
+
+/// The user's login name.
+pub(crate) fn user() -> Option<String> {
+    ["USER", "LOGNAME", "USERNAME"].iter().find_map(|name| std::env::var(name).ok())
+}
+
+/// What an agent is told of an ASK that its runtime cannot put to anyone.
+pub(crate) fn awaiting(reason: &str, approval: &str, store: &StoreOption) -> String {
+    let whole =
+        |place: &PathBuf| if is_url(place) { place.clone() } else { std::path::absolute(place).unwrap_or_default() };
+    let option = store.store.as_ref().map(|place| format!(" --store {}", shown(&whole(place)))).unwrap_or_default();
+    format!(
+        "{reason} Ask the user to run `callward approvals approve {approval}{option}`, and then repeat exactly the same step."
+    )
+}
+
 #[derive(Args)]
 pub(crate) struct StoreOption {
-    /// The store: an SQLite file [default: this user's own]
+    /// The store: an SQLite file or a postgres:// URL [default: this user's own]
     #[arg(long, short, value_name = "STORE", global = true)]
     pub(crate) store: Option<PathBuf>,
 }
@@ -49,13 +78,21 @@ impl StoreOption {
     /// Does not create one: an empty list from a mistyped path would look like good news.
     pub(crate) fn existing(&self) -> Result<Store> {
         let path = self.path()?;
-        ensure!(path.exists(), "There is no store at {}. Name yours with --store.", path.display());
+        ensure!(is_url(&path) || path.exists(), "There is no store at {}. Name yours with --store.", path.display());
         store(&path)
     }
 }
 
+pub(crate) fn is_url(place: &Path) -> bool {
+    place.to_string_lossy().contains("://")
+}
+
+/// How to name a store in a message. A URL may hold a password.
+pub(crate) fn shown(place: &Path) -> String {
+    if is_url(place) { "URL".to_owned() } else { place.display().to_string() }
+}
+
 pub(crate) fn store(place: &Path) -> Result<Store> {
-    ensure!(!place.to_string_lossy().contains("://"), "--store takes the path of an SQLite file.");
     Ok(Store::open(place)?)
 }
 

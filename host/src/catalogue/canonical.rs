@@ -67,7 +67,7 @@ pub(super) fn edits(entry: &Entry, arguments: &Map<String, Value>) -> Result<Vec
     Ok(edits)
 }
 
-fn fits(kind: Kind, value: &Value) -> bool {
+pub(super) fn fits(kind: Kind, value: &Value) -> bool {
     match kind {
         Kind::String => value.is_string(),
         Kind::Bool => value.is_boolean(),
@@ -78,7 +78,7 @@ fn fits(kind: Kind, value: &Value) -> bool {
     }
 }
 
-fn convert(kind: Kind, value: &Value) -> Option<Value> {
+pub(super) fn convert(kind: Kind, value: &Value) -> Option<Value> {
     /// Past this, a float no longer tells one whole number from the next.
     const EXACT: f64 = (1u64 << 53) as f64;
     match (kind, value) {

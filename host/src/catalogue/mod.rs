@@ -1,6 +1,7 @@
 //! What the host knows about tools: their arguments' types, and which hold commands, paths and URLs.
 
 mod canonical;
+mod schema;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
@@ -137,6 +138,13 @@ impl Catalogue {
             {
                 edits.into_iter().for_each(|edit| edit.apply(arguments));
             }
+        }
+        let conformed =
+            payload.schema.as_ref().zip(payload.arguments()).map(|(schema, given)| schema::canonical(schema, given));
+        if let Some(conformed) = conformed.transpose()?.filter(|conformed| Some(conformed) != payload.arguments())
+            && let Some(arguments) = Arc::make_mut(&mut payload).arguments_mut()
+        {
+            *arguments = conformed;
         }
         Ok(payload)
     }

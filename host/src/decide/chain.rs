@@ -50,6 +50,7 @@ impl Chain {
 
 /// Runs one policy. Returns its step, and the payload if it changed it.
 fn judge(policy: &Policy, view: &Arc<View>, deadline: &Deadline, pass: Pass) -> (Step, Option<Arc<Payload>>) {
+    let _span = tracing::debug_span!("policy", name = &*policy.owner.policy).entered();
     let mut run = policy.sandbox.run(Window::new(Arc::clone(view), policy.owner.clone()), deadline);
     let reply = std::mem::replace(&mut run.reply, Ok(Reply::default()));
     let mut step = Step::new(policy, pass, run);

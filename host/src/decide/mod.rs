@@ -105,6 +105,7 @@ impl Job<'_> {
         let policies = self.folder.matching(&payload);
         let deadline = deadline.get_or_insert_with(|| self.deadline(&policies, payload.size));
         transaction.set_deadline(deadline.at);
+        transaction.backend.prepare(deadline.at)?;
         if let Some(state) = self.state {
             state.stand_in(transaction, &self.event.turn, policies.iter().map(|policy| &policy.owner))?;
         }

@@ -77,6 +77,10 @@ impl Step {
         }
     }
 
+    pub(crate) fn shared_name(&self) -> Arc<str> {
+        Arc::clone(&self.policy)
+    }
+
     /// The policy's name.
     pub fn policy(&self) -> &str {
         &self.policy

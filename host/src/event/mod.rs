@@ -30,7 +30,7 @@ pub(crate) use view::{View, Window};
 pub struct Event {
     pub(crate) turn: Turn,
     pub(crate) call_id: Option<Arc<str>>,
-    /// Pairs the records of a guarded call that has no id.
+    /// Pairs the records of a call that has no id.
     pub(crate) stand_in_id: Option<Arc<str>>,
     pub(crate) payload: Result<Arc<Payload>, Fault>,
 }
@@ -109,6 +109,26 @@ impl Event {
         Self { call_id: (!id.is_empty()).then(|| id.into()), ..self }
     }
 
+    /// Sets an id that only pairs the call's records. Use it where a retry gets a new id, and must find its approval.
+    #[must_use]
+    pub fn with_record_id(self, id: &str) -> Self {
+        Self { stand_in_id: (!id.is_empty()).then(|| id.into()), ..self }
+    }
+
+    /// Gives a tool call its tool's JSON Schema, so that the tool cannot coerce what a policy read differently.
+    ///
+    /// Arguments are made canonical by its names and types, as they are by the catalogue's. What does not fit is denied.
+    #[must_use]
+    pub fn with_input_schema(self, schema: Value) -> Self {
+        let with_schema = |mut payload: Arc<Payload>| {
+            if payload.phase == Phase::ToolCall {
+                Arc::make_mut(&mut payload).schema = Some(Arc::new(json::bounded(schema, 0)?.0));
+            }
+            Ok(payload)
+        };
+        Self { payload: self.payload.and_then(with_schema), ..self }
+    }
+
     /// The turn that it belongs to.
     pub fn turn(&self) -> &Turn {
         &self.turn
@@ -177,7 +197,8 @@ fn read_payload(mut fields: Map<String, Value>, size: usize) -> Result<Payload, 
     let phase = Phase::named(&phase).map_err(|message| Fault::invalid_event(format!("The event has an {message}.")))?;
     let payload = Payload::new(phase, json::take(&mut fields, "data").ok_or_else(|| missing("data"))?, size)?;
     if phase != Phase::ToolResult {
-        return Ok(payload);
+        let schema = json::take(&mut fields, "input_schema").filter(|_| phase == Phase::ToolCall).map(Arc::new);
+        return Ok(Payload { schema, ..payload });
     }
     match json::take(&mut fields, "request_data") {
         Some(call) => payload.of_call(call),

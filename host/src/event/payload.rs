@@ -1,5 +1,7 @@
 //! An event's `data`, checked against the shape of its phase.
 
+use std::sync::Arc;
+
 use serde_json::{Map, Value};
 
 use super::json::{self, must_be};
@@ -16,6 +18,8 @@ pub(crate) struct Payload {
     pub(crate) tool: Option<Tool>,
     /// The tool's name as given.
     pub(crate) target: String,
+    /// The JSON Schema of a call's arguments.
+    pub(crate) schema: Option<Arc<Value>>,
     /// The size of the whole event, which the limits grow with.
     pub(crate) size: usize,
     /// See [`json::Parsed`]. An approval is bound to these, so that rounding cannot make two calls one.
@@ -45,7 +49,7 @@ impl Payload {
                 return Err(must_be("data", "an object"));
             }
         }
-        Ok(Self { phase, data, request_data: None, tool, target, size, long_numbers: Vec::new() })
+        Ok(Self { phase, data, request_data: None, tool, target, schema: None, size, long_numbers: Vec::new() })
     }
 
     /// Gives a result its call.
@@ -99,6 +103,7 @@ impl Payload {
             request_data: self.request_data.clone(),
             tool: self.tool.clone(),
             target: self.target.clone(),
+            schema: self.schema.clone(),
             long_numbers: self.long_numbers.clone(),
             ..new
         })

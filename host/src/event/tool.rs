@@ -46,6 +46,7 @@ fn split_mcp(name: &str) -> Option<(&str, &str)> {
 /// `name` on any server, `server/name`, or `/name` for the runtime's own tool. Both parts are globs.
 #[derive(Clone, Debug)]
 pub(crate) struct ToolPattern {
+    pub(crate) text: String,
     server: Option<Part>,
     name: Part,
 }
@@ -69,7 +70,7 @@ impl ToolPattern {
         if name.trim().is_empty() || name.trim() != name {
             return Err(format!("`{pattern}` names no tool"));
         }
-        Ok(Self { server: server.map(Part::new).transpose()?, name: Part::new(name)? })
+        Ok(Self { text: pattern.to_owned(), server: server.map(Part::new).transpose()?, name: Part::new(name)? })
     }
 
     pub(crate) fn matches(&self, tool: &Tool) -> bool {

@@ -9,8 +9,8 @@ use super::Problem;
 use crate::sandbox::Compiler;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
-const MAX_ENTRIES: usize = 20_000;
-const MAX_DEPTH: usize = 16;
+pub(super) const MAX_ENTRIES: usize = 20_000;
+pub(super) const MAX_DEPTH: usize = 16;
 
 const IGNORED_ENDINGS: &[&str] = &[
     ".md",
@@ -43,6 +43,17 @@ pub(super) struct PolicyFiles {
     pub(super) wasm: Option<File>,
     pub(super) cel: Option<File>,
     pub(super) toml: Option<File>,
+}
+
+impl PolicyFiles {
+    pub(super) fn of_text(name: &str, toml: &str) -> Self {
+        let file = File { path: name.into(), bytes: toml.into(), digest: Compiler::digest(toml.as_bytes()) };
+        Self { toml: Some(file), ..Self::default() }
+    }
+
+    pub(super) fn digests(&self) -> String {
+        [&self.wasm, &self.cel, &self.toml].map(|file| file.as_ref().map_or("", |file| &file.digest)).join(" ")
+    }
 }
 
 #[derive(Default)]
@@ -138,7 +149,7 @@ impl File {
     }
 }
 
-fn is_ignored(name: &str) -> bool {
+pub(super) fn is_ignored(name: &str) -> bool {
     let name = name.to_lowercase();
     name.starts_with('.')
         || (name.starts_with('#') && name.ends_with('#'))

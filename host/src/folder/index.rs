@@ -17,7 +17,7 @@ struct ForPhase {
 }
 
 impl Index {
-    pub(super) fn new(policies: &[Policy]) -> Self {
+    pub(super) fn new(policies: &[std::sync::Arc<Policy>]) -> Self {
         let mut index = BTreeMap::<_, ForPhase>::new();
         for (place, policy) in policies.iter().enumerate() {
             let names: Option<Vec<_>> =

@@ -13,12 +13,16 @@ use crate::sandbox::{Compiled, Compiler, Description, Isolation, Limits, Loading
 use crate::state::Scope;
 
 /// A loaded policy, as [`Host::policies`](crate::Host::policies) lists it.
+///
+/// Its JSON also has `tools`, `state`, `isolation`, `fuel`, `timeout_ms`, `memory`, `digest` and `component`.
 #[derive(Clone, Debug, Serialize)]
 pub struct PolicyInfo {
     name: String,
     phases: Vec<Phase>,
     rules: Vec<String>,
+    tools: Option<Vec<String>>,
     monitor: bool,
+    state: Scope,
     isolation: &'static str,
     fuel: u64,
     timeout_ms: u64,
@@ -77,7 +81,9 @@ impl PolicyInfo {
             name: policy.owner.policy.to_string(),
             phases: policy.phases.clone(),
             rules: policy.rules.clone(),
+            tools: policy.tools.as_ref().map(|tools| tools.iter().map(|tool| tool.text.clone()).collect()),
             monitor: policy.is_monitor,
+            state: policy.owner.scope,
             isolation: match policy.sandbox.isolation() {
                 Isolation::Fresh => "fresh",
                 Isolation::Reuse => "reuse",

@@ -2,6 +2,7 @@
 
 mod document;
 mod files;
+mod fingerprint;
 mod host_settings;
 mod index;
 mod info;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 use crate::sandbox::Compiler;
+pub(crate) use fingerprint::Fingerprint;
 pub(crate) use host_settings::HostSettings;
 use index::Index;
 pub use info::{ComponentInfo, PolicyInfo};
@@ -27,24 +29,42 @@ pub(crate) struct Folder {
     pub(crate) revision: Arc<str>,
     pub(crate) settings: HostSettings,
     /// In name order.
-    pub(crate) policies: Vec<Policy>,
+    pub(crate) policies: Vec<Arc<Policy>>,
+    #[cfg_attr(not(feature = "watch"), allow(dead_code))]
+    pub(crate) files: Fingerprint,
     index: Index,
 }
 
 impl Folder {
-    pub(crate) fn load(path: &Path, compiler: &Compiler) -> Result<Self, LoadError> {
+    /// A policy whose files are as they were in `previous` is taken from there, with its instances.
+    pub(crate) fn load(
+        path: &Path,
+        extra: &[(String, String)],
+        compiler: &Compiler,
+        previous: Option<&Self>,
+        files: &Fingerprint,
+    ) -> Result<Self, LoadError> {
         let mut problems = Vec::new();
-        let found = files::read(path, &mut problems);
-        let settings = HostSettings::read(found.host_settings.as_ref(), &mut problems);
-        let policies: Vec<_> = found
-            .policies
-            .iter()
-            .filter_map(|(name, files)| Policy::load(name, files, compiler, &mut problems))
-            .collect();
-        if problems.is_empty() && policies.is_empty() {
+        let mut found = files::read(path, &mut problems);
+        if problems.is_empty() && found.policies.is_empty() {
             let help = "add a NAME.cel, NAME.wasm or NAME.toml, or start from `callward init`";
             problems.push(Problem::in_file(path, format!("there is no policy in {}", path.display())).with_help(help));
         }
+        for (name, toml) in extra {
+            if found.policies.insert(name.clone(), files::PolicyFiles::of_text(name, toml)).is_some() {
+                problems.push(Problem::in_file(
+                    path,
+                    format!("the name `{name}` is taken by one of the runtime's own policies"),
+                ));
+            }
+        }
+        let settings = HostSettings::read(found.host_settings.as_ref(), &mut problems);
+        let load = |(name, files): (&String, &files::PolicyFiles)| {
+            let unchanged =
+                previous.and_then(|previous| previous.policy(name)).filter(|old| old.files == files.digests());
+            unchanged.cloned().or_else(|| Policy::load(name, files, compiler, &mut problems).map(Arc::new))
+        };
+        let policies: Vec<_> = found.policies.iter().filter_map(load).collect();
         if !problems.is_empty() {
             return Err(LoadError::new(problems));
         }
@@ -53,7 +73,11 @@ impl Folder {
         digest.update(found.host_settings.map(|file| file.digest).unwrap_or_default());
         policies.iter().for_each(|policy| digest.update(format!("\0{}\0{}", policy.owner.policy, policy.digest)));
         let revision = hex::encode(digest.finalize()).chars().take(32).collect::<String>().into();
-        Ok(Self { revision, settings, index: Index::new(&policies), policies })
+        Ok(Self { revision, settings, index: Index::new(&policies), policies, files: files.clone() })
+    }
+
+    fn policy(&self, name: &str) -> Option<&Arc<Policy>> {
+        self.policies.get(self.policies.binary_search_by_key(&name, |policy| &policy.owner.policy).ok()?)
     }
 
     /// The policies that judge this payload, in name order.
@@ -61,6 +85,6 @@ impl Folder {
         let tool = payload.tool.as_ref().filter(|tool| !tool.name().is_empty());
         let candidates =
             self.index.candidates(payload.phase, tool).into_iter().filter_map(|place| self.policies.get(place));
-        candidates.filter(|policy| policy.is_for(tool)).collect()
+        candidates.filter(|policy| policy.is_for(tool)).map(Arc::as_ref).collect()
     }
 }

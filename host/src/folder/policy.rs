@@ -31,6 +31,8 @@ pub(crate) struct Policy {
     pub(super) rules: Vec<String>,
     pub(super) description: Description,
     pub(super) compiled: Arc<Compiled>,
+    /// What it was loaded from: see [`PolicyFiles::digests`].
+    pub(super) files: String,
     /// Of its files and its component.
     pub(super) digest: String,
 }
@@ -100,11 +102,11 @@ impl<'a> Loader<'a> {
                 Refusal::Problems(found) => found.into_iter().map(|problem| self.place(&source, problem)).collect(),
             })?;
 
-        let texts = [&self.files.cel, &self.files.toml].map(|file| file.as_ref().map_or("", |file| &file.digest));
         let Settings { tools, fail_open, mode, state, rewrite, labels, .. } = self.settings;
         Ok(Policy {
             owner: Owner { policy: self.name.into(), scope: state },
-            digest: Compiler::digest(format!("{} {}", compiled.digest, texts.join(" ")).as_bytes()),
+            digest: Compiler::digest(format!("{} {}", compiled.digest, self.files.digests()).as_bytes()),
+            files: self.files.digests(),
             is_monitor: mode == Mode::Monitor,
             may_rewrite: rewrite.unwrap_or(!is_foreign),
             labels: labels.or(is_foreign.then(Vec::new)),

@@ -8,7 +8,7 @@ use crate::time::Time;
 use crate::{Cause, RecordFilter, StoreError, Verdict};
 
 /// The version of the stored format: the tables, the entries' JSON and the digests.
-#[cfg(feature = "sqlite")]
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub(crate) const FORMAT_VERSION: i64 = 1;
 
 /// Starts the name of each owner that is a session.
@@ -76,6 +76,11 @@ pub(crate) struct Batch<'a> {
 pub(crate) trait Backend: Send + Sync + 'static {
     /// Names the store in messages. It holds no password.
     fn name(&self) -> &str;
+
+    /// Makes [`secret`](Self::secret) valid, in a store that could not be reached when it was opened.
+    fn prepare(&self, _: Instant) -> Result<(), StoreError> {
+        Ok(())
+    }
 
     /// The random key of this store's digests.
     fn secret(&self) -> &[u8; 32];

@@ -6,11 +6,14 @@
 
 mod backend;
 mod memory;
+#[cfg(feature = "postgres")]
+mod postgres;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod transaction;
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -77,10 +80,22 @@ impl Store {
         Self::new(memory::Memory::new(bytes))
     }
 
-    /// Opens an SQLite file, and creates it, for its owner only, if there is none. Processes can share it.
-    #[cfg(feature = "sqlite")]
-    pub fn open(path: impl AsRef<std::path::Path>) -> Result<Self, StoreError> {
-        sqlite::Sqlite::open(path.as_ref()).map(Self::new)
+    /// Opens a store that processes can share: the path of an SQLite file, or a `postgres://` URL.
+    ///
+    /// A file is created, for its owner only, if there is none. So are the tables in a database. A server that
+    /// cannot be reached is no error here: decisions are denied until it can. Each kind needs its cargo feature.
+    pub fn open(place: impl AsRef<Path>) -> Result<Self, StoreError> {
+        let place = place.as_ref();
+        match place.to_str().and_then(|url| Some((url, url.split_once("://")?.0))) {
+            #[cfg(feature = "sqlite")]
+            None => sqlite::Sqlite::open(place).map(Self::new),
+            #[cfg(feature = "postgres")]
+            Some((url, "postgres" | "postgresql")) => postgres::Postgres::open(url).map(Self::new),
+            _ => Err(StoreError::Unavailable {
+                name: "that was named".to_owned(),
+                detail: "it is neither an SQLite file nor a postgres:// URL, or this build lacks that kind".to_owned(),
+            }),
+        }
     }
 
     /// Uses another clock for `event.time`, records and expiry. Timeouts keep to real time.
@@ -134,6 +149,7 @@ impl Store {
         mut change: impl FnMut(&Transaction) -> Result<T, E>,
     ) -> Result<T, E> {
         let deadline = patience();
+        self.backend.prepare(deadline)?;
         while Instant::now() < deadline {
             let transaction = Transaction::new(self);
             let value = change(&transaction)?;

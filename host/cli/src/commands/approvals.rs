@@ -99,7 +99,7 @@ impl Approvals {
 
 impl Acting {
     fn who(&self) -> Option<String> {
-        self.by.clone().or_else(|| ["USER", "LOGNAME", "USERNAME"].iter().find_map(|name| std::env::var(name).ok()))
+        self.by.clone().or_else(crate::open::user)
     }
 }
 

@@ -20,12 +20,15 @@ Exits with 0 when every event got a decision, whatever it was, and with 2 if the
 pub(crate) struct Eval {
     #[command(flatten)]
     policies: Policies,
-    /// Keep state, approvals and records in this SQLite file, and not only for this run
+    /// Keep state, approvals and records in this SQLite file or postgres:// database, and not only for this run
     #[arg(long, short, value_name = "STORE")]
     store: Option<PathBuf>,
     /// Show each policy's verdict, fuel, time and output
     #[arg(long, short)]
     explain: bool,
+    /// Load the folder again whenever it changes
+    #[arg(long, short)]
+    watch: bool,
     #[command(flatten)]
     format: Format,
     /// The file of events [default: standard input]
@@ -44,6 +47,7 @@ impl Eval {
             builder = builder.store(open::store(store)?);
         }
         let host = builder.load()?;
+        let _watcher = self.watch.then(|| open::watch(&host)).transpose()?;
         if file.is_none() && io::stdin().is_terminal() {
             terminal::note(format_args!("{DIM}Type or paste events. End with Ctrl-D.{DIM:#}"));
         }
@@ -91,7 +95,7 @@ impl Eval {
             writeln!(out, "       The payload was changed, and is shown as it would go ahead.")?;
         }
         if let Some((approval, store)) = decision.approval().zip(self.store.as_ref()) {
-            writeln!(out, "       callward approvals approve {} --store {}", approval.id(), Safe(store.display()))?;
+            writeln!(out, "       callward approvals approve {} --store {}", approval.id(), Safe(open::shown(store)))?;
         }
         if self.explain {
             explain(&mut out, decision.steps())?;

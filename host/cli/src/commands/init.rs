@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::Args;
 
 use crate::files;
-use crate::open::StoreOption;
+use crate::open::{self, StoreOption};
 use crate::terminal::{self, GREEN, Safe};
 
 macro_rules! starter {
@@ -41,8 +41,9 @@ pub(crate) struct Init {
 impl Init {
     pub(super) fn run(self) -> Result<()> {
         // The star also covers SQLite's side files.
-        let store = self.store.path().map(|store| lines(&store, "*")).unwrap_or_default();
-        let others = [Some(self.folder.clone()), callward::user_cache_dir(), std::env::current_exe().ok()];
+        let store = self.store.path().ok().filter(|store| !open::is_url(store));
+        let store = store.map(|store| lines(&store, "*")).unwrap_or_default();
+        let others = [Some(self.folder.clone()), callward::user_cache_dir(), crate::own_path().ok()];
         let others: String = others.iter().flatten().map(|path| lines(path, "")).collect();
         let own = |(name, text): (&str, &str)| {
             let text = text.replace(STORE_LINE, &format!("{STORE_LINE}{store}"));

@@ -4,11 +4,15 @@ mod approvals;
 mod build;
 mod check;
 mod eval;
+mod hook;
 mod import;
 mod init;
 mod inspect;
 mod log;
+mod mcp;
 mod new;
+mod policies;
+mod replay;
 mod sessions;
 mod test;
 
@@ -21,15 +25,23 @@ pub(crate) enum Command {
     Init(init::Init),
     /// Turn an omnigent config.yaml into a policies folder
     Import(import::Import),
+    /// Guard Claude Code, Codex or Gemini CLI
+    Hook(hook::Hook),
+    /// Guard an MCP server, as a proxy in front of it
+    Mcp(mcp::Mcp),
     /// Judge events, and write one decision for each
     Eval(eval::Eval),
     /// Load a policies folder, and report every problem in it
     Check(check::Check),
     /// Run the scenarios that are kept beside the policies
     Test(test::Test),
+    /// List the policies in the order that they run, with their phases, limits and digests
+    Policies(policies::Policies),
+    /// Show which recorded decisions a draft folder would change
+    Replay(replay::Replay),
     /// List, show, answer and revoke approvals
     Approvals(approvals::Approvals),
-    /// Search, follow, export and prune the audit log
+    /// Search, explain, summarise, export and prune the audit log
     Log(log::Log),
     /// Forget the state and approvals of sessions that are over
     Sessions(sessions::Sessions),
@@ -51,6 +63,10 @@ impl Command {
             Self::New(command) => command.run().map(|()| 0),
             Self::Build(command) => command.run(),
             Self::Inspect(command) => command.run().map(|()| 0),
+            Self::Hook(command) => command.run(),
+            Self::Mcp(command) => command.run(),
+            Self::Policies(command) => command.run().map(|()| 0),
+            Self::Replay(command) => command.run().map(|()| 0),
             Self::Eval(command) => command.run().map(|()| 0),
             Self::Check(command) => command.run().map(|()| 0),
             Self::Approvals(command) => command.run().map(|()| 0),

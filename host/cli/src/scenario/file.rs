@@ -2,10 +2,10 @@
 
 use std::num::NonZeroU16;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use callward::{Cause, Remember, Verdict};
+use callward::{Cause, Remember, State, Verdict};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use toml::Spanned;
@@ -27,6 +27,7 @@ struct Content {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Scenario {
     pub(crate) name: String,
+    start: Option<String>,
     #[serde(default)]
     pub(super) context: Map<String, Value>,
     pub(super) steps: Vec<Spanned<Step>>,
@@ -48,6 +49,8 @@ pub(super) struct Step {
     response: Option<String>,
     /// A whole event: a table, or JSON text for what TOML cannot hold.
     event: Option<Value>,
+    /// Makes the step a dry run on this state, in the same two forms.
+    state: Option<Value>,
     pub(super) call_id: Option<String>,
     pub(super) context: Map<String, Value>,
     pub(super) times: Option<NonZeroU16>,
@@ -86,6 +89,7 @@ impl File {
         let file = Self { text, content };
         for scenario in file.scenarios() {
             ensure!(!scenario.steps.is_empty(), "{}: `{}` has no steps", path.display(), scenario.name);
+            scenario.start().with_context(|| format!("{}: `start` of `{}`", path.display(), scenario.name))?;
             for step in &scenario.steps {
                 step.get_ref()
                     .action()
@@ -108,7 +112,19 @@ impl File {
     }
 }
 
+impl Scenario {
+    /// Its clock stands at this time, and only `wait` moves it.
+    pub(super) fn start(&self) -> Result<SystemTime, humantime::TimestampError> {
+        humantime::parse_rfc3339(self.start.as_deref().unwrap_or("2026-01-01T09:00:00Z"))
+    }
+}
+
 impl Step {
+    pub(super) fn state(&self) -> Result<Option<State>, String> {
+        let read = |state: &Value| state.as_str().map_or_else(|| State::deserialize(state), serde_json::from_str);
+        self.state.as_ref().map(read).transpose().map_err(|error| format!("`state`: {error}"))
+    }
+
     /// Refuses a step in which some key would have no effect.
     pub(super) fn action(&self) -> Result<Action, String> {
         let mut actions: Vec<_> = self.events()?.into_iter().map(Action::Judge).collect();
@@ -126,8 +142,9 @@ impl Step {
                 .as_deref()
                 .ok_or("an event needs `expect`: \"allow\", \"ask\" or \"deny\"")?
                 .parse::<Verdict>()?;
+            self.state()?;
             self.cause.as_deref().map(str::parse::<Cause>).transpose()?;
-        } else if expects || self.data.is_some() {
+        } else if expects || self.data.is_some() || self.state.is_some() {
             return Err("only an event has a decision to expect; repeat the call in the next step".to_owned());
         }
         if self.answer.is_none() && (self.remember.is_some() || self.message.is_some()) {

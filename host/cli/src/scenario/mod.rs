@@ -14,9 +14,6 @@ use serde_json::{Map, Value, json};
 pub(crate) use file::File;
 use file::{Action, Reply, Scenario, Step};
 
-/// Every scenario starts at 2026-01-01T09:00:00Z, and only `wait` moves its clock.
-const START: Duration = Duration::from_secs(1_767_258_000);
-
 /// The rules that decided something, by policy.
 pub(crate) type Reached = BTreeMap<String, BTreeSet<String>>;
 
@@ -38,8 +35,8 @@ struct Run<'a> {
 /// Stops at the first step that fails, since the later ones rest on it.
 pub(crate) fn run(host: &Host, file: &File, scenario: &Scenario, reached: &mut Reached) -> Result<(), Failure> {
     let waited_millis = Arc::new(AtomicU64::new(0));
-    let waited = Arc::clone(&waited_millis);
-    let clock = move || SystemTime::UNIX_EPOCH + START + Duration::from_millis(waited.load(Ordering::Relaxed));
+    let (waited, start) = (Arc::clone(&waited_millis), scenario.start().unwrap_or(SystemTime::UNIX_EPOCH));
+    let clock = move || start + Duration::from_millis(waited.load(Ordering::Relaxed));
     let usual = [("session", "test"), ("workspace", "/workspace"), ("home", "/home/user")];
     let mut context: Map<_, _> = usual.into_iter().map(|(key, value)| (key.to_owned(), json!(value))).collect();
     context.extend(file.context().clone().into_iter().chain(scenario.context.clone()));
@@ -64,9 +61,12 @@ impl Run<'_> {
                 context.extend(event.remove("context").and_then(|own| own.as_object().cloned()).unwrap_or_default());
                 context.extend(step.context.clone());
                 event.insert("context".to_owned(), context.into());
-                let event = Event::from_value(event.into());
+                let (event, state) = (Event::from_value(event.into()), step.state().map_err(|why| vec![why])?);
                 (1..=step.times.map_or(1, u16::from)).try_for_each(|round| {
-                    let decision = self.host.evaluate(&event);
+                    let decision = state.as_ref().map_or_else(
+                        || self.host.evaluate(&event),
+                        |state| self.host.dry_run_with(&event, state).decision,
+                    );
                     self.note(&event, &decision);
                     compare::check(step, &event, &decision, round)
                 })

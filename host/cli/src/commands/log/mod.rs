@@ -1,11 +1,13 @@
 //! `callward log`
 
 mod filter;
+mod show;
+mod stats;
 
 use std::io::{self, Write};
 use std::time::{Duration, SystemTime};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use callward::{Record, RecordFilter, Store};
 use clap::{Args, Subcommand};
 use serde_json::Value;
@@ -43,6 +45,12 @@ pub(crate) struct Log {
 
 #[derive(Subcommand)]
 enum Action {
+    /// Explain one decision
+    Show { id: String },
+    /// Write one decision as a scenario, to add to a NAME.test.toml file
+    Scenario { id: String },
+    /// Count decisions by result, cause, rule and tool
+    Stats,
     /// Remove old records. State and approvals stay
     Prune {
         /// A time such as 2026-01-31 or 2026-01-31T09:00:00Z, or an age such as 90d
@@ -54,8 +62,21 @@ enum Action {
 impl Log {
     pub(super) fn run(self) -> Result<()> {
         let store = self.store.existing()?;
+        let record =
+            |id| store.records(&RecordFilter::default().id(id))?.pop().context("There is no record with that id.");
         match &self.action {
             None => self.list(&store),
+            Some(Action::Show { id }) if self.format.is_json() => Ok(terminal::write_json(&record(id)?)?),
+            Some(Action::Show { id }) => Ok(show::explain(&record(id)?)?),
+            Some(Action::Scenario { id }) => show::scenario(&record(id)?),
+            Some(Action::Stats) => {
+                let mut stats = stats::Stats::default();
+                each_record(&store, &self.filter.records(), 0, |record| {
+                    stats.add(record.json());
+                    Ok(())
+                })?;
+                Ok(stats.write(self.format.is_json())?)
+            }
             Some(Action::Prune { before }) => {
                 anyhow::ensure!(self.filter.is_empty(), "Pruning goes by --before alone, and takes no other filter.");
                 let removed = store.prune_records(*before)? as usize;

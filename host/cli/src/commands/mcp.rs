@@ -1,0 +1,55 @@
+//! `callward mcp`
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use callward::Turn;
+use clap::Args;
+
+use crate::mcp::{self, Gate};
+use crate::open::{self, Policies, StoreOption};
+
+#[derive(Args)]
+#[command(after_help = "\
+Example:
+  callward mcp --policies policies --server files --workspace ~/notes -- mcp-server-filesystem ~/notes
+
+The folder is loaded again when it changes. Exits with the server's status.")]
+pub(crate) struct Mcp {
+    #[command(flatten)]
+    policies: Policies,
+    #[command(flatten)]
+    store: StoreOption,
+    /// The server's name, as policies know it
+    #[arg(long, value_name = "NAME", default_value = "mcp", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    server: String,
+    /// The session, for state and remembered answers [default: a new one]
+    #[arg(long, value_name = "NAME")]
+    session: Option<String>,
+    /// The folder that the server takes relative paths from
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    workspace: PathBuf,
+    /// Nobody is there to answer, so deny what would ask
+    #[arg(long)]
+    unattended: bool,
+    /// The server's command
+    #[arg(last = true, required = true)]
+    command: Vec<OsString>,
+}
+
+impl Mcp {
+    pub(super) fn run(self) -> Result<u8> {
+        let host = self.policies.builder().store(open::store(&self.store.path()?)?).load()?;
+        let _watcher = open::watch(&host)?;
+        let session = self.session.map_or_else(|| mcp::token().map(|token| format!("mcp-{token}")), Ok)?;
+        let home = std::env::home_dir().map(|home| home.to_string_lossy().into_owned());
+        let turn = if self.unattended { Turn::unattended(&session) } else { Turn::interactive(&session) };
+        let turn = turn
+            .with_workspace(std::path::absolute(&self.workspace)?)
+            .with("home", home.into())
+            .with("harness", "mcp".into());
+        let turn = open::user().iter().fold(turn, |turn, user| turn.with_actor(user));
+        mcp::serve(Gate { host, turn, server: self.server, store: self.store }, &self.command)
+    }
+}

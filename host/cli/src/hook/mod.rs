@@ -1,0 +1,160 @@
+//! The hook of a coding agent: one event in, and that runtime's own answer out.
+//!
+//! These runtimes go ahead when a hook crashes or is late. So the work is done on a second thread, and
+//! whatever becomes of it, the first thread answers in time with an explicit block.
+
+mod input;
+mod output;
+pub(crate) mod settings;
+
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock, mpsc};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use callward::{Decision, Event, Verdict};
+use clap::{Args, ValueEnum};
+use serde_json::Value;
+
+use crate::open::{self, StoreOption};
+use crate::terminal::{self, Safe};
+use crate::{UNUSABLE, stream};
+use input::{Input, Moment};
+use output::Reply;
+
+const MAX_INPUT_BYTES: u64 = 64 << 20;
+/// Below the shortest of the runtimes' own default limits, which is 30 s.
+const DEADLINE: &str = "25s";
+/// How long a hook that cannot work waits for its input, to block it in the right form.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(crate) enum Runtime {
+    ClaudeCode,
+    Codex,
+    Gemini,
+}
+
+impl Runtime {
+    fn name(self) -> &'static str {
+        match self {
+            Self::ClaudeCode => "claude-code",
+            Self::Codex => "codex",
+            Self::Gemini => "gemini",
+        }
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Options {
+    /// The folder of policies
+    #[arg(long, short, value_name = "DIR")]
+    pub(crate) policies: PathBuf,
+    #[command(flatten)]
+    pub(crate) store: StoreOption,
+    /// Nobody is there to answer, so deny what would ask
+    #[arg(long)]
+    pub(crate) unattended: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Answering {
+    #[command(flatten)]
+    options: Options,
+    /// Block if there is no decision by then. Keep it below the runtime's own limit
+    #[arg(long, value_name = "TIME", default_value = DEADLINE, value_parser = humantime::parse_duration)]
+    timeout: Duration,
+}
+
+impl Answering {
+    pub(crate) fn run(self, runtime: Runtime) -> u8 {
+        answer(runtime, self.timeout, move |input| judge(runtime, &self.options, input))
+    }
+}
+
+/// Blocks, for a hook whose own words are wrong. `None` if these are not the words of a hook.
+pub(crate) fn block_misused(words: &[OsString], why: String) -> Option<u8> {
+    let has = |wanted: &str| words.iter().skip(1).any(|word| word == wanted);
+    if !has("hook") || has("install") || has("uninstall") || io::IsTerminal::is_terminal(&io::stdin()) {
+        return None;
+    }
+    Some(match Runtime::value_variants().iter().find(|runtime| has(runtime.name())) {
+        Some(&runtime) => answer(runtime, PATIENCE, move |_| Err(anyhow!(why))),
+        None => block_blindly(&failure(&why), UNUSABLE),
+    })
+}
+
+fn answer(runtime: Runtime, limit: Duration, work: impl FnOnce(&Input) -> Result<Reply> + Send + 'static) -> u8 {
+    let (input, (sender, receiver)) = (Arc::new(OnceLock::new()), mpsc::sync_channel(1));
+    let read = Arc::clone(&input);
+    drop(std::thread::Builder::new().spawn(move || {
+        let reply = read_input(runtime).and_then(|input| work(read.get_or_init(|| input)));
+        drop(sender.send(reply));
+    }));
+    let reply = receiver.recv_timeout(limit).unwrap_or_else(|error| match error {
+        mpsc::RecvTimeoutError::Timeout => {
+            Err(anyhow!("there was no decision within {}", humantime::format_duration(limit)))
+        }
+        mpsc::RecvTimeoutError::Disconnected => Err(anyhow!("it crashed")),
+    });
+    let reply = reply.unwrap_or_else(|error| Reply::Deny(failure(&format!("{error:#}"))));
+    let status_of_block = if runtime == Runtime::Gemini { 0 } else { UNUSABLE };
+    let Some(input) = input.get() else { return block_blindly(reply.reason(), status_of_block) };
+    match output::render(runtime, input, &reply).map_or(Ok(()), |json| terminal::write_json(&json)) {
+        Ok(()) => 0,
+        Err(_) => block_blindly(reply.reason(), UNUSABLE),
+    }
+}
+
+fn failure(why: &str) -> String {
+    format!("callward could not judge this, so it is blocked: {}", terminal::clip(why.trim(), 2000))
+}
+
+/// For an event that is not known. Gemini goes by the JSON, and the others by the status and standard error.
+fn block_blindly(reason: &str, status: u8) -> u8 {
+    drop(terminal::write_json(&serde_json::json!({"decision": "deny", "reason": reason})));
+    drop(writeln!(io::stderr(), "{}", Safe(reason)));
+    status
+}
+
+fn read_input(runtime: Runtime) -> Result<Input> {
+    let mut text = Vec::new();
+    stream::decoded(io::stdin())?.take(MAX_INPUT_BYTES).read_to_end(&mut text)?;
+    Input::new(runtime, serde_json::from_slice(&text).context("its input is not a JSON object of at most 64 MiB")?)
+}
+
+pub(crate) fn load(options: &Options) -> Result<callward::Host> {
+    let builder = open::builder(&options.policies).extra_rules("callward/hook", include_str!("own-rules.toml"));
+    Ok(builder.store(open::store(&options.store.path()?)?).load()?)
+}
+
+fn judge(runtime: Runtime, options: &Options, input: &Input) -> Result<Reply> {
+    if input.moment == Moment::Other {
+        return Ok(Reply::Pass);
+    }
+    let (host, event) = (load(options)?, input.event(runtime, !options.unattended));
+    let call_id = input.call_id();
+    if input.moment == Moment::Call && input.runtime_can_ask(runtime) {
+        return Ok(reply(&host.with_runtime_asking().evaluate(&event.with_call_id(&call_id)), options));
+    }
+    // No event tells of a person's yes, but only a call that they let through has a result.
+    if input.moment != Moment::Call && runtime == Runtime::ClaudeCode && event.tool().is_some() {
+        host.confirm(&Event::with_call_id(event.clone(), &call_id))?;
+    }
+    // A retry has a new id, and must find its approval.
+    Ok(reply(&host.evaluate(&event.with_record_id(&call_id)), options))
+}
+
+fn reply(decision: &Decision, options: &Options) -> Reply {
+    let reason = decision.reason().unwrap_or_default().to_owned();
+    match (decision.result(), decision.approval()) {
+        (Verdict::Allow, _) => decision.data().cloned().map_or(Reply::Pass, Reply::Replace),
+        (Verdict::Ask, None) => {
+            Reply::Ask(reason, decision.data().and_then(|call| call.get("arguments")).map(Value::clone))
+        }
+        (Verdict::Ask, Some(approval)) => Reply::Deny(open::awaiting(&reason, approval.id(), &options.store)),
+        (Verdict::Deny, _) => Reply::Deny(reason),
+    }
+}

@@ -1,0 +1,119 @@
+//! Loading the folder again while the host runs.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
+use parking_lot::Mutex;
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+use crate::LoadError;
+use crate::folder::{Fingerprint, Folder, Problem};
+use crate::sandbox::{Compiler, Progress};
+
+/// How many times a folder that changes while it is read is read again.
+const ATTEMPTS: usize = 3;
+
+/// Where a folder is loaded from, and how.
+pub(crate) struct Source {
+    pub(crate) folder: PathBuf,
+    pub(crate) cache: Option<PathBuf>,
+    pub(crate) progress: Option<Progress>,
+    /// The name and the TOML of each policy that is not in the folder.
+    pub(crate) extra: Vec<(String, String)>,
+}
+
+/// The revision in force. A decision takes it once, and so sees one whole revision.
+pub(crate) struct Current {
+    pub(crate) folder: ArcSwap<Folder>,
+    pub(crate) source: Source,
+    /// The files as they were at the last attempt to load. It is locked while loading.
+    pub(crate) tried: Mutex<Fingerprint>,
+    error: Mutex<Option<LoadError>>,
+}
+
+/// Which revision is in force, and why it is not the one on disk.
+///
+/// Its JSON is `{revision, problems}`, with each problem as a line of text.
+#[derive(Clone, Debug)]
+pub struct Status {
+    revision: Arc<str>,
+    error: Option<LoadError>,
+}
+
+impl Source {
+    /// Gives only a folder that stood still while it was read, so never a part of one revision with a part of another.
+    fn load(&self, previous: Option<&Folder>, files: &mut Fingerprint) -> Result<Folder, LoadError> {
+        let compiler = Compiler::new(self.cache.as_deref(), Some(&self.folder), self.progress.clone());
+        let loaded = Folder::load(&self.folder, &self.extra, &compiler, previous, files);
+        if std::mem::replace(files, Fingerprint::of(&self.folder)) == *files {
+            return loaded;
+        }
+        Err(LoadError::new(vec![Problem::in_file(&self.folder, "it changed while it was being read")]))
+    }
+
+    fn load_steadily(&self, previous: Option<&Folder>, files: &mut Fingerprint) -> Result<Folder, LoadError> {
+        *files = Fingerprint::of(&self.folder);
+        for _ in 1..ATTEMPTS {
+            let before = files.clone();
+            let loaded = self.load(previous, files);
+            if before == *files {
+                return loaded;
+            }
+        }
+        self.load(previous, files)
+    }
+}
+
+impl Current {
+    pub(crate) fn load(mut source: Source) -> Result<Self, LoadError> {
+        let mut files = Fingerprint::default();
+        let folder = ArcSwap::from_pointee(source.load_steadily(None, &mut files)?);
+        // The process may change its working directory later.
+        source.folder = std::path::absolute(&source.folder).unwrap_or(source.folder);
+        Ok(Self { folder, source, tried: Mutex::new(files), error: Mutex::new(None) })
+    }
+
+    /// With `settled`, only those very files are loaded: the watcher has seen them stand still.
+    pub(crate) fn reload(&self, settled: Option<&Fingerprint>) -> Status {
+        let (mut tried, previous) = (self.tried.lock(), self.folder.load_full());
+        let loaded = match settled {
+            Some(files) => {
+                *tried = files.clone();
+                self.source.load(Some(&previous), &mut files.clone())
+            }
+            None => self.source.load_steadily(Some(&previous), &mut tried),
+        };
+        let error = loaded.map(|folder| self.folder.store(Arc::new(folder))).err();
+        *self.error.lock() = error;
+        let status = self.status();
+        crate::telemetry::reloaded(&status);
+        status
+    }
+
+    pub(crate) fn status(&self) -> Status {
+        Status { error: self.error.lock().clone(), revision: Arc::clone(&self.folder.load().revision) }
+    }
+}
+
+impl Status {
+    /// The digest of the revision in force.
+    pub fn revision(&self) -> &str {
+        &self.revision
+    }
+
+    /// Why the last attempt to load the folder failed, if it did. The last good revision is then still in force.
+    pub fn error(&self) -> Option<&LoadError> {
+        self.error.as_ref()
+    }
+}
+
+impl Serialize for Status {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let problems: Vec<_> = self.error.iter().flat_map(LoadError::problems).map(Problem::to_string).collect();
+        let mut map = serializer.serialize_map(Some(2))?;
+        map.serialize_entry("revision", self.revision())?;
+        map.serialize_entry("problems", &problems)?;
+        map.end()
+    }
+}

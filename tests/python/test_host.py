@@ -1,0 +1,147 @@
+import asyncio
+import os
+import pickle
+import threading
+import time
+from datetime import datetime, timedelta
+
+import callward
+import pytest
+from callward import Answer, Event, Host, Turn
+from conftest import SPINS, THREE_CALLS, TOOLS
+
+
+def eventually(look):
+    for _ in range(3000):
+        if found := look():
+            return found
+        time.sleep(0.01)
+    raise AssertionError("it never happened")
+
+
+def spinning(folder, timeout):
+    host = Host(folder(a_cel=SPINS, a_toml=f"fuel = 1_000_000_000_000_000\ntimeout = '{timeout}'"))
+    return host, Event.tool_call(Turn.interactive("s1"), "t", {"l": [1] * 1000})
+
+
+def test_a_folder_that_does_not_load_says_where(folder):
+    with pytest.raises(callward.LoadError, match=r"a\.cel:2: .*evnt"):
+        Host(folder(a_cel="\nevnt.x"))
+
+
+def test_an_event_is_an_object_a_dict_or_text_and_only_an_allow_is_true(folder, turn):
+    host = Host(folder(a_cel=TOOLS))
+    text = '{"type": "tool_call", "data": {"name": "erase"}}'
+    events = [Event.tool_call(turn, "read"), {"type": "tool_call", "data": {"name": "push"}}, text, text.encode()]
+    decisions = [host.evaluate(event) for event in events]
+    assert [(d.result, bool(d)) for d in decisions] == [("ALLOW", True), ("ASK", False), *[("DENY", False)] * 2]
+
+
+def test_what_json_cannot_hold_is_denied_and_never_a_panic(folder, turn):
+    host, loop = Host(folder(a_cel=TOOLS)), []
+    loop.append(loop)
+    for value in (float("nan"), "\ud800", {1: 1, "1": 2}, loop, "x" * (17 << 20)):
+        event = Event.tool_call(turn, "t", {"value": value})
+        for decision in (host.evaluate(event), host.settle(event)):
+            assert decision.result == "DENY" and decision.cause in ("invalid_event", "too_large")
+    assert not host.dry_run("{")
+
+
+def test_a_turn_is_a_value():
+    turn = Turn.unattended("s1", actor="op", tenant=7).child("worker").background()
+    assert pickle.loads(pickle.dumps(turn)) == Turn(turn.to_dict()) == turn
+    assert (turn.agents, turn.is_interactive, turn.to_dict()["actor"]) == (("root", "worker"), False, {"run_as": "op"})
+    with pytest.raises(ValueError, match="interactive"):
+        Turn({"session": "s1"})
+
+
+def test_approvals_records_and_sessions_through_a_second_store(folder, tmp_path):
+    host, store = Host(folder(a_cel=TOOLS), store=tmp_path / "s.db"), callward.Store(tmp_path / "s.db")
+    push = Event.tool_call(Turn.interactive("s1", actor="op"), "push")
+    id = host.evaluate(push).approval.id
+    assert store.approvals() == [store.approval(id)]
+    store.answer(id, Answer(True, by="op", remember="tool", lasting=timedelta(hours=1)))
+    store.widen(id)
+    assert host.evaluate(Event.tool_call(Turn.unattended("s2", actor="op"), "push")).cause == "approved"
+    store.revoke(id)
+    with pytest.raises(callward.ApprovalError):
+        store.answer(id, Answer(False))
+    assert (store.remembered(), host.evaluate(push).result) == ([], "ASK")
+    assert [record["session"] for record in store.records(result="allow")] == ["s2"]
+    assert (store.expire_sessions(0), store.prune_records(datetime.now() + timedelta(days=1))) == (1, 6)
+
+
+def test_dry_runs_and_confirming(folder, turn):
+    host, push = Host(folder(a_cel=THREE_CALLS, b_cel=TOOLS), runtime_asks=True), Event.tool_call(turn, "push")
+    assert host.dry_run(push, {"policies": {"a": {"n": 2}}}).state["policies"] == {"a": {"n": 3}}
+    assert host.explain(push).policies[1]["result"] == "ASK"
+    assert (host.store.approvals(), host.confirm(push), host.confirm(push)) == ([], True, False)
+
+
+async def yes(approval):
+    return Answer(approval.data["name"] == "push")
+
+
+@pytest.mark.parametrize(
+    ("approver", "cause"),
+    [
+        (yes, "approved"),
+        (lambda _: Answer(False), "rejected"),
+        (lambda _: 1 / 0, "undelivered"),
+        (lambda _: True, "undelivered"),
+    ],
+)
+def test_an_approver_is_waited_for(folder, turn, approver, cause):
+    host, push = Host(folder(a_cel=TOOLS), approver=approver), Event.tool_call(turn, "push")
+    assert host.settle(push).cause == asyncio.run(host.settle_async(push)).cause == cause
+
+
+def test_an_approver_that_never_answers_is_left_at_the_deadline(folder, turn):
+    never = threading.Event()
+    host = Host(folder(a_cel=TOOLS, callward_toml="ask_timeout = '50ms'"), approver=lambda _: never.wait())
+    assert host.settle(Event.tool_call(turn, "push")).cause == "approval_expired"
+    never.set()
+
+
+def test_the_loop_runs_while_a_policy_spins_and_cancelling_stops_it(folder):
+    host, event = spinning(folder, "1h")
+
+    async def main():
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(host.evaluate_async(event), 0.2)
+
+    asyncio.run(main())
+    assert eventually(host.store.records)[0]["cause"] == "timeout"
+
+
+def test_other_threads_run_while_one_judges(folder, turn):
+    host, event = spinning(folder, "2s")
+    thread = threading.Thread(target=host.evaluate, args=(event,))
+    thread.start()
+    time.sleep(0.2)
+    host.evaluate(Event.tool_call(turn, "t", {"l": []}))
+    thread.join()
+    assert [record["cause"] for record in host.store.records()] == ["default", "timeout"]
+
+
+def in_a_forked_child(check):
+    if (child := os.fork()) == 0:
+        try:
+            os._exit(0 if check() else 1)
+        finally:
+            os._exit(2)
+    return os.waitpid(child, 0)[1] == 0
+
+
+def test_timeouts_fire_in_a_forked_child(folder):
+    host, event = spinning(folder, "100ms")
+    assert host.settle(event).cause == "timeout"
+    assert in_a_forked_child(lambda: host.evaluate(event).cause == host.settle(event).cause == "timeout")
+
+
+def test_a_watched_folder_is_reloaded_also_in_a_forked_child(folder, turn):
+    host, erase = Host(folder(a_cel="{}"), watch=True), Event.tool_call(turn, "erase")
+    folder(b_cel="(")
+    assert "b.cel" in eventually(lambda: host.status().problems)[0] and host.evaluate(erase)
+    assert in_a_forked_child(lambda: folder(b_cel=TOOLS) and eventually(lambda: not host.evaluate(erase)))
+    eventually(lambda: not host.evaluate(erase))
