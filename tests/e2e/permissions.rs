@@ -113,6 +113,21 @@ fn a_path_is_judged_by_all_of_its_names() {
 }
 
 #[test]
+fn a_rule_that_names_a_script_vouches_only_for_the_one_in_the_workspace() {
+    let scratch = permissions("shell.allow = ['cd', 'bash t.sh', '[']\nread.allow = ['**']");
+    let turn = turn().with_workspace("/ws");
+    assert_verdicts(&scratch.host(), &turn, [&["[ -f t.sh ] && bash t.sh"], &["cd other && bash t.sh"], &[]]);
+}
+
+#[test]
+fn a_call_with_thousands_of_paths_is_judged_within_the_default_fuel() {
+    let host = permissions("default = 'allow'\nread.deny = ['.env', '~/.ssh', 'hr/**', '**/*.pem']").host();
+    let command = (0..2000).fold("cat".to_owned(), |command, number| format!("{command} src/{number}"));
+    let turn = turn().with_workspace("/a/long/way/down").with("home", json!("/home/op"));
+    assert_verdicts(&host, &turn, [&[&command], &[], &[&format!("{command} .env")]]);
+}
+
+#[test]
 fn the_unknown_gets_no_more_than_the_default() {
     let host = permissions("default = 'deny'\nshell.allow = ['ls']").host();
     assert_verdicts(&host, &turn(), [&["ls"], &[], &["PATH=. ls", "ls '"]]);

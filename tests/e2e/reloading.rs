@@ -57,6 +57,25 @@ fn a_watcher_follows_every_way_of_changing_a_folder() {
 }
 
 #[test]
+fn a_watcher_follows_git_checkout() {
+    let scratch = policies(&[("a.cel", &saying("first"))]);
+    let git = |words: &str| {
+        let mut git = std::process::Command::new("git");
+        git.args(["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]);
+        assert!(git.args(words.split(' ')).current_dir(scratch.policies()).output().unwrap().status.success());
+    };
+    ["init", "add .", "commit -m first", "checkout -b next", "rm a.cel"].into_iter().for_each(git);
+    scratch.write("policies/more/b.cel", saying("next"));
+    ["add .", "commit -m next"].into_iter().for_each(git);
+    let host = scratch.host();
+    let _watcher = host.watch(|_| {}).unwrap();
+    for word in ["first", "next"] {
+        git("checkout -");
+        eventually(|| (reason(&host) == word).then_some(()));
+    }
+}
+
+#[test]
 fn state_approvals_and_unchanged_components_survive_a_reload() {
     let scratch = policies(&[("a.cel", THREE_CALLS), ("b.cel", ASK), ("b.toml", "tools = ['push']")]);
     let (scratch, compiled) = (

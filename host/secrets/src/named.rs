@@ -16,7 +16,7 @@ pub(crate) fn after(text: &str, word: Range<usize>, quotes: &mut Quotes, found: 
     }
     let Some(start) = value_start(text, word.clone()).filter(|_| is_credential_name(name)) else { return };
     let Some(mut range) = value(text, start, quotes) else { return };
-    if is_run_as_a_program(text, name) {
+    if is_run_as_a_program(text, name) || is_prose(text, start, &range) {
         return;
     }
     // Each cookie after the first: `; name=value`.
@@ -83,6 +83,15 @@ fn is_literal(value: &str) -> bool {
     let is_variable = value.starts_with('$') && !value.bytes().skip(1).any(|byte| byte == b'$');
     let is_place = value.starts_with(['/', '~', '.', '-', '*']) && !looks_encoded;
     !(value.is_empty() || is_variable || is_place || value.contains("://") || value.starts_with(MASK))
+}
+
+/// Whether it is the first word of a sentence after a colon, as in `auth: refresh the session`.
+fn is_prose(text: &str, start: usize, value: &Range<usize>) -> bool {
+    let is_word = value.len() <= 12 && part(text, value.clone()).bytes().all(|byte| byte.is_ascii_lowercase());
+    value.start == start
+        && is_word
+        && part(text, 0..start).ends_with(": ")
+        && matches!(tail(text, value.end), [b' ', b'a'..=b'z', ..])
 }
 
 /// Whether a short text, such as a command, has `$name` where a program or a script would stand.

@@ -3,6 +3,7 @@
 /// Endings of a name, in lower case and without punctuation.
 const ENDINGS: &[&str] = &[
     "password",
+    "passwords",
     "passwd",
     "passphrase",
     "secret",

@@ -41,6 +41,8 @@ pub(crate) struct Entry {
     pub(crate) searches: Names,
     /// Paths that are read and written with all that is below them.
     pub(crate) moves: Names,
+    /// Patterns for paths, from the folder in `reads`.
+    pub(crate) globs: Names,
     pub(crate) urls: Names,
     /// Text in which any URL may be fetched.
     pub(crate) urls_in: Names,
@@ -95,7 +97,7 @@ impl Entry {
     pub(crate) fn roles(&self) -> impl Iterator<Item = &Name> {
         [&self.command, &self.cwd, &self.reads, &self.writes, &self.searches, &self.moves]
             .into_iter()
-            .chain([&self.urls, &self.urls_in, &self.patch])
+            .chain([&self.globs, &self.urls, &self.urls_in, &self.patch])
             .flat_map(|names| &names.0)
     }
 

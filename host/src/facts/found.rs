@@ -109,6 +109,9 @@ impl Found {
         let Some(path) = Some(folder.unwrap_or(Path::new("")).join(name)).filter(|path| path.is_absolute()) else {
             return self.unknown(access.about(), format_args!("`{name}` is relative to a folder that is not known"));
         };
+        if access.is_write && paths::is_reopened(&path) {
+            return self.unknown(About::Write, format_args!("`{name}` depends on the process that opens it"));
+        }
         if paths::is_device(&path) || !self.has_room(name.len()) {
             return;
         }
@@ -134,12 +137,17 @@ impl Found {
         }
     }
 
-    pub(super) fn has_writes(&self) -> bool {
-        !self.facts.writes.is_empty()
+    /// Whether the call writes something in this folder, or a folder that holds it.
+    pub(super) fn writes_near(&self, folder: &Path) -> bool {
+        let folder = paths::resolve(folder).path;
+        self.facts.writes.iter().any(|written| folder.starts_with(written) || Path::new(written).starts_with(&folder))
     }
 
     /// Whether the call writes this file, or a folder that holds it.
     pub(super) fn is_written(&self, path: &Path) -> bool {
+        if self.facts.writes.is_empty() {
+            return false;
+        }
         let path = paths::resolve(path).path;
         self.facts.writes.iter().any(|written| path.starts_with(written))
     }

@@ -16,7 +16,11 @@ pub(super) fn files(patch: &str) -> Vec<&str> {
         };
         for name in names.into_iter().flat_map(<[_; 2]>::from) {
             let name = name.split('\t').next().unwrap_or(name).trim().trim_matches('"');
-            files.push(name.strip_prefix("a/").or(name.strip_prefix("b/")).unwrap_or(name));
+            // With any other start, whether the first name counts depends on how the patch is applied.
+            let short = name.strip_prefix("a/").or(name.strip_prefix("b/"));
+            let differs = names.is_some_and(|(old, new)| old.split('/').next() != new.split('/').next());
+            let stripped = name.split_once('/').filter(|_| short.is_none() && differs && !name.starts_with('/'));
+            files.extend([short.unwrap_or(name)].into_iter().chain(stripped.map(|(_, rest)| rest)));
         }
     }
     files

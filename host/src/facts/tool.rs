@@ -42,6 +42,9 @@ pub(super) fn examine(entry: &Entry, arguments: Option<&Map<String, Value>>, wra
     if !entry.searches.0.is_empty() && call.texts(&entry.searches, About::Read).concat().is_empty() {
         call.path(".", Access::READ.recursive(true));
     }
+    for pattern in call.texts(&entry.globs, About::Read).concat() {
+        call.glob(entry, pattern);
+    }
     for text in call.texts(&entry.patch, About::Write).concat() {
         let files = patch::files(text);
         if files.is_empty() {
@@ -93,6 +96,19 @@ impl<'a> Call<'a, '_> {
         let whole = cwd.unwrap_or_default().join(path);
         if name.contains("..") && whole.is_absolute() {
             self.found.path(None, &paths::tidy(&whole).to_string_lossy(), access);
+        }
+    }
+
+    /// A pattern that leaves the folder that it is given reads the one that it starts with.
+    fn glob(&mut self, entry: &Entry, pattern: &str) {
+        let (fixed, rest) = pattern.split_at(pattern.find(['*', '?', '[', '{']).unwrap_or(pattern.len()));
+        if rest.contains("..") || rest.contains("{/") || rest.contains(",/") {
+            self.found.unknown(About::Read, format_args!("the pattern `{pattern}` may lead anywhere"));
+        }
+        if fixed.starts_with(['/', '~']) || fixed.split('/').any(|name| name == "..") {
+            let folder = fixed.get(..=fixed.rfind('/').unwrap_or(fixed.len())).unwrap_or(fixed);
+            let given = self.texts(&entry.reads, About::Read).concat().pop().filter(|_| !fixed.starts_with('~'));
+            self.path(&Path::new(given.unwrap_or_default()).join(folder).to_string_lossy(), Access::READ);
         }
     }
 

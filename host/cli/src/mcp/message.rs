@@ -32,7 +32,11 @@ impl Message {
             (fields.get::<Value>("id").filter(|id| id.is_string() || id.is_i64() || id.is_u64()), fields.get("method"));
         let has_bad_id = id.is_none() && fields.raw("id").is_some_and(|id| id.get() != "null");
         let is_reply = fields.has("result") || fields.has("error");
+        let is_ambiguous = |key: &&str| {
+            fields.raw(key).is_some_and(|raw| raw.get().starts_with('{')) && fields.get::<RawObject>(key).is_none()
+        };
         if has_bad_id
+            || ["params", "result"].iter().any(is_ambiguous)
             || method.is_some() != fields.has("method")
             || method.is_some() == is_reply
             || has_look_alike(&fields, &["jsonrpc", "id", "method", "params", "result", "error"])

@@ -18,6 +18,8 @@ pub(in crate::facts) struct Arguments {
     pub(in crate::facts) operands: Vec<Word>,
     /// An option that the table does not list, which may or may not take a value.
     pub(in crate::facts) unlisted: Option<String>,
+    /// Whether an option changes folder after an operand.
+    pub(in crate::facts) moves_midway: bool,
 }
 
 impl Arguments {
@@ -36,6 +38,10 @@ impl Arguments {
             let name = word.known().split('=').next().unwrap_or_default();
             if word.text == "--" {
                 break;
+            } else if matches!(name.as_bytes(), [b'-', b'a'..=b'z', _, ..])
+                && program.names().any(|known| known == name)
+            {
+                sorted.option(program, name.to_owned(), None, &mut words);
             } else if name.starts_with("--") || program.role_of(&format!("{name}=")).is_some() {
                 let (name, value) = (name.to_owned(), word.after(name.len() + 1));
                 let name = if name.starts_with("--") { name } else { name + "=" };
@@ -83,7 +89,9 @@ impl Arguments {
     ) {
         let name = program.spelt_out(name);
         match program.role_of(&name) {
+            Some(Role::Pair) => _ = rest.nth(1),
             Some(role) => {
+                self.moves_midway |= role == Role::Cwd && !self.operands.is_empty();
                 self.values.extend(value.or_else(|| rest.next().cloned()).map(|word| Argument { role, word }))
             }
             None if !program.names().any(|known| known == name) => self.unlisted = Some(name.clone()),
@@ -112,7 +120,8 @@ impl Program {
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {
-        let lists = [&self.flags, &self.recursive, &self.in_place, &self.saves, &self.unknown, &self.inert];
+        let Self { flags, recursive, in_place, saves, saves_not, links, follows, unknown, inert, .. } = self;
+        let lists = [flags, recursive, in_place, saves, saves_not, links, follows, unknown, inert];
         let modes = self.modes.keys().flat_map(|names| names.split(' '));
         lists.into_iter().chain(self.options.values()).flat_map(Words::iter).chain(modes)
     }

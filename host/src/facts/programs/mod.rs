@@ -20,6 +20,9 @@ pub(super) struct Program {
     pub(super) recursive: Words,
     pub(super) in_place: Words,
     pub(super) saves: Words,
+    pub(super) saves_not: Words,
+    pub(super) links: Words,
+    pub(super) follows: Words,
     pub(super) unknown: Words,
     pub(super) inert: Words,
     pub(super) safe_settings: Words,
@@ -27,7 +30,6 @@ pub(super) struct Program {
     pub(super) assignments: bool,
     pub(super) bundled: bool,
     pub(super) writes_here: bool,
-    pub(super) links: bool,
     pub(super) patches: bool,
     pub(super) modes: BTreeMap<String, Program>,
 }
@@ -37,8 +39,10 @@ pub(super) struct Program {
 #[serde(rename_all = "snake_case")]
 pub(super) enum Role {
     Text,
+    Pair,
     Read,
     Search,
+    Outside,
     Write,
     Copy,
     Move,
@@ -47,11 +51,13 @@ pub(super) enum Role {
     Url,
     Host,
     Remote,
+    Address,
     Cwd,
     Variable,
     Setting,
     Command,
     Script,
+    Sed,
     Placeholder,
 }
 

@@ -47,9 +47,11 @@ impl Shell<'_> {
         let folder = if pattern.starts_with('/') { Some(Path::new("/")) } else { self.cwd.only() };
         let matches =
             folder.filter(|_| !word.is_computed()).and_then(|folder| globs::expand(folder, &pattern, &mut self.work));
+        let fixed =
+            word.text.split(['*', '?', '[']).next().and_then(|start| start.rsplit_once('/')).unwrap_or_default().0;
         match matches {
             Some(names) if !names.is_empty() => names.iter().map(|name| Word::literal(name)).collect(),
-            Some(_) if !self.found.has_writes() => vec![word],
+            Some(_) if folder.is_some_and(|folder| !self.found.writes_near(&folder.join(fixed))) => vec![word],
             _ => {
                 let start = word.known().find(['*', '?', '[']).unwrap_or(word.known().len());
                 vec![Word { computed_from: Some(start), splits: word.splits, text: word.text }]

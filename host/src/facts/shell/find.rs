@@ -5,12 +5,17 @@ use crate::facts::found::Access;
 
 /// The tests that take one word, which could otherwise be taken for an action.
 const WITH_VALUE: &str = "-name -iname -path -ipath -wholename -regex -iregex -lname -type -xtype -maxdepth -mindepth
-    -mtime -mmin -atime -amin -ctime -cmin -newer -size -user -group -perm -printf -links -inum -samefile";
+    -mtime -mmin -atime -amin -ctime -cmin -newer -newermt -size -user -group -perm -printf -links -inum -samefile";
 
 impl Shell<'_> {
     pub(super) fn find(&mut self, words: &[Word]) {
-        let mut words =
-            words.iter().skip_while(|word| matches!(word.text.as_str(), "-H" | "-L" | "-P" | "-E" | "--")).peekable();
+        let mut words = words.iter().peekable();
+        let is_option = |word: &&Word| {
+            matches!(word.text.as_str(), "-H" | "-L" | "-P" | "-E" | "-D" | "--") || word.text.starts_with("-O")
+        };
+        while let Some(option) = words.next_if(is_option) {
+            words.next_if(|_| option.text == "-D");
+        }
         let mut starts: Vec<_> =
             std::iter::from_fn(|| words.next_if(|word| !word.text.starts_with(['-', '(', '!']))).cloned().collect();
         starts.iter().for_each(|start| self.path(start, Access::READ));

@@ -7,6 +7,8 @@ use crate::facts::found::Access;
 use crate::facts::paths;
 
 const MAX_FOLDERS: usize = 8;
+/// What resolving a path costs, for each name in it.
+const WORK_PER_NAME: usize = 100;
 
 /// Never empty. `None` is a folder that is not known.
 #[derive(Clone, PartialEq)]
@@ -56,10 +58,16 @@ impl Folders {
 impl Shell<'_> {
     /// `cd`, `pushd` and `popd`.
     pub(super) fn change_folder(&mut self, program: &str, words: &[Word]) {
+        if !self.can_resolve(&Word::joined(words).text, 4) {
+            self.cwd = Folders::one(None);
+            return;
+        }
         let is_option = |word: &&Word| matches!(word.text.as_str(), "-L" | "-P" | "-e" | "--");
         let is_physical = words.iter().take_while(is_option).any(|word| word.text == "-P");
         let entered = match words.iter().skip_while(is_option).collect::<Vec<_>>().as_slice() {
             [] if program == "cd" => Folders::one(self.found.home.clone()),
+            [] if program == "popd" => self.way_back(),
+            [name] if program == "cd" && name.text == "-" => self.way_back(),
             [name] if program != "popd" && !name.text.starts_with(['-', '+']) => {
                 let (logical, physical) =
                     (self.cwd.entered(name, paths::tidy), self.cwd.entered(name, |path| paths::resolve(path).path));
@@ -69,10 +77,26 @@ impl Shell<'_> {
             }
             _ => Folders::one(None),
         };
-        let can_enter = |folder: Option<&Path>| folder.is_some_and(|folder| folder.join(".").is_dir());
-        let may_fail = self.found.has_writes() || !entered.iter().all(can_enter);
+        let can_enter = |folder: Option<&Path>| {
+            folder.is_some_and(|folder| folder.join(".").is_dir() && !self.found.is_written(folder))
+        };
+        let may_fail = program == "popd" || self.has_made_links || !entered.iter().all(can_enter);
         let before = std::mem::replace(&mut self.cwd, entered);
+        self.left.get_or_insert_with(|| before.clone()).add(before.clone());
         self.cwd_on_failure = may_fail.then_some(before);
+    }
+
+    /// If the shell may never have moved, it goes back to where it was before this script.
+    fn way_back(&self) -> Folders {
+        let has_moved = |left: &Folders| !self.cwd.0.iter().any(|folder| left.0.contains(folder));
+        self.left.clone().filter(has_moved).unwrap_or(Folders::one(None))
+    }
+
+    /// Pays for looking a name up this many times, from each folder.
+    fn can_resolve(&mut self, name: &str, times: usize) -> bool {
+        let depth = |folder: Option<&Path>| folder.map_or(0, |folder| folder.components().count());
+        let names: usize = self.cwd.iter().map(|folder| depth(folder) + name.matches('/').count() + 1).sum();
+        self.work.spend(names * times * WORK_PER_NAME).map_err(|why| self.unknown(why)).is_ok()
     }
 
     /// Notes a path from each folder that the shell may be in.
@@ -83,6 +107,8 @@ impl Shell<'_> {
         if self.has_made_links {
             self.found.unknown(access.about(), format_args!("{word} may lead through a link that the call makes"));
         }
-        self.cwd.iter().for_each(|folder| self.found.path(folder, &word.text, access));
+        if self.can_resolve(&word.text, 1) {
+            self.cwd.iter().for_each(|folder| self.found.path(folder, &word.text, access));
+        }
     }
 }

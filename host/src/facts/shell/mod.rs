@@ -8,10 +8,12 @@ mod find;
 mod folders;
 mod globs;
 mod nested;
+mod network;
 mod operands;
 mod parse;
 mod run;
 mod scan;
+mod sed;
 mod variables;
 mod walk;
 mod word;
@@ -39,6 +41,8 @@ pub(super) struct Shell<'a> {
     cwd: Folders,
     /// Where it may be if that was a `cd` that failed.
     cwd_on_failure: Option<Folders>,
+    /// The folders that it has left, to which `cd -` and `popd` lead back.
+    left: Option<Folders>,
     functions: HashMap<String, Rc<FunctionBody>>,
     /// The variables that the script has set to something other than a number.
     texts: HashSet<String>,
@@ -54,6 +58,7 @@ impl<'a> Shell<'a> {
             found,
             wrappers,
             cwd_on_failure: None,
+            left: None,
             functions: HashMap::new(),
             texts: HashSet::new(),
             has_made_links: false,
@@ -95,9 +100,9 @@ impl<'a> Shell<'a> {
 
     /// Follows something that runs in another process, where a `cd` does not last.
     fn apart(&mut self, follow: impl FnOnce(&mut Self)) {
-        let before = (self.cwd.clone(), self.cwd_on_failure.take());
+        let before = (self.cwd.clone(), self.cwd_on_failure.take(), self.left.clone());
         follow(self);
-        (self.cwd, self.cwd_on_failure) = before;
+        (self.cwd, self.cwd_on_failure, self.left) = before;
     }
 
     fn unknown(&mut self, why: impl std::fmt::Display) {

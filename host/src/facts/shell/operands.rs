@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::{Shell, Word};
 use crate::facts::found::{About, Access};
+use crate::facts::patch;
 use crate::facts::programs::{Argument, Arguments, Program, Role};
-use crate::facts::{patch, urls};
 
 impl Shell<'_> {
     pub(super) fn operands(&mut self, name: &str, program: &Program, words: &[Word], input: Option<&Word>) {
@@ -16,21 +16,31 @@ impl Shell<'_> {
             return self.operands(name, mode, words, input);
         }
         let is_recursive = arguments.any(&program.recursive).is_some();
-        // A folder that an option names counts for the operands, and not for the other options.
-        let (folders, values): (Vec<_>, Vec<_>) = arguments.values.iter().partition(|value| value.role == Role::Cwd);
-        let early = values.into_iter().chain(folders).filter(|value| value.role != Role::Into);
-        early.for_each(|Argument { role, word }| self.use_word(program, *role, word, false));
+        if let Some(option) = arguments.any(&program.follows).filter(|_| is_recursive) {
+            self.found.unknown(About::Read, format_args!("`{name} {option}` follows the links in a folder"));
+        }
+        self.values(program, &arguments);
 
         let mut operands = arguments.operands.as_slice();
         let by_name =
             |names: &str| operands.first().is_some_and(|first| names.split(' ').any(|name| name == first.text));
         if let Some((_, mode)) = program.modes.iter().find(|(names, _)| by_name(names)) {
-            return self.operands(name, mode, operands.get(1..).unwrap_or_default(), input);
+            let rest = operands.get(1..).unwrap_or_default();
+            return if mode.is_wrapper() {
+                self.wrapper(name, mode, rest, input)
+            } else {
+                self.operands(name, mode, rest, input)
+            };
         }
-        if program.pattern.as_ref().is_some_and(|options| arguments.any(options).is_none())
-            && operands.first().is_some_and(|first| !first.splits)
-        {
-            operands.split_off_first();
+        if program.pattern.as_ref().is_some_and(|options| arguments.any(options).is_none()) {
+            let is_sed = program.options.contains_key(&Role::Sed);
+            // BSD's sed takes the ending of a backup's name as a word of its own.
+            if is_sed && arguments.has("-i") && operands.first() == Some(&Word::literal("")) {
+                operands.split_off_first();
+            }
+            if operands.first().is_some_and(|first| !first.splits) {
+                operands.split_off_first().filter(|_| is_sed).into_iter().for_each(|script| self.sed(script));
+            }
         }
         match program.operands.first() {
             Some(&role @ (Role::Copy | Role::Move)) => self.copy(program, &arguments, role, is_recursive),
@@ -40,18 +50,24 @@ impl Shell<'_> {
             _ => self.each_operand(program, &arguments, operands, is_recursive),
         }
         if program.writes_here {
-            self.path(&Word::literal("."), Access::WRITE.recursive(true));
+            self.path(arguments.value(Role::Into).unwrap_or(&Word::literal(".")), Access::WRITE.recursive(true));
         }
         if program.patches {
-            self.patch(
-                name,
-                operands
-                    .first()
-                    .filter(|_| program.operands.is_empty())
-                    .or(input.filter(|_| operands.is_empty() && arguments.value(Role::Read).is_none())),
-            );
+            let given = operands.first().filter(|_| program.operands.is_empty());
+            self.patch(name, given.or(input.filter(|_| operands.is_empty() && arguments.value(Role::Read).is_none())));
         }
-        self.has_made_links |= program.links;
+        self.has_made_links |= arguments.any(&program.links).is_some();
+    }
+
+    /// A folder that an option names counts for the operands, and not for the other options.
+    fn values(&mut self, program: &Program, arguments: &Arguments) {
+        let (folders, values): (Vec<_>, Vec<_>) = arguments.values.iter().partition(|value| value.role == Role::Cwd);
+        values.into_iter().for_each(|Argument { role, word }| self.use_word(program, *role, word, false));
+        for Argument { word, .. } in folders {
+            let entered = self.cwd.changed_to(word);
+            // tar's folder counts only for the operands that follow it.
+            if program.bundled && arguments.moves_midway { self.cwd.add(entered) } else { self.cwd = entered }
+        }
     }
 
     pub(super) fn check_options(&mut self, name: &str, program: &Program, arguments: &Arguments) {
@@ -69,7 +85,10 @@ impl Shell<'_> {
             if role == Role::Read && arguments.any(&program.in_place).is_some() {
                 self.use_word(program, Role::Write, word, is_recursive);
             }
-            if role == Role::Url && arguments.any(&program.saves).is_some() {
+            if role == Role::Url
+                && arguments.any(&program.saves).is_some()
+                && arguments.any(&program.saves_not).is_none()
+            {
                 let path = word.text.split(['?', '#']).next().unwrap_or_default();
                 let file = path.rsplit('/').next().filter(|file| !file.is_empty()).unwrap_or("index.html");
                 self.path(&Word { text: file.to_owned(), ..word.clone() }, Access::WRITE);
@@ -81,13 +100,24 @@ impl Shell<'_> {
         match role {
             Role::Read | Role::Search | Role::Write
                 if matches!(word.text.as_str(), "-" | "") && !word.is_computed() => {}
+            // curl spells out braces by itself, and fills in `#1` from them.
+            Role::Read | Role::Write
+                if program.options.contains_key(&Role::Upload) && word.text.contains(['{', '[', '#']) =>
+            {
+                let about = if role == Role::Read { About::Read } else { About::Write };
+                self.found.unknown(about, format_args!("{word} may stand for several files"));
+            }
             Role::Read | Role::Search => self.path(word, Access::READ.recursive(is_recursive)),
+            Role::Outside if word.known().starts_with('/') || word.known().split('/').any(|name| name == "..") => {
+                self.path(word, Access::READ)
+            }
             Role::Write => self.path(word, Access::WRITE.recursive(is_recursive)),
             Role::Upload => self.upload(word),
             Role::Url => self.url(word, &word.text),
-            Role::Host => self
-                .url(word, &if word.text.contains("://") { word.text.clone() } else { format!("ssh://{}", word.text) }),
+            Role::Host => self.hosts(word),
             Role::Remote => drop(self.remote(word)),
+            Role::Address if word.known().contains("://") => self.url(word, &word.text),
+            Role::Sed => self.sed(word),
             Role::Cwd => self.cwd = self.cwd.changed_to(word),
             Role::Variable => self.variable(word),
             Role::Script => self.apart(|shell| shell.script_word(word)),
@@ -102,7 +132,7 @@ impl Shell<'_> {
         let here = Word::literal(".");
         let (destination, sources) = match (arguments.value(Role::Into), arguments.operands.split_last()) {
             (Some(folder), _) => (folder, arguments.operands.as_slice()),
-            (None, Some((only, []))) if program.links || only.splits => (&here, arguments.operands.as_slice()),
+            (None, Some((only, []))) if program.links.has("*") || only.splits => (&here, arguments.operands.as_slice()),
             (None, Some(both)) => both,
             (None, None) => return,
         };
@@ -114,7 +144,7 @@ impl Shell<'_> {
             if !(can_be_remote && self.remote(source)) {
                 self.path(source, Access::READ.recursive(is_recursive));
             }
-            if role == Role::Move {
+            if role == Role::Move || arguments.any(&program.in_place).is_some() {
                 self.path(source, Access::WRITE.recursive(is_recursive));
             }
             let is_file = |folder: Option<&Path>| folder.unwrap_or(Path::new("/")).join(&source.text).is_file();
@@ -132,50 +162,6 @@ impl Shell<'_> {
                 || self.cwd.iter().flatten().any(|folder| self.found.is_written(&folder.join(&destination.text)));
             let written = [is_renamed.then_some(destination), may_be_into.then_some(&inside)];
             written.into_iter().flatten().filter(|_| !is_sent).for_each(|path| self.path(path, access));
-        }
-    }
-
-    /// Notes it if it names another machine, and says whether it does.
-    fn remote(&mut self, word: &Word) -> bool {
-        let url = urls::remote(word.known());
-        match &url {
-            _ if word.text.starts_with("ext::") => self.unknown(format_args!("the remote {word} is a command")),
-            Some(_) if word.text.contains("://") => self.url(word, &word.text),
-            Some(url) => self.found.url(url),
-            None if word.is_computed() && !word.known().contains('/') => {
-                self.found.unknown(About::Url, format_args!("{word} is computed"))
-            }
-            None => {}
-        }
-        url.is_some()
-    }
-
-    /// A URL whose host is written out is known well enough, though its path is computed.
-    fn url(&mut self, word: &Word, url: &str) {
-        let has_host = word.known().split_once("://").is_some_and(|(_, rest)| rest.contains('/'));
-        if word.is_computed() && (word.splits || !has_host || word.known().starts_with("file:")) {
-            self.found.unknown(About::Url, format_args!("the URL {word} is computed"));
-        }
-        if has_host || !word.is_computed() {
-            self.found.url(url);
-        }
-    }
-
-    /// `@file`, `name=@file`, `name=<file` and `name@file`.
-    fn upload(&mut self, word: &Word) {
-        let is_name = |c: char| c.is_alphanumeric() || "-_[]".contains(c);
-        let rest = word.known().trim_start_matches(is_name);
-        let file = ["@", "=@", "=<"].iter().find_map(|sign| rest.strip_prefix(sign));
-        match file.and_then(|file| word.after(word.known().len() - file.len())) {
-            Some(file) if file.text == "-" => {}
-            Some(file) => {
-                let name = file.text.split(';').next().unwrap_or_default().trim_matches('"');
-                self.path(&Word { text: name.to_owned(), ..file.clone() }, Access::READ);
-            }
-            None if word.computed_from == Some(0) => {
-                self.found.unknown(About::Read, format_args!("{word} may name a file to send"))
-            }
-            None => {}
         }
     }
 

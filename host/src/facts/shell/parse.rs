@@ -4,7 +4,11 @@
 //! bash in a few corners. Each check here refuses one such kind of input, which is then `unknown`.
 //! Words are not given to brush's word grammar at all: `scan` reads them in one pass.
 
+use std::collections::BTreeSet;
+
 use brush_parser::{ParserOptions, Token, ast};
+
+use super::scan::is_name;
 
 const MAX_SCRIPT_BYTES: usize = 256 << 10;
 /// Of the words and expansions that can make the parser recurse.
@@ -12,6 +16,9 @@ const MAX_OPENERS: usize = 1000;
 /// About a fifth of a second, in bytes tokenised.
 const WORK: usize = 8 << 20;
 const WORK_PER_TOKEN: usize = 32;
+
+/// A character for private use.
+const MARK: char = '\u{f8fe}';
 
 pub(super) type Why = &'static str;
 pub(super) const UNPARSED: Why = "it does not parse as a shell command";
@@ -49,9 +56,12 @@ pub(super) fn parse(text: &str, dialect: Dialect, work: &mut Work) -> Result<ast
         sh_mode: dialect == Dialect::Posix,
         ..ParserOptions::default()
     };
-    // The tokenizer panics on some here-documents that are cut short inside a substitution.
-    let tokenize = || brush_parser::uncached_tokenize_str(&format!("{text}\n"), &options.tokenizer_options()).ok();
-    let tokens = part_parentheses(std::panic::catch_unwind(tokenize).ok().flatten().ok_or(UNPARSED)?);
+    let mut tokens = tokenize(text, &options)?;
+    // The tokenizer empties a `${NAME}` that shares its line with a here-document.
+    if tokens.iter().any(|token| token.to_str().contains("${}")) {
+        work.spend(text.len())?;
+        tokens = tokenize(&text.split_inclusive('\n').map(without_braces).collect::<String>(), &options)?;
+    }
     check_tokens(&tokens)?;
     work.spend(cost(&tokens))?;
     brush_parser::parse_tokens(&tokens, &options).map_err(|_| UNPARSED)
@@ -67,17 +77,56 @@ fn check_text(text: &str, work: &mut Work) -> Result<(), Why> {
     if joined.contains("<<") {
         work.spend(joined.lines().filter(|line| line.contains("<<")).map(|line| line.len().pow(2) / 64).sum())?;
     }
-    // It never gets past a here-document with an empty tag.
-    let has_empty_tag = joined.match_indices("<<").any(|(place, _)| {
-        let tag = joined.get(place + 2..).unwrap_or_default().trim_start_matches(['-', ' ', '\t']);
-        let rest = tag.trim_start_matches(['\'', '"']);
-        tag.len() - rest.len() > 1
-            && !rest.starts_with(|c: char| c.is_alphanumeric())
-            && !joined.get(..place).unwrap_or_default().ends_with('<')
+    // It copies each expansion once for each one that it stands in.
+    work.spend(expansions.pow(2))?;
+    if text.contains(['\0', MARK]) || traps(&joined).count() != traps(text).count() { Err(UNUSUAL) } else { Ok(()) }
+}
+
+/// The places that would mislead the tokenizer, unless they are in quotes, a comment or a here-document.
+///
+/// It never gets past a here-document with an empty tag, and it takes the `#` in `<(a)#` for a comment.
+fn traps(text: &str) -> impl Iterator<Item = usize> {
+    let empty_tags = text.match_indices('<').filter_map(|(place, _)| {
+        let tag = text.get(place..)?.strip_prefix("<<")?.trim_start_matches(['-', ' ', '\t']);
+        let is_empty = matches!(tag.as_bytes(), [b'\'' | b'"', b'\'' | b'"', ..]);
+        (is_empty && !text.get(..place)?.ends_with('<')).then_some(text.len() - tag.len() + 1)
     });
-    // It takes the `#` in `<(a)#` for the start of a comment.
-    let has_false_comment = joined.contains(")#") && ["<(", ">(", "=("].iter().any(|opener| joined.contains(opener));
-    if has_empty_tag || has_false_comment || text.contains('\0') { Err(UNUSUAL) } else { Ok(()) }
+    let has_list = ["<(", ">(", "=("].iter().any(|opener| text.contains(opener));
+    empty_tags.chain(text.match_indices(")#").map(|(place, _)| place + 1).filter(move |_| has_list))
+}
+
+/// Puts a mark in each trap, and takes it out of the tokens where it turns out to be plain text.
+fn tokenize(text: &str, options: &ParserOptions) -> Result<Vec<Token>, Why> {
+    let traps: BTreeSet<_> = traps(text).collect();
+    let marked =
+        text.char_indices().flat_map(|(place, c)| traps.contains(&place).then_some(MARK).into_iter().chain([c]));
+    let marked: String = marked.chain(['\n']).collect();
+    // The tokenizer panics on some here-documents that are cut short inside a substitution.
+    let tokenize = || brush_parser::uncached_tokenize_str(&marked, &options.tokenizer_options()).ok();
+    let mut tokens = std::panic::catch_unwind(tokenize).ok().flatten().ok_or(UNPARSED)?;
+    for token in &mut tokens {
+        match token {
+            Token::Word(word, _) if word.starts_with(MARK) => return Err(UNUSUAL),
+            Token::Word(word, _) if word.contains(MARK) => word.retain(|c| c != MARK),
+            _ => {}
+        }
+    }
+    Ok(part_parentheses(tokens))
+}
+
+/// Writes `${NAME}` as `$NAME`, on a line that starts a here-document.
+fn without_braces(line: &str) -> String {
+    if !line.contains("<<") {
+        return line.to_owned();
+    }
+    let mut parts = line.split("${");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |line, part| match part.split_once('}') {
+        Some((name, rest)) if !name.is_empty() && name.chars().all(is_name) && !rest.starts_with(is_name) => {
+            format!("{line}${name}{rest}")
+        }
+        _ => format!("{line}${{{part}"),
+    })
 }
 
 /// Puts a line break where the grammar would take `( (a) )` for arithmetic, or `esac)` for a pattern.

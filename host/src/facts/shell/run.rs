@@ -20,18 +20,19 @@ impl Shell<'_> {
         {
             self.unknown(format_args!("the program {first} is computed"));
         }
-        if let Some(body) = self.functions.get(&first.text).cloned() {
+        // The function may not have been defined by then, so the program of that name counts too.
+        let after_function = self.functions.get(&first.text).cloned().map(|body| {
             let before = self.cwd.clone();
             self.deeper(|shell| shell.compound(&body.0, body.1.as_ref()));
-            self.cwd.add(before);
-        }
+            std::mem::replace(&mut self.cwd, before)
+        });
         let (folder, file) =
             first.text.rsplit_once('/').map_or((None, first.text.as_str()), |(folder, file)| (Some(folder), file));
         let name = file.to_lowercase().trim_end_matches(".exe").to_owned();
         let is_genuine = name == file && folder.is_none_or(|folder| SYSTEM_FOLDERS.contains(&folder));
         let (count, wrappers) = (self.found.commands_seen(), self.wrappers);
         let program = wrappers.program(&name);
-        let is_shell = matches!(name.as_str(), "sh" | "bash" | "dash" | "ash" | "ksh" | "mksh" | "zsh");
+        let is_shell = matches!(name.as_str(), "sh" | "bash" | "dash" | "ash" | "ksh" | "mksh" | "zsh" | "rbash");
         let may_be_replaced =
             is_genuine && (is_shell || program.is_some_and(|program| program.is_wrapper() && !program.keep));
         if !may_be_replaced {
@@ -56,6 +57,7 @@ impl Shell<'_> {
             (_, Some(program)) => shell.apart(|shell| shell.operands(&name, program, rest, input)),
             (_, None) => {}
         });
+        after_function.into_iter().for_each(|folders| self.cwd.add(folders));
         if self.found.commands_seen() == count {
             self.list_command(words);
         }
@@ -72,9 +74,10 @@ impl Shell<'_> {
         });
     }
 
-    fn wrapper(&mut self, name: &str, program: &Program, words: &[Word], input: Option<&Word>) {
+    pub(super) fn wrapper(&mut self, name: &str, program: &Program, words: &[Word], input: Option<&Word>) {
         let arguments = Arguments::of(program, words);
-        if arguments.any(&program.inert).is_some() {
+        let is_about_itself = matches!(words, [only] if matches!(only.text.as_str(), "--version" | "--help"));
+        if is_about_itself || arguments.any(&program.inert).is_some() {
             return;
         }
         self.check_options(name, program, &arguments);

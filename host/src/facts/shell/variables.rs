@@ -8,9 +8,11 @@ const POWERFUL: &str = "PATH NODE_PATH LIBRARY_PATH GCONV_PATH GIT_EXEC_PATH RIP
     PS0 PS1 PS2 PS4 PROMPT_COMMAND ZDOTDIR FPATH XDG_CONFIG_* *EDITOR VISUAL *PAGER BROWSER LESS* *ASKPASS *_PROXY
     NODE_OPTIONS NPM_CONFIG_* YARN_* BUN_OPTIONS PYTHONPATH PYTHONHOME PYTHONSTARTUP PYTHONWARNINGS PYTHONBREAKPOINT
     PYTHONUSERBASE PYTEST_ADDOPTS PYTEST_PLUGINS PIP_* PERL5* PERLLIB RUBYOPT RUBYLIB GEM_HOME BUNDLE_GEMFILE CLASSPATH
-    JAVA_HOME *JAVA_OPTIONS JAVA_TOOL_OPTIONS *_OPTS DOTNET_STARTUP_HOOKS LUA_INIT PHPRC PHP_INI_SCAN_DIR GOFLAGS GOROOT
+    JAVA_HOME *JAVA_OPTIONS JAVA_TOOL_OPTIONS JAVA_OPTS MAVEN_OPTS GRADLE_OPTS SBT_OPTS ANT_OPTS
+    DOTNET_STARTUP_HOOKS LUA_INIT PHPRC PHP_INI_SCAN_DIR GOFLAGS GOROOT
     GOTOOLCHAIN RUSTC RUSTC_* RUSTFLAGS RUSTDOC* RUSTUP_* CARGO_HOME CARGO_BUILD_* CARGO_ALIAS_* CARGO_ENCODED_* *_RUNNER
-    *_LINKER CC CXX LD MAKEFLAGS MAKEFILES GIT_SSH* GIT_CONFIG* GIT_DIR GIT_WORK_TREE GIT_EXTERNAL_DIFF GIT_PROXY_COMMAND
+    *_LINKER CC CXX LD CARGO *MAKEFLAGS MAKEFILES GIT_SSH* GIT_CONFIG* GIT_DIR GIT_WORK_TREE GIT_EXTERNAL_DIFF GIT_PROXY_COMMAND
+    GIT_COMMON_DIR GIT_INDEX_FILE SSLKEYLOGFILE
     GIT_TEMPLATE_DIR GIT_ALLOW_PROTOCOL TAR_OPTIONS CURL_HOME WGETRC RSYNC_RSH KUBECONFIG DOCKER_HOST OPENSSL_CONF CALLWARD_*";
 
 impl Shell<'_> {
@@ -24,9 +26,9 @@ impl Shell<'_> {
         };
         // A script's own variables are in lower case, and only a few such names mean anything to a program.
         let is_read = name == upper || ["_PROXY", "NPM_CONFIG_"].iter().any(|part| upper.contains(part));
-        let is_no_pager =
-            upper.ends_with("PAGER") && value.is_some_and(|value| matches!(value.text.as_str(), "cat" | ""));
-        if is_read && !is_no_pager && POWERFUL.split_whitespace().any(is_named) {
+        let is_inert = (upper.ends_with("PAGER") || upper.ends_with("EDITOR"))
+            && value.is_some_and(|value| matches!(value.text.as_str(), "cat" | "true" | ":" | ""));
+        if is_read && !is_inert && POWERFUL.split_whitespace().any(is_named) {
             self.unknown(format_args!("the variable `{name}` changes what runs"));
         }
         let is_sum =

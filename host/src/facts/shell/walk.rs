@@ -10,7 +10,7 @@ use brush_parser::ast::{
 
 use super::scan::Place;
 use super::{Folders, Shell, Word};
-use crate::facts::found::Access;
+use crate::facts::found::{About, Access};
 
 impl Shell<'_> {
     pub(super) fn list(&mut self, list: &ast::CompoundList) {
@@ -168,15 +168,34 @@ impl Shell<'_> {
 
     fn simple(&mut self, simple: &ast::SimpleCommand) {
         let (mut words, mut input) = (Vec::new(), None);
-        for item in simple.prefix.iter().flat_map(|prefix| &prefix.0) {
+        let name = simple.word_or_name.as_ref().map_or("", |name| name.value.as_str());
+        let (prefix, suffix) =
+            (simple.prefix.iter().flat_map(|all| &all.0), simple.suffix.iter().flat_map(|all| &all.0));
+        for item in prefix.clone() {
             match item {
+                // It counts for that one `read`, and only says how to split the line.
+                Item::AssignmentWord(_, word) if name == "read" && word.value.starts_with("IFS=") => {
+                    self.value(&word.value, Place::Word);
+                }
                 Item::AssignmentWord(assignment, _) => self.assignment(assignment),
                 other => self.item(other, &mut words, &mut input),
             }
         }
         words.extend(simple.word_or_name.iter().flat_map(|name| self.expand(&name.value)));
-        simple.suffix.iter().flat_map(|suffix| &suffix.0).for_each(|item| self.item(item, &mut words, &mut input));
+        suffix.clone().for_each(|item| self.item(item, &mut words, &mut input));
+
+        let mut redirects = prefix.chain(suffix).filter(|item| matches!(item, Item::IoRedirect(_))).peekable();
+        if redirects.peek().is_some() {
+            // `{NAME}>file` sets a variable.
+            let names = words.iter().filter_map(|word| word.text.strip_prefix('{')?.strip_suffix('}'));
+            names.for_each(|name| self.assign(name, None));
+        }
+        let before = redirects.any(|redirect| !cannot_fail(redirect)).then(|| self.cwd.clone());
         self.run(&words, input.as_ref());
+        // A command does not run if a redirection fails, not even `cd`.
+        if let Some(before) = before.filter(|before| *before != self.cwd) {
+            self.cwd_on_failure.get_or_insert_with(|| self.cwd.clone()).add(before);
+        }
     }
 
     fn item(&mut self, item: &Item, words: &mut Vec<Word>, input: &mut Option<Word>) {
@@ -236,6 +255,9 @@ impl Shell<'_> {
                     Target::Fd(_) => {}
                 }
                 let is_input = matches!(kind, Kind::Read | Kind::ReadAndWrite | Kind::DuplicateInput);
+                if is_input && matches!(descriptor, Some(1 | 2 | 63)) {
+                    self.found.unknown(About::Write, "a file is opened for reading in the place of an output");
+                }
                 (descriptor.or((!is_input).then_some(1)), None)
             }
         };
@@ -263,4 +285,14 @@ impl Shell<'_> {
 fn is_exit(pipeline: &ast::Pipeline) -> bool {
     let [Command::Simple(simple)] = pipeline.seq.as_slice() else { return false };
     simple.word_or_name.as_ref().is_some_and(|name| name.value == "exit")
+}
+
+fn cannot_fail(redirect: &Item) -> bool {
+    match redirect {
+        Item::IoRedirect(IoRedirect::File(.., Target::Filename(word)) | IoRedirect::OutputAndError(word, _)) => {
+            word.value == "/dev/null"
+        }
+        Item::IoRedirect(IoRedirect::File(.., Target::Duplicate(word))) => matches!(word.value.as_str(), "1" | "2"),
+        _ => false,
+    }
 }

@@ -68,33 +68,30 @@ impl Policy for Permissions {
             let what = format!("Running `{}`", shown(command));
             parts.push(self.shell.judge(what, self.default, |pattern, widely| pattern.matches(command, widely)));
         }
-        if !(facts.reads.is_empty() && facts.writes.is_empty()) {
-            let bases = Bases::of(event, &facts)?;
-            for (verb, rules, paths) in [("Reading", &self.read, &facts.reads), ("Writing", &self.write, &facts.writes)]
-            {
-                for path in paths {
-                    let reached = Reached::new(path, &facts);
-                    let what = format!("{verb} {}`{path}`", if reached.is_recursive { "all of " } else { "" });
-                    parts.push(
-                        rules.judge(what, self.default, |pattern, widely| pattern.matches(&reached, &bases, widely)),
-                    );
-                }
+        let has_paths = !(facts.reads.is_empty() && facts.writes.is_empty());
+        let bases = if has_paths { Bases::of(event, &facts)? } else { Bases::default() };
+        for (verb, rules, paths) in [("Reading", &self.read, &facts.reads), ("Writing", &self.write, &facts.writes)] {
+            for path in paths {
+                let reached = Reached::new(path, &facts);
+                let what = format!("{verb} {}`{path}`", if reached.is_recursive { "all of " } else { "" });
+                parts
+                    .push(rules.judge(what, self.default, |pattern, widely| pattern.matches(&reached, &bases, widely)));
             }
         }
         for url in &facts.urls {
             let what = format!("Fetching `{}://{}{}`", url.scheme, url.host, url.path);
             parts.push(self.fetch.judge(what, self.default, |pattern, _| pattern.matches(&url.host)));
         }
-        let doubts = facts.unknown.iter().filter(|unknown| self.might_refuse(unknown, &facts));
+        let doubts = facts.unknown.iter().filter(|unknown| self.might_refuse(unknown, &facts, &bases));
         parts.extend(doubts.map(|unknown| Part::unknown(unknown, self.default.max(Outcome::Ask))));
         Ok(verdict::strictest(&parts))
     }
 }
 
 impl Permissions {
-    fn might_refuse(&self, unknown: &str, facts: &Facts) -> bool {
+    fn might_refuse(&self, unknown: &str, facts: &Facts, bases: &Bases) -> bool {
         let has_rules = match unknown.split_once(": ") {
-            Some(("script", file)) if self.vouches_for(file, facts) => return false,
+            Some(("script", file)) if self.vouches_for(file, facts, bases) => return false,
             Some(("read", _)) => !self.read.refusing().is_empty(),
             Some(("write", _)) => !self.write.refusing().is_empty(),
             Some(("url", _)) => !self.fetch.refusing().is_empty(),
@@ -104,10 +101,13 @@ impl Permissions {
     }
 
     /// An allow rule that names a script, as `bash scripts/test.sh` does, takes what is in it on trust.
-    fn vouches_for(&self, script: &str, facts: &Facts) -> bool {
-        let mut running = facts.commands.iter().filter(|command| command.args.iter().any(|word| word == script));
+    fn vouches_for(&self, script: &str, facts: &Facts, bases: &Bases) -> bool {
+        let is_shell = |program: &str| program.to_lowercase().contains("sh") || matches!(program, "." | "source");
+        let runs_it = |command: &&Command| is_shell(&command.program) && command.args.iter().any(|word| word == script);
+        let mut running = facts.commands.iter().filter(runs_it);
         let is_named = |command| self.shell.allowing().any(|pattern| pattern.names(script) && pattern.allows(command));
-        running.clone().next().is_some() && running.all(is_named)
+        let is_that_file = script.starts_with('/') || bases.is_from_workspace(script, facts);
+        is_that_file && running.clone().next().is_some() && running.all(is_named)
     }
 }
 

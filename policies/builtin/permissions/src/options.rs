@@ -63,6 +63,7 @@ const KNOWN: &[Options] = &[
         synonyms: "-g --global",
         ..NONE
     },
+    Options { programs: "npm", valued: "-w", ..NONE },
     Options {
         programs: "cargo",
         valued: "-C -Z --config --color --manifest-path -p --package",

@@ -8,6 +8,7 @@ use crate::rules::Match;
 const MAX_ALTERNATIVES: usize = 256;
 
 /// The folders that patterns start from. Each has its resolved name first, and has none if it is not known.
+#[derive(Default)]
 pub(crate) struct Bases {
     workspace: Vec<String>,
     home: Vec<String>,
@@ -22,6 +23,14 @@ impl Bases {
         };
         let workspace = names("workspace")?;
         Ok(Self { workspace: if workspace.is_empty() { names("cwd")? } else { workspace }, home: names("home")? })
+    }
+
+    /// Whether the call uses this relative path from the workspace, and from no other folder.
+    pub(crate) fn is_from_workspace(&self, relative: &str, facts: &Facts) -> bool {
+        let wanted: Vec<_> = self.workspace.iter().map(|base| format!("{base}/{relative}")).collect();
+        let is_wanted = |path: &&String| wanted.iter().any(|wanted| split(wanted) == split(path));
+        let paths = facts.reads.iter().chain(facts.links.iter().map(|link| &link.path));
+        paths.filter(|path| split(path).ends_with(&split(relative))).all(|path| is_wanted(&path))
     }
 }
 
@@ -150,33 +159,44 @@ impl Alternative {
     /// Any of its names may match, in any letter case, and a folder's pattern covers what is in it.
     /// A pattern that starts with `**`, or in a folder that is not known, matches anywhere.
     fn widely(&self, path: &Reached, bases: &Bases) -> Match {
-        let literal = |name: &&str| Pattern::new(&Pattern::escape(name)).map_or(Step::Any, Step::Name);
-        let mut starts: Vec<Vec<_>> = self.bases(bases).iter().map(|base| base.iter().map(literal).collect()).collect();
-        if starts.is_empty() || matches!((self.start, &self.steps[..]), (Start::Workspace, [Step::Any, _, ..])) {
-            starts = vec![vec![Step::Any]];
-        }
-        let wholes = starts.into_iter().map(|start| [start, self.steps.clone()].concat());
-        let each =
-            wholes.flat_map(|steps| path.names.iter().map(move |names| covers(&steps, names, path.is_recursive)));
-        each.max().unwrap_or(Match::No)
+        let bases = self.bases(bases);
+        let each = |names: &Vec<&str>| match (self.start, &self.steps[..]) {
+            (Start::Workspace, [Step::Any, _, ..]) => covers(&self.steps, names, path.is_recursive),
+            _ if bases.is_empty() => covers(&[&[Step::Any], &self.steps[..]].concat(), names, path.is_recursive),
+            _ => bases.iter().map(|base| self.covers_from(base, names, path.is_recursive)).max().unwrap_or(Match::No),
+        };
+        path.names.iter().map(each).max().unwrap_or(Match::No)
     }
+
+    fn covers_from(&self, base: &[&str], names: &[&str], is_recursive: bool) -> Match {
+        let is_same = |(base, name): (&&str, &&str)| {
+            base == name || base.to_lowercase() == name.to_lowercase() || stands_for(name, base)
+        };
+        match names.get(base.len()..) {
+            _ if !base.iter().zip(names).all(is_same) => Match::No,
+            Some(rest) => covers(&self.steps, rest, is_recursive),
+            None if is_recursive => Match::Maybe,
+            None => Match::No,
+        }
+    }
+}
+
+/// A name with a wildcard matched no file when it was judged, but may when it is used.
+fn stands_for(name: &str, other: &str) -> bool {
+    let shell = MatchOptions { case_sensitive: false, require_literal_leading_dot: true, ..MatchOptions::new() };
+    name.contains(['*', '?', '[']) && Pattern::new(name).is_ok_and(|name| name.matches_with(other, shell))
 }
 
 fn covers(steps: &[Step], names: &[&str], is_recursive: bool) -> Match {
     let any_case = MatchOptions { case_sensitive: false, ..MatchOptions::new() };
     let mut places = skip_any(steps, vec![0]);
     for name in names {
-        if places.contains(&steps.len()) {
+        if places.is_empty() || places.contains(&steps.len()) {
             break;
         }
-        // A name with a wildcard matched no file when it was judged, but may when it is used.
-        let wildcard = name.contains(['*', '?', '[']).then(|| Pattern::new(name).ok()).flatten();
-        let shell = MatchOptions { require_literal_leading_dot: true, ..any_case };
-        let stands_for =
-            |pattern: &Pattern| wildcard.as_ref().is_some_and(|name| name.matches_with(pattern.as_str(), shell));
         let is_same = |pattern: &Pattern| !name.is_ascii() && pattern.as_str().to_lowercase() == name.to_lowercase();
         places = advance(steps, &places, |pattern| {
-            pattern.matches_with(name, any_case) || is_same(pattern) || stands_for(pattern)
+            pattern.matches_with(name, any_case) || is_same(pattern) || stands_for(name, pattern.as_str())
         });
     }
     match places.contains(&steps.len()) {

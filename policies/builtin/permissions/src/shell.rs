@@ -57,7 +57,10 @@ impl ShellPattern {
         if program.contains('=') || program.starts_with('-') {
             return Err("start with the program's name");
         }
-        let glob = |text: &str| Pattern::new(&text.replace("**", "*")).map_err(|error| error.msg);
+        let glob = |text: &str| {
+            Pattern::new(&if text == "[" { Pattern::escape(text) } else { text.replace("**", "*") })
+                .map_err(|error| error.msg)
+        };
         let subcommand = words.iter().find(|word| !word.starts_with('-')).map_or("", String::as_str);
         let known = Known::of(&base_name(program), subcommand);
         let (mut operands, mut flags) = (Vec::new(), Vec::new());
