@@ -68,6 +68,13 @@ impl HostBuilder {
         Self { source: Source { cache: user_cache_dir(), ..self.source }, ..self }
     }
 
+    /// Starts sooner, for a process that makes one decision and ends, as a hook does.
+    ///
+    /// Compiled code is then run from the cache's files and not from a copy, so writing into one meanwhile can crash it.
+    pub fn short_lived(self) -> Self {
+        Self { source: Source { is_short_lived: true, ..self.source }, ..self }
+    }
+
     /// Adds a policy of the runtime's own to the folder's: the text of a `NAME.toml` with `[[rules]]` or `builtin`.
     pub fn extra_rules(mut self, name: &str, toml: &str) -> Self {
         self.source.extra.push((name.to_owned(), toml.to_owned()));
@@ -95,7 +102,13 @@ impl Host {
     /// Starts to set up a host for a policies folder.
     pub fn builder(folder: impl AsRef<Path>) -> HostBuilder {
         HostBuilder {
-            source: Source { folder: folder.as_ref().to_owned(), cache: None, progress: None, extra: Vec::new() },
+            source: Source {
+                folder: folder.as_ref().to_owned(),
+                cache: None,
+                progress: None,
+                is_short_lived: false,
+                extra: Vec::new(),
+            },
             store: None,
         }
     }
@@ -196,7 +209,7 @@ impl Host {
 
     /// The digest of the loaded folder.
     pub fn revision(&self) -> String {
-        self.current().folder.load().revision.to_string()
+        self.current().folder.load().revision.as_str().to_owned()
     }
 
     /// The loaded policies, in the order that they run.
@@ -229,11 +242,19 @@ impl Host {
     ) -> DryRun {
         let (start, span, folder) =
             (Instant::now(), telemetry::decision_span(event).entered(), self.current().folder.load());
-        let decided =
-            Job { folder: &folder, store: &self.store, queues: &self.shared.queues, event, asking, state, cancelled }
-                .decide();
+        let decided = Job {
+            folder: &folder,
+            store: &self.store,
+            queues: &self.shared.queues,
+            event,
+            asking,
+            state,
+            cancelled,
+            start,
+        }
+        .decide();
         if !matches!(asking, Asking::DryRun) {
-            telemetry::decided(&span, event, &decided.decision, start.elapsed());
+            telemetry::decided(&span, &folder, event, &decided.decision, start.elapsed());
         }
         decided
     }
@@ -251,7 +272,7 @@ impl Host {
         let decision = offload(move || span.in_scope(|| host.decide(&event, &asking, None, cancelled).decision)).await;
         decision.unwrap_or_else(|| {
             let fault = Fault::new(Cause::Timeout, "No thread was left to judge this on.");
-            Decision::refusal(fault, &self.current().folder.load().revision, Vec::new())
+            Decision::refusal(fault, self.current().folder.load().revision, Vec::new())
         })
     }
 

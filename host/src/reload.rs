@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use crate::LoadError;
+use crate::audit::Revision;
 use crate::folder::{Fingerprint, Folder, Problem};
 use crate::sandbox::{Compiler, Progress};
 
@@ -19,6 +20,7 @@ pub(crate) struct Source {
     pub(crate) folder: PathBuf,
     pub(crate) cache: Option<PathBuf>,
     pub(crate) progress: Option<Progress>,
+    pub(crate) is_short_lived: bool,
     /// The name and the TOML of each policy that is not in the folder.
     pub(crate) extra: Vec<(String, String)>,
 }
@@ -37,14 +39,15 @@ pub(crate) struct Current {
 /// Its JSON is `{revision, problems}`, with each problem as a line of text.
 #[derive(Clone, Debug)]
 pub struct Status {
-    revision: Arc<str>,
+    revision: Revision,
     error: Option<LoadError>,
 }
 
 impl Source {
     /// Gives only a folder that stood still while it was read, so never a part of one revision with a part of another.
     fn load(&self, previous: Option<&Folder>, files: &mut Fingerprint) -> Result<Folder, LoadError> {
-        let compiler = Compiler::new(self.cache.as_deref(), Some(&self.folder), self.progress.clone());
+        let compiler = Compiler::new(self.cache.as_deref(), Some(&self.folder), self.progress.clone())
+            .short_lived(self.is_short_lived);
         let loaded = Folder::load(&self.folder, &self.extra, &compiler, previous, files);
         if std::mem::replace(files, Fingerprint::of(&self.folder)) == *files {
             return loaded;
@@ -92,14 +95,14 @@ impl Current {
     }
 
     pub(crate) fn status(&self) -> Status {
-        Status { error: self.error.lock().clone(), revision: Arc::clone(&self.folder.load().revision) }
+        Status { error: self.error.lock().clone(), revision: self.folder.load().revision }
     }
 }
 
 impl Status {
     /// The digest of the revision in force.
     pub fn revision(&self) -> &str {
-        &self.revision
+        self.revision.as_str()
     }
 
     /// Why the last attempt to load the folder failed, if it did. The last good revision is then still in force.

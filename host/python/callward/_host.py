@@ -34,6 +34,8 @@ if hasattr(os, "register_at_fork"):
 
 
 def _text(event: AnyEvent) -> bytes:
+    if type(event) is dict:
+        return _json.encode(event)
     if isinstance(event, str):
         return event.encode(errors="surrogatepass")
     return event if isinstance(event, bytes) else _json.encode(event._fields if isinstance(event, Event) else event)
@@ -69,7 +71,8 @@ class Host:
 
     def evaluate(self, event: AnyEvent) -> Decision:
         """Judges an event, commits its updates and records the decision. It never waits for a person."""
-        return Decision._of(json.loads(self._native.evaluate(_text(event))))
+        fields = self._native.evaluate(_text(event))
+        return Decision._of(json.loads(fields) if isinstance(fields, str) else fields)
 
     async def evaluate_async(self, event: AnyEvent) -> Decision:
         """`evaluate`, off the loop. Cancelling it stops the policies, and is recorded as a `timeout`."""

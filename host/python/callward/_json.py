@@ -10,6 +10,8 @@ import uuid
 from collections.abc import Mapping
 from typing import Any
 
+from . import _native
+
 
 def _plain(value: Any) -> Any:
     if isinstance(value, enum.Enum):
@@ -52,7 +54,7 @@ _BOTTOMLESS = "[" * 100
 def encode(value: Any) -> bytes:
     """What JSON cannot hold, such as NaN, is written all the same, for the host to deny."""
     try:
-        return _STRICT.encode(value).encode()
+        return _native.plain_json(value) or _STRICT.encode(value).encode()
     except RecursionError:
         return _BOTTOMLESS.encode()
 

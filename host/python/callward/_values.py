@@ -54,7 +54,10 @@ class Decision:
     def _of(cls, fields: dict[str, Any]) -> "Decision":
         if "approval" in fields:
             fields["approval"] = Pending(**fields["approval"])
-        return cls(**fields)
+        # A frozen dataclass's own constructor takes a quarter as long as the whole decision.
+        decision = object.__new__(cls)
+        decision.__dict__.update(fields)
+        return decision
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 //! The native half of the Python package: JSON text in and out, with the GIL released. `callward/` has the API.
 
+mod plain;
 mod waiting;
 
 use std::ffi::OsString;
@@ -7,8 +8,9 @@ use std::path::PathBuf;
 
 use callward::{Event, Store};
 use callward_json::{Failure, Opened, call_store, caught};
+use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::PyType;
+use pyo3::types::{PyBytes, PyDict, PyType};
 
 use waiting::Cancel;
 
@@ -51,8 +53,25 @@ impl NativeHost {
         detached(py, || Opened::new(options, Some(store.0.clone())).map(Self))
     }
 
-    fn evaluate(&self, py: Python<'_>, event: &[u8]) -> PyResult<String> {
-        detached(py, || Ok(serde_json::to_string(&self.0.host.evaluate(&Event::from_json(event)))?))
+    /// Returns the decision's fields: as a dict if they are all text, as most are, and otherwise as JSON.
+    fn evaluate<'py>(&self, py: Python<'py>, event: &[u8]) -> PyResult<Bound<'py, PyAny>> {
+        let decision = detached(py, || Ok(self.0.host.evaluate(&Event::from_json(event))))?;
+        if decision.data().is_some() || decision.approval().is_some() {
+            return Ok(detached(py, || Ok(serde_json::to_string(&decision)?))?.into_pyobject(py)?.into_any());
+        }
+        let fields = PyDict::new(py);
+        for (name, text) in [
+            (intern!(py, "result"), Some(decision.result().as_str())),
+            (intern!(py, "cause"), Some(decision.cause().as_str())),
+            (intern!(py, "id"), Some(decision.id())),
+            (intern!(py, "revision"), Some(decision.revision())),
+            (intern!(py, "policy"), decision.policy()),
+            (intern!(py, "rule"), decision.rule()),
+            (intern!(py, "reason"), decision.reason()),
+        ] {
+            text.map_or(Ok(()), |text| fields.set_item(name, text))?;
+        }
+        Ok(fields.into_any())
     }
 
     fn call(&self, py: Python<'_>, operation: &str, request: &[u8]) -> PyResult<String> {
@@ -73,6 +92,11 @@ impl NativeHost {
 }
 
 #[pyfunction]
+fn plain_json<'py>(value: &Bound<'py, PyAny>) -> Option<Bound<'py, PyBytes>> {
+    plain::json(value).map(|text| PyBytes::new(value.py(), &text))
+}
+
+#[pyfunction]
 fn command(py: Python<'_>, words: Vec<OsString>) -> PyResult<u8> {
     detached(py, || Ok(callward_cli::run(words)))
 }
@@ -80,5 +104,5 @@ fn command(py: Python<'_>, words: Vec<OsString>) -> PyResult<u8> {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{Cancel, NativeHost, NativeStore, command};
+    use super::{Cancel, NativeHost, NativeStore, command, plain_json};
 }

@@ -54,6 +54,9 @@ pub struct Finding {
 
 /// The credentials in a text, JSON-escaped ones too.
 pub fn credentials(text: &str) -> Vec<Finding> {
+    if is_plain(text) {
+        return Vec::new();
+    }
     let start = text.trim_start().bytes().next();
     let is_json =
         matches!(start, Some(b'{' | b'[' | b'"')) && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
@@ -72,6 +75,19 @@ pub fn credentials(text: &str) -> Vec<Finding> {
         }
         found
     })
+}
+
+/// Whether it is short words and nothing else, as most keys and names are. No scanner finds anything in those.
+fn is_plain(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    // With no early exit, which makes a short text quicker.
+    let is_words = || bytes.iter().fold(true, |all, &byte| all & (is_word_byte(byte) | (byte == b' ')));
+    let is_short = |word: &[u8]| word.len() < shapes::MIN_TOKEN_BYTES && !word.starts_with(b"-");
+    match bytes.len() {
+        ..shapes::MIN_TOKEN_BYTES if !bytes.iter().fold(false, |any, &byte| any | (byte == b'-')) => is_words(),
+        ..256 => is_words() && bytes.split(|&byte| byte == b' ').all(is_short),
+        _ => false,
+    }
 }
 
 /// The personal data in a text, JSON-escaped data too.
@@ -98,7 +114,17 @@ pub fn mask(text: &str, mut findings: Vec<Finding>) -> Cow<'_, str> {
 }
 
 fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-'
+    const TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0_u8);
+        while byte < 128 {
+            #[allow(clippy::indexing_slicing, reason = "it runs at compile time")]
+            let slot = &mut table[byte as usize];
+            *slot = byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
+            byte += 1;
+        }
+        table
+    };
+    TABLE.get(usize::from(byte)) == Some(&true)
 }
 
 /// Each run of letters, digits, `_` and `-`.

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use crate::{Finding, Kind, is_word_byte, part, skip, tail};
 
+pub(crate) const MIN_TOKEN_BYTES: usize = 15;
+
 /// The prefix, the least number of characters after it, and whose it is.
 const PREFIXES: &[(&str, usize, &str)] = &[
     ("AGE-SECRET-KEY-", 40, "age key"),
@@ -63,7 +65,7 @@ pub(crate) fn at(text: &str, word: Range<usize>, found: &mut Vec<Finding>) {
 }
 
 fn prefixed(word: &str) -> Option<&'static str> {
-    if word.len() < 15 {
+    if word.len() < MIN_TOKEN_BYTES {
         return None;
     }
     if word.len() == 20

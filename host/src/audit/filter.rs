@@ -30,7 +30,7 @@ impl RecordFilter {
 
     /// Only this session's.
     pub fn session(self, session: &str) -> Self {
-        Self { session: Some(super::write::column(session)), ..self }
+        Self { session: Some(super::write::column(session).into_owned()), ..self }
     }
 
     /// Only this tool's: its name on any server, `server/name`, or `/name` for the runtime's own.
@@ -75,7 +75,7 @@ impl RecordFilter {
 
     pub(crate) fn matches(&self, sequence: u64, row: &Row) -> bool {
         sequence > self.after
-            && self.id.as_ref().is_none_or(|id| *id == row.id)
+            && self.id.as_ref().is_none_or(|id| id == row.id.as_str())
             && self.session.as_ref().is_none_or(|session| *session == row.session)
             && self
                 .tool

@@ -45,8 +45,9 @@ impl<'a> Masker<'a> {
     }
 
     /// What a policy or an approver wrote, cut to a limit.
-    pub(crate) fn message(&self, text: &str, limit: usize) -> String {
-        shorten(self.text(text, true, limit).into_owned(), limit)
+    pub(crate) fn message<'t>(&self, text: &'t str, limit: usize) -> Cow<'t, str> {
+        let masked = self.text(text, true, limit);
+        if masked.len() > limit { shorten(masked.into_owned(), limit).into() } else { masked }
     }
 
     pub(crate) fn whole(&self, value: &Value) -> Value {

@@ -1,11 +1,16 @@
 //! The audit log: one record for each decision, answer and guarded call.
 
 mod filter;
+mod id;
+mod kept;
 mod mask;
+mod object;
 mod record;
 mod write;
 
 pub use filter::RecordFilter;
+pub(crate) use id::{RecordId, Revision};
+pub(crate) use kept::excerpt;
 pub(crate) use mask::{Masker, masked};
 pub use record::Record;
-pub(crate) use write::{answer, call, decision, excerpt};
+pub(crate) use write::{answer, call, decision};

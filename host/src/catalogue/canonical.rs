@@ -35,7 +35,10 @@ pub(super) fn is_same_name(a: &str, b: &str) -> bool {
     fn letters(name: &str) -> impl Iterator<Item = char> {
         name.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase).filter(|c| c.is_alphanumeric())
     }
-    a == b || letters(a).eq(letters(b))
+    fn ascii(name: &str) -> impl Iterator<Item = u8> {
+        name.bytes().filter(u8::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase())
+    }
+    a == b || if a.is_ascii() && b.is_ascii() { ascii(a).eq(ascii(b)) } else { letters(a).eq(letters(b)) }
 }
 
 pub(super) fn edits(entry: &Entry, arguments: &Map<String, Value>) -> Result<Vec<Edit>, Fault> {

@@ -13,12 +13,18 @@ use crate::facts::Wrappers;
 use crate::fault::Fault;
 
 /// The tools of well-known runtimes. An operator's own entry for a tool takes the place of one here.
-static KNOWN: LazyLock<Vec<(ToolPattern, Entry)>> = LazyLock::new(|| {
+static KNOWN: LazyLock<BTreeMap<String, Vec<(ToolPattern, Entry)>>> = LazyLock::new(|| {
     let entries: BTreeMap<String, Entry> = toml::from_str(include_str!("known.toml")).unwrap_or_default();
-    let patterns = |(names, entry): (String, Entry)| {
-        names.split(' ').filter_map(|name| Some((ToolPattern::new(name).ok()?, entry.clone()))).collect::<Vec<_>>()
-    };
-    entries.into_iter().flat_map(patterns).collect()
+    let mut by_name = BTreeMap::<_, Vec<_>>::new();
+    for (patterns, entry) in entries {
+        for pattern in patterns.split(' ').flat_map(ToolPattern::new) {
+            by_name
+                .entry(pattern.exact_name().unwrap_or_default().to_owned())
+                .or_default()
+                .push((pattern, entry.clone()));
+        }
+    }
+    by_name
 });
 
 #[derive(Debug, Default)]
@@ -127,7 +133,7 @@ impl Catalogue {
     pub(crate) fn facts_entry(&self, tool: &Tool) -> Option<&Entry> {
         let with_facts =
             self.tools.iter().filter(|(_, entry)| entry.roles().next().is_some() || entry.unknown.is_some());
-        best(with_facts, tool).or_else(|| best(KNOWN.iter(), tool))
+        best(with_facts, tool).or_else(|| best(KNOWN.get(tool.name())?, tool))
     }
 
     /// The payload with its arguments made canonical: the same `Arc`, if they were already.

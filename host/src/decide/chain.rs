@@ -21,21 +21,19 @@ impl Chain {
     /// Moves the deadline on by the time that the monitors take, which must not count.
     pub(super) fn run(policies: &[&Policy], view: View, deadline: &mut Deadline) -> Self {
         let mut view = Arc::new(view);
-        let (mut first, mut saw_earlier) = (Vec::with_capacity(policies.len()), 0);
+        let (mut steps, mut saw_earlier) = (Vec::with_capacity(policies.len()), 0);
         let enforced = || policies.iter().copied().filter(|policy| !policy.is_monitor);
         for (place, policy) in enforced().enumerate() {
             let (step, replacement) = judge(policy, &view, deadline, Pass::First);
-            first.push(step);
+            steps.push(step);
             if let Some(payload) = replacement {
                 (view, saw_earlier) = (Arc::new(view.with_payload(payload)), place);
             }
         }
 
-        let mut steps = Vec::with_capacity(policies.len() + saw_earlier);
-        for (place, (policy, mut step)) in enforced().zip(first).enumerate() {
-            let again = (place < saw_earlier).then(|| judge(policy, &view, deadline, Pass::Second).0);
-            step.superseded = again.is_some();
-            steps.extend([step].into_iter().chain(again));
+        for (place, policy) in enforced().take(saw_earlier).enumerate() {
+            steps.get_mut(2 * place).into_iter().for_each(|first| first.superseded = true);
+            steps.insert(2 * place + 1, judge(policy, &view, deadline, Pass::Second).0);
         }
 
         for policy in policies.iter().filter(|policy| policy.is_monitor) {

@@ -3,15 +3,17 @@
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
+use std::time::Instant;
 
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
+use smol_str::SmolStr;
 
 use super::Step;
+use crate::audit::{RecordId, Revision};
 use crate::event::Payload;
 use crate::fault::Fault;
-use crate::store::random_id;
 use crate::{Approval, Ask, Updates};
 
 /// Declares an enum whose variants each have one name in JSON.
@@ -109,7 +111,7 @@ named!("cause",
 pub(crate) struct Outcome {
     pub(crate) result: Verdict,
     pub(crate) cause: Cause,
-    pub(crate) policy: Option<Arc<str>>,
+    pub(crate) policy: Option<SmolStr>,
     pub(crate) rule: Option<String>,
     pub(crate) reason: Option<String>,
     pub(crate) approval: Option<Arc<Approval>>,
@@ -144,20 +146,14 @@ pub struct Decision {
     pub(crate) outcome: Outcome,
     /// The final payload, if it differs from the event's.
     pub(crate) payload: Option<Arc<Payload>>,
-    pub(super) id: String,
-    pub(super) revision: Arc<str>,
+    pub(crate) id: RecordId,
+    pub(super) revision: Revision,
     pub(super) steps: Vec<Step>,
 }
 
 impl Decision {
-    pub(crate) fn refusal(fault: Fault, revision: &Arc<str>, steps: Vec<Step>) -> Self {
-        Self {
-            outcome: Outcome::fault(fault),
-            payload: None,
-            id: random_id::<8>(),
-            revision: Arc::clone(revision),
-            steps,
-        }
+    pub(crate) fn refusal(fault: Fault, revision: Revision, steps: Vec<Step>) -> Self {
+        Self { outcome: Outcome::fault(fault), payload: None, id: RecordId::new(Instant::now()), revision, steps }
     }
 
     /// ALLOW, ASK or DENY.
@@ -202,12 +198,12 @@ impl Decision {
 
     /// Names this decision's record in the audit log.
     pub fn id(&self) -> &str {
-        &self.id
+        self.id.as_str()
     }
 
     /// The digest of the folder that decided.
     pub fn revision(&self) -> &str {
-        &self.revision
+        self.revision.as_str()
     }
 
     /// What each policy said, and what that cost.
@@ -232,8 +228,8 @@ impl Serialize for Decision {
                 &json!({"id": approval.id(), "expires_at": approval.expires_at, "asks": asks}),
             )?;
         }
-        map.serialize_entry("id", &self.id)?;
-        map.serialize_entry("revision", &*self.revision)?;
+        map.serialize_entry("id", self.id())?;
+        map.serialize_entry("revision", self.revision())?;
         map.end()
     }
 }

@@ -14,12 +14,12 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::audit::{self, Masker};
+use crate::audit::{self, Masker, RecordId};
 use crate::event::View;
 use crate::fault::Fault;
-use crate::folder::Folder;
+use crate::folder::{Folder, Policy};
 use crate::sandbox::Deadline;
-use crate::store::{Key, Transaction, random_id};
+use crate::store::{Key, Transaction};
 use crate::time::deadline;
 use crate::{Event, State, Store, Updates};
 use chain::Chain;
@@ -53,6 +53,7 @@ pub(crate) struct Job<'a> {
     /// Stands in for the store's state, in a dry run.
     pub(crate) state: Option<&'a State>,
     pub(crate) cancelled: Option<Arc<AtomicBool>>,
+    pub(crate) start: Instant,
 }
 
 /// A decision that is not committed yet.
@@ -132,12 +133,12 @@ impl Job<'_> {
     }
 
     /// By default there is time for the slowest policy to judge twice, as it does after a replacement.
-    fn deadline(&self, policies: &[&crate::folder::Policy], size: usize) -> Deadline {
+    fn deadline(&self, policies: &[&Policy], size: usize) -> Deadline {
         let enforced = policies.iter().filter(|policy| !policy.is_monitor);
         let slowest = || enforced.map(|policy| policy.sandbox.limits.for_event(size).timeout).max().unwrap_or_default();
         let limit =
             self.folder.settings.timeout.unwrap_or_else(|| slowest().saturating_mul(2).saturating_add(SPARE_TIME));
-        Deadline { at: deadline(Instant::now(), limit), cancelled: self.cancelled.clone() }
+        Deadline { at: deadline(self.start, limit), cancelled: self.cancelled.clone() }
     }
 
     /// Commits the draft's writes with its record. Fails with the key of an entry that changed meanwhile.
@@ -150,8 +151,8 @@ impl Job<'_> {
         let decision = Decision {
             outcome: draft.outcome.clone(),
             payload: changed.cloned(),
-            id: random_id::<8>(),
-            revision: Arc::clone(&self.folder.revision),
+            id: RecordId::new(self.start),
+            revision: self.folder.revision,
             steps: std::mem::take(&mut draft.steps),
         };
         if !matches!(self.asking, Asking::DryRun) {
@@ -188,7 +189,7 @@ impl Job<'_> {
     }
 
     fn unrecorded(&self, fault: Fault, steps: Vec<Step>) -> DryRun {
-        DryRun { decision: Decision::refusal(fault, &self.folder.revision, steps), updates: Updates::default() }
+        DryRun { decision: Decision::refusal(fault, self.folder.revision, steps), updates: Updates::default() }
     }
 }
 

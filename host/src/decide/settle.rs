@@ -73,7 +73,7 @@ fn answer(job: &Job, view: &View, asks: Vec<Ask>, masker: &Masker) -> Result<Out
                 Asking::Runtime | Asking::DryRun => asked,
                 Asking::GaveUp(Fault { cause, message }) => {
                     ledger.close()?;
-                    Outcome::of_ask(Verdict::Deny, *cause, &ask, masker.message(message, 1024))
+                    Outcome::of_ask(Verdict::Deny, *cause, &ask, masker.message(message, 1024).into_owned())
                 }
             }
         }

@@ -1,9 +1,10 @@
 //! One policy's part in a decision.
 
-use std::sync::Arc;
+use std::borrow::Cow;
 use std::time::Duration;
 
 use serde::{Serialize, Serializer};
+use smol_str::SmolStr;
 
 use crate::audit::Masker;
 use crate::fault::Fault;
@@ -28,7 +29,7 @@ pub(crate) enum Pass {
 /// What one policy said, and what that cost. See [`Decision::steps`](crate::Decision::steps).
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Step {
-    pub(super) policy: Arc<str>,
+    pub(super) policy: SmolStr,
     pub(super) pass: Pass,
     #[serde(rename = "result", serialize_with = "verdict_or_abstain")]
     pub(super) verdict: Option<Verdict>,
@@ -56,7 +57,7 @@ pub struct Step {
 
 impl Step {
     pub(super) fn new(policy: &Policy, pass: Pass, Run { fuel, fuel_budget, time, output, .. }: Run) -> Self {
-        Self { policy: Arc::clone(&policy.owner.policy), pass, fuel, fuel_budget, time, output, ..Self::default() }
+        Self { policy: policy.owner.policy.clone(), pass, fuel, fuel_budget, time, output, ..Self::default() }
     }
 
     /// The one place where a policy's fault becomes a verdict.
@@ -69,16 +70,22 @@ impl Step {
     /// Takes the secrets out of what the policy wrote, and caps it.
     pub(super) fn mask(&mut self, masker: &Masker) {
         for text in [&mut self.reason, &mut self.rule].into_iter().flatten() {
-            *text = masker.message(text, MAX_REASON_BYTES);
+            if let Cow::Owned(masked) = masker.message(text, MAX_REASON_BYTES) {
+                *text = masked;
+            }
         }
         if !self.output.is_empty() {
-            self.output = masker.message(&self.output, MAX_OUTPUT_BYTES);
+            self.output = masker.message(&self.output, MAX_OUTPUT_BYTES).into_owned();
             tracing::info!(target: "callward::policy", policy = &*self.policy, output = ?self.output);
         }
     }
 
-    pub(crate) fn shared_name(&self) -> Arc<str> {
-        Arc::clone(&self.policy)
+    pub(crate) fn pass(&self) -> &'static str {
+        match self.pass {
+            Pass::First => "first",
+            Pass::Second => "second",
+            Pass::Monitor => "monitor",
+        }
     }
 
     /// The policy's name.

@@ -3,18 +3,20 @@
 pub(crate) mod json;
 mod payload;
 mod phase;
+mod strict;
 mod tool;
 mod turn;
 mod view;
 
 use std::sync::Arc;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::Decision;
 use crate::audit::Masker;
 use crate::fault::Fault;
 pub use json::MAX_EVENT_BYTES;
+use json::{Entries, Parsed};
 pub(crate) use payload::Payload;
 pub use phase::Phase;
 pub use tool::Tool;
@@ -83,22 +85,14 @@ impl Event {
 
     /// Reads one event from its JSON form.
     pub fn from_json(json: impl AsRef<[u8]>) -> Self {
-        match json::parse(json.as_ref()) {
-            Ok(parsed) => {
-                let mut event = Self::from_fields(parsed.value, json.as_ref().len());
-                if let Some(payload) = event.payload.as_mut().ok().and_then(Arc::get_mut) {
-                    payload.long_numbers = parsed.long_numbers;
-                }
-                event
-            }
-            Err(fault) => Self::unreadable(fault),
-        }
+        json::parse_event(json.as_ref())
+            .map_or_else(Self::unreadable, |parsed| Self::from_fields(parsed, json.as_ref().len()))
     }
 
     /// Reads one event from its JSON form, already parsed.
     pub fn from_value(value: Value) -> Self {
         match json::bounded(value, 0) {
-            Ok((value, size)) => Self::from_fields(value, size),
+            Ok((value, size)) => Self::from_fields(value.into(), size),
             Err(fault) => Self::unreadable(fault),
         }
     }
@@ -173,17 +167,20 @@ impl Event {
     }
 
     /// Keeps the turn and the call id of a malformed event where it can, for the record.
-    fn from_fields(value: Value, size: usize) -> Self {
-        let Value::Object(mut fields) = value else {
+    fn from_fields(Parsed { value, mut fields, context, long_numbers }: Parsed, size: usize) -> Self {
+        if !value.is_object() {
             return Self::unreadable(Fault::invalid_event("An event must be a JSON object."));
-        };
-        let turn = match Turn::from_context(json::take(&mut fields, "context")) {
+        }
+        if json::take(&mut fields, "context").is_some_and(|context| !context.is_object()) {
+            return Self::unreadable(json::must_be("context", "an object"));
+        }
+        let turn = match Turn::from_context(context) {
             Ok(turn) => turn,
             Err(fault) => return Self::unreadable(fault),
         };
-        match json::take_text(&mut fields, "call_id", "call_id") {
+        match json::take_text(&mut fields, "call_id") {
             Ok(id) => {
-                let payload = read_payload(fields, size).map(Arc::new);
+                let payload = read_payload(fields, size).map(|payload| Arc::new(Payload { long_numbers, ..payload }));
                 Self { turn, call_id: id.filter(|id| !id.is_empty()).map(Into::into), stand_in_id: None, payload }
             }
             Err(fault) => Self { turn, call_id: None, stand_in_id: None, payload: Err(fault) },
@@ -191,9 +188,9 @@ impl Event {
     }
 }
 
-fn read_payload(mut fields: Map<String, Value>, size: usize) -> Result<Payload, Fault> {
+fn read_payload(mut fields: Entries, size: usize) -> Result<Payload, Fault> {
     let missing = |key| Fault::invalid_event(format!("The event has no `{key}`."));
-    let phase = json::take_text(&mut fields, "type", "type")?.ok_or_else(|| missing("type"))?;
+    let phase = json::take_text(&mut fields, "type")?.ok_or_else(|| missing("type"))?;
     let phase = Phase::named(&phase).map_err(|message| Fault::invalid_event(format!("The event has an {message}.")))?;
     let payload = Payload::new(phase, json::take(&mut fields, "data").ok_or_else(|| missing("data"))?, size)?;
     if phase != Phase::ToolResult {
@@ -202,6 +199,6 @@ fn read_payload(mut fields: Map<String, Value>, size: usize) -> Result<Payload, 
     }
     match json::take(&mut fields, "request_data") {
         Some(call) => payload.of_call(call),
-        None => Ok(payload.of_target(json::take_text(&mut fields, "target", "target")?.unwrap_or_default())),
+        None => Ok(payload.of_target(json::take_text(&mut fields, "target")?.unwrap_or_default().into())),
     }
 }

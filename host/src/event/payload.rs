@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
+use smol_str::SmolStr;
 
 use super::json::{self, must_be};
 use super::{Phase, Tool};
@@ -17,7 +18,7 @@ pub(crate) struct Payload {
     pub(crate) request_data: Option<Value>,
     pub(crate) tool: Option<Tool>,
     /// The tool's name as given.
-    pub(crate) target: String,
+    pub(crate) target: SmolStr,
     /// The JSON Schema of a call's arguments.
     pub(crate) schema: Option<Arc<Value>>,
     /// The size of the whole event, which the limits grow with.
@@ -28,7 +29,7 @@ pub(crate) struct Payload {
 
 impl Payload {
     pub(crate) fn new(phase: Phase, mut data: Value, size: usize) -> Result<Self, Fault> {
-        let (mut tool, mut target) = (None, String::new());
+        let (mut tool, mut target) = (None, SmolStr::default());
         match (phase, &mut data) {
             (Phase::ToolCall, call) => {
                 let (identity, name) = check_call(call, "data")?;
@@ -59,7 +60,7 @@ impl Payload {
     }
 
     /// Gives a result its tool, when that is all that is known of its call.
-    pub(crate) fn of_target(self, target: String) -> Self {
+    pub(crate) fn of_target(self, target: SmolStr) -> Self {
         Self { tool: Some(Tool::identify(&target, "")), target, ..self }
     }
 
@@ -134,17 +135,34 @@ fn bad_replacement(fault: Fault) -> Fault {
 }
 
 /// Checks a call, fills in its `arguments`, and returns its tool and its name as given.
-fn check_call(call: &mut Value, place: &str) -> Result<(Tool, String), Fault> {
+fn check_call(call: &mut Value, place: &str) -> Result<(Tool, SmolStr), Fault> {
     let Value::Object(call) = call else { return Err(must_be(place, "an object with the tool's `name`")) };
-    check_optional(call, place, "server", Value::is_string, "a string")?;
-    check_optional(call, place, "arguments", Value::is_object, "an object")?;
-    if !call.contains_key("arguments") {
+    let [mut name, mut server, mut arguments] = [None; 3];
+    for (key, value) in &*call {
+        match key.as_str() {
+            "name" => name = Some(value),
+            "server" => server = Some(value),
+            "arguments" => arguments = Some(value),
+            _ => {}
+        }
+    }
+    let wrong = |key, kind| Err(must_be(&format!("{place}.{key}"), kind));
+    let identity = match (name, server.unwrap_or(&Value::Null), arguments.unwrap_or(&Value::Null)) {
+        (_, server, _) if !server.is_string() && !server.is_null() => return wrong("server", "a string"),
+        (.., arguments) if !arguments.is_object() && !arguments.is_null() => return wrong("arguments", "an object"),
+        (Some(Value::String(name)), server, _) if !name.trim().is_empty() => {
+            (Tool::identify(name, server.as_str().unwrap_or_default()), name.into())
+        }
+        _ => return wrong("name", "the tool's name"),
+    };
+    let (has_null_server, lacks_arguments) = (server.is_some_and(Value::is_null), arguments.is_none_or(Value::is_null));
+    if has_null_server {
+        call.remove("server");
+    }
+    if lacks_arguments {
         call.insert("arguments".to_owned(), Map::new().into());
     }
-    let name = call.get("name").and_then(Value::as_str).filter(|name| !name.trim().is_empty());
-    let name = name.ok_or_else(|| must_be(&format!("{place}.name"), "the tool's name"))?;
-    let server = call.get("server").and_then(Value::as_str).unwrap_or_default();
-    Ok((Tool::identify(name, server), name.to_owned()))
+    Ok(identity)
 }
 
 fn check_optional(

@@ -4,18 +4,19 @@ use std::fmt;
 
 use globset::{Glob, GlobMatcher};
 use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
 
 /// Which tool: its own name, and its MCP server if it has one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Tool {
-    name: String,
-    server: String,
+    name: SmolStr,
+    server: SmolStr,
 }
 
 impl Tool {
     pub(crate) fn identify(name: &str, server: &str) -> Self {
         let (server, name) = split_mcp(name).filter(|_| server.is_empty()).unwrap_or((server, name));
-        Self { name: name.to_owned(), server: server.to_owned() }
+        Self { name: name.into(), server: server.into() }
     }
 
     /// The tool's own name. Empty for a result whose call is not known.

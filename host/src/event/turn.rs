@@ -8,7 +8,7 @@ use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
-use super::json::{self, must_be};
+use super::json::{self, Entries, must_be};
 use crate::fault::Fault;
 
 const TEXT_KEYS: [&str; 5] = ["workspace", "cwd", "home", "model", "harness"];
@@ -114,7 +114,7 @@ impl Turn {
     #[must_use]
     pub fn with(self, key: &str, value: Value) -> Self {
         self.change(|context| {
-            if let Err(fault) = json::bounded(value, 2).and_then(|(value, _)| context.set(key.to_owned(), value)) {
+            if let Err(fault) = json::bounded(value, 2).and_then(|(value, _)| context.set(key.into(), value)) {
                 context.fault = Some(fault);
             }
         })
@@ -186,13 +186,9 @@ impl Turn {
         core.into_iter().chain(TEXT_KEYS).chain(OBJECT_KEYS).chain(self.0.rest.keys().map(String::as_str))
     }
 
-    pub(crate) fn from_context(context: Option<Value>) -> Result<Self, Fault> {
+    pub(crate) fn from_context(context: Entries) -> Result<Self, Fault> {
         let mut turn = Context { interactive: true, ..Context::default() };
-        match context {
-            Some(Value::Object(keys)) => keys.into_iter().try_for_each(|(key, value)| turn.set(key, value))?,
-            Some(_) => return Err(must_be("context", "an object")),
-            None => {}
-        }
+        context.into_iter().try_for_each(|(key, value)| turn.set(key, value))?;
         Ok(Self(Arc::new(turn)))
     }
 
@@ -210,9 +206,9 @@ impl Turn {
 }
 
 impl Context {
-    fn set(&mut self, key: String, mut value: Value) -> Result<(), Fault> {
+    fn set(&mut self, key: Cow<str>, mut value: Value) -> Result<(), Fault> {
         let wrong = |kind| Err(must_be(&format!("context.{key}"), kind));
-        match (key.as_str(), &mut value) {
+        match (&*key, &mut value) {
             ("session" | "turn" | "agents" | "interactive" | "background", Value::Null) => {}
             ("session", Value::String(text)) => self.session = std::mem::take(text),
             ("turn", Value::String(text)) => self.id = std::mem::take(text),
@@ -241,9 +237,9 @@ impl Context {
                         "a string",
                     ));
                 }
-                self.rest.insert(key, value);
+                self.rest.insert(key.into_owned(), value);
             }
-            _ => drop(self.rest.insert(key, value)),
+            _ => drop(self.rest.insert(key.into_owned(), value)),
         }
         Ok(())
     }
@@ -268,10 +264,11 @@ impl Serialize for Turn {
 /// `interactive` is required: whoever makes a turn must say whether anyone can answer.
 impl<'de> Deserialize<'de> for Turn {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let context = Value::deserialize(deserializer)?;
+        let context = Map::deserialize(deserializer)?;
         if context.get("interactive").is_none_or(Value::is_null) {
             return Err(serde::de::Error::missing_field("interactive"));
         }
-        Self::from_context(Some(context)).map_err(serde::de::Error::custom)
+        Self::from_context(context.into_iter().map(|(key, value)| (key.into(), value)).collect())
+            .map_err(serde::de::Error::custom)
     }
 }

@@ -169,13 +169,22 @@ fn plain_field<'a>(view: &'a View, field: &str, rest: &str) -> Found<'a> {
 /// A pointer's first key, and the pointer from there on.
 fn first_key(pointer: &str) -> Option<(Cow<'_, str>, &str)> {
     let pointer = pointer.strip_prefix('/')?;
-    let (key, rest) = pointer.split_at_checked(pointer.find('/').unwrap_or(pointer.len()))?;
+    let (key, rest) = pointer.split_at_checked(pointer.bytes().take_while(|byte| *byte != b'/').count())?;
     Some((if key.contains('~') { key.replace("~1", "/").replace("~0", "~").into() } else { key.into() }, rest))
 }
 
 fn descend<'a>(value: Cow<'a, Value>, pointer: &str) -> Found<'a> {
     match value {
-        Cow::Borrowed(value) => value.pointer(pointer).map(Cow::Borrowed),
+        Cow::Borrowed(value) => part(value, pointer).map(Cow::Borrowed),
         Cow::Owned(mut value) => value.pointer_mut(pointer).map(|part| Cow::Owned(part.take())),
+    }
+}
+
+/// As `Value::pointer`, which copies each key.
+fn part<'a>(value: &'a Value, pointer: &str) -> Option<&'a Value> {
+    match (value, first_key(pointer)) {
+        (Value::Object(map), Some((key, rest))) => part(map.get(&*key)?, rest),
+        _ if pointer.is_empty() => Some(value),
+        _ => value.pointer(pointer),
     }
 }

@@ -13,6 +13,7 @@ struct ForPhase {
     all: Vec<usize>,
     /// Those with no `tools`, or with a glob.
     for_any_name: Vec<usize>,
+    /// Each list holds those too.
     by_name: HashMap<String, Vec<usize>>,
 }
 
@@ -33,16 +34,22 @@ impl Index {
                 }
             }
         }
+        for ForPhase { for_any_name, by_name, .. } in index.values_mut() {
+            for places in by_name.values_mut() {
+                places.extend(for_any_name.iter());
+                places.sort_unstable();
+                places.dedup();
+            }
+        }
         Self(index)
     }
 
-    pub(super) fn candidates(&self, phase: Phase, tool: Option<&Tool>) -> Vec<usize> {
-        let Some(entry) = self.0.get(&phase) else { return Vec::new() };
-        let Some(tool) = tool else { return entry.all.clone() };
-        let named = entry.by_name.get(tool.name()).into_iter().flatten();
-        let mut places: Vec<_> = named.chain(&entry.for_any_name).copied().collect();
-        places.sort_unstable();
-        places.dedup();
-        places
+    /// In order, and each once.
+    pub(super) fn candidates(&self, phase: Phase, tool: Option<&Tool>) -> &[usize] {
+        match (self.0.get(&phase), tool) {
+            (None, _) => &[],
+            (Some(entry), None) => &entry.all,
+            (Some(entry), Some(tool)) => entry.by_name.get(tool.name()).unwrap_or(&entry.for_any_name),
+        }
     }
 }

@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
+use crate::audit::Revision;
 use crate::sandbox::Compiler;
 pub(crate) use fingerprint::Fingerprint;
 pub(crate) use host_settings::HostSettings;
@@ -26,7 +27,7 @@ pub use problem::{LoadError, Problem};
 
 pub(crate) struct Folder {
     /// The digest of all that was loaded.
-    pub(crate) revision: Arc<str>,
+    pub(crate) revision: Revision,
     pub(crate) settings: HostSettings,
     /// In name order.
     pub(crate) policies: Vec<Arc<Policy>>,
@@ -72,11 +73,11 @@ impl Folder {
         let mut digest = Sha256::new();
         digest.update(found.host_settings.map(|file| file.digest).unwrap_or_default());
         policies.iter().for_each(|policy| digest.update(format!("\0{}\0{}", policy.owner.policy, policy.digest)));
-        let revision = hex::encode(digest.finalize()).chars().take(32).collect::<String>().into();
+        let revision = Revision::of(&digest.finalize());
         Ok(Self { revision, settings, index: Index::new(&policies), policies, files: files.clone() })
     }
 
-    fn policy(&self, name: &str) -> Option<&Arc<Policy>> {
+    pub(crate) fn policy(&self, name: &str) -> Option<&Arc<Policy>> {
         self.policies.get(self.policies.binary_search_by_key(&name, |policy| &policy.owner.policy).ok()?)
     }
 
@@ -84,7 +85,7 @@ impl Folder {
     pub(crate) fn matching(&self, payload: &crate::event::Payload) -> Vec<&Policy> {
         let tool = payload.tool.as_ref().filter(|tool| !tool.name().is_empty());
         let candidates =
-            self.index.candidates(payload.phase, tool).into_iter().filter_map(|place| self.policies.get(place));
+            self.index.candidates(payload.phase, tool).iter().filter_map(|&place| self.policies.get(place));
         candidates.filter(|policy| policy.is_for(tool)).map(Arc::as_ref).collect()
     }
 }

@@ -15,6 +15,7 @@ use crate::sandbox::{
     Builtin, Compiled, Compiler, ConfigProblem, Description, Isolation, Loading, Refusal, Sandbox, Unusable,
 };
 use crate::state::Owner;
+use crate::telemetry::PolicyKeys;
 use crate::{Phase, Tool};
 
 pub(crate) struct Policy {
@@ -28,6 +29,7 @@ pub(crate) struct Policy {
     /// The labels that it may set. `None` is any.
     pub(crate) labels: Option<Vec<String>>,
     pub(crate) sandbox: Sandbox,
+    pub(crate) metrics: PolicyKeys,
     pub(super) rules: Vec<String>,
     pub(super) description: Description,
     pub(super) compiled: Arc<Compiled>,
@@ -93,8 +95,9 @@ impl<'a> Loader<'a> {
 
         let is_foreign = matches!(source, Source::Wasm(_));
         let isolation = self.settings.isolation.unwrap_or(if is_foreign { Isolation::Fresh } else { Isolation::Reuse });
-        let (sandbox, rules) =
-            loading.configure(&self.config(&source), &phases, isolation).map_err(|refusal| match refusal {
+        let (sandbox, rules) = loading
+            .configure(&self.config(&source), &phases, isolation, compiler.is_short_lived)
+            .map_err(|refusal| match refusal {
                 Refusal::Fault(fault) => self.faulted("checking its configuration", fault),
                 Refusal::Problems(found) if found.is_empty() => {
                     vec![Problem::in_file(self.path, "it refused its configuration")]
@@ -110,6 +113,7 @@ impl<'a> Loader<'a> {
             is_monitor: mode == Mode::Monitor,
             may_rewrite: rewrite.unwrap_or(!is_foreign),
             labels: labels.or(is_foreign.then(Vec::new)),
+            metrics: PolicyKeys::new(self.name),
             phases,
             tools,
             fail_open,

@@ -4,11 +4,17 @@
 pub(crate) struct Builtin {
     pub(crate) name: &'static str,
     pub(super) bytes: &'static [u8],
+    /// Its digest, and then that of its sources.
+    digests: &'static str,
 }
 
 macro_rules! builtin {
     ($name:literal) => {
-        Builtin { name: $name, bytes: include_bytes!(concat!("../../builtin/", $name, ".wasm")) }
+        Builtin {
+            name: $name,
+            bytes: include_bytes!(concat!("../../builtin/", $name, ".wasm")),
+            digests: include_str!(concat!("../../builtin/", $name, ".digests")),
+        }
     };
 }
 
@@ -18,6 +24,10 @@ static CEL: Builtin = builtin!("cel");
 static NAMED: [Builtin; 3] = [builtin!("limits"), builtin!("permissions"), builtin!("secrets")];
 
 impl Builtin {
+    pub(super) fn digest(&self) -> &str {
+        self.digests.split_whitespace().next().unwrap_or_default()
+    }
+
     pub(crate) fn cel() -> &'static Self {
         &CEL
     }

@@ -1,12 +1,12 @@
 //! Compiled components on disk.
 //!
 //! A compiled file is native code, so the cache is used only if nobody else can write to it. Each
-//! file starts with a checksum of its key and its contents. Whatever goes wrong here costs one
+//! file ends with a checksum of its key and its contents. Whatever goes wrong here costs one
 //! compilation and nothing else.
 
 use std::fs::{self, File, Metadata};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -50,27 +50,37 @@ impl Cache {
         format!("{digest}-{:016x}", settings.finish())
     }
 
-    pub(super) fn load(&self, engine: &Engine, key: &str) -> Option<Component> {
-        let path = self.path(key);
-        // Before opening too: opening a pipe would block.
-        fs::symlink_metadata(&path).ok().filter(|found| found.is_file() && found.len() <= MAX_FILE_BYTES)?;
-        let mut file = File::open(path).ok()?;
-        require_private(&file.metadata().ok()?).ok()?;
-        let mut bytes = Vec::new();
+    pub(super) fn copy(&self, engine: &Engine, key: &str) -> Option<Component> {
+        let (mut file, mut bytes) = (self.file(key)?, Vec::new());
         file.read_to_end(&mut bytes).ok()?;
-        let (_, code) = bytes.split_first_chunk().filter(|(sum, code)| checksum(key, code) == **sum)?;
+        is_whole(key, bytes.as_slice()).ok()?.then_some(())?;
         // SAFETY: only this user can write the file, and the checksum shows that these bytes are what
         // `Component::serialize` gave for this key. They are a copy, so a later change cannot reach them.
         #[allow(unsafe_code)]
-        unsafe { Component::deserialize(engine, code) }.ok()
+        unsafe { Component::deserialize(engine, bytes) }.ok()
+    }
+
+    /// Several times quicker than a copy, but a later write into the file would reach the code as it runs.
+    pub(super) fn map(&self, engine: &Engine, key: &str) -> Option<Component> {
+        is_whole(key, BufReader::with_capacity(64 << 10, self.file(key)?)).ok()?.then_some(())?;
+        // SAFETY: as for a copy. callward replaces these files by renaming, and never writes into one.
+        #[allow(unsafe_code)]
+        unsafe { Component::deserialize_file(engine, self.path(key)) }.ok()
+    }
+
+    fn file(&self, key: &str) -> Option<File> {
+        let path = self.path(key);
+        // Before opening too: opening a pipe would block.
+        fs::symlink_metadata(&path).ok().filter(|found| found.is_file() && found.len() <= MAX_FILE_BYTES)?;
+        File::open(path).ok().filter(|file| file.metadata().and_then(|found| require_private(&found)).is_ok())
     }
 
     pub(super) fn save(&self, key: &str, component: &Component) {
         let save = || {
             let code = component.serialize().map_err(|error| io::Error::other(error.to_string()))?;
             let mut file = tempfile::Builder::new().prefix(".part-").tempfile_in(&self.folder)?;
-            file.write_all(&checksum(key, &code))?;
             file.write_all(&code)?;
+            file.write_all(&checksum(key, code.as_slice())?.to_le_bytes())?;
             file.persist(self.path(key))?;
             self.remove_oldest()
         };
@@ -106,8 +116,22 @@ impl Cache {
     }
 }
 
-fn checksum(key: &str, code: &[u8]) -> [u8; 32] {
-    blake3::Hasher::new().update(key.as_bytes()).update(code).finalize().into()
+/// It is against accidents: whoever may write the file could write any checksum.
+fn checksum(key: &str, mut code: impl BufRead) -> io::Result<u32> {
+    let mut sum = crc32fast::Hasher::new();
+    sum.update(key.as_bytes());
+    while let part @ [_, ..] = code.fill_buf()? {
+        sum.update(part);
+        let length = part.len();
+        code.consume(length);
+    }
+    Ok(sum.finalize())
+}
+
+fn is_whole(key: &str, file: impl BufRead) -> io::Result<bool> {
+    /// The CRC-32 of any bytes that end with their own.
+    const RESIDUE: u32 = 0x2144_df1c;
+    Ok(checksum(key, file)? == RESIDUE)
 }
 
 #[cfg(unix)]

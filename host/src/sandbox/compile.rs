@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use std::sync::{Arc, LazyLock, Weak};
+use std::sync::{Arc, LazyLock, OnceLock, Weak};
 
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
@@ -24,10 +24,24 @@ pub(crate) type Progress = Arc<dyn Fn(&str) + Send + Sync>;
 
 pub(crate) struct Compiled {
     pub(super) pre: PolicyPre<Guest>,
+    /// The same on the pooling engine, if it fits there. It is made for the first policy with fresh instances.
+    pub(super) pooled: OnceLock<Option<PolicyPre<Guest>>>,
     /// The SHA-256 of the file.
     pub(crate) digest: String,
     pub(crate) size: usize,
     pub(crate) imports: Vec<String>,
+}
+
+impl Compiled {
+    pub(super) fn add_to_pool(&self) {
+        self.pooled.get_or_init(|| {
+            let (engine, code) = (engine::pooling()?, self.pre.instance_pre().component().serialize().ok()?);
+            // SAFETY: these bytes are what `serialize` has just given.
+            #[allow(unsafe_code)]
+            let component = unsafe { Component::deserialize(engine, code) }.ok()?;
+            link(engine, &component).ok()
+        });
+    }
 }
 
 /// Why a file cannot be a policy.
@@ -45,6 +59,8 @@ impl Unusable {
 pub(crate) struct Compiler {
     cache: Option<Cache>,
     progress: Option<Progress>,
+    /// See [`HostBuilder::short_lived`](crate::HostBuilder::short_lived).
+    pub(crate) is_short_lived: bool,
 }
 
 /// What this process has compiled and still uses, by digest. A slot is locked while it is filled.
@@ -56,7 +72,11 @@ static BUILTINS: Mutex<Vec<(&str, Arc<Compiled>)>> = Mutex::new(Vec::new());
 
 impl Compiler {
     pub(crate) fn new(cache: Option<&Path>, policies: Option<&Path>, progress: Option<Progress>) -> Self {
-        Self { cache: cache.and_then(|folder| Cache::open(folder, policies)), progress }
+        Self { cache: cache.and_then(|folder| Cache::open(folder, policies)), progress, is_short_lived: false }
+    }
+
+    pub(crate) fn short_lived(self, is_short_lived: bool) -> Self {
+        Self { is_short_lived, ..self }
     }
 
     pub(crate) fn builtin(&self, builtin: &'static Builtin) -> Result<Arc<Compiled>, Unusable> {
@@ -64,7 +84,7 @@ impl Compiler {
             return Ok(Arc::clone(compiled));
         }
         let compiled =
-            self.file(&format!("the built-in {}", builtin.name), builtin.bytes, Self::digest(builtin.bytes))?;
+            self.file(&format!("the built-in {}", builtin.name), builtin.bytes, builtin.digest().to_owned())?;
         BUILTINS.lock().push((builtin.name, Arc::clone(&compiled)));
         Ok(compiled)
     }
@@ -87,14 +107,21 @@ impl Compiler {
             engine::engine().map_err(|message| Unusable::new(message, "see wasmtime's supported platforms"))?;
         let component = self.component(engine, name, bytes, &digest)?;
         let imports = component.component_type().imports(engine).map(|(name, _)| name.to_owned()).collect();
-        let compiled = Arc::new(Compiled { pre: link(engine, &component)?, digest, size: bytes.len(), imports });
+        let compiled = Arc::new(Compiled {
+            pre: link(engine, &component)?,
+            pooled: OnceLock::new(),
+            digest,
+            size: bytes.len(),
+            imports,
+        });
         *slot = Arc::downgrade(&compiled);
         Ok(compiled)
     }
 
     fn component(&self, engine: &Engine, name: &str, bytes: &[u8], digest: &str) -> Result<Component, Unusable> {
         let key = Cache::key(engine, digest);
-        let cached = || self.cache.as_ref()?.load(engine, &key);
+        let load = if self.is_short_lived { Cache::map } else { Cache::copy };
+        let cached = || load(self.cache.as_ref()?, engine, &key);
         if let Some(component) = cached() {
             return Ok(component);
         }

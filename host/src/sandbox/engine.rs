@@ -1,8 +1,8 @@
-//! The one wasmtime engine of this process.
+//! The wasmtime engines of this process. They run the same code, and differ in where its memory comes from.
 
 use std::sync::LazyLock;
 
-use wasmtime::{Config, Engine};
+use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 
 /// Guests run on stacks of their own, so a caller's small stack cannot overflow.
 const GUEST_STACK: usize = 1 << 20;
@@ -14,6 +14,21 @@ pub(super) fn engine() -> Result<&'static Engine, String> {
         Engine::new(&config()).map_err(|error| format!("WebAssembly cannot run on this machine: {error:#}"))
     });
     ENGINE.as_ref().map_err(Clone::clone)
+}
+
+/// Keeps its memories mapped between instances, which makes a fresh one several times quicker.
+///
+/// It only saves time. What does not fit, or comes while the pool is full, runs on the other engine.
+pub(super) fn pooling() -> Option<&'static Engine> {
+    static ENGINE: LazyLock<Option<Engine>> = LazyLock::new(|| {
+        let slots = std::thread::available_parallelism().map_or(1, usize::from).saturating_mul(2).min(64) as u32;
+        let mut pool = PoolingAllocationConfig::new();
+        pool.total_memories(slots).total_stacks(slots).total_tables(slots * 4).table_elements(1 << 20);
+        pool.max_tables_per_module(4).pagemap_scan(Enabled::Auto);
+        pool.linear_memory_keep_resident(4 << 20).table_keep_resident(256 << 10);
+        (!address_space_is_limited()).then(|| Engine::new(config().allocation_strategy(pool)).ok())?
+    });
+    ENGINE.as_ref()
 }
 
 fn config() -> Config {

@@ -11,6 +11,9 @@ use super::wit::JsonKind;
 use crate::Cause;
 use crate::fault::Fault;
 
+/// Most evaluations read only a few values, and the clock costs as much as one of those.
+const UNTIMED_READS: u32 = 2;
+
 pub(super) type Caller<'a> = StoreContextMut<'a, Guest>;
 
 pub(super) fn add(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
@@ -33,7 +36,10 @@ pub(super) fn add(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
 }
 
 fn look_up<T>(guest: &mut Guest, pointer: &str, read: impl FnOnce(&Value) -> T) -> Result<Option<T>, Fault> {
-    guest.timer.check()?;
+    guest.reads = guest.reads.saturating_add(1);
+    if guest.reads > UNTIMED_READS {
+        guest.timer.check()?;
+    }
     if pointer == "/settings/state" {
         return Ok(Some(read(&serde_json::json!(guest.scope))));
     }

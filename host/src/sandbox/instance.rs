@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use bytesize::ByteSize;
 use wasmtime::{ResourceLimiter, Store, Trap};
 
-use super::{Budget, Compiled, Deadline, Description, Refusal, Reply, bindings, reply, wit};
+use super::{Budget, Deadline, Description, Refusal, Reply, bindings, reply, wit};
 use crate::event::Window;
 use crate::fault::{Fault, shorten};
 use crate::state::Scope;
@@ -38,6 +38,8 @@ pub(super) struct Guest {
     pub(super) timer: Timer,
     /// How long the guest believes that it has slept, in nanoseconds.
     pub(super) slept: u64,
+    /// How often it has read in this call.
+    pub(super) reads: u32,
     output: Vec<u8>,
     memory: usize,
     memory_limit: usize,
@@ -69,26 +71,32 @@ impl Timer {
 }
 
 impl Instance {
-    pub(super) fn start(compiled: &Compiled, scope: Scope, budget: Budget, deadline: &Deadline) -> Result<Self, Fault> {
+    pub(super) fn start(
+        pre: &bindings::PolicyPre<Guest>,
+        scope: Scope,
+        budget: Budget,
+        deadline: &Deadline,
+    ) -> Result<Self, Fault> {
         let timer = Timer {
             start: Instant::now(),
             timeout: budget.timeout,
             host_time: Arc::default(),
             decision: deadline.clone(),
         };
-        let guest = Guest { window: None, scope, timer, slept: 0, output: Vec::new(), memory: 0, memory_limit: 0 };
-        let mut store = Store::new(compiled.pre.engine(), guest);
+        let guest =
+            Guest { window: None, scope, timer, slept: 0, reads: 0, output: Vec::new(), memory: 0, memory_limit: 0 };
+        let mut store = Store::new(pre.engine(), guest);
         store.limiter(|guest| guest);
         store.set_hostcall_fuel(MAX_RETURN_BYTES);
         store.set_max_component_handles(MAX_HANDLES);
         store.fuel_async_yield_interval(Some(FUEL_SLICE)).map_err(|error| classify(&error, budget))?;
-        let timer = arm(&mut store, budget, deadline)?;
-        let exports = drive(compiled.pre.instantiate_async(&mut store), &timer, budget)?;
+        let timer = arm(&mut store, budget, deadline, Instant::now())?;
+        let exports = drive(pre.instantiate_async(&mut store), &timer, budget)?;
         Ok(Self { store, exports, configured_memory: 0 })
     }
 
     pub(super) fn describe(&mut self, budget: Budget, deadline: &Deadline) -> Result<Description, Fault> {
-        let timer = arm(&mut self.store, budget, deadline)?;
+        let timer = arm(&mut self.store, budget, deadline, Instant::now())?;
         drive(self.exports.callward_policy_guard().call_describe(&mut self.store), &timer, budget).map(Into::into)
     }
 
@@ -99,7 +107,7 @@ impl Instance {
         budget: Budget,
         deadline: &Deadline,
     ) -> Result<Vec<String>, Refusal> {
-        let timer = arm(&mut self.store, budget, deadline).map_err(Refusal::Fault)?;
+        let timer = arm(&mut self.store, budget, deadline, Instant::now()).map_err(Refusal::Fault)?;
         let call = self.exports.callward_policy_guard().call_configure(&mut self.store, config, phases);
         let answer = drive(call, &timer, budget).map_err(Refusal::Fault)?;
         self.configured_memory = self.store.data().memory;
@@ -107,11 +115,19 @@ impl Instance {
         answer.map_err(|problems| Refusal::Problems(problems.into_iter().take(100).map(Into::into).collect()))
     }
 
-    pub(super) fn evaluate(&mut self, window: Window, budget: Budget, deadline: &Deadline) -> Result<Reply, Fault> {
-        let timer = arm(&mut self.store, budget, deadline)?;
-        let event = reply::core_of(&window.view);
+    pub(super) fn evaluate(
+        &mut self,
+        window: Window,
+        budget: Budget,
+        deadline: &Deadline,
+        now: Instant,
+    ) -> Result<Reply, Fault> {
+        let timer = arm(&mut self.store, budget, deadline, now)?;
+        let view = Arc::clone(&window.view);
+        let agents: Vec<_> = view.turn.agents().iter().map(String::as_str).collect();
+        let event = reply::core_of(&view, &agents);
         self.store.data_mut().window = Some(window);
-        let answer = drive(self.exports.callward_policy_guard().call_evaluate(&mut self.store, &event), &timer, budget);
+        let answer = drive(self.exports.callward_policy_guard().call_evaluate(&mut self.store, event), &timer, budget);
         self.store.data_mut().window = None;
         answer?.map_err(Fault::policy_error)?.try_into()
     }
@@ -121,7 +137,8 @@ impl Instance {
     }
 
     pub(super) fn take_output(&mut self) -> String {
-        String::from_utf8_lossy(&std::mem::take(&mut self.store.data_mut().output)).into_owned()
+        let output = std::mem::take(&mut self.store.data_mut().output);
+        String::from_utf8(output).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
     }
 
     pub(super) fn has_swollen(&self) -> bool {
@@ -132,11 +149,11 @@ impl Instance {
 }
 
 /// Sets the limits of the next call.
-fn arm(store: &mut Store<Guest>, budget: Budget, deadline: &Deadline) -> Result<Timer, Fault> {
+fn arm(store: &mut Store<Guest>, budget: Budget, deadline: &Deadline, now: Instant) -> Result<Timer, Fault> {
     store.set_fuel(budget.fuel).map_err(|error| classify(&error, budget))?;
     let guest = store.data_mut();
-    guest.memory_limit = budget.memory;
-    (guest.timer.start, guest.timer.timeout, guest.timer.decision) = (Instant::now(), budget.timeout, deadline.clone());
+    (guest.memory_limit, guest.reads) = (budget.memory, 0);
+    (guest.timer.start, guest.timer.timeout, guest.timer.decision) = (now, budget.timeout, deadline.clone());
     guest.timer.set_host_time(Duration::ZERO);
     Ok(guest.timer.clone())
 }

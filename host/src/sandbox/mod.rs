@@ -33,7 +33,9 @@ pub(crate) use reply::{ConfigProblem, Description, Reply};
 
 #[allow(unsafe_code, unreachable_pub, clippy::all, clippy::restriction)]
 mod bindings {
-    wasmtime::component::bindgen!({ path: "wit", world: "policy", exports: { default: async } });
+    wasmtime::component::bindgen!({
+        path: "wit", world: "policy", exports: { default: async }, ownership: Borrowing { duplicate_if_necessary: false },
+    });
 }
 use bindings::callward::policy::types as wit;
 
@@ -63,7 +65,7 @@ pub(crate) enum Refusal {
 impl Loading {
     pub(crate) fn start(compiled: Arc<Compiled>, limits: Limits, scope: Scope) -> Result<Self, Fault> {
         let (budget, deadline) = (limits.for_loading(0), Deadline::none());
-        let mut instance = Instance::start(&compiled, scope, budget, &deadline)?;
+        let mut instance = Instance::start(&compiled.pre, scope, budget, &deadline)?;
         let description = instance.describe(budget, &deadline)?;
         Ok(Self { description, compiled, limits, scope, instance })
     }
@@ -74,11 +76,15 @@ impl Loading {
         config: &Value,
         phases: &[Phase],
         isolation: Isolation,
+        is_short_lived: bool,
     ) -> Result<(Sandbox, Vec<String>), Refusal> {
         let Self { compiled, limits, scope, mut instance, .. } = self;
         let (config, phases) = (config.to_string(), phases.iter().map(|&phase| phase.into()).collect::<Vec<_>>());
         let rules = instance.configure(&config, &phases, limits.for_loading(config.len()), &Deadline::none())?;
-        let idle = (isolation == Isolation::Reuse).then(|| Pool::with(instance));
+        if isolation == Isolation::Fresh && !is_short_lived {
+            compiled.add_to_pool();
+        }
+        let idle = (isolation == Isolation::Reuse).then(|| Pool::with(Box::new(instance)));
         Ok((Sandbox { compiled, config, phases, limits, scope, idle }, rules))
     }
 }
@@ -91,7 +97,7 @@ pub(crate) struct Sandbox {
     pub(crate) limits: Limits,
     scope: Scope,
     /// `None` if every call gets a fresh instance.
-    idle: Option<Pool<Instance>>,
+    idle: Option<Pool<Box<Instance>>>,
 }
 
 /// One evaluation, and what it cost.
@@ -107,10 +113,10 @@ impl Sandbox {
     pub(crate) fn run(&self, window: Window, deadline: &Deadline) -> Run {
         let start = Instant::now();
         let budget = self.limits.for_event(window.view.payload.size);
-        let (reply, fuel, output) = match deadline.check(start).and_then(|()| self.instance(deadline)) {
+        let (reply, fuel, output) = match deadline.check(start).and_then(|()| self.instance(deadline, start)) {
             Err(fault) => (Err(fault), 0, String::new()),
-            Ok(mut instance) => {
-                let reply = instance.evaluate(window, budget, deadline);
+            Ok((mut instance, ready)) => {
+                let reply = instance.evaluate(window, budget, deadline, ready);
                 let (fuel, output) = (instance.fuel_used(budget), instance.take_output());
                 // Memory never shrinks, so an instance that a large event swelled is not worth keeping.
                 if let Some(idle) = self.idle.as_ref().filter(|_| reply.is_ok() && !instance.has_swollen()) {
@@ -127,14 +133,18 @@ impl Sandbox {
     }
 
     /// Starting and configuring have the budget of loading, so that an evaluation's is the same either way.
-    fn instance(&self, deadline: &Deadline) -> Result<Instance, Fault> {
+    /// So this also returns when the instance was ready.
+    fn instance(&self, deadline: &Deadline, now: Instant) -> Result<(Box<Instance>, Instant), Fault> {
         if let Some(instance) = self.idle.as_ref().and_then(Pool::take) {
-            return Ok(instance);
+            return Ok((instance, now));
         }
         let budget = self.limits.for_loading(self.config.len());
-        let mut instance = Instance::start(&self.compiled, self.scope, budget, deadline)?;
+        let start = |pre| Instance::start(pre, self.scope, budget, deadline);
+        // Only a fresh instance gives its place in the pool back.
+        let pooled = self.compiled.pooled.get().and_then(Option::as_ref).filter(|_| self.idle.is_none());
+        let mut instance = pooled.and_then(|pre| start(pre).ok()).map_or_else(|| start(&self.compiled.pre), Ok)?;
         match instance.configure(&self.config, &self.phases, budget, deadline) {
-            Ok(_) => Ok(instance),
+            Ok(_) => Ok((Box::new(instance), Instant::now())),
             Err(Refusal::Fault(fault)) => Err(fault),
             Err(Refusal::Problems(_)) => Err(Fault::policy_error("it refused the configuration that it took at load")),
         }

@@ -42,19 +42,13 @@ pub(crate) struct ConfigProblem {
     pub(crate) help: Option<String>,
 }
 
-pub(super) fn core_of(view: &View) -> wit::Event {
-    let turn = &view.turn;
+pub(super) fn core_of<'a>(view: &'a View, agents: &'a [&'a str]) -> wit::Event<'a> {
+    let (turn, payload) = (&view.turn, &view.payload);
+    let (interactive, background) = (turn.is_interactive(), turn.is_background());
     wit::Event {
-        phase: view.payload.phase.into(),
-        turn: wit::Turn {
-            session: turn.session().to_owned(),
-            id: turn.id().to_owned(),
-            agents: turn.agents().to_vec(),
-            interactive: turn.is_interactive(),
-            background: turn.is_background(),
-        },
-        tool: (view.payload.tool.as_ref())
-            .map(|tool| wit::Tool { name: tool.name().to_owned(), server: tool.server().to_owned() }),
+        phase: payload.phase.into(),
+        turn: wit::Turn { session: turn.session(), id: turn.id(), agents, interactive, background },
+        tool: payload.tool.as_ref().map(|tool| wit::Tool { name: tool.name(), server: tool.server() }),
     }
 }
 
@@ -100,9 +94,7 @@ impl TryFrom<wit::StateUpdate> for Update {
 }
 
 fn parse(text: &str, what: &str) -> Result<Value, Fault> {
-    let parsed =
-        json::parse(text.as_bytes()).map_err(|fault| Fault::policy_error(format!("{what} is not valid. {fault}")))?;
-    Ok(parsed.value)
+    json::parse(text.as_bytes()).map_err(|fault| Fault::policy_error(format!("{what} is not valid. {fault}")))
 }
 
 impl From<wit::Description> for Description {

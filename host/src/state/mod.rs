@@ -3,10 +3,9 @@
 mod changes;
 mod updates;
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use smol_str::SmolStr;
 
 use crate::store::{Key, Transaction};
 use crate::{StoreError, Turn};
@@ -26,7 +25,7 @@ pub(crate) enum Scope {
 /// A policy, as the keeper of a state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Owner {
-    pub(crate) policy: Arc<str>,
+    pub(crate) policy: SmolStr,
     pub(crate) scope: Scope,
 }
 

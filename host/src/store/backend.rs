@@ -4,6 +4,9 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Instant;
 
+use smol_str::SmolStr;
+
+use crate::audit::RecordId;
 use crate::time::Time;
 use crate::{Cause, RecordFilter, StoreError, Verdict};
 
@@ -53,11 +56,11 @@ pub(crate) struct Touched {
 /// A record, and the columns that it can be found by.
 #[derive(Clone, Debug)]
 pub(crate) struct Row {
-    pub(crate) id: String,
+    pub(crate) id: RecordId,
     pub(crate) time: Time,
-    pub(crate) session: String,
-    pub(crate) server: String,
-    pub(crate) tool: String,
+    pub(crate) session: SmolStr,
+    pub(crate) server: SmolStr,
+    pub(crate) tool: SmolStr,
     pub(crate) result: Option<Verdict>,
     pub(crate) cause: Option<Cause>,
     pub(crate) json: String,

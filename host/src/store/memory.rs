@@ -18,17 +18,17 @@ const SHARDS: usize = 32;
 const OVERHEAD: usize = 200;
 
 pub(super) struct Memory {
-    shards: [Padded; SHARDS],
+    shards: [Padded<Mutex<Shard>>; SHARDS],
     spread: RandomState,
     secret: [u8; 32],
     capacity: usize,
     entry_bytes: AtomicUsize,
-    sequence: AtomicU64,
+    sequence: Padded<AtomicU64>,
 }
 
 #[derive(Default)]
 #[repr(align(128))]
-struct Padded(Mutex<Shard>);
+struct Padded<T>(T);
 
 #[derive(Default)]
 struct Shard {
@@ -51,12 +51,27 @@ impl Memory {
             secret: super::random(),
             capacity,
             entry_bytes: AtomicUsize::new(0),
-            sequence: AtomicU64::new(1),
+            sequence: Padded(AtomicU64::new(1)),
         }
     }
 
     fn index(&self, owner: &str) -> usize {
-        self.spread.hash_one(owner) as usize % SHARDS
+        self.index_of_name(owner.strip_prefix(SESSION).unwrap_or(owner))
+    }
+
+    fn index_of_name(&self, name: &str) -> usize {
+        self.spread.hash_one(name) as usize % SHARDS
+    }
+
+    /// Marks the session as used, and adds the records.
+    fn log(&self, shard: &mut Shard, session: Option<&str>, time: Time, records: Vec<Row>) {
+        let session = session.filter(|_| !shard.owners.is_empty());
+        if let Some(owned) = session.and_then(|session| shard.owners.get_mut(&Key::session_owner(session))) {
+            owned.last_used = owned.last_used.max(time);
+        }
+        for row in records {
+            shard.append(self.sequence.0.fetch_add(1, Ordering::Relaxed), row, self.capacity / 8 / SHARDS);
+        }
     }
 
     #[allow(clippy::indexing_slicing, reason = "the index is a remainder")]
@@ -136,8 +151,11 @@ impl Backend for Memory {
     }
 
     fn commit(&self, batch: Batch, _: Instant) -> Result<Option<Key>, StoreError> {
-        let session = Key::session_owner(batch.session.unwrap_or_default());
-        let home = self.index(&session);
+        let home = self.index_of_name(batch.session.unwrap_or_default());
+        if batch.entries.is_empty() {
+            self.log(&mut self.lock(home), batch.session, batch.time, batch.records);
+            return Ok(None);
+        }
         let places: Vec<_> = batch.entries.iter().map(|entry| self.index(&entry.key.owner)).collect();
         // In order, so that two commits cannot each hold what the other needs.
         let needed = (0..SHARDS).filter(|index| *index == home || places.contains(index));
@@ -155,12 +173,7 @@ impl Backend for Memory {
             }
         }
         if let Some((_, shard)) = locked.iter_mut().find(|(index, _)| *index == home) {
-            if let Some(owned) = shard.owners.get_mut(&session).filter(|_| batch.session.is_some()) {
-                owned.last_used = owned.last_used.max(batch.time);
-            }
-            for row in batch.records {
-                shard.append(self.sequence.fetch_add(1, Ordering::Relaxed), row, self.capacity / 8 / SHARDS);
-            }
+            self.log(shard, batch.session, batch.time, batch.records);
         }
         Ok(None)
     }
@@ -180,7 +193,7 @@ impl Backend for Memory {
 
     fn records(&self, filter: &RecordFilter, _: Instant) -> Result<Vec<(u64, String)>, StoreError> {
         // A reader that follows the log must not see a record before all earlier ones are in.
-        let end = self.sequence.load(Ordering::Relaxed);
+        let end = self.sequence.0.load(Ordering::Relaxed);
         let mut found = Vec::new();
         for index in 0..SHARDS {
             let shard = self.lock(index);

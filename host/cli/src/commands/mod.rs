@@ -3,6 +3,7 @@
 mod approvals;
 mod build;
 mod check;
+mod completions;
 mod eval;
 mod hook;
 mod import;
@@ -51,6 +52,8 @@ pub(crate) enum Command {
     Build(build::Build),
     /// Show a component's description, imports, size and digest
     Inspect(inspect::Inspect),
+    /// Write a shell's script for completing these commands
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -63,6 +66,7 @@ impl Command {
             Self::New(command) => command.run().map(|()| 0),
             Self::Build(command) => command.run(),
             Self::Inspect(command) => command.run().map(|()| 0),
+            Self::Completions(command) => command.run().map(|()| 0),
             Self::Hook(command) => command.run(),
             Self::Mcp(command) => command.run(),
             Self::Policies(command) => command.run().map(|()| 0),

@@ -126,7 +126,8 @@ fn read_input(runtime: Runtime) -> Result<Input> {
 }
 
 pub(crate) fn load(options: &Options) -> Result<callward::Host> {
-    let builder = open::builder(&options.policies).extra_rules("callward/hook", include_str!("own-rules.toml"));
+    let builder =
+        open::builder(&options.policies).short_lived().extra_rules("callward/hook", include_str!("own-rules.toml"));
     Ok(builder.store(open::store(&options.store.path()?)?).load()?)
 }
 

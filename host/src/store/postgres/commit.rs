@@ -141,7 +141,7 @@ pub(super) async fn append(client: &Client, records: &[Row]) -> Outcome<()> {
             .query_typed(
                 &sql,
                 &[
-                    (&row.id, Type::TEXT),
+                    (&row.id.as_str(), Type::TEXT),
                     (&row.time.millis(), Type::INT8),
                     (&row.session.as_bytes(), Type::BYTEA),
                     (&row.server.as_bytes(), Type::BYTEA),

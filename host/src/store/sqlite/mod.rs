@@ -133,7 +133,16 @@ fn write_batch(connection: &Connection, batch: &Batch) -> rusqlite::Result<()> {
         let (result, cause) = (row.result.map(|result| result.as_str()), row.cause.map(|cause| cause.as_str()));
         run(
             "INSERT INTO records (id, time, session, server, tool, result, cause, json) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            params![row.id, row.time.millis(), row.session, row.server, row.tool, result, cause, row.json],
+            params![
+                row.id.as_str(),
+                row.time.millis(),
+                &*row.session,
+                &*row.server,
+                &*row.tool,
+                result,
+                cause,
+                row.json
+            ],
         )?;
     }
     Ok(())

@@ -9,9 +9,8 @@ use std::sync::OnceLock;
 use callward_policy::{Event, JsonKind};
 use cel::IdedExpr;
 use cel::common::ast::Expr;
-use cel::common::types::CelBool;
-use cel::common::value::{CowVal, Val};
-use cel::context::VariableResolver;
+use cel::common::types::{CelBool, CelString};
+use cel::common::value::Val;
 
 use crate::{tree, values};
 
@@ -66,6 +65,16 @@ impl Path {
 
     fn read(&self, event: &Event) -> Option<Box<dyn Val>> {
         if !self.presence {
+            // These have come with the event, as typed values.
+            let given = match self.pointer.as_str() {
+                "/type" => Some(event.phase().as_str()),
+                "/tool/name" => event.tool().map(|tool| tool.name.as_str()),
+                "/tool/server" => event.tool().map(|tool| tool.server.as_str()),
+                _ => None,
+            };
+            if let Some(text) = given {
+                return Some(Box::new(CelString::from(text.to_owned())));
+            }
             return values::from_event(&self.pointer, &event.json(&self.pointer)?);
         }
         let present = event.kind(&self.pointer).is_some();
@@ -87,6 +96,11 @@ impl Reader<'_> {
         self.slots.get(variable.strip_prefix('@')?.parse::<usize>().ok()?)
     }
 
+    pub(crate) fn get(&self, variable: &str) -> Option<&dyn Val> {
+        let (path, slot) = self.slot(variable)?;
+        slot.get_or_init(|| path.read(self.event)).as_deref()
+    }
+
     /// Says why a variable had no value, naming the first key that the event lacks.
     pub(crate) fn missing(&self, variable: &str) -> String {
         let Some((path, _)) = self.slot(variable) else { return format!("`{variable}` is not defined") };
@@ -101,12 +115,5 @@ impl Reader<'_> {
             }
         }
         format!("this event has no `{name}`; test for it with `has({name})`")
-    }
-}
-
-impl VariableResolver for Reader<'_> {
-    fn resolve<'b>(&'b self, variable: &str) -> Option<CowVal<'b, 'b>> {
-        let (path, slot) = self.slot(variable)?;
-        slot.get_or_init(|| path.read(self.event)).as_deref().map(|value| CowVal::Borrowed(value as &dyn Val))
     }
 }

@@ -13,6 +13,11 @@ use serde::Deserialize;
 
 use program::{Compiler, Program, Runner, Yields};
 
+/// Quicker than the standard one, and evaluation allocates for each value.
+#[cfg(target_family = "wasm")]
+#[global_allocator]
+static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Config {

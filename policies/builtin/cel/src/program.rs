@@ -3,12 +3,19 @@
 use std::sync::Arc;
 
 use callward_policy::{ConfigError, Event, Phase};
-use cel::common::value::Val;
+use cel::common::ast::SourceInfo;
+use cel::common::value::{CowVal, Val};
+use cel::context::VariableResolver;
+use cel::parser::PrattParser;
 use cel::{Context, Env, ExecutionError, IdedExpr, Value};
 
 use crate::check::{self, Source};
 use crate::event::{Paths, Reader};
-use crate::language;
+use crate::language::{self, regexes::Regexes};
+use crate::tree;
+
+/// Well within what the full parser takes, so that the quick one lets nothing more load.
+const QUICK_DEPTH: u16 = 32;
 
 /// What an expression is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,31 +30,42 @@ pub(crate) struct Compiler<'a> {
     env: Arc<Env>,
     phases: &'a [Phase],
     paths: Paths,
+    regexes: Regexes,
 }
 
 impl<'a> Compiler<'a> {
     pub(crate) fn new(phases: &'a [Phase]) -> Result<Self, ConfigError> {
         let env = language::environment().map_err(|error| ConfigError::new(error.to_string()))?;
-        Ok(Self { env: Arc::new(env), phases, paths: Paths::default() })
+        Ok(Self { env: Arc::new(env), phases, paths: Paths::default(), regexes: Regexes::default() })
     }
 
+    /// The quick parser takes a seventeenth of the fuel, but knows neither the extensions' macros nor where
+    /// a mistake stands. So whatever it does not pass is left to the full one.
     pub(crate) fn compile(&mut self, text: &str, yields: Yields) -> Result<Program, ConfigError> {
-        let parser = self.env.parser().enable_ident_escape_syntax(true);
-        let (mut expression, info) =
-            parser.parse_with_source_info(text).map_err(|errors| check::syntax::explain(text, &errors))?;
-        let source = Source::new(text, info);
-        let mut errors = check::names::unknown(&expression, &source, &self.env, self.phases);
+        let quick = PrattParser::new().enable_optional_syntax(true).max_recursion_depth(QUICK_DEPTH).parse(text);
+        let quick = quick.ok().filter(|expression| tree::is_within(expression, QUICK_DEPTH));
+        let unplaced = Source::new(text, SourceInfo::default());
+        quick.and_then(|expression| self.checked(expression, &unplaced, yields).ok()).map(Ok).unwrap_or_else(|| {
+            let parser = self.env.parser().enable_ident_escape_syntax(true);
+            let (expression, info) =
+                parser.parse_with_source_info(text).map_err(|errors| check::syntax::explain(text, &errors))?;
+            self.checked(expression, &Source::new(text, info), yields)
+        })
+    }
+
+    fn checked(&mut self, mut expression: IdedExpr, source: &Source, yields: Yields) -> Result<Program, ConfigError> {
+        let mut errors = check::names::unknown(&expression, source, &self.env, self.phases);
         if yields == Yields::Verdict {
-            errors.extend(check::yields::never_a_verdict(&expression, &source));
+            errors.extend(check::yields::never_a_verdict(&expression, source));
         }
-        language::regexes::precompile(&mut expression, &source, &mut errors);
+        self.regexes.precompile(&mut expression, source, &mut errors);
         ConfigError::all(errors)?;
         self.paths.extract(&mut expression);
         Ok(Program(expression))
     }
 
     pub(crate) fn finish(self) -> Runner {
-        Runner { env: self.env, paths: self.paths }
+        Runner { env: self.env, paths: self.paths, regexes: self.regexes }
     }
 }
 
@@ -55,24 +73,32 @@ impl<'a> Compiler<'a> {
 pub(crate) struct Runner {
     env: Arc<Env>,
     paths: Paths,
+    regexes: Regexes,
 }
 
 impl Runner {
     pub(crate) fn start<'a>(&'a self, event: &'a Event) -> Run<'a> {
-        Run { env: &self.env, reader: self.paths.reader(event) }
+        Run { env: &self.env, regexes: &self.regexes, reader: self.paths.reader(event) }
     }
 }
 
 /// One event's evaluation. Its programs share what has been read of the event.
 pub(crate) struct Run<'a> {
     env: &'a Arc<Env>,
+    regexes: &'a Regexes,
     reader: Reader<'a>,
+}
+
+impl VariableResolver for Run<'_> {
+    fn resolve<'b>(&'b self, variable: &str) -> Option<CowVal<'b, 'b>> {
+        self.reader.get(variable).or_else(|| self.regexes.get(variable)).map(CowVal::Borrowed)
+    }
 }
 
 impl Run<'_> {
     pub(crate) fn execute<T>(&self, program: &Program, read: fn(&dyn Val) -> Result<T, String>) -> Result<T, String> {
         let mut context = Context::with_env(Arc::clone(self.env));
-        context.set_variable_resolver(&self.reader);
+        context.set_variable_resolver(self);
         match Value::resolve_val(&program.0, &context) {
             Ok(value) => read(value.as_ref()),
             Err(ExecutionError::UndeclaredReference(name)) => Err(self.reader.missing(&name)),

@@ -50,6 +50,13 @@ pub(crate) fn each_part_mut(expression: &mut IdedExpr, mut visit: impl FnMut(&mu
     parts!(expression, visit, mut);
 }
 
+/// Whether it is at most this many levels deep.
+pub(crate) fn is_within(expression: &IdedExpr, levels: u16) -> bool {
+    let mut fits = levels > 0;
+    each_part(expression, |part, _| fits = fits && is_within(part, levels - 1));
+    fits
+}
+
 /// The value of a string literal.
 pub(crate) fn text(expression: &IdedExpr) -> Option<&str> {
     match &expression.expr {

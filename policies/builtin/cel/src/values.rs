@@ -13,7 +13,11 @@ use serde_json::{Number, Value};
 
 /// The CEL value of the JSON that the event holds at a pointer. `event.time` is a timestamp.
 pub(crate) fn from_event(pointer: &str, json: &str) -> Option<Box<dyn Val>> {
-    let Json(value) = serde_json::from_str(json).ok()?;
+    let plain = json.strip_prefix('"').and_then(|text| text.strip_suffix('"')).filter(|text| !text.contains('\\'));
+    let value = match plain {
+        Some(text) => Box::new(CelString::from(text.to_owned())),
+        None => serde_json::from_str::<Json>(json).ok()?.0,
+    };
     match pointer {
         "/time" => timestamp(value.as_ref()),
         "" => {

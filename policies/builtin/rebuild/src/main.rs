@@ -58,7 +58,7 @@ fn main() -> Result<()> {
             ensure!(fs::read(&output)? == bytes, "{} is not what its sources build", component.output);
         } else {
             fs::write(&output, &bytes)?;
-            fs::write(output.with_extension("sources"), component.source_digest()?)?;
+            fs::write(output.with_extension("digests"), component.digests()?)?;
         }
         println!("{}: {} bytes", component.output, bytes.len());
     }
@@ -109,12 +109,14 @@ fn rustflags() -> Result<Vec<String>> {
 }
 
 impl Component {
-    fn source_digest(&self) -> Result<String> {
+    /// The SHA-256 of the component, which spares the host working it out at each start, and that of its sources.
+    fn digests(&self) -> Result<String> {
         let mut digest = Sha256::new();
         for source in COMMON_SOURCES.iter().chain(self.sources) {
             add_sources(&root().join(source), &mut digest)?;
         }
-        Ok(hex::encode(digest.finalize()) + "\n")
+        let own = Sha256::digest(fs::read(root().join(self.output))?);
+        Ok(format!("{} {}\n", hex::encode(own), hex::encode(digest.finalize())))
     }
 }
 
@@ -137,10 +139,10 @@ mod tests {
     #[test]
     fn no_committed_component_is_older_than_its_sources() {
         for component in COMPONENTS {
-            let built_from = fs::read_to_string(root().join(component.output).with_extension("sources")).unwrap();
+            let built_from = fs::read_to_string(root().join(component.output).with_extension("digests")).unwrap();
             assert_eq!(
                 built_from.trim(),
-                component.source_digest().unwrap().trim(),
+                component.digests().unwrap().trim(),
                 "{} is out of date: run `cargo run -p callward-rebuild`",
                 component.output
             );

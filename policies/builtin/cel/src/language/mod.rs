@@ -76,7 +76,6 @@ pub(crate) fn environment() -> Result<Env, DeclarationError> {
     env.add_extension(extensions::encoders)?;
     env.add_extension(comprehensions::extension)?;
     env.add_extension(network::extension)?;
-    env.add_extension(regexes::extension)?;
     Ok(env)
 }
 

@@ -1,63 +1,83 @@
 //! Compiles constant regexes once, at load. The `cel` crate would compile one for each call.
 
-use std::cell::RefCell;
+use std::sync::{Arc, LazyLock};
 
 use callward_policy::ConfigError;
-use cel::common::ast::{Expr, LiteralValue};
-use cel::common::types::{CelBool, CelInt, CelString, DYN_TYPE, INT_TYPE};
-use cel::common::value::CowVal;
-use cel::{DeclarationError, Env, ExecutionError, IdedExpr};
+use cel::common::ast::{Expr, operators};
+use cel::common::traits::Container;
+use cel::common::types::{CelString, Type};
+use cel::common::value::Val;
+use cel::{ExecutionError, IdedExpr};
 use regex::Regex;
 
-use super::argument;
 use crate::check::Source;
 use crate::tree;
 
-/// `@matches(text, index)` runs the regex at that place in [`COMPILED`].
-const MATCHES: &str = "@matches";
+/// `text.matches('…')` becomes `text in #0`, since an operator costs much less than finding a function.
+#[derive(Default)]
+pub(crate) struct Regexes(Vec<Compiled>);
 
-thread_local! {
-    // An overload is a plain function, so it can reach only statics.
-    static COMPILED: RefCell<Vec<Regex>> = const { RefCell::new(Vec::new()) };
-}
+#[derive(Clone, Debug)]
+struct Compiled(Arc<Regex>);
 
-pub(super) fn extension(env: &mut Env) -> Result<(), DeclarationError> {
-    env.add_overload(MATCHES, MATCHES, vec![DYN_TYPE, INT_TYPE], |arguments| {
-        let index = *argument::<CelInt>(&arguments, 1)?.inner() as usize;
-        let text = argument::<CelString>(&arguments, 0).map_err(|_| {
-            let given = arguments.first().map(|value| value.get_type().name()).unwrap_or_default();
-            ExecutionError::function_error("matches", format!("it takes a string, not a {given}"))
-        })?;
-        let found = COMPILED.with_borrow(|regexes| Some(regexes.get(index)?.is_match(text.inner())));
-        Ok(CowVal::owned(CelBool::from(found.ok_or(ExecutionError::MissingArgumentOrTarget)?)))
-    })
-}
-
-/// Replaces each `matches` whose pattern is constant.
-pub(crate) fn precompile(expression: &mut IdedExpr, source: &Source, errors: &mut Vec<ConfigError>) {
-    tree::each_part_mut(expression, |part, _| precompile(part, source, errors));
-    let Expr::Call(call) = &mut expression.expr else { return };
-    if call.func_name != "matches" || call.args.len() + usize::from(call.target.is_some()) != 2 {
-        return;
+impl Regexes {
+    /// The value of such a variable.
+    pub(crate) fn get(&self, variable: &str) -> Option<&dyn Val> {
+        Some(self.0.get(variable.strip_prefix('#')?.parse::<usize>().ok()?)?)
     }
-    let Some(last) = call.args.last_mut() else { return };
-    let Some(pattern) = constant(last) else { return };
-    match Regex::new(&pattern) {
-        Ok(regex) => {
-            let index = COMPILED.with_borrow_mut(|regexes| {
-                regexes.push(regex);
-                regexes.len() - 1
-            });
-            last.expr = Expr::Literal(LiteralValue::Int(CelInt::from(index as i64)));
-            call.args.splice(..0, call.target.take().map(|target| *target));
-            call.func_name = MATCHES.to_owned();
+
+    /// Replaces each `matches` whose pattern is constant.
+    pub(crate) fn precompile(&mut self, expression: &mut IdedExpr, source: &Source, errors: &mut Vec<ConfigError>) {
+        tree::each_part_mut(expression, |part, _| self.precompile(part, source, errors));
+        let Expr::Call(call) = &mut expression.expr else { return };
+        if call.func_name != "matches" || call.args.len() + usize::from(call.target.is_some()) != 2 {
+            return;
         }
-        Err(error) => {
-            let error = error.to_string();
-            let why = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            let help = r"the syntax is RE2's, with no look-around; match a symbol itself with a backslash, as in r'\('";
-            errors.push(source.error(last, format!("the regex `{pattern}` does not compile: {why}")).help(help));
+        let Some(last) = call.args.last_mut() else { return };
+        let Some(pattern) = constant(last) else { return };
+        match Regex::new(&pattern) {
+            Ok(regex) => {
+                last.expr = Expr::Ident(format!("#{}", self.0.len()));
+                self.0.push(Compiled(regex.into()));
+                call.args.splice(..0, call.target.take().map(|target| *target));
+                call.func_name = operators::IN.to_owned();
+            }
+            Err(error) => {
+                let error = error.to_string();
+                let why = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+                let help =
+                    r"the syntax is RE2's, with no look-around; match a symbol itself with a backslash, as in r'\('";
+                errors.push(source.error(last, format!("the regex `{pattern}` does not compile: {why}")).help(help));
+            }
         }
+    }
+}
+
+impl Val for Compiled {
+    fn get_type(&self) -> &Type {
+        Self::cel_type()
+    }
+
+    fn cel_type() -> &'static Type {
+        static TYPE: LazyLock<Type> = LazyLock::new(|| Type::new_opaque_type("regex"));
+        &TYPE
+    }
+
+    fn as_container(&self) -> Option<&dyn Container> {
+        Some(self)
+    }
+
+    fn clone_as_boxed<'v>(&self) -> Box<dyn Val + 'v> {
+        Box::new(self.clone())
+    }
+}
+
+impl Container for Compiled {
+    fn contains(&self, value: &dyn Val) -> Result<bool, ExecutionError> {
+        let wrong = || {
+            ExecutionError::function_error("matches", format!("it takes a string, not a {}", value.get_type().name()))
+        };
+        Ok(self.0.is_match(value.downcast_ref::<CelString>().ok_or_else(wrong)?.inner()))
     }
 }
 

@@ -1,0 +1,39 @@
+//! Prints callward's figures beside its peers', as Markdown. Start it through `run`, which builds all that it needs.
+
+mod fresh;
+mod memory;
+mod peers;
+mod processes;
+mod scaling;
+mod settings;
+mod timing;
+#[path = "../../work/mod.rs"]
+mod work;
+
+use anyhow::Result;
+
+type Section = (&'static str, fn() -> Result<()>);
+
+const SECTIONS: [Section; 14] = [
+    ("allowlist", peers::allowlist),
+    ("rules", peers::many_rules),
+    ("python", processes::python),
+    ("policies", scaling::many_policies),
+    ("large", scaling::large_events),
+    ("large-memory", processes::large_events),
+    ("fresh", fresh::instance),
+    ("threads", scaling::threads),
+    ("hook", processes::hook),
+    ("edit", settings::editing),
+    ("memory", memory::growth),
+    ("cold", processes::cold_start),
+    ("isolation", settings::isolation),
+    ("stores", settings::stores),
+];
+
+fn main() -> Result<()> {
+    let wanted: Vec<_> = std::env::args().skip(1).collect();
+    println!("| Work | Engine | Median | 99th percentile | First row's median, over this |\n|---|---|---|---|---|");
+    let sections = SECTIONS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name));
+    sections.into_iter().try_for_each(|(_, measure)| measure())
+}
