@@ -26,6 +26,17 @@ static void *judge_a_few(void *host) {
     return NULL;
 }
 
+static int the_starter_folder_allows(const char *event) {
+    char *error = NULL;
+    CallwardHost *host = callward_open("{\"policies\": \"policies/starter\"}", &error);
+    char *decision = callward_evaluate(host, event, strlen(event));
+    int is_allowed = strncmp(decision, "{\"result\":\"ALLOW\"", 17) == 0;
+    callward_free(decision);
+    callward_free(error);
+    callward_close(host);
+    return is_allowed;
+}
+
 static void opening_fails_with_a_reason(void) {
     const char *options[] = {NULL, "{", "{\"policies\":\"nowhere\"}", "{\"policies\":\".\",\"typo\":1}"};
     for (size_t place = 0; place < sizeof options / sizeof *options; place++) {
@@ -60,6 +71,7 @@ static void an_approval_lets_the_call_through_once(const CallwardHost *host) {
 int main(int count, char **words) {
     char options[4096], *error = words[0];
     if (count != 2) return 2;
+    if (!the_starter_folder_allows(START) || the_starter_folder_allows("{")) return 1;
     opening_fails_with_a_reason();
     snprintf(options, sizeof options, "{\"policies\":\"policies/examples/cel/own-jobs\",\"store\":\"%s\"}", words[1]);
     CallwardHost *host = callward_open(options, &error);

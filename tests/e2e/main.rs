@@ -21,6 +21,8 @@ mod guarding;
 mod hook_settings;
 mod hooks;
 mod importing;
+mod manual;
+mod mutated_input;
 mod permissions;
 mod reloading;
 mod replaying;

@@ -180,6 +180,27 @@ fn a_guest_cannot_overflow_a_small_thread_stack() {
 }
 
 #[test]
+fn more_callers_than_the_pool_has_room_for_all_get_their_verdicts() {
+    // The loop keeps many instances alive at once, and each checks that its memory is its own.
+    let busy = "(if (i32.load (i32.const 2048)) (then unreachable)) (i32.store (i32.const 2048) (i32.const 1))
+        (loop (global.set $calls (i32.add (global.get $calls) (i32.const 1)))
+            (br_if 0 (i32.lt_u (global.get $calls) (i32.const 5000000))))";
+    let host = policies(&[("a.toml", "timeout = '5m'")]).with("a.wasm", Guest::evaluating(busy)).host();
+    let together = std::sync::Barrier::new(200);
+    let calling = || (together.wait(), judge(&host, &call("t", json!({})))).1;
+    let decided = std::thread::scope(|scope| [(); 200].map(|()| scope.spawn(calling)).map(|one| one.join().unwrap()));
+    assert_eq!(decided, [(Verdict::Allow, Cause::Policy); 200]);
+}
+
+/// The fixture is never built again: every later host must run it.
+#[test]
+fn a_component_of_version_1_of_the_wit_passes_its_scenarios() {
+    let mut test = command(&policies(&[]), "test --policies");
+    let ran = Ran::of(test.current_dir("/").arg(repository("tests/fixtures/wit-v1")), b"").ok();
+    assert_has(&(ran.stdout + &ran.stderr), "passed");
+}
+
+#[test]
 fn a_rust_policy_copied_into_the_folder_is_enforced() {
     let component = std::fs::read(repository("tests/fixtures/refund-guard.wasm")).unwrap();
     let scratch = policies(&[("refunds.toml", "rewrite = true\n[config]\nask_above = 5000\nbudget = 8000")]);

@@ -2,8 +2,11 @@
 
 import asyncio
 import json
+import re
+from pathlib import Path
 
 import pytest
+import yaml
 from omnigent.policies.registry import load_registry
 from omnigent.policies.types import EvaluationContext
 from omnigent.runner.policy import RunnerToolPolicyGate
@@ -133,3 +136,11 @@ def test_a_server_takes_the_registered_factory_which_takes_no_path(tmp_path, mon
     for name in ("../strict", str(tmp_path / "strict"), ".."):
         with pytest.raises(Exception, match="not a path"):
             named_policy(name)
+
+
+def test_the_manuals_settings_load_a_folder(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    example = re.search("```yaml\n(.*?)```", page, re.DOTALL)[1]
+    settings = yaml.safe_load(example.replace("/etc/callward/policies", str(tmp_path / "strict")))
+    session = Session(tmp_path, {"a.cel": ALLOWLIST}, after=settings["guardrails"]["policies"])
+    assert [session.call(name).action.value for name in ("read", "erase")] == ["allow", "deny"]

@@ -1,9 +1,12 @@
 """Through the SDK's real Runner, with its scripted model."""
 
+import ast
 import asyncio
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import callward
 import pytest
@@ -153,3 +156,13 @@ if __name__ == "__main__":
     its_state = asyncio.run(RunState.from_json(resumed, json.load(sys.stdin)))
     its_guard.answer(its_state, its_state.get_interruptions()[0], Answer(True))
     print(json.dumps(told(run(resumed, its_state))))
+
+
+def test_the_manuals_example_pauses_and_resumes(folder, turn, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    example = re.search("```python\n(from callward.openai_agents.*?)```", page, re.DOTALL)[1]
+    monkeypatch.chdir(folder(a_cel=TOOLS).parent)
+    ran = []
+    names = {"agent": make(ran, [call("push", "c1")], DONE), "turn": turn, "callward": callward, "Runner": Runner}
+    asyncio.run(eval(compile(example, "python.md", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), names))
+    assert (ran, names["result"].final_output) == ([("push", "", False)], "done")

@@ -2,6 +2,9 @@
 
 mod commands;
 mod files;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod hook;
 mod mcp;
 mod omnigent;

@@ -9,6 +9,7 @@ use super::Problem;
 use crate::sandbox::Compiler;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
+const MAX_FOLDER_BYTES: usize = 512 << 20;
 pub(super) const MAX_ENTRIES: usize = 20_000;
 pub(super) const MAX_DEPTH: usize = 16;
 
@@ -63,7 +64,7 @@ pub(super) struct Found {
 }
 
 pub(super) fn read(folder: &Path, problems: &mut Vec<Problem>) -> Found {
-    let mut walk = Walk { found: Found::default(), problems, open: Vec::new(), entries: 0 };
+    let mut walk = Walk { found: Found::default(), problems, open: Vec::new(), entries: 0, bytes: 0 };
     if let Err(error) = walk.folder(folder, "") {
         let help = if folder.is_file() { "name the folder that holds it" } else { "check the path" };
         let message = format!("cannot read the folder {}: {error}", folder.display());
@@ -78,6 +79,7 @@ struct Walk<'a> {
     /// The real paths of the folders being read, to stop a link that leads back up.
     open: Vec<PathBuf>,
     entries: usize,
+    bytes: usize,
 }
 
 impl Walk<'_> {
@@ -131,7 +133,10 @@ impl Walk<'_> {
             Some(twin) => {
                 refuse(format!("`{name}` has the same name as {}", twin.path.display()), "remove one of them")
             }
-            None => *slot = Some(File::read(path)?),
+            None if self.bytes > MAX_FOLDER_BYTES => {
+                return Err(io::Error::other("the folder holds more than 512 MiB"));
+            }
+            None => self.bytes += slot.insert(File::read(path)?).bytes.len(),
         }
         Ok(())
     }

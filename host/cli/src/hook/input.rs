@@ -37,7 +37,7 @@ impl Runtime {
     }
 }
 
-pub(super) struct Input {
+pub(crate) struct Input {
     pub(super) name: String,
     pub(super) moment: Moment,
     pub(super) fields: RawObject,

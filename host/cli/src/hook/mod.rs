@@ -4,7 +4,7 @@
 //! whatever becomes of it, the first thread answers in time with an explicit block.
 
 mod input;
-mod output;
+pub(crate) mod output;
 pub(crate) mod settings;
 
 use std::ffi::OsString;
@@ -14,7 +14,7 @@ use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use callward::{Decision, Event, Verdict};
+use callward::{Decision, Event, Host, Verdict};
 use clap::{Args, ValueEnum};
 use serde_json::Value;
 
@@ -70,7 +70,7 @@ pub(crate) struct Answering {
 
 impl Answering {
     pub(crate) fn run(self, runtime: Runtime) -> u8 {
-        answer(runtime, self.timeout, move |input| judge(runtime, &self.options, input))
+        answer(runtime, self.timeout, move |input| judge(runtime, &self.options, input, || load(&self.options)))
     }
 }
 
@@ -90,7 +90,7 @@ fn answer(runtime: Runtime, limit: Duration, work: impl FnOnce(&Input) -> Result
     let (input, (sender, receiver)) = (Arc::new(OnceLock::new()), mpsc::sync_channel(1));
     let read = Arc::clone(&input);
     drop(std::thread::Builder::new().spawn(move || {
-        let reply = read_input(runtime).and_then(|input| work(read.get_or_init(|| input)));
+        let reply = read_input(runtime, io::stdin()).and_then(|input| work(read.get_or_init(|| input)));
         drop(sender.send(reply));
     }));
     let reply = receiver.recv_timeout(limit).unwrap_or_else(|error| match error {
@@ -119,23 +119,28 @@ fn block_blindly(reason: &str, status: u8) -> u8 {
     status
 }
 
-fn read_input(runtime: Runtime) -> Result<Input> {
+pub(crate) fn read_input(runtime: Runtime, input: impl Read) -> Result<Input> {
     let mut text = Vec::new();
-    stream::decoded(io::stdin())?.take(MAX_INPUT_BYTES).read_to_end(&mut text)?;
+    stream::decoded(input)?.take(MAX_INPUT_BYTES).read_to_end(&mut text)?;
     Input::new(runtime, serde_json::from_slice(&text).context("its input is not a JSON object of at most 64 MiB")?)
 }
 
-pub(crate) fn load(options: &Options) -> Result<callward::Host> {
+pub(crate) fn load(options: &Options) -> Result<Host> {
     let builder =
         open::builder(&options.policies).short_lived().extra_rules("callward/hook", include_str!("own-rules.toml"));
     Ok(builder.store(open::store(&options.store.path()?)?).load()?)
 }
 
-fn judge(runtime: Runtime, options: &Options, input: &Input) -> Result<Reply> {
+pub(crate) fn judge(
+    runtime: Runtime,
+    options: &Options,
+    input: &Input,
+    load: impl FnOnce() -> Result<Host>,
+) -> Result<Reply> {
     if input.moment == Moment::Other {
         return Ok(Reply::Pass);
     }
-    let (host, event) = (load(options)?, input.event(runtime, !options.unattended));
+    let (host, event) = (load()?, input.event(runtime, !options.unattended));
     let call_id = input.call_id();
     if input.moment == Moment::Call && input.runtime_can_ask(runtime) {
         return Ok(reply(&host.with_runtime_asking().evaluate(&event.with_call_id(&call_id)), options));

@@ -7,7 +7,7 @@ use super::input::{Input, Moment};
 
 const WITHHELD: &str = "[withheld by callward]";
 
-pub(super) enum Reply {
+pub(crate) enum Reply {
     /// No decision, which leaves the runtime's own permissions in charge.
     Pass,
     /// The same, with this as the event's `data`.
@@ -26,7 +26,7 @@ impl Reply {
     }
 }
 
-pub(super) fn render(runtime: Runtime, input: &Input, reply: &Reply) -> Option<Value> {
+pub(crate) fn render(runtime: Runtime, input: &Input, reply: &Reply) -> Option<Value> {
     let cannot = || deny(runtime, input, "A policy changed this, and the change cannot be passed on here.");
     Some(match reply {
         _ if input.moment == Moment::Other => return None,

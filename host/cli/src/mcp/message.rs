@@ -12,15 +12,15 @@ pub(super) const STOPPED: i32 = -31000;
 pub(super) const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 
 #[derive(Clone)]
-pub(super) struct Message {
-    pub(super) fields: RawObject,
+pub(crate) struct Message {
+    pub(crate) fields: RawObject,
     /// A string or a whole number.
     pub(super) id: Option<Value>,
-    pub(super) method: Option<String>,
+    pub(crate) method: Option<String>,
 }
 
 impl Message {
-    pub(super) fn parse(line: Option<Vec<u8>>) -> Result<Self, (i32, &'static str)> {
+    pub(crate) fn parse(line: Option<Vec<u8>>) -> Result<Self, (i32, &'static str)> {
         let line = line.ok_or((INVALID_REQUEST, "The message is longer than 32 MiB."))?;
         let text = str::from_utf8(&line).map_err(|_| (PARSE_ERROR, "The message is not UTF-8."))?;
         let fields: RawObject =

@@ -6,8 +6,8 @@
 
 mod asking;
 mod calls;
-mod message;
-mod pipes;
+pub(crate) mod message;
+pub(crate) mod pipes;
 mod results;
 mod route;
 mod tools;

@@ -106,7 +106,7 @@ fn code(status: ExitStatus) -> u8 {
 
 /// Some readers end a message at a bare carriage return, and some at other line separators. In valid JSON
 /// the first can only be white space, and the others only stand in strings.
-fn one_line(message: &impl serde::Serialize) -> String {
+pub(crate) fn one_line(message: &impl serde::Serialize) -> String {
     let text = serde_json::to_string(message).unwrap_or_default().replace(['\r', '\n'], " ");
     let separators = [('\u{85}', "\\u0085"), ('\u{2028}', "\\u2028"), ('\u{2029}', "\\u2029")];
     separators
@@ -115,22 +115,28 @@ fn one_line(message: &impl serde::Serialize) -> String {
         + "\n"
 }
 
-fn read(input: impl Read, lines: &SyncSender<Line>, line: fn(Option<Vec<u8>>) -> Line, end: Line) {
+fn read(input: impl Read, sender: &SyncSender<Line>, line: fn(Option<Vec<u8>>) -> Line, end: Line) {
+    drop(lines(input).map(line).chain([end]).try_for_each(|line| sender.send(line)));
+}
+
+/// Each line that is not blank, or `None` for one that is too long.
+pub(crate) fn lines(input: impl Read) -> impl Iterator<Item = Option<Vec<u8>>> {
     let mut input = BufReader::with_capacity(1 << 16, input);
-    loop {
+    let next = move || {
         let mut text = Vec::new();
-        if matches!(input.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut text), Ok(0) | Err(_)) {
-            break;
-        }
+        input
+            .by_ref()
+            .take(MAX_LINE_BYTES as u64 + 1)
+            .read_until(b'\n', &mut text)
+            .ok()
+            .filter(|&length| length > 0)?;
         let is_whole = text.len() <= MAX_LINE_BYTES;
-        if !is_whole && !text.ends_with(b"\n") && input.skip_until(b'\n').is_err() {
-            break;
+        if !is_whole && !text.ends_with(b"\n") {
+            input.skip_until(b'\n').ok()?;
         }
-        if !text.trim_ascii().is_empty() && lines.send(line(is_whole.then_some(text))).is_err() {
-            return;
-        }
-    }
-    drop(lines.send(end));
+        Some(is_whole.then_some(text))
+    };
+    std::iter::from_fn(next).filter(|line| line.as_ref().is_none_or(|text| !text.trim_ascii().is_empty()))
 }
 
 fn write(mut output: impl Write, lines: &Receiver<String>) -> io::Result<()> {
