@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use callward::{Answer, ApprovalError, Cause, Event, Remember, Store, Turn, Verdict};
+use callward::{Answer, ApprovalError, ApprovalStatus, Cause, Event, Host, Remember, Store, Turn, Verdict};
 use serde_json::json;
 
 use crate::support::*;
@@ -91,4 +91,100 @@ fn where_the_runtime_asks_nothing_is_pending_and_confirming_counts_once() {
     assert_eq!(judge(&host, &numbered(5)), ASKED);
     assert!(host.confirm(&numbered(2).result(json!("ran"), false)).unwrap());
     assert_eq!(judge(&host, &numbered(6)), (Verdict::Deny, Cause::Policy));
+}
+
+#[test]
+fn an_approval_is_bound_to_all_of_a_large_payload() {
+    let host = host(&[("a.cel", ASK)]);
+    let with = |first| call("t", json!({"a": first, "b": "x".repeat(100_000), "c": 1}));
+    host.store().answer(&ask(&host, &with("ls")), &Answer::approve()).unwrap();
+    assert_eq!([with("rm"), with("ls")].map(|event| judge(&host, &event)), [ASKED, APPROVED]);
+}
+
+/// Two hosts on one store, in which one rule asks and in which two do.
+fn one_rule_and_two() -> (Host, Host) {
+    let (scratch, store) = (policies(&[("a.cel", ASK)]), Store::memory());
+    (scratch.host_on(&store), scratch.with("b.cel", ASK).host_on(&store))
+}
+
+#[test]
+fn two_approvals_of_one_call_are_answered_and_revoked_apart() {
+    let ((one, two), event) = (one_rule_and_two(), call("t", json!({})));
+    let (first, second, store) = (ask(&one, &event), ask(&two, &event), one.store());
+    assert_ne!(first, second);
+    store.answer(&second, &Answer::reject()).unwrap();
+    let statuses = [&first, &second].map(|id| store.approval(id).unwrap().unwrap().status());
+    assert_eq!(statuses, [ApprovalStatus::Pending, ApprovalStatus::Rejected]);
+    store.revoke(&first, None).unwrap();
+    assert_eq!(judge(&two, &event), (Verdict::Deny, Cause::Rejected));
+    assert_eq!(records(store, "answer")[1].json()["action"], "revoke");
+}
+
+#[test]
+fn a_rejection_outlasts_another_rules_approval_of_the_same_call() {
+    let (store, event) = (Store::memory(), call("t", json!({})));
+    let [a, b] = ["a.cel", "b.cel"].map(|name| policies(&[(name, ASK)]).host_on(&store));
+    let id = ask(&a, &event);
+    store.answer(&id, &Answer::reject()).unwrap();
+    store.answer(&ask(&b, &event), &Answer::approve()).unwrap();
+    assert_eq!([&b, &a].map(|host| host.evaluate(&event).cause()), [Cause::Approved, Cause::Rejected]);
+}
+
+#[test]
+fn a_remembered_yes_replaces_a_no_only_for_its_own_rules() {
+    let ((one, two), numbered) = (one_rule_and_two(), |n: i32| call("t", json!({"n": n})));
+    let (yes, no) = (ask(&one, &numbered(1)), ask(&two, &numbered(2)));
+    one.store().answer(&no, &Answer::reject().remember(Remember::Tool)).unwrap();
+    one.store().answer(&yes, &Answer::approve().remember(Remember::Tool)).unwrap();
+    assert_eq!([&one, &two].map(|host| host.evaluate(&numbered(3)).cause()), [Cause::Approved, Cause::Rejected]);
+}
+
+#[test]
+fn a_remembered_no_to_a_tool_covers_a_call_with_unknown_facts() {
+    let (host, bash) = (host(&[("a.cel", ASK)]), |command| call("Bash", json!({"command": command})));
+    host.store().answer(&ask(&host, &bash("ls")), &Answer::reject().remember(Remember::Tool)).unwrap();
+    assert_eq!(judge(&host, &bash("$X")), (Verdict::Deny, Cause::Rejected));
+}
+
+#[test]
+fn an_answer_for_all_sessions_needs_an_actor_and_covers_no_call_without_a_session() {
+    let host = host(&[("a.cel", ASK)]);
+    let by = |session, actor| Event::tool_call(&Turn::interactive(session).with_actor(actor), "t", json!({}));
+    let always = Answer::approve().remember(Remember::Tool);
+    host.store().answer(&ask(&host, &by("s1", "op")), &always.clone().in_all_sessions()).unwrap();
+    assert_eq!([by("s2", "op"), by("", "op")].map(|event| judge(&host, &event)), [APPROVED, ASKED]);
+    assert_eq!(host.store().remembered().unwrap()[0].session(), None);
+
+    let nobodys = ask(&host, &by("s1", ""));
+    assert!(host.store().answer(&nobodys, &always.clone().in_all_sessions()).is_err());
+    host.store().answer(&nobodys, &always).unwrap();
+    assert!(matches!(host.store().widen(&nobodys, None), Err(ApprovalError::CannotRemember { .. })));
+    assert_eq!(host.store().widen("none", None), Err(ApprovalError::NotFound));
+}
+
+#[test]
+fn an_answer_that_cannot_be_remembered_as_asked_is_refused_whole() {
+    let host = host(&[("a.cel", ASK)]);
+    let nameless = r#"{"type": "tool_result", "data": {}, "context": {"session": "s1"}}"#;
+    let cases = [
+        (Event::request(&turn(), "hello"), Answer::approve().remember(Remember::Tool)),
+        (Event::from_json(nameless), Answer::approve().remember(Remember::Tool)),
+        (call("t", json!({})), Answer::approve().lasting(Duration::from_secs(1))),
+        (call("t", json!({})), Answer::approve().in_all_sessions()),
+    ];
+    for (event, answer) in cases {
+        assert!(matches!(host.store().answer(&ask(&host, &event), &answer), Err(ApprovalError::CannotRemember { .. })));
+        assert_eq!(judge(&host, &event), ASKED);
+    }
+}
+
+#[test]
+fn what_has_expired_is_listed_so() {
+    let clock = StillClock::default();
+    let host = policies(&[("a.cel", ASK)]).host_on(&Store::memory().with_clock(clock.clone()));
+    let answer = Answer::approve().remember(Remember::Tool).lasting(Duration::from_secs(60));
+    host.store().answer(&ask(&host, &call("t", json!({}))), &answer).unwrap();
+    clock.advance(3600);
+    assert_eq!(host.store().approvals().unwrap()[0].status(), ApprovalStatus::Expired);
+    assert_eq!(host.store().remembered().unwrap(), []);
 }

@@ -37,3 +37,13 @@ async fn a_stuck_policy_blocks_neither_the_only_worker_nor_other_calls_and_stops
     // The cancelled call was not counted.
     assert_eq!([(); 3].map(|()| host.evaluate(&other).is_allowed()), [true, true, false]);
 }
+
+#[tokio::test]
+async fn a_call_that_is_cancelled_after_its_policies_allowed_it_is_still_denied() {
+    let stuck = "mode = 'monitor'\nfuel = 1_000_000_000_000_000\ntimeout = '1h'";
+    let host =
+        policies(&[("a.cel", ALLOW), ("b.toml", stuck)]).with("b.wasm", Guest::evaluating("(loop (br 0))")).host();
+    let patience = std::time::Duration::from_millis(200);
+    tokio::time::timeout(patience, host.evaluate_async(&call("t", json!({})))).await.unwrap_err();
+    assert_eq!(eventually(|| records(host.store(), "decision").pop()).cause(), Some(Cause::Timeout));
+}

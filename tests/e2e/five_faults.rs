@@ -49,7 +49,7 @@ async fn a_delegated_write_is_gated_before_its_effect_and_a_late_one_keeps_its_o
             if let Some(wait) = wait {
                 wait.await.unwrap();
             }
-            tokio::fs::write(arguments["path"].as_str().unwrap(), id).await.map(|()| id)
+            std::fs::write(arguments["path"].as_str().unwrap(), id).map(|()| id)
         })
     };
     let (release, wait) = tokio::sync::oneshot::channel();

@@ -99,3 +99,12 @@ fn a_guard_that_is_cancelled_or_outlives_its_runtime_leaves_its_record() {
         assert_eq!(outcomes(&host), json!([["error", true]]));
     }
 }
+
+#[test]
+fn a_calls_record_names_its_decisions_and_why_it_was_stopped() {
+    let host = host(&[("a.cel", &format!("event.type == 'tool_result' ? {DENY} : {ALLOW}"))]);
+    drop(host.guard(&call("t", json!({})), |_| Ok::<_, String>("done")));
+    let ids: Vec<_> = records(host.store(), "decision").iter().map(|record| record.id().to_owned()).collect();
+    let record = records(host.store(), "call").remove(0);
+    assert_eq!((&record.json()["decisions"], &record.json()["reason"]), (&json!(ids), &json!("No.")));
+}

@@ -54,6 +54,57 @@ fn growing_memory_past_the_cap_cannot_be_shrugged_off() {
 }
 
 #[test]
+fn small_growths_add_up() {
+    assert_fault(&"(drop (memory.grow (i32.const 8)))".repeat(8), "memory = '2MiB'", Cause::OutOfMemory);
+}
+
+#[test]
+fn too_many_updates_or_too_long_a_name_is_a_policy_error() {
+    let updates = "lists.range(257).map(n, {'key': 'n', 'action': 'increment', 'value': 1})";
+    for part in [format!("'state_updates': {updates}"), "'rule': event.data".to_owned()] {
+        let host = host(&[("a.cel", &format!("{{'result': 'ALLOW', {part}}}"))]);
+        assert_eq!(judge(&host, &Event::request(&turn(), &"x".repeat(257))), (Verdict::Deny, Cause::PolicyError));
+    }
+}
+
+const IMPORTS: &str = r#"(import "callward:policy/host@1.0.0" "read" (func $read (param i32 i32 i32)))
+    (import "callward:policy/host@1.0.0" "kind" (func $kind (param i32 i32 i32)))
+    (import "callward:policy/host@1.0.0" "log" (func $log (param i32 i32)))"#;
+
+fn importing(settings: &str, evaluate: &str, data: &str) -> callward::Host {
+    policies(&[("a.toml", settings)])
+        .with("a.wasm", Guest { imports: IMPORTS, evaluate, data, ..Guest::default() }.build())
+        .host()
+}
+
+#[test]
+fn reading_costs_fuel_and_time() {
+    let read = "(call $read (i32.const 1024) (i32.const 5) (i32.const 512))";
+    let host = importing("fuel = 10_000\nfuel_per_byte = 0", &read.repeat(2), "/data");
+    let causes = [100, 6000].map(|bytes| host.evaluate(&Event::request(&turn(), &"x".repeat(bytes))).cause());
+    assert_eq!(causes, [Cause::Policy, Cause::OutOfFuel]);
+
+    // Each of these has the host copy the whole event, for almost no fuel.
+    let host =
+        importing("timeout = '1ms'", &"(call $kind (i32.const 0) (i32.const 0) (i32.const 512))".repeat(200), "");
+    assert_eq!(judge(&host, &call("t", json!({"a": vec!["x"; 100_000]}))), (Verdict::Deny, Cause::Timeout));
+}
+
+#[test]
+fn what_a_policy_logs_is_kept_with_its_secrets_masked() {
+    let host = importing("", "(call $log (i32.const 1024) (i32.const 40))", TOKEN);
+    assert_eq!(host.evaluate(&call("t", json!({}))).steps()[0].output(), "[masked]\n");
+}
+
+#[test]
+fn a_guest_is_told_whether_its_turn_is_in_the_background() {
+    let denies_there = Guest::evaluating("(if (local.get 8) (then (i32.store8 (i32.const 132) (i32.const 3))))");
+    let host = policies(&[]).with("a.wasm", denies_there).host();
+    let results = [turn(), turn().background()].map(|turn| host.evaluate(&Event::request(&turn, "hello")).result());
+    assert_eq!(results, [Verdict::Allow, Verdict::Deny]);
+}
+
+#[test]
 fn tables_count_as_memory() {
     assert_fault(
         "(drop (table.grow $table (ref.null func) (i32.const 1000000)))",

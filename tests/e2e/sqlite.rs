@@ -91,3 +91,32 @@ fn a_store_of_version_1_opens_whole() {
         [Cause::Approved, Cause::Rejected]
     );
 }
+
+#[test]
+fn state_that_cannot_be_read_denies_even_where_the_policy_fails_open() {
+    let counts = "{'result': 'ALLOW', 'reason': string(event.session_state.?n.orValue(0)),
+        'state_updates': [{'key': 'n', 'action': 'increment', 'value': 1}]}";
+    let scratch = policies(&[("a.cel", counts), ("a.toml", "fail_open = ['response']")]);
+    let (host, event) = (scratch.host_on(&scratch.store()), Event::response(&turn(), "bye"));
+    assert!(host.evaluate(&event).is_allowed());
+    Connection::open(scratch.path("store.db")).unwrap().execute("UPDATE entries SET json = '{'", []).unwrap();
+    assert_eq!(judge(&host, &event), (Verdict::Deny, Cause::StoreUnavailable));
+}
+
+/// An entry is named by the start of a call's digest, which two calls can share.
+#[test]
+fn an_approval_that_shares_an_entry_with_another_call_neither_covers_it_nor_goes_with_it() {
+    let scratch = policies(&[("a.cel", ASK)]);
+    let (host, [first, second]) = (scratch.host_on(&scratch.store()), ["t", "u"].map(|name| call(name, json!({}))));
+    let (approved, pending) = (ask(&host, &first), ask(&host, &second));
+    host.store().answer(&approved, &callward::Answer::approve()).unwrap();
+    let join = "UPDATE entries SET json = (SELECT json_group_array(json(value)) FROM entries, json_each(entries.json))";
+    Connection::open(scratch.path("store.db"))
+        .unwrap()
+        .execute(&format!("{join} WHERE json LIKE '%{pending}%'"), [])
+        .unwrap();
+    assert_eq!(ask(&host, &second), pending);
+    host.store().answer(&pending, &callward::Answer::approve()).unwrap();
+    assert!(host.evaluate(&second).is_allowed());
+    assert_eq!(host.store().approvals().unwrap().len(), 2);
+}

@@ -104,9 +104,26 @@ fn a_full_store_in_memory_drops_records_and_refuses_new_state_but_forgets_none()
         |number: i32| host.evaluate(&Event::tool_call(&Turn::interactive(&number.to_string()), "t", json!({})));
     assert!([0, 0, 0].into_iter().all(|number| in_session(number).is_allowed()));
     let full = (1..1000).find(|&number| in_session(number).cause() == Cause::StoreUnavailable).unwrap();
+    assert_eq!(records(&store, "decision").pop().unwrap().cause(), Some(Cause::StoreUnavailable));
     assert_eq!(outcome(&in_session(0)), (Verdict::Deny, Cause::Policy));
     assert!(records(&store, "decision").len() < full as usize);
     store.end_session("1").unwrap();
     store.end_session("2").unwrap();
     assert!(in_session(full).is_allowed());
+}
+
+#[test]
+fn updates_that_fit_alone_and_not_together_deny_and_none_commits() {
+    let labels = |name| format!("{{'result': 'ALLOW', 'set_labels': {{'{name}': event.data}}}}");
+    let host = host(&[("a.cel", &counter("ALLOW")), ("b.cel", &labels("b")), ("c.cel", &labels("c"))]);
+    assert_eq!(judge(&host, &Event::request(&turn(), &"x".repeat(10_000))), (Verdict::Deny, Cause::PolicyError));
+    assert_eq!(counts(&host, &Event::request(&turn(), "")), ["0"]);
+    assert_eq!(host.evaluate(&Event::request(&turn(), &"x".repeat(20_000))).policy(), Some("b"));
+}
+
+#[test]
+fn confirming_commits_nothing_where_callward_does_the_asking() {
+    let (host, event) = (host(&[("a.cel", &counter("ASK"))]), call("t", json!({})));
+    ask(&host, &event);
+    assert!(!host.confirm(&event).unwrap());
 }
