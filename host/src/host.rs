@@ -1,7 +1,7 @@
 //! The host: a loaded folder, a store, and the ways to ask them.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
@@ -9,9 +9,10 @@ use std::time::Instant;
 use crate::approval::{self, AnyApprover, Waited, held};
 use crate::decide::{Asking, Job, Queues};
 use crate::fault::Fault;
-use crate::reload::{Current, Source};
+use crate::reload::Current;
 use crate::{
-    Approver, Cause, Decision, DryRun, Event, LoadError, PolicyInfo, State, Status, Store, StoreError, telemetry,
+    Approver, Cause, Decision, DryRun, Event, HostBuilder, LoadError, PolicyInfo, State, Status, Store, StoreError,
+    telemetry,
 };
 
 /// A call whose payload changes each time that it is judged could otherwise ask for ever.
@@ -33,67 +34,16 @@ struct Shared {
     queues: Queues,
 }
 
-/// Where the command line keeps compiled components: `CALLWARD_CACHE_DIR`, or else `callward` in the user's cache folder.
-pub fn user_cache_dir() -> Option<PathBuf> {
-    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let usual = || {
-        let base = variable("XDG_CACHE_HOME").or_else(|| variable("LOCALAPPDATA")).filter(|base| base.is_absolute());
-        Some(base.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("callward"))
-    };
-    variable("CALLWARD_CACHE_DIR").or_else(usual)
-}
-
-/// Sets up a [`Host`].
-#[must_use]
-pub struct HostBuilder {
-    source: Source,
-    store: Option<Store>,
-}
-
-impl HostBuilder {
-    /// Keeps state, approvals and records here, and not in a new store in memory.
-    pub fn store(self, store: Store) -> Self {
-        Self { store: Some(store), ..self }
-    }
-
-    /// Keeps compiled components in this folder, which saves seconds on each later start.
-    ///
-    /// It holds native code. So it is not used if another user can write to it, or if it is inside the policies folder.
-    pub fn cache_dir(self, folder: impl Into<PathBuf>) -> Self {
-        Self { source: Source { cache: Some(folder.into()), ..self.source }, ..self }
-    }
-
-    /// Uses the command line's cache, [`user_cache_dir`].
-    pub fn user_cache(self) -> Self {
-        Self { source: Source { cache: user_cache_dir(), ..self.source }, ..self }
-    }
-
-    /// Starts sooner, for a process that makes one decision and ends, as a hook does.
-    ///
-    /// Compiled code is then run from the cache's files and not from a copy, so writing into one meanwhile can crash it.
-    pub fn short_lived(self) -> Self {
-        Self { source: Source { is_short_lived: true, ..self.source }, ..self }
-    }
-
-    /// Adds a policy of the runtime's own to the folder's: the text of a `NAME.toml` with `[[rules]]` or `builtin`.
-    pub fn extra_rules(mut self, name: &str, toml: &str) -> Self {
-        self.source.extra.push((name.to_owned(), toml.to_owned()));
-        self
-    }
-
-    /// Calls this with a component's name before it is compiled, which takes seconds.
-    pub fn on_compile(self, tell: impl Fn(&str) + Send + Sync + 'static) -> Self {
-        Self { source: Source { progress: Some(Arc::new(tell)), ..self.source }, ..self }
-    }
-
-    /// Loads the folder, whole or not at all. This blocks, so keep it off an async runtime's workers.
-    pub fn load(self) -> Result<Host, LoadError> {
-        let shared = Arc::new(Shared { current: Current::load(self.source)?, queues: Queues::new() });
-        Ok(Host { shared, store: self.store.unwrap_or_else(Store::memory), asking: Asking::Store, approver: None })
-    }
-}
-
 impl Host {
+    pub(crate) fn new(current: Current, store: Store) -> Self {
+        Self {
+            shared: Arc::new(Shared { current, queues: Queues::new() }),
+            store,
+            asking: Asking::Store,
+            approver: None,
+        }
+    }
+
     /// Loads a policies folder, with a store in memory and no cache on disk.
     pub fn load(folder: impl AsRef<Path>) -> Result<Self, LoadError> {
         Self::builder(folder).load()
@@ -101,16 +51,7 @@ impl Host {
 
     /// Starts to set up a host for a policies folder.
     pub fn builder(folder: impl AsRef<Path>) -> HostBuilder {
-        HostBuilder {
-            source: Source {
-                folder: folder.as_ref().to_owned(),
-                cache: None,
-                progress: None,
-                is_short_lived: false,
-                extra: Vec::new(),
-            },
-            store: None,
-        }
+        HostBuilder::new(folder.as_ref())
     }
 
     /// The same host, whose [`settle`](Self::settle) and [`guard`](Self::guard) wait for this approver.
@@ -296,12 +237,6 @@ impl Host {
 impl fmt::Debug for Host {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Host").field("revision", &self.revision()).field("store", self.store()).finish_non_exhaustive()
-    }
-}
-
-impl fmt::Debug for HostBuilder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HostBuilder").field("folder", &self.source.folder).finish_non_exhaustive()
     }
 }
 

@@ -23,6 +23,7 @@
 // Data flows one way: event, catalogue, facts, folder, sandbox, decide, approval, then store and audit.
 mod approval;
 mod audit;
+mod builder;
 mod catalogue;
 mod decide;
 mod event;
@@ -42,11 +43,12 @@ mod watch;
 
 pub use approval::{Answer, Approval, ApprovalError, ApprovalStatus, Approver, Ask, Remember, Remembered};
 pub use audit::{Record, RecordFilter};
+pub use builder::{HostBuilder, user_cache_dir};
 pub use decide::{Cause, Decision, DryRun, Step, Verdict};
 pub use event::{Event, MAX_EVENT_BYTES, Phase, Tool, Turn};
 pub use folder::{ComponentInfo, LoadError, PolicyInfo, Problem};
 pub use guard::Guarded;
-pub use host::{Host, HostBuilder, user_cache_dir};
+pub use host::Host;
 pub use reload::Status;
 pub use state::{State, Updates};
 pub use store::{Store, StoreError};

@@ -45,6 +45,18 @@ fn no_secret_reaches_the_store_by_any_path() {
 }
 
 #[test]
+fn two_keys_that_are_masked_alike_stay_two_keys() {
+    let host = host(&[("a.cel", ALLOW)]);
+    let [first, second] = ["a", "b"].map(|letter| format!("ghp_{}", letter.repeat(36)));
+    let turn = turn().with(&first, json!("one")).with(&second, json!("two"));
+    drop(host.evaluate(&Event::tool_call(&turn, "t", json!({&first: 1, &second: 2}))));
+    let record = records(host.store(), "decision").remove(0).json().clone();
+    assert!(!record.to_string().contains(&first));
+    let sizes = [&record["context"], &record["data"]["arguments"]].map(|object| object.as_object().unwrap().len());
+    assert_eq!(sizes, [5 + 2, 2], "{record}");
+}
+
+#[test]
 fn masking_never_hides_what_a_command_does() {
     let host = host(&[("a.cel", ASK)]);
     for command in [

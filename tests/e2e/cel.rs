@@ -39,6 +39,18 @@ fn a_syntax_error_has_its_line() {
 }
 
 #[test]
+fn text_that_is_nearly_cel_is_refused() {
+    let deep = format!("{}1{}", "(".repeat(200), ")".repeat(200));
+    let nearly = ["'a\nb'", "r'a\rb'", "b'a\nb'", "-!true", "! // Note.\n --true", "0X1F", "rb'a'", "1\x0b+ 1", &deep];
+    for text in nearly {
+        let scratch = policies(&[("a.cel", &format!("[{text}] == [] ? {{}} : {{}}"))]);
+        assert_has(&scratch.problems(), "a.cel:");
+    }
+    let lines = host(&[("a.cel", &format!("'''a\nb''' == 'a\\nb' ? {ALLOW} : {DENY}"))]);
+    assert_eq!(judge(&lines, &call("t", json!({}))), (Verdict::Allow, Cause::Policy));
+}
+
+#[test]
 fn an_error_or_a_value_that_is_no_verdict_denies() {
     let expressions = [
         "event.data.arguments.missing == 1 ? {} : {}",

@@ -242,6 +242,10 @@ fn the_agent_cannot_approve_itself_whatever_the_policies_say() {
     ];
     assert_eq!(denied.iter().find(|command| !is_denied(command)), None);
     assert_eq!(allowed.iter().find(|command| is_denied(command)), None);
+
+    let mut wordy = input("PreToolUse", "Bash", "$CC main.c");
+    (0..100).for_each(|n| wordy["tool_input"][format!("note{n}")] = json!("Build it."));
+    assert_eq!(hook(&scratch, "codex", &wordy), hook(&scratch, "codex", &input("PreToolUse", "Bash", "ls")));
 }
 
 #[test]

@@ -198,16 +198,20 @@ impl Serialize for Masked<'_, '_> {
             Value::Object(entries) => {
                 let mut map = serializer.serialize_map(Some(entries.len()))?;
                 for (place, (key, value, secret)) in entries_of(entries).enumerate() {
-                    // Two masked keys must stay two keys.
-                    let key = match self.masker.text(key, false, self.limit) {
-                        Cow::Owned(masked) => format!("{masked} {place}").into(),
-                        key => key,
-                    };
+                    let key = distinct(self.masker.text(key, false, self.limit), place);
                     map.serialize_entry(&key, &self.part(value, secret))?;
                 }
                 map.end()
             }
             plain => plain.serialize(serializer),
         }
+    }
+}
+
+/// Adds its place to a key that was masked, so that two such keys stay two keys.
+pub(super) fn distinct(key: Cow<'_, str>, place: usize) -> Cow<'_, str> {
+    match key {
+        Cow::Owned(masked) => format!("{masked} {place}").into(),
+        key => key,
     }
 }

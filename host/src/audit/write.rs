@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 
 use super::RecordId;
 use super::kept::Keeper;
-use super::mask::{Masker, masked};
+use super::mask::{Masker, distinct, masked};
 use super::object::Object;
 use crate::event::View;
 use crate::store::{Row, Transaction};
@@ -101,8 +101,8 @@ fn context(object: &mut Object, keeper: &Keeper, turn: &Turn, session: &str) {
     let agents: Vec<_> = turn.agents().iter().take(MAX_KEYS).map(|agent| column(agent)).collect();
     object.text("session", session).text("turn", &column(turn.id())).value("agents", &agents);
     object.value("interactive", &turn.is_interactive()).value("background", &turn.is_background());
-    for (key, value) in turn.given().take(MAX_KEYS) {
-        object.entry(&column(key), &keeper.keep_under(key, value));
+    for (place, (key, value)) in turn.given().take(MAX_KEYS).enumerate() {
+        object.entry(&distinct(column(key), place), &keeper.keep_under(key, value));
     }
     if turn.given().nth(MAX_KEYS).is_some() || turn.agents().len() > MAX_KEYS {
         keeper.cut.set(true);

@@ -4,6 +4,7 @@ mod check;
 mod event;
 mod language;
 mod program;
+mod quick;
 mod tree;
 mod values;
 mod verdict;

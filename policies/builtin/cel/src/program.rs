@@ -6,16 +6,12 @@ use callward_policy::{ConfigError, Event, Phase};
 use cel::common::ast::SourceInfo;
 use cel::common::value::{CowVal, Val};
 use cel::context::VariableResolver;
-use cel::parser::PrattParser;
 use cel::{Context, Env, ExecutionError, IdedExpr, Value};
 
 use crate::check::{self, Source};
 use crate::event::{Paths, Reader};
 use crate::language::{self, regexes::Regexes};
-use crate::tree;
-
-/// Well within what the full parser takes, so that the quick one lets nothing more load.
-const QUICK_DEPTH: u16 = 32;
+use crate::quick;
 
 /// What an expression is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,13 +35,11 @@ impl<'a> Compiler<'a> {
         Ok(Self { env: Arc::new(env), phases, paths: Paths::default(), regexes: Regexes::default() })
     }
 
-    /// The quick parser takes a seventeenth of the fuel, but knows neither the extensions' macros nor where
-    /// a mistake stands. So whatever it does not pass is left to the full one.
+    /// Whatever does not pass by the quick parser is left to the full one, which can say where a mistake stands.
     pub(crate) fn compile(&mut self, text: &str, yields: Yields) -> Result<Program, ConfigError> {
-        let quick = PrattParser::new().enable_optional_syntax(true).max_recursion_depth(QUICK_DEPTH).parse(text);
-        let quick = quick.ok().filter(|expression| tree::is_within(expression, QUICK_DEPTH));
         let unplaced = Source::new(text, SourceInfo::default());
-        quick.and_then(|expression| self.checked(expression, &unplaced, yields).ok()).map(Ok).unwrap_or_else(|| {
+        let quick = quick::parse(text).and_then(|expression| self.checked(expression, &unplaced, yields).ok());
+        quick.map(Ok).unwrap_or_else(|| {
             let parser = self.env.parser().enable_ident_escape_syntax(true);
             let (expression, info) =
                 parser.parse_with_source_info(text).map_err(|errors| check::syntax::explain(text, &errors))?;
