@@ -14,18 +14,20 @@ use anyhow::Result;
 
 type Section = (&'static str, fn() -> Result<()>);
 
-const SECTIONS: [Section; 14] = [
+const SECTIONS: [Section; 15] = [
+    // First, since memory that another section has freed would hide any growth.
+    ("memory", memory::growth),
     ("allowlist", peers::allowlist),
     ("rules", peers::many_rules),
     ("python", processes::python),
     ("policies", scaling::many_policies),
     ("large", scaling::large_events),
     ("large-memory", processes::large_events),
+    ("reading", scaling::reading),
     ("fresh", fresh::instance),
     ("threads", scaling::threads),
     ("hook", processes::hook),
     ("edit", settings::editing),
-    ("memory", memory::growth),
     ("cold", processes::cold_start),
     ("isolation", settings::isolation),
     ("stores", settings::stores),

@@ -27,6 +27,20 @@ pub(crate) fn large_events() -> Result<()> {
     Ok(())
 }
 
+/// What a policy pays to read one value by pointer, against being handed the whole event. Parsing is left out.
+pub(crate) fn reading() -> Result<()> {
+    let by_pointer = work::reads_one_value();
+    let whole = by_pointer.iter().map(|(name, text)| (name.clone(), text.replace("event", "[event][0]"))).collect();
+    let hosts = [("That value", work::host(&by_pointer)?), ("The whole event", work::host(&whole)?)];
+    for (size, bytes) in [("a small event", 0), ("1 MiB", 1 << 20)] {
+        let events = [Event::from_json(work::large_call(bytes))];
+        let engines =
+            hosts.iter().map(|(name, host)| engine(name, &events, |event| is_allowed(&host.dry_run(event).decision)));
+        compare(&format!("A dry run on {size}, already parsed, that reads"), 1, engines.collect())?;
+    }
+    Ok(())
+}
+
 pub(crate) fn threads() -> Result<()> {
     let shared = work::host(&work::allowlist())?;
     let apart = [work::host(&work::allowlist())?, work::host(&work::allowlist())?];

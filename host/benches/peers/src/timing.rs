@@ -57,9 +57,16 @@ pub(crate) fn print_times(work: &str, rows: impl IntoIterator<Item = (String, Ve
         times.sort_unstable();
         let [median, slow] = [50, 99].map(|percent| times[times.len() * percent / 100]);
         let ratio = first.map(|first: Duration| format!("{:.3}", first.div_duration_f64(median))).unwrap_or_default();
-        println!("| {} | {name} | {median:.1?} | {slow:.1?} | {ratio} |", if first.is_none() { work } else { "" });
+        let [usual, slow] = [median, slow].map(with_unit);
+        println!("| {} | {name} | {usual} | {slow} | {ratio} |", if first.is_none() { work } else { "" });
         first.get_or_insert(median);
     }
+}
+
+fn with_unit(time: Duration) -> String {
+    let text = format!("{time:.1?}");
+    let number = text.trim_end_matches(char::is_alphabetic);
+    format!("{number} {}", text.trim_start_matches(number))
 }
 
 /// A row whose figure is not a time.
