@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import threading
 
 import pytest
 from conftest import KEY
@@ -232,6 +233,19 @@ def test_errors_task_results_resources_and_prompts_are_judged(wire):
     for _ in range(len(replies) + 1):
         line = wire.client.reader.readline().decode()
         assert "[masked]" in line and KEY not in line
+
+
+def test_a_client_waits_for_a_server_that_does_not_read_and_nothing_is_lost(wire):
+    def flood():
+        for number in range(80):
+            wire.client.send(method="notifications/progress", params={"number": number, "text": "x" * (1 << 20)})
+
+    client = threading.Thread(target=flood)
+    client.start()
+    client.join(3)
+    waited = client.is_alive()
+    assert [wire.server.next()["params"]["number"] for _ in range(80)] == list(range(80))
+    assert waited
 
 
 def test_the_end_of_input_the_exit_status_and_standard_error_pass_on(wire):

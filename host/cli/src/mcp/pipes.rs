@@ -3,6 +3,8 @@
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -12,6 +14,8 @@ use anyhow::{Context, Result};
 use crate::raw::RawObject;
 
 const MAX_LINE_BYTES: usize = 32 << 20;
+/// The client is not read from while the server has this much to read, as it would wait on a full pipe.
+const MAX_BACKLOG_BYTES: usize = 32 << 20;
 
 /// A line is `None` if it was too long.
 pub(super) enum Line {
@@ -21,10 +25,33 @@ pub(super) enum Line {
     ServerLeft,
 }
 
+/// A line for the server. It counts in the backlog until it is written, or cannot be.
+struct Queued(String, Arc<AtomicUsize>);
+
+impl Queued {
+    fn new(line: String, backlog: &Arc<AtomicUsize>) -> Self {
+        backlog.fetch_add(line.len(), Ordering::Relaxed);
+        Self(line, Arc::clone(backlog))
+    }
+}
+
+impl AsRef<[u8]> for Queued {
+    fn as_ref(&self) -> &[u8] {
+        self.0.as_bytes()
+    }
+}
+
+impl Drop for Queued {
+    fn drop(&mut self) {
+        self.1.fetch_sub(self.0.len(), Ordering::Relaxed);
+    }
+}
+
 pub(super) struct Pipes {
     pub(super) lines: Receiver<Line>,
     server: Child,
-    to_server: Option<Sender<String>>,
+    to_server: Option<Sender<Queued>>,
+    backlog: Arc<AtomicUsize>,
     to_client: SyncSender<String>,
     client_writer: JoinHandle<()>,
 }
@@ -40,7 +67,15 @@ impl Pipes {
         let (sender, lines) = mpsc::sync_channel(4);
         let ((to_server, for_server), (to_client, for_client)) = (mpsc::channel(), mpsc::sync_channel(1024));
         let (from_client, from_server) = (sender.clone(), sender.clone());
-        thread::Builder::new().spawn(move || read(io::stdin(), &from_client, Line::Client, Line::ClientLeft))?;
+        let backlog = Arc::new(AtomicUsize::new(0));
+        let unread = Arc::clone(&backlog);
+        let in_its_turn = move |line| {
+            while unread.load(Ordering::Relaxed) > MAX_BACKLOG_BYTES {
+                thread::sleep(Duration::from_millis(5));
+            }
+            Line::Client(line)
+        };
+        thread::Builder::new().spawn(move || read(io::stdin(), &from_client, in_its_turn, Line::ClientLeft))?;
         thread::Builder::new().spawn(move || read(output, &from_server, Line::Server, Line::ServerLeft))?;
         thread::Builder::new().spawn(move || drop(write(input, &for_server)))?;
         let client_writer = thread::Builder::new().spawn(move || {
@@ -49,11 +84,11 @@ impl Pipes {
                 drop(sender.send(Line::ClientLeft));
             }
         })?;
-        Ok(Self { lines, server, to_server: Some(to_server), to_client, client_writer })
+        Ok(Self { lines, server, to_server: Some(to_server), backlog, to_client, client_writer })
     }
 
     pub(super) fn send_to_server(&self, message: &RawObject) {
-        self.to_server.iter().for_each(|server| drop(server.send(one_line(message))));
+        self.to_server.iter().for_each(|server| drop(server.send(Queued::new(one_line(message), &self.backlog))));
     }
 
     pub(super) fn send_to_client(&self, message: &impl serde::Serialize) {
@@ -70,7 +105,7 @@ impl Pipes {
 
     /// Closes the server's input, waits, and then signals it. Returns its status as a shell would.
     pub(super) fn finish(self, patience: Duration) -> Result<u8> {
-        let Self { lines, mut server, to_server, to_client, client_writer } = self;
+        let Self { lines, mut server, to_server, to_client, client_writer, .. } = self;
         drop((lines, to_server, to_client));
         drop(client_writer.join());
         if !ends_within(&mut server, Duration::from_millis(500)) {
@@ -115,7 +150,7 @@ pub(crate) fn one_line(message: &impl serde::Serialize) -> String {
         + "\n"
 }
 
-fn read(input: impl Read, sender: &SyncSender<Line>, line: fn(Option<Vec<u8>>) -> Line, end: Line) {
+fn read(input: impl Read, sender: &SyncSender<Line>, line: impl Fn(Option<Vec<u8>>) -> Line, end: Line) {
     drop(lines(input).map(line).chain([end]).try_for_each(|line| sender.send(line)));
 }
 
@@ -139,6 +174,6 @@ pub(crate) fn lines(input: impl Read) -> impl Iterator<Item = Option<Vec<u8>>> {
     std::iter::from_fn(next).filter(|line| line.as_ref().is_none_or(|text| !text.trim_ascii().is_empty()))
 }
 
-fn write(mut output: impl Write, lines: &Receiver<String>) -> io::Result<()> {
-    lines.iter().try_for_each(|line| output.write_all(line.as_bytes()).and_then(|()| output.flush()))
+fn write(mut output: impl Write, lines: &Receiver<impl AsRef<[u8]>>) -> io::Result<()> {
+    lines.iter().try_for_each(|line| output.write_all(line.as_ref()).and_then(|()| output.flush()))
 }
