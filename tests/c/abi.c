@@ -50,7 +50,7 @@ static void bad_input_is_denied(const CallwardHost *host) {
     EXPECT(evaluate(host, "{\"type\":\xff"), "\"cause\":\"invalid_event\"");
     EXPECT(callward_evaluate(host, START, 10), "\"result\":\"DENY\"");
     EXPECT(callward_evaluate(host, NULL, 10), "\"result\":\"DENY\"");
-    EXPECT(evaluate(NULL, START), "\"result\":\"DENY\"");
+    EXPECT(evaluate(NULL, START), "{\"result\":\"DENY\"");
     EXPECT(callward_call(host, "nothing", NULL), "\"kind\":\"request\"");
     EXPECT(callward_call(host, NULL, NULL), "\"error\"");
     EXPECT(callward_call(NULL, "status", NULL), "\"error\"");

@@ -31,6 +31,7 @@ struct CallwardHost *callward_open(const char *options, char **error);
  * Judges the event in the `length` bytes at `event`, and returns the decision as JSON. Pass it to `callward_free`.
  *
  * It never returns NULL: bad input, a NULL host or any fault is a DENY. It never waits for a person.
+ * The text starts with `{"result":"`, so the verdict can be read without a JSON parser.
  *
  * # Safety
  *

@@ -38,6 +38,7 @@ pub unsafe extern "C" fn callward_open(options: *const c_char, error: *mut *mut 
 /// Judges the event in the `length` bytes at `event`, and returns the decision as JSON. Pass it to `callward_free`.
 ///
 /// It never returns NULL: bad input, a NULL host or any fault is a DENY. It never waits for a person.
+/// The text starts with `{"result":"`, so the verdict can be read without a JSON parser.
 ///
 /// # Safety
 ///
@@ -52,8 +53,12 @@ pub unsafe extern "C" fn callward_evaluate(
     let (host, event) = unsafe {
         (host.as_ref(), if event.is_null() { &[] } else { std::slice::from_raw_parts(event.cast(), length) })
     };
-    let decided = caught(|| Ok(json!(opened(host)?.host.evaluate(&Event::from_json(event)))));
-    owned(&decided.unwrap_or_else(|failure| json!({"result": "DENY", "cause": "trap", "reason": failure.message})))
+    let decided = caught(|| Ok(serde_json::to_string(&opened(host)?.host.evaluate(&Event::from_json(event)))?));
+    owned(
+        &decided.unwrap_or_else(|failure| {
+            format!(r#"{{"result":"DENY","cause":"trap","reason":{}}}"#, json!(failure.message))
+        }),
+    )
 }
 
 /// Runs any other operation, such as `answer`, `confirm` or `records`. `request` is a JSON object, or NULL for `{}`.
@@ -122,6 +127,6 @@ fn failed(failure: &Failure) -> Value {
 }
 
 /// JSON text holds no NUL.
-fn owned(value: &Value) -> *mut c_char {
-    CString::new(value.to_string()).unwrap_or_default().into_raw()
+fn owned(json: &impl ToString) -> *mut c_char {
+    CString::new(json.to_string()).unwrap_or_default().into_raw()
 }
