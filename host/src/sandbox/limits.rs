@@ -9,10 +9,11 @@ use crate::fault::Fault;
 use crate::time::deadline;
 
 // The defaults suit a Python or JavaScript interpreter, and CEL reading all of the largest event.
+// JavaScript is the costliest: a regex over a payload takes it about 2,800 fuel a byte.
 const FUEL: u64 = 250_000_000;
-const FUEL_PER_BYTE: u64 = 1_000;
+const FUEL_PER_BYTE: u64 = 4_000;
 const TIMEOUT: Duration = Duration::from_secs(1);
-const TIMEOUT_PER_BYTE: Duration = Duration::from_nanos(500);
+const TIMEOUT_PER_BYTE: Duration = Duration::from_micros(1);
 const MEMORY: usize = 128 << 20;
 const MEMORY_PER_BYTE: usize = 48;
 
