@@ -16,7 +16,6 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use callward::{Decision, Event, Host, Verdict};
 use clap::{Args, ValueEnum};
-use serde_json::Value;
 
 use crate::open::{self, StoreOption};
 use crate::terminal::{self, Safe};
@@ -157,9 +156,7 @@ fn reply(decision: &Decision, options: &Options) -> Reply {
     let reason = decision.reason().unwrap_or_default().to_owned();
     match (decision.result(), decision.approval()) {
         (Verdict::Allow, _) => decision.data().cloned().map_or(Reply::Pass, Reply::Replace),
-        (Verdict::Ask, None) => {
-            Reply::Ask(reason, decision.data().and_then(|call| call.get("arguments")).map(Value::clone))
-        }
+        (Verdict::Ask, None) => Reply::Ask(reason, decision.data().and_then(|call| call.get("arguments")).cloned()),
         (Verdict::Ask, Some(approval)) => Reply::Deny(open::awaiting(&reason, approval.id(), &options.store)),
         (Verdict::Deny, _) => Reply::Deny(reason),
     }
