@@ -6,12 +6,11 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import callward
 import celpy
 from agent_control_spec import ActivatedPolicy, supported_manifest_versions
 from agent_hooks import AgentContextBuilder
 from cel_expr_python import cel
-
-import callward
 
 ROUNDS = 20
 NANOSECONDS_PER_ROUND = 100_000_000

@@ -10,7 +10,7 @@ Phase = Literal["request", "llm_request", "tool_call", "tool_result", "llm_respo
 
 
 class Event(Mapping[str, Any]):
-    """One step of an agent, in a turn. It is a mapping in the documented JSON form, which a host also takes as it is."""
+    """One step of an agent, in a turn. It is a mapping in the documented JSON form, which a host also takes."""
 
     def __init__(self, turn: Turn, phase: Phase, data: Any, *, call_id: str | None = None, **fields: Any) -> None:
         self._turn = turn

@@ -42,7 +42,7 @@ def _text(event: AnyEvent) -> bytes:
 
 
 class Host:
-    """Judges events with the policies of one folder. Any number of threads can use it, and none holds the GIL meanwhile."""
+    """Judges events with one folder's policies. Any number of threads can use it, and none holds the GIL meanwhile."""
 
     def __init__(
         self,

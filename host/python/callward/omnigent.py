@@ -32,7 +32,7 @@ POLICY_REGISTRY: list[dict[str, object]] = [
         "handler": "callward.omnigent.named_policy",
         "kind": "factory",
         "name": "callward",
-        "description": f"Runs one of the folders of callward policies that the administrator keeps in {_ROOT_VARIABLE}.",
+        "description": f"Runs one of the callward policy folders that the administrator keeps in {_ROOT_VARIABLE}.",
         "params_schema": {
             "type": "object",
             "properties": {"name": {"type": "string", "description": "The folder's name."}},
@@ -141,7 +141,7 @@ class _Evaluation:
     def _hold(self, updates: list[Update], data: Any) -> list[Update]:
         """omnigent commits an ASK's updates on a yes, and also when a later policy denies.
 
-        That is harmless for a count. Any other update might be a grant, so it waits for a sign that the step went ahead.
+        That is harmless for a count. Any other update may be a grant, so it waits for a sign that the step went ahead.
         """
         others = {update["key"] for update in updates if update["action"] != "increment" or update["value"] < 0}
         held = [update for update in updates if update["key"] in others]
