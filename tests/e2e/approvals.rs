@@ -66,7 +66,9 @@ fn a_widened_answer_covers_the_actors_scheduled_jobs_until_it_expires() {
     let nightly = |actor| host.evaluate(&by(Turn::unattended("nightly"), actor)).cause();
 
     assert_eq!(nightly("op"), Cause::NoApprover);
+    assert_eq!(host.store().remembered().unwrap()[0].session(), Some("s1"));
     host.store().widen(&id, None).unwrap();
+    assert_eq!(records(host.store(), "answer")[1].json()["action"], "widen");
     assert_eq!([nightly("op"), nightly("other")], [Cause::Approved, Cause::NoApprover]);
     clock.advance(60);
     assert_eq!(nightly("op"), Cause::NoApprover);
@@ -88,6 +90,8 @@ fn where_the_runtime_asks_nothing_is_pending_and_confirming_counts_once() {
     assert!(host.store().approvals().unwrap().is_empty());
 
     assert_eq!([0, 0, 1, 9].map(|id| host.confirm(&numbered(id)).unwrap()), [true, false, true, false]);
+    let confirmed: Vec<_> = records(host.store(), "answer").iter().map(|one| one.json()["call_id"].clone()).collect();
+    assert_eq!(confirmed, ["0", "1"]);
     assert_eq!(judge(&host, &numbered(5)), ASKED);
     assert!(host.confirm(&numbered(2).result(json!("ran"), false)).unwrap());
     assert_eq!(judge(&host, &numbered(6)), (Verdict::Deny, Cause::Policy));
@@ -118,6 +122,15 @@ fn two_approvals_of_one_call_are_answered_and_revoked_apart() {
     store.revoke(&first, None).unwrap();
     assert_eq!(judge(&two, &event), (Verdict::Deny, Cause::Rejected));
     assert_eq!(records(store, "answer")[1].json()["action"], "revoke");
+}
+
+#[test]
+fn of_two_answers_about_one_call_and_rule_the_no_wins() {
+    let ((one, two), event) = (one_rule_and_two(), call("t", json!({})));
+    let (first, second) = (ask(&one, &event), ask(&two, &event));
+    one.store().answer(&first, &Answer::approve()).unwrap();
+    one.store().answer(&second, &Answer::reject()).unwrap();
+    assert_eq!(judge(&one, &event), (Verdict::Deny, Cause::Rejected));
 }
 
 #[test]
@@ -176,6 +189,20 @@ fn an_answer_that_cannot_be_remembered_as_asked_is_refused_whole() {
         assert!(matches!(host.store().answer(&ask(&host, &event), &answer), Err(ApprovalError::CannotRemember { .. })));
         assert_eq!(judge(&host, &event), ASKED);
     }
+}
+
+#[test]
+fn a_yes_that_reverses_an_old_no_lasts_one_ask_timeout_each_time() {
+    let (clock, event) = (StillClock::default(), call("t", json!({})));
+    let host = policies(&[("a.cel", ASK)]).host_on(&Store::memory().with_clock(clock.clone()));
+    let id = ask(&host, &event);
+    for _ in 0..2 {
+        host.store().answer(&id, &Answer::reject()).unwrap();
+        clock.advance(86_400);
+        host.store().answer(&id, &Answer::approve()).unwrap();
+    }
+    clock.advance(3600);
+    assert_eq!(judge(&host, &event), (Verdict::Deny, Cause::ApprovalExpired));
 }
 
 #[test]

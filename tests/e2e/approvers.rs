@@ -1,9 +1,11 @@
 //! Waiting for an approver.
 
 use std::error::Error;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use callward::{Answer, Approval, Cause, Guarded, Turn, Verdict};
+use callward::{Answer, Approval, Cause, Event, Guarded, Store, Turn, Verdict};
 use serde_json::json;
 
 use crate::support::*;
@@ -54,6 +56,20 @@ async fn waiting_has_a_deadline() {
 }
 
 #[test]
+fn a_call_that_changes_each_time_it_is_approved_does_not_ask_for_ever() {
+    let (clock, questions) = (StillClock::default(), Arc::new(AtomicUsize::new(0)));
+    let stamps = policies(&[("a.cel", "{'result': 'ASK', 'data': string(event.time)}")]);
+    let host = stamps.host_on(&Store::memory().with_clock(clock.clone()));
+    let counted = Arc::clone(&questions);
+    let host = host.with_approver(move |_| {
+        clock.advance(u64::from(counted.fetch_add(1, Ordering::SeqCst) < 20));
+        async { Ok(Answer::approve()) }
+    });
+    assert_eq!(outcome(&host.settle(&Event::request(&turn(), "hello"))), (Verdict::Deny, Cause::Undelivered));
+    assert_eq!(questions.load(Ordering::SeqCst), 8);
+}
+
+#[test]
 fn an_answer_from_another_process_ends_the_wait() {
     let scratch = policies(&[("a.cel", ASK)]);
     let host = scratch.host_on(&scratch.store()).with_approver(never);
@@ -68,6 +84,6 @@ fn an_answer_from_another_process_ends_the_wait() {
 #[test]
 fn an_unattended_turn_never_reaches_the_approver() {
     let host = host(&[("a.cel", ASK)]).with_approver(async |_| Ok(Answer::approve()));
-    let event = callward::Event::request(&Turn::unattended("s1").child("worker"), "hello");
+    let event = Event::request(&Turn::unattended("s1").child("worker"), "hello");
     assert_eq!(outcome(&host.settle(&event)), (Verdict::Deny, Cause::NoApprover));
 }

@@ -19,6 +19,12 @@ fn the_samples_get_all_three_results() {
 }
 
 #[test]
+fn a_decision_names_the_revision_of_its_folder() {
+    let scratch = policies(&[("a.cel", ALLOW)]);
+    assert_eq!(callward(&scratch, EVAL, HELLO).column("revision"), [scratch.host().revision().to_string()]);
+}
+
+#[test]
 fn events_are_read_in_any_layout_and_encoding() {
     let scratch = policies(&[("a.cel", &format!("event.data == 'héllo' ? {ALLOW} : {DENY}"))]);
     let pretty = format!("{:#}", serde_json::from_str::<serde_json::Value>(HELLO).unwrap());

@@ -91,6 +91,40 @@ fn reading_costs_fuel_and_time() {
 }
 
 #[test]
+fn the_time_spent_on_one_calls_facts_is_not_lent_to_the_next() {
+    let reads_or_counts = "(if (local.get 7)
+        (then (call $kind (i32.const 1024) (i32.const 6) (i32.const 512)))
+        (else (global.set $calls (i32.const 10000000))
+            (loop (global.set $calls (i32.sub (global.get $calls) (i32.const 1))) (br_if 0 (global.get $calls)))))";
+    let host = importing(&format!("{ENDLESS_FUEL}timeout = '1ms'\nisolation = 'reuse'"), reads_or_counts, "/facts");
+    for _ in 0..3 {
+        drop(host.evaluate(&call("Bash", json!({"command": "cat a b | sort; ".repeat(900)}))));
+        let counted = judge(&host, &Event::request(&callward::Turn::unattended("s2"), "hello"));
+        assert_eq!(counted, (Verdict::Deny, Cause::Timeout));
+    }
+}
+
+#[test]
+fn a_guest_cannot_hoard_handles() {
+    let mut wit = wit_parser::Resolve::new();
+    wit.push_dir(repository("wit")).unwrap();
+    let hoarder = "package test:hoarder;
+        interface things { resource thing; }
+        world hoarder { include callward:policy/policy@1.0.0; export things; }";
+    let package = wit.push_str("hoarder.wit", hoarder).unwrap();
+    let world = wit.select_world(&[package], None).unwrap();
+    let imports =
+        r#"(import "[export]test:hoarder/things" "[resource-new]thing" (func $new (param i32) (result i32)))"#;
+    let results = [4000, 5000].map(|count| {
+        let evaluate = &format!("(loop (br_if 0 (i32.lt_u (call $new (i32.const 0)) (i32.const {count}))))");
+        let mut module = Guest { imports, evaluate, ..Guest::default() }.build();
+        wit_component::embed_component_metadata(&mut module, &wit, world, wit_component::StringEncoding::UTF8).unwrap();
+        judge(&policies(&[]).with("a.wasm", module).host(), &call("t", json!({})))
+    });
+    assert_eq!(results, [(Verdict::Allow, Cause::Policy), (Verdict::Deny, Cause::PolicyError)]);
+}
+
+#[test]
 fn what_a_policy_logs_is_kept_with_its_secrets_masked() {
     let host = importing("", "(call $log (i32.const 1024) (i32.const 40))", TOKEN);
     assert_eq!(host.evaluate(&call("t", json!({}))).steps()[0].output(), "[masked]\n");
@@ -196,6 +230,17 @@ fn the_whole_decision_has_a_deadline_that_fail_open_does_not_wave_through() {
     let scratch = policies(&[("callward.toml", "timeout = '100ms'"), ("a.toml", &settings)]);
     let host = scratch.with("a.wasm", Guest::evaluating(SPIN)).host();
     assert_eq!(judge(&host, &Event::response(&turn(), "bye")), (Verdict::Deny, Cause::Timeout));
+}
+
+#[test]
+fn a_monitors_timeout_does_not_lengthen_the_whole_decisions() {
+    // Together these run for 6 s, and the decision has 5.4 s.
+    let settings = format!("{ENDLESS_FUEL}timeout = '200ms'\nfail_open = ['response']");
+    let monitor = policies(&[("z.cel", ALLOW), ("z.toml", "mode = 'monitor'\ntimeout = '1h'")]);
+    let scratch = (0..30).fold(monitor, |scratch, n| {
+        scratch.with(&format!("{n}.toml"), &settings).with(&format!("{n}.wasm"), Guest::evaluating(SPIN))
+    });
+    assert_eq!(judge(&scratch.host(), &Event::response(&turn(), "bye")), (Verdict::Deny, Cause::Timeout));
 }
 
 #[test]

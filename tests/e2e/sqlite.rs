@@ -1,6 +1,8 @@
 //! The SQLite file: who can read it, what is refused, and what every later release must open.
 
 use std::fs;
+use std::sync::mpsc;
+use std::time::Duration;
 
 use callward::{Cause, Event, Host, Store, StoreError, Turn, Verdict};
 use rusqlite::Connection;
@@ -54,6 +56,19 @@ fn a_decision_that_cannot_be_recorded_is_denied_and_changes_no_state() {
         other.execute_batch(repair).unwrap();
     }
     assert_eq!([(); 4].map(|()| host.evaluate(&event).is_allowed()), [true, true, true, false]);
+}
+
+#[test]
+fn a_decision_does_not_wait_for_the_store_past_its_own_deadline() {
+    let scratch = policies(&[("a.cel", ALLOW), ("callward.toml", "timeout = '200ms'")]);
+    let (host, other) = (scratch.host_on(&scratch.store()), Connection::open(scratch.path("store.db")).unwrap());
+    other.execute_batch("BEGIN EXCLUSIVE").unwrap();
+    let (decided, wait) = mpsc::channel::<()>();
+    // The lock goes when the decision is in, or else well before the store's own patience ends.
+    let holder = std::thread::spawn(move || drop((wait.recv_timeout(Duration::from_secs(6)), other)));
+    assert_eq!(host.evaluate(&call("t", json!({}))).result(), Verdict::Deny);
+    drop(decided);
+    holder.join().unwrap();
 }
 
 #[test]
