@@ -7,11 +7,18 @@ use crate::{Cause, StoreError};
 pub(crate) struct Fault {
     pub(crate) cause: Cause,
     pub(crate) message: String,
+    /// Whether the host failed, and not a policy. `fail_open` never covers such a fault.
+    pub(crate) is_of_host: bool,
 }
 
 impl Fault {
     pub(crate) fn new(cause: Cause, message: impl Into<String>) -> Self {
-        Self { cause, message: message.into() }
+        Self { cause, message: message.into(), is_of_host: false }
+    }
+
+    /// A failure of the host itself.
+    pub(crate) fn of_host(cause: Cause, message: impl Into<String>) -> Self {
+        Self { cause, message: message.into(), is_of_host: true }
     }
 
     pub(crate) fn invalid_event(message: impl Into<String>) -> Self {
@@ -25,7 +32,7 @@ impl Fault {
 
 impl From<StoreError> for Fault {
     fn from(error: StoreError) -> Self {
-        Self::new(Cause::StoreUnavailable, error.to_string())
+        Self::of_host(Cause::StoreUnavailable, error.to_string())
     }
 }
 

@@ -1,6 +1,6 @@
 //! What the host works out about commands, paths and URLs. No command here is ever run.
 
-use callward::{Answer, Cause, Event, Host, Remember, Turn};
+use callward::{Answer, Cause, Event, Host, Remember, Turn, Verdict};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
@@ -316,14 +316,43 @@ fn facts_are_not_worked_out_unless_a_policy_reads_them() {
 #[track_caller]
 fn assert_examined(host: &Host, command: &str) {
     let decision = host.dry_run(&call("Bash", json!({"command": command}))).decision;
-    assert!(decision.is_allowed(), "{:?}: {:?}", command.chars().take(200).collect::<String>(), decision.reason());
+    let start = command.chars().take(200).collect::<String>();
+    assert_ne!(decision.result(), Verdict::Deny, "{start:?}: {:?}", decision.reason());
 }
 
 fn watching_host() -> Host {
-    host(&[(
-        "a.cel",
-        &format!("event.facts.unknown.exists(why, why.contains('could not be examined')) ? {DENY} : {{}}"),
-    )])
+    host(&[("a.cel", "size(event.facts.unknown) > 0 ? {} : {}")])
+}
+
+#[test]
+fn a_call_past_any_limit_is_asked_about_by_each_policy_that_read_the_facts() {
+    let no_rm = format!("event.facts.commands.exists(c, c.program == 'rm') ? {DENY} : {ALLOW}");
+    let scratch = policies(&[("blind.cel", ALLOW), ("reader.cel", &no_rm)]);
+    for number in 0..1001 {
+        scratch.write(&format!("app/many/{number}"), "");
+    }
+    let host = scratch.host();
+    let turn = turn().with_workspace(scratch.path("app"));
+    let decide = |command: &str| host.evaluate(&Event::tool_call(&turn, "Bash", json!({"command": command})));
+    let past_a_limit = [
+        format!("rm -rf x #{}", "x".repeat(270_000)),
+        format!("{}rm -rf x", "env ".repeat(30)),
+        format!("{}rm -rf x", "echo $(a); ".repeat(1001)),
+        format!("{}rm -rf x", "a; ".repeat(5000)),
+        format!("rm -rf x{}", "\n)".repeat(20)),
+        format!("echo {}$(rm -rf x){}", "${a:-".repeat(40), "}".repeat(40)),
+        "{rm,-rf,x,{1..300}}".to_owned(),
+        "cat many/*".to_owned(),
+        "cd a; cd b; cd c; cd d; cat x".to_owned(),
+    ];
+    for command in past_a_limit {
+        let decision = decide(&command);
+        assert_eq!(outcome(&decision), (Verdict::Ask, Cause::Policy), "{command:.60}");
+        assert_eq!(json!(decision)["approval"]["asks"], json!(["reader:too much to check"]));
+    }
+    for command in ["for n in {1..1000} many/*; do echo $n; done", "$X", "echo ("] {
+        assert_eq!(decide(command).result(), Verdict::Allow, "{command}");
+    }
 }
 
 #[test]

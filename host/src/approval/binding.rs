@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::event::View;
+use crate::facts::Facts;
 use crate::store::Transaction;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,12 +19,12 @@ pub(super) struct Binding {
 }
 
 impl Binding {
-    pub(super) fn of(view: &View) -> Self {
+    pub(super) fn of(view: &View, facts: &Facts) -> Self {
         let (payload, turn) = (&view.payload, &view.turn);
         let digest = |parts: &[&Value]| digest(&view.transaction, parts);
         let subject = digest(&[&json!([turn.actor(), payload.phase, payload.tool])]);
         // Without the empty lists, so that a release which adds a kind of fact keeps other calls' approvals.
-        let mut facts = json!(view.facts());
+        let mut facts = json!(facts);
         facts.as_object_mut().into_iter().for_each(|lists| lists.retain(|_, list| list.get(0).is_some()));
         let around = json!([subject, turn.text("cwd"), facts, payload.long_numbers]);
         let arguments = digest(&[&around, &payload.data, payload.request_data.as_ref().unwrap_or(&Value::Null)]);

@@ -10,6 +10,8 @@ use super::{Approval, ApprovalStatus, Ask};
 use crate::StoreError;
 use crate::audit::{Masker, masked};
 use crate::event::View;
+use crate::facts::Facts;
+use crate::fault::Fault;
 use crate::store::{Key, Transaction, random_id};
 
 pub(super) const APPROVALS: &str = "approvals/";
@@ -42,6 +44,7 @@ pub(super) fn remembered_about(
 
 pub(crate) struct Ledger<'a> {
     view: &'a View,
+    facts: &'a Facts,
     asks: &'a [Ask],
     binding: Binding,
     key: Key,
@@ -50,18 +53,19 @@ pub(crate) struct Ledger<'a> {
 }
 
 impl<'a> Ledger<'a> {
-    pub(crate) fn open(view: &'a View, asks: &'a [Ask]) -> Result<Self, StoreError> {
-        let (binding, turn, transaction) = (Binding::of(view), &view.turn, &view.transaction);
+    pub(crate) fn open(view: &'a View, asks: &'a [Ask]) -> Result<Self, Fault> {
+        let facts = view.facts()?;
+        let (binding, turn, transaction) = (Binding::of(view, facts), &view.turn, &view.transaction);
         let key = Key::of_session(turn.session(), approvals_name(&binding.call));
         let remembered = remembered_about(transaction, &binding, turn.session(), turn.actor())?;
-        Ok(Self { view, asks, binding, filed: transaction.list(&key)?, key, remembered })
+        Ok(Self { view, facts, asks, binding, filed: transaction.list(&key)?, key, remembered })
     }
 
     pub(crate) fn settlement(&self) -> Settlement {
         let question = Question {
             asks: self.asks,
             arguments: &self.binding.arguments,
-            has_unknown_facts: !self.view.facts().unknown.is_empty(),
+            has_unknown_facts: !self.facts.unknown.is_empty(),
             now: self.view.time,
         };
         let own: Vec<_> =
@@ -93,7 +97,7 @@ impl<'a> Ledger<'a> {
             cwd: masked(turn.text("cwd")),
             data: masker.payload(payload),
             request_data: payload.request_data.as_ref().map(|call| masker.whole(call)),
-            facts: masker.facts(self.view.facts()),
+            facts: masker.facts(self.facts),
             answered_by: None,
             message: None,
         };

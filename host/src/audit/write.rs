@@ -58,7 +58,7 @@ pub(crate) fn decision(transaction: &Transaction, event: &Event, view: Option<&V
             record.value("data", &keeper.keep(&payload.data, payload.request_data.is_some()));
             payload.request_data.iter().for_each(|call| _ = record.value("request_data", &keeper.keep(call, false)));
         }
-        if let Some(facts) = view.and_then(|view| view.facts.get()) {
+        if let Some(facts) = view.and_then(View::known_facts) {
             record.value("facts", &keeper.keep(&keeper.masker.facts(facts), false));
         }
         state(record, &keeper, transaction);

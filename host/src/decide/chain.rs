@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::step::{Pass, Step};
+use crate::Verdict;
 use crate::event::{Payload, View, Window};
 use crate::fault::Fault;
 use crate::folder::Policy;
 use crate::sandbox::{Deadline, Reply};
 use crate::state::Changes;
-use crate::{Cause, Verdict};
 
 pub(super) struct Chain {
     /// In name order, with a policy's second pass after its first, and the monitors last.
@@ -51,6 +51,7 @@ fn judge(policy: &Policy, view: &Arc<View>, deadline: &Deadline, pass: Pass) -> 
     let _span = tracing::debug_span!("policy", name = &*policy.owner.policy).entered();
     let mut run = policy.sandbox.run(Window::new(Arc::clone(view), policy.owner.clone()), deadline);
     let reply = std::mem::replace(&mut run.reply, Ok(Reply::default()));
+    let lacked_facts = run.has_read_facts && view.known_facts().is_some_and(|facts| facts.is_cut_short);
     let mut step = Step::new(policy, pass, run);
     let accepted = reply.and_then(|mut reply| {
         let replacement = replacement(policy, view, &mut reply, pass)?;
@@ -58,18 +59,17 @@ fn judge(policy: &Policy, view: &Arc<View>, deadline: &Deadline, pass: Pass) -> 
         (step.verdict, step.rule, step.reason) = (reply.verdict, reply.rule, reply.reason);
         Ok(replacement)
     });
-    match accepted {
-        Ok(replacement) => {
-            step.replaced = replacement.is_some();
-            (step, replacement)
-        }
-        Err(fault) => {
-            // The store's failure, or the whole decision's lateness, is not the policy's to wave through.
-            let is_own = fault.cause != Cause::StoreUnavailable && deadline.check(Instant::now()).is_ok();
-            step.fail(fault, is_own && policy.fail_open.contains(&view.payload.phase));
-            (step, None)
-        }
+    let replacement = accepted.unwrap_or_else(|fault| {
+        // The host's failure, or the whole decision's lateness, is not the policy's to wave through.
+        let is_own = !fault.is_of_host && deadline.check(Instant::now()).is_ok();
+        step.fail(fault, is_own && policy.fail_open.contains(&view.payload.phase));
+        None
+    });
+    step.replaced = replacement.is_some();
+    if lacked_facts {
+        step.ask_for_lack_of_facts();
     }
+    (step, replacement)
 }
 
 fn replacement(policy: &Policy, view: &View, reply: &mut Reply, pass: Pass) -> Result<Option<Arc<Payload>>, Fault> {

@@ -71,7 +71,7 @@ fn answer(job: &Job, view: &View, asks: Vec<Ask>, masker: &Masker) -> Result<Out
                     Outcome { approval: Some(approval.into()), ..asked }
                 }
                 Asking::Runtime | Asking::DryRun => asked,
-                Asking::GaveUp(Fault { cause, message }) => {
+                Asking::GaveUp(Fault { cause, message, .. }) => {
                     ledger.close()?;
                     Outcome::of_ask(Verdict::Deny, *cause, &ask, masker.message(message, 1024).into_owned())
                 }

@@ -67,6 +67,16 @@ impl Step {
         self.fault = Some(fault.cause);
     }
 
+    /// The policy judged facts that were cut short, so its silence or its ALLOW rests on too little.
+    pub(super) fn ask_for_lack_of_facts(&mut self) {
+        if self.verdict < Some(Verdict::Ask) {
+            self.verdict = Some(Verdict::Ask);
+            self.rule = Some("too much to check".to_owned());
+            self.reason =
+                Some(format!("This call is too large or complex for the policy `{}` to check it whole.", self.policy));
+        }
+    }
+
     /// Takes the secrets out of what the policy wrote, and caps it.
     pub(super) fn mask(&mut self, masker: &Masker) {
         for text in [&mut self.reason, &mut self.rule].into_iter().flatten() {

@@ -36,7 +36,7 @@ pub(crate) struct View {
     pub(crate) time: Time,
     pub(crate) catalogue: Arc<Catalogue>,
     pub(crate) transaction: Arc<Transaction>,
-    pub(crate) facts: OnceLock<Facts>,
+    pub(crate) facts: OnceLock<Result<Facts, Fault>>,
 }
 
 impl View {
@@ -53,8 +53,14 @@ impl View {
         }
     }
 
-    pub(crate) fn facts(&self) -> &Facts {
-        self.facts.get_or_init(|| Facts::of(&self.payload, &self.turn, &self.catalogue))
+    pub(crate) fn facts(&self) -> Result<&Facts, Fault> {
+        let examine = || Facts::of(&self.payload, &self.turn, &self.catalogue, self.transaction.deadline());
+        self.facts.get_or_init(examine).as_ref().map_err(Clone::clone)
+    }
+
+    /// The facts, if something has needed them.
+    pub(crate) fn known_facts(&self) -> Option<&Facts> {
+        self.facts.get()?.as_ref().ok()
     }
 }
 
@@ -80,6 +86,11 @@ type Found<'a> = Option<Cow<'a, Value>>;
 impl Window {
     pub(crate) fn new(view: Arc<View>, owner: Owner) -> Self {
         Self { view, owner, made: Vec::new(), host_time: Duration::ZERO }
+    }
+
+    /// The facts, if this policy has read them.
+    pub(crate) fn facts_read(&self) -> Option<&Facts> {
+        self.view.known_facts().filter(|_| self.made.iter().any(|(made, _)| *made == Made::Facts))
     }
 
     /// The value at a JSON pointer.
@@ -124,7 +135,7 @@ impl Window {
             let (start, view) = (Instant::now(), &self.view);
             let value = match wanted {
                 Made::State => state::read(&view.transaction, &self.owner.key(&view.turn))?.into(),
-                Made::Facts => json!(view.facts()),
+                Made::Facts => json!(view.facts()?),
                 Made::Labels => {
                     let mut labels = view.turn.object("labels").cloned().unwrap_or_default();
                     labels.extend(state::read(&view.transaction, &state::labels_key(&view.turn))?);

@@ -3,10 +3,10 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use super::paths::{self, Resolved};
+use super::paths::{self, Doubt, Resolved};
 use super::{Command, Facts, Link, urls};
-use crate::Turn;
-use crate::fault::shorten;
+use crate::fault::{Fault, shorten};
+use crate::{Cause, Turn};
 
 const MAX_FACTS: usize = 4096;
 const MAX_FACT_BYTES: usize = 2 << 20;
@@ -46,6 +46,7 @@ impl Access {
 
 pub(super) struct Found {
     facts: Facts,
+    fault: Option<Fault>,
     commands_seen: usize,
     count: usize,
     bytes: usize,
@@ -61,6 +62,7 @@ impl Found {
         let cwd = folder("cwd").or_else(|| Some(workspace.as_ref()?.join(turn.text("cwd"))));
         Self {
             facts: Facts::default(),
+            fault: None,
             commands_seen: 0,
             count: 0,
             bytes: 0,
@@ -70,14 +72,25 @@ impl Found {
         }
     }
 
-    pub(super) fn finish(mut self) -> Facts {
+    pub(super) fn finish(mut self) -> Result<Facts, Fault> {
         if !(self.facts.reads.is_empty() && self.facts.writes.is_empty()) {
             for base in [self.workspace.take(), self.home.take()].into_iter().flatten() {
                 let target = text(&paths::resolve(&base).path);
                 self.link(&base, &target);
             }
         }
-        self.facts
+        self.fault.map_or(Ok(self.facts), Err)
+    }
+
+    /// Notes that the call passed one of the limits on what is examined.
+    pub(super) fn cut_short(&mut self, why: impl Display) {
+        self.facts.is_cut_short = true;
+        self.unknown(About::Command, why);
+    }
+
+    /// Notes that the file system failed, which is not the same as a file that is not there.
+    pub(super) fn fail(&mut self, error: &std::io::Error) {
+        self.fault = Some(super::failure(Cause::Trap, error));
     }
 
     pub(super) fn unknown(&mut self, about: About, why: impl Display) {
@@ -116,7 +129,12 @@ impl Found {
             return;
         }
         let Resolved { path, others, doubt } = paths::resolve(&path);
-        doubt.into_iter().for_each(|doubt| self.unknown(access.about(), format_args!("`{name}` {doubt}")));
+        match doubt {
+            Some(Doubt::Unknown(why)) => self.unknown(access.about(), format_args!("`{name}` {why}")),
+            Some(Doubt::TooLong) => self.cut_short(format_args!("`{name}` leads to a path that is too long to follow")),
+            Some(Doubt::Failed(error)) => self.fail(&error),
+            None => {}
+        }
         let target = text(&path);
         others.iter().for_each(|other| self.link(other, &target));
         if access.is_recursive && !path.is_file() {
@@ -163,7 +181,7 @@ impl Found {
         (self.count, self.bytes) = (self.count + 1, self.bytes + bytes);
         let has_room = self.count <= MAX_FACTS && self.bytes <= MAX_FACT_BYTES;
         if !has_room {
-            self.unknown(About::Command, "the call has too many commands, paths and URLs to list");
+            self.cut_short("the call has too many commands, paths and URLs to list");
         }
         has_room
     }

@@ -8,20 +8,21 @@ mod shell;
 mod tool;
 mod urls;
 
-use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Instant;
 
 use serde::Serialize;
 
+use crate::Cause;
 use crate::catalogue::Catalogue;
 use crate::event::{Payload, Turn};
-use found::{About, Found};
+use crate::fault::Fault;
+use found::Found;
 pub(crate) use programs::Wrappers;
 
 /// The parser recurses, and the caller's stack may be small.
 const STACK_BYTES: usize = 32 << 20;
-/// The work is bounded far below this. It is for a file system that hangs.
-const PATIENCE: Duration = Duration::from_secs(4);
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Facts {
@@ -33,6 +34,9 @@ pub(crate) struct Facts {
     links: Vec<Link>,
     urls: Vec<Url>,
     pub(crate) unknown: Vec<String>,
+    /// Whether the call passed a limit, so that even what it plainly says may be missing here.
+    #[serde(skip)]
+    pub(crate) is_cut_short: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -59,22 +63,38 @@ struct Url {
 }
 
 impl Facts {
-    /// Works on a thread of its own, so that a panic, deep recursion or a hang ends as `unknown`.
-    pub(crate) fn of(payload: &Arc<Payload>, turn: &Turn, catalogue: &Arc<Catalogue>) -> Self {
+    /// Works on a thread of its own, which has a deep stack and can be left behind if the file system hangs.
+    pub(crate) fn of(
+        payload: &Arc<Payload>,
+        turn: &Turn,
+        catalogue: &Arc<Catalogue>,
+        deadline: Instant,
+    ) -> Result<Self, Fault> {
         let Some(entry) = payload.tool.as_ref().and_then(|tool| catalogue.facts_entry(tool)).cloned() else {
-            return Self::default();
+            return Ok(Self::default());
         };
-        let (payload, own_turn, catalogue) = (Arc::clone(payload), turn.clone(), Arc::clone(catalogue));
+        let (payload, turn, catalogue) = (Arc::clone(payload), turn.clone(), Arc::clone(catalogue));
         let (sender, receiver) = mpsc::sync_channel(1);
-        drop(std::thread::Builder::new().name("callward facts".to_owned()).stack_size(STACK_BYTES).spawn(move || {
-            let mut found = Found::new(&own_turn);
+        let examine = move || {
+            let mut found = Found::new(&turn);
             tool::examine(&entry, payload.arguments(), &catalogue.wrappers, &mut found);
+            // Nobody listens if the deadline has passed.
             drop(sender.send(found.finish()));
-        }));
-        receiver.recv_timeout(PATIENCE).unwrap_or_else(|_| {
-            let mut found = Found::new(turn);
-            found.unknown(About::Command, "the call could not be examined");
-            found.finish()
-        })
+        };
+        let builder = std::thread::Builder::new().name("callward facts".to_owned()).stack_size(STACK_BYTES);
+        let thread = builder.spawn(examine).map_err(|error| failure(Cause::Trap, format!("no thread: {error}")))?;
+        match receiver.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+            Ok(facts) => {
+                // A thread that is ending holds locks, which a `fork` after this decision must not inherit.
+                drop(thread.join());
+                facts
+            }
+            Err(RecvTimeoutError::Timeout) => Err(failure(Cause::Timeout, "it took too long")),
+            Err(RecvTimeoutError::Disconnected) => Err(failure(Cause::Trap, "callward itself failed")),
+        }
     }
+}
+
+fn failure(cause: Cause, why: impl std::fmt::Display) -> Fault {
+    Fault::of_host(cause, format!("the call could not be examined: {why}"))
 }

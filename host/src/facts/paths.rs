@@ -1,7 +1,7 @@
 //! Finds the file that a path reaches, whether or not it exists yet.
 
 use std::ffi::OsString;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
 /// As in Linux.
@@ -12,14 +12,34 @@ pub(super) struct Resolved {
     pub(super) path: PathBuf,
     /// The names that it had before each link was followed.
     pub(super) others: Vec<PathBuf>,
-    pub(super) doubt: Option<&'static str>,
+    pub(super) doubt: Option<Doubt>,
+}
+
+/// Why a path could not be followed to its end.
+pub(super) enum Doubt {
+    Unknown(&'static str),
+    /// Links lead deeper than the system lets a whole path be looked up, though a program can still get there.
+    TooLong,
+    Failed(io::Error),
+}
+
+/// Whether an error only says that there is nothing of the wanted kind at a path, for this user.
+pub(super) fn is_absence(error: &io::Error) -> bool {
+    use ErrorKind::{InvalidFilename, InvalidInput, NotADirectory, NotFound, PermissionDenied};
+    #[cfg(unix)]
+    if error.raw_os_error() == Some(rustix::io::Errno::LOOP.raw_os_error()) {
+        return true;
+    }
+    // Windows has a code of its own for a file that is no link, and it has no `ErrorKind`.
+    cfg!(windows)
+        || matches!(error.kind(), NotFound | NotADirectory | InvalidInput | InvalidFilename | PermissionDenied)
 }
 
 /// Follows links as the system would: `..` after a link leaves the link's target, and a dangling link counts.
 pub(super) fn resolve(path: &Path) -> Resolved {
     let doubted = |path: &Path, others, doubt| Resolved { path: tidy(path), others, doubt: Some(doubt) };
     if path.as_os_str().len() > MAX_PATH_BYTES || path.as_os_str().as_encoded_bytes().contains(&0) {
-        return doubted(path, Vec::new(), "is not a valid path");
+        return doubted(path, Vec::new(), Doubt::Unknown("is not a valid path"));
     }
     let (mut done, mut rest, mut others, mut links) = (PathBuf::new(), reversed(path), Vec::new(), 0);
     // How many of the last names of `done` do not exist.
@@ -37,13 +57,22 @@ pub(super) fn resolve(path: &Path) -> Resolved {
         }
         let whole = || rest.iter().rev().fold(done.clone(), |path, name| path.join(name));
         if done == Path::new("/proc/self") || done == Path::new("/proc/thread-self") {
-            return doubted(&whole(), others, "depends on the process that opens it");
+            return doubted(&whole(), others, Doubt::Unknown("depends on the process that opens it"));
         }
-        let target = done.read_link().inspect_err(|error| missing = usize::from(error.kind() == ErrorKind::NotFound));
-        let Ok(target) = target else { continue };
+        if done.as_os_str().len() >= MAX_PATH_BYTES {
+            return doubted(&whole(), others, Doubt::TooLong);
+        }
+        let target = match done.read_link() {
+            Ok(target) => target,
+            Err(error) if is_absence(&error) => {
+                missing = usize::from(error.kind() == ErrorKind::NotFound);
+                continue;
+            }
+            Err(error) => return doubted(&whole(), others, Doubt::Failed(error)),
+        };
         links += 1;
         if links > MAX_LINKS {
-            return doubted(path, Vec::new(), "leads through too many links");
+            return doubted(path, Vec::new(), Doubt::Unknown("leads through too many links"));
         }
         if !rest.iter().any(|name| name == "..") {
             others.push(whole());

@@ -9,6 +9,8 @@ use super::shell::Shell;
 use super::{Wrappers, patch, paths, urls};
 use crate::catalogue::{Entry, Names};
 
+const MAX_URLS_IN_TEXT: usize = 10_000;
+
 struct Call<'a, 'f> {
     arguments: Option<&'a Map<String, Value>>,
     found: &'f mut Found,
@@ -58,7 +60,11 @@ pub(super) fn examine(entry: &Entry, arguments: Option<&Map<String, Value>>, wra
         if urls::within(text).next().is_none() {
             call.found.unknown(About::Url, "the text holds no whole URL");
         }
-        urls::within(text).take(10_000).for_each(|url| call.found.url(url));
+        let mut urls = urls::within(text);
+        urls.by_ref().take(MAX_URLS_IN_TEXT).for_each(|url| call.found.url(url));
+        if urls.next().is_some() {
+            call.found.cut_short("the text holds too many URLs to list");
+        }
     }
 }
 

@@ -233,7 +233,7 @@ impl<'a> Loader<'a> {
         }
     }
 
-    fn faulted(&self, doing: &str, Fault { cause, message }: Fault) -> Problems {
+    fn faulted(&self, doing: &str, Fault { cause, message, .. }: Fault) -> Problems {
         vec![Problem::in_file(self.path, format!("{cause} while {doing}: {}", shorten(message, 2048)))]
     }
 

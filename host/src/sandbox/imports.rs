@@ -20,7 +20,7 @@ pub(super) fn add(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     linker.instance("callward:policy/types@1.0.0")?;
     let mut host = linker.instance("callward:policy/host@1.0.0")?;
     host.func_wrap("read", |mut caller: Caller, (pointer,): (String,)| {
-        let json = look_up(caller.data_mut(), &pointer, |value| serde_json::to_string(value).ok())?.flatten();
+        let json = look_up(caller.data_mut(), &pointer, serde_json::to_string::<Value>)?.transpose()?;
         charge(&mut caller, pointer.len() + json.as_ref().map_or(0, String::len))?;
         Ok((json,))
     })?;

@@ -28,6 +28,8 @@ pub(super) struct Instance {
     store: Store<Guest>,
     exports: bindings::Policy,
     configured_memory: usize,
+    /// Whether the last evaluation did.
+    pub(super) has_read_facts: bool,
 }
 
 /// What the host's functions can reach of one instance.
@@ -92,7 +94,7 @@ impl Instance {
         store.fuel_async_yield_interval(Some(FUEL_SLICE)).map_err(|error| classify(&error, budget))?;
         let timer = arm(&mut store, budget, deadline, Instant::now())?;
         let exports = drive(pre.instantiate_async(&mut store), &timer, budget)?;
-        Ok(Self { store, exports, configured_memory: 0 })
+        Ok(Self { store, exports, configured_memory: 0, has_read_facts: false })
     }
 
     pub(super) fn describe(&mut self, budget: Budget, deadline: &Deadline) -> Result<Description, Fault> {
@@ -122,13 +124,15 @@ impl Instance {
         deadline: &Deadline,
         now: Instant,
     ) -> Result<Reply, Fault> {
+        self.has_read_facts = false;
         let timer = arm(&mut self.store, budget, deadline, now)?;
         let view = Arc::clone(&window.view);
         let agents: Vec<_> = view.turn.agents().iter().map(String::as_str).collect();
         let event = reply::core_of(&view, &agents);
         self.store.data_mut().window = Some(window);
         let answer = drive(self.exports.callward_policy_guard().call_evaluate(&mut self.store, event), &timer, budget);
-        self.store.data_mut().window = None;
+        let window = self.store.data_mut().window.take();
+        self.has_read_facts = window.is_some_and(|window| window.facts_read().is_some());
         answer?.map_err(Fault::policy_error)?.try_into()
     }
 
@@ -180,7 +184,7 @@ fn classify(error: &wasmtime::Error, budget: Budget) -> Fault {
         }
         Some(trap) => Fault::new(Cause::Trap, format!("it crashed: {trap}")),
         None if error.is::<wasmtime::OutOfMemory>() || error.chain().any(is_refused_by_the_system) => {
-            Fault::new(Cause::OutOfMemory, "the host has no memory left for it")
+            Fault::of_host(Cause::OutOfMemory, "the host has no memory left for it")
         }
         None => {
             Fault::policy_error(shorten(format!("it gave the host something malformed or too large: {error:#}"), 400))

@@ -78,9 +78,9 @@ impl Deadline {
 
     pub(crate) fn check(&self, now: Instant) -> Result<(), Fault> {
         if self.is_cancelled() {
-            Err(Fault::new(Cause::Timeout, "the caller stopped waiting for the decision"))
+            Err(Fault::of_host(Cause::Timeout, "the caller stopped waiting for the decision"))
         } else if now > self.at {
-            Err(Fault::new(Cause::Timeout, "the whole decision ran out of time; see `timeout` in callward.toml"))
+            Err(Fault::of_host(Cause::Timeout, "the whole decision ran out of time; see `timeout` in callward.toml"))
         } else {
             Ok(())
         }

@@ -107,25 +107,37 @@ pub(crate) struct Run {
     pub(crate) fuel_budget: u64,
     pub(crate) time: Duration,
     pub(crate) output: String,
+    pub(crate) has_read_facts: bool,
 }
 
 impl Sandbox {
     pub(crate) fn run(&self, window: Window, deadline: &Deadline) -> Run {
         let start = Instant::now();
         let budget = self.limits.for_event(window.view.payload.size);
-        let (reply, fuel, output) = match deadline.check(start).and_then(|()| self.instance(deadline, start)) {
-            Err(fault) => (Err(fault), 0, String::new()),
-            Ok((mut instance, ready)) => {
-                let reply = instance.evaluate(window, budget, deadline, ready);
-                let (fuel, output) = (instance.fuel_used(budget), instance.take_output());
-                // Memory never shrinks, so an instance that a large event swelled is not worth keeping.
-                if let Some(idle) = self.idle.as_ref().filter(|_| reply.is_ok() && !instance.has_swollen()) {
-                    idle.put(instance);
-                }
-                (reply, fuel, output)
+        let (mut instance, ready) = match deadline.check(start).and_then(|()| self.instance(deadline, start)) {
+            Ok(started) => started,
+            Err(fault) => {
+                return Run {
+                    reply: Err(fault),
+                    fuel: 0,
+                    fuel_budget: budget.fuel,
+                    time: start.elapsed(),
+                    output: String::new(),
+                    has_read_facts: false,
+                };
             }
         };
-        Run { reply, fuel, fuel_budget: budget.fuel, time: start.elapsed(), output }
+        let reply = instance.evaluate(window, budget, deadline, ready);
+        let fuel = instance.fuel_used(budget);
+        let output = instance.take_output();
+        let has_read_facts = instance.has_read_facts;
+        // Memory never shrinks, so an instance that a large event swelled is not worth keeping.
+        if let Some(idle) = self.idle.as_ref().filter(|_| reply.is_ok() && !instance.has_swollen()) {
+            idle.put(instance);
+        } else {
+            drop(instance);
+        }
+        Run { reply, fuel, fuel_budget: budget.fuel, time: start.elapsed(), output, has_read_facts }
     }
 
     pub(crate) fn isolation(&self) -> Isolation {

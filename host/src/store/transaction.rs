@@ -38,6 +38,11 @@ impl Transaction {
         self.gathered.lock().deadline = Some(deadline);
     }
 
+    /// When to stop waiting for something outside the process.
+    pub(crate) fn deadline(&self) -> Instant {
+        limit(self.gathered.lock().deadline)
+    }
+
     /// Reads an entry, with this transaction's own writes.
     pub(crate) fn get<T: DeserializeOwned>(&self, key: &Key) -> Result<Option<T>, StoreError> {
         self.with_entry(key, |entry| entry.after.clone())?.map(|json| backend::parse(&*self.backend, &json)).transpose()

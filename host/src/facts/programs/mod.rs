@@ -80,10 +80,15 @@ type Entry = (&'static str, LazyLock<Program, Box<dyn Fn() -> Program + Send + S
 
 static KNOWN: LazyLock<Vec<Entry>> = LazyLock::new(|| {
     let entry = |(names, text): (&'static str, &'static str)| -> Entry {
-        (names, LazyLock::new(Box::new(move || toml::from_str(text).unwrap_or_default())))
+        (names, LazyLock::new(Box::new(move || parse(text))))
     };
     entries().map(entry).collect()
 });
+
+#[allow(clippy::expect_used, reason = "a table with a mistake must not pass for an empty one")]
+fn parse(text: &str) -> Program {
+    toml::from_str(text).expect("a test parses each entry of known.toml")
+}
 
 /// Each entry's names and its TOML.
 fn entries() -> impl Iterator<Item = (&'static str, &'static str)> {

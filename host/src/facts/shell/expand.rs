@@ -2,19 +2,37 @@
 
 use std::path::Path;
 
+use super::globs::Unexpanded;
 use super::scan::{self, Piece, Place};
 use super::{Shell, Word, globs};
 
 const MAX_ALTERNATIVES: usize = 256;
 
+/// What it means when a word stands for too many to list.
+#[derive(Clone, Copy, PartialEq)]
+enum Overflow {
+    LosesFacts,
+    Harmless,
+}
+
 impl Shell<'_> {
     /// The words that one word of a command becomes.
     pub(super) fn expand(&mut self, source: &str) -> Vec<Word> {
+        self.words(source, Overflow::LosesFacts)
+    }
+
+    /// The same for a word of a `for` loop's list, whose variable counts as computed however many there are.
+    pub(super) fn expand_loop_value(&mut self, source: &str) -> Vec<Word> {
+        self.words(source, Overflow::Harmless)
+    }
+
+    fn words(&mut self, source: &str, overflow: Overflow) -> Vec<Word> {
         let Some(pieces) = self.pieces(source, Place::Word) else { return vec![unreadable(source)] };
         let (mut words, mut waiting) = (Vec::new(), vec![pieces]);
         while let Some(pieces) = waiting.pop() {
             let braces = pieces.iter().filter(|piece| **piece == Piece::Bare('{')).count();
             if words.len() + waiting.len() > MAX_ALTERNATIVES || self.work.spend(pieces.len() * (braces + 1)).is_err() {
+                self.overflowed(overflow);
                 return vec![unreadable(source)];
             }
             match alternatives(&pieces) {
@@ -23,7 +41,13 @@ impl Shell<'_> {
                 None => words.push(pieces),
             }
         }
-        words.iter().flat_map(|pieces| self.matches(pieces)).collect()
+        words.iter().flat_map(|pieces| self.matches(pieces, overflow)).collect()
+    }
+
+    fn overflowed(&mut self, overflow: Overflow) {
+        if overflow == Overflow::LosesFacts {
+            self.found.cut_short("a word stands for too many to list");
+        }
     }
 
     /// The value of text that stays one word, such as a here-document.
@@ -33,20 +57,28 @@ impl Shell<'_> {
 
     /// Also follows what expanding it would do.
     fn pieces<'t>(&mut self, source: &'t str, place: Place) -> Option<Vec<Piece<'t>>> {
-        let scanned = scan::scan(source, place, &mut self.work).map_err(|why| self.unknown(why)).ok()?;
+        let scanned = scan::scan(source, place, &mut self.work).map_err(|why| self.give_up(why)).ok()?;
         scanned.scripts.iter().for_each(|script| self.apart(|shell| shell.script(script)));
         scanned.assigned.iter().for_each(|name| self.assign(name, None));
         scanned.sums.iter().for_each(|sum| self.arithmetic(sum));
         Some(scanned.pieces)
     }
 
-    fn matches(&mut self, pieces: &[Piece]) -> Vec<Word> {
+    fn matches(&mut self, pieces: &[Piece], overflow: Overflow) -> Vec<Word> {
         let (word, pattern) = self.join(pieces);
         let Some(pattern) = pattern else { return vec![word] };
         // What the call has written by then may match too.
         let folder = if pattern.starts_with('/') { Some(Path::new("/")) } else { self.cwd.only() };
-        let matches =
-            folder.filter(|_| !word.is_computed()).and_then(|folder| globs::expand(folder, &pattern, &mut self.work));
+        let folder = folder.map(Path::to_owned).filter(|_| !word.is_computed());
+        let matches = folder.as_ref().and_then(|folder| {
+            let expanded = globs::expand(folder, &pattern, &mut self.work);
+            match &expanded {
+                Err(Unexpanded::TooMany) => self.overflowed(overflow),
+                Err(Unexpanded::Failed(error)) => self.found.fail(error),
+                Err(Unexpanded::Ambiguous) | Ok(_) => {}
+            }
+            expanded.ok()
+        });
         let fixed =
             word.text.split(['*', '?', '[']).next().and_then(|start| start.rsplit_once('/')).unwrap_or_default().0;
         match matches {

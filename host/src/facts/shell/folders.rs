@@ -96,7 +96,7 @@ impl Shell<'_> {
     fn can_resolve(&mut self, name: &str, times: usize) -> bool {
         let depth = |folder: Option<&Path>| folder.map_or(0, |folder| folder.components().count());
         let names: usize = self.cwd.iter().map(|folder| depth(folder) + name.matches('/').count() + 1).sum();
-        self.work.spend(names * times * WORK_PER_NAME).map_err(|why| self.unknown(why)).is_ok()
+        self.work.spend(names * times * WORK_PER_NAME).map_err(|why| self.give_up(why)).is_ok()
     }
 
     /// Notes a path from each folder that the shell may be in.
@@ -106,6 +106,9 @@ impl Shell<'_> {
         }
         if self.has_made_links {
             self.found.unknown(access.about(), format_args!("{word} may lead through a link that the call makes"));
+        }
+        if self.cwd.0.len() > MAX_FOLDERS && !word.text.starts_with('/') {
+            self.found.cut_short("it may be in too many folders to follow");
         }
         if self.can_resolve(&word.text, 1) {
             self.cwd.iter().for_each(|folder| self.found.path(folder, &word.text, access));

@@ -26,7 +26,7 @@ use brush_parser::ast::FunctionBody;
 use super::Wrappers;
 use super::found::{About, Found};
 use folders::Folders;
-use parse::{Dialect, Work};
+use parse::{Dialect, Why, Work};
 pub(super) use word::Word;
 
 /// Of scripts within scripts, wrappers within wrappers, and calls of functions.
@@ -78,20 +78,23 @@ impl<'a> Shell<'a> {
 
     /// A shell runs the lines before one that it cannot parse, so those are followed too.
     fn script_in(&mut self, dialect: Dialect, text: &str) {
-        let shorter = text.rmatch_indices('\n').filter_map(|(end, _)| text.get(..end));
-        for text in [text].into_iter().chain(shorter.take(MAX_RETRIES)) {
+        let mut shorter = text.rmatch_indices('\n').filter_map(|(end, _)| text.get(..end));
+        for text in [text].into_iter().chain(shorter.by_ref().take(MAX_RETRIES)) {
             match parse::parse(text, dialect, &mut self.work) {
                 Ok(program) => {
                     return self.deeper(|shell| program.complete_commands.iter().for_each(|list| shell.list(list)));
                 }
-                Err(why) => self.unknown(why),
+                Err(why) => self.give_up(why),
             }
+        }
+        if shorter.next().is_some() {
+            self.found.cut_short(Why::Unparsed);
         }
     }
 
     fn deeper(&mut self, follow: impl FnOnce(&mut Self)) {
         if self.depth >= MAX_DEPTH {
-            return self.unknown("it nests too deeply");
+            return self.give_up(Why::TooDeep);
         }
         self.depth += 1;
         follow(self);
@@ -103,6 +106,13 @@ impl<'a> Shell<'a> {
         let before = (self.cwd.clone(), self.cwd_on_failure.take(), self.left.clone());
         follow(self);
         (self.cwd, self.cwd_on_failure, self.left) = before;
+    }
+
+    fn give_up(&mut self, why: Why) {
+        match why {
+            Why::Unparsed | Why::Unusual | Why::RunsCode | Why::BinaryEscape => self.unknown(why),
+            Why::TooComplex | Why::TooDeep | Why::ParserFailed => self.found.cut_short(why),
+        }
     }
 
     fn unknown(&mut self, why: impl std::fmt::Display) {

@@ -20,10 +20,24 @@ const WORK_PER_TOKEN: usize = 32;
 /// A character for private use.
 const MARK: char = '\u{f8fe}';
 
-pub(super) type Why = &'static str;
-pub(super) const UNPARSED: Why = "it does not parse as a shell command";
-const UNUSUAL: Why = "it uses syntax that shells read in different ways";
-const TOO_COMPLEX: Why = "it is too long or too complex to follow";
+/// Why a script, or a part of one, is not followed.
+#[derive(Clone, Copy, PartialEq, thiserror::Error, Debug)]
+pub(super) enum Why {
+    #[error("it does not parse as a shell command")]
+    Unparsed,
+    #[error("it uses syntax that shells read in different ways")]
+    Unusual,
+    #[error("it expands a variable in a way that can run code")]
+    RunsCode,
+    #[error("it has an escape that is not plain text")]
+    BinaryEscape,
+    #[error("it is too long or too complex to follow")]
+    TooComplex,
+    #[error("it nests too deeply")]
+    TooDeep,
+    #[error("the parser failed on it")]
+    ParserFailed,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Dialect {
@@ -40,14 +54,14 @@ impl Work {
     }
 
     pub(super) fn spend(&mut self, amount: usize) -> Result<(), Why> {
-        self.0 = self.0.checked_sub(amount).ok_or(TOO_COMPLEX)?;
+        self.0 = self.0.checked_sub(amount).ok_or(Why::TooComplex)?;
         Ok(())
     }
 }
 
 pub(super) fn parse(text: &str, dialect: Dialect, work: &mut Work) -> Result<ast::Program, Why> {
     if text.len() > MAX_SCRIPT_BYTES {
-        return Err(TOO_COMPLEX);
+        return Err(Why::TooComplex);
     }
     work.spend(text.len() + 64)?;
     check_text(text, work)?;
@@ -64,14 +78,14 @@ pub(super) fn parse(text: &str, dialect: Dialect, work: &mut Work) -> Result<ast
     }
     check_tokens(&tokens)?;
     work.spend(cost(&tokens))?;
-    brush_parser::parse_tokens(&tokens, &options).map_err(|_| UNPARSED)
+    brush_parser::parse_tokens(&tokens, &options).map_err(|_| Why::Unparsed)
 }
 
 fn check_text(text: &str, work: &mut Work) -> Result<(), Why> {
     let joined = text.replace("\\\n", "");
     let expansions: usize = ["$(", "${", "$["].iter().map(|opener| joined.matches(opener).count()).sum();
     if expansions > MAX_OPENERS {
-        return Err(TOO_COMPLEX);
+        return Err(Why::TooComplex);
     }
     // The tokenizer keeps the tokens around a here-document in lists that it shifts.
     if joined.contains("<<") {
@@ -79,7 +93,11 @@ fn check_text(text: &str, work: &mut Work) -> Result<(), Why> {
     }
     // It copies each expansion once for each one that it stands in.
     work.spend(expansions.pow(2))?;
-    if text.contains(['\0', MARK]) || traps(&joined).count() != traps(text).count() { Err(UNUSUAL) } else { Ok(()) }
+    if text.contains(['\0', MARK]) || traps(&joined).count() != traps(text).count() {
+        Err(Why::Unusual)
+    } else {
+        Ok(())
+    }
 }
 
 /// The places that would mislead the tokenizer, unless they are in quotes, a comment or a here-document.
@@ -103,10 +121,10 @@ fn tokenize(text: &str, options: &ParserOptions) -> Result<Vec<Token>, Why> {
     let marked: String = marked.chain(['\n']).collect();
     // The tokenizer panics on some here-documents that are cut short inside a substitution.
     let tokenize = || brush_parser::uncached_tokenize_str(&marked, &options.tokenizer_options()).ok();
-    let mut tokens = std::panic::catch_unwind(tokenize).ok().flatten().ok_or(UNPARSED)?;
+    let mut tokens = std::panic::catch_unwind(tokenize).map_err(|_| Why::ParserFailed)?.ok_or(Why::Unparsed)?;
     for token in &mut tokens {
         match token {
-            Token::Word(word, _) if word.starts_with(MARK) => return Err(UNUSUAL),
+            Token::Word(word, _) if word.starts_with(MARK) => return Err(Why::Unusual),
             Token::Word(word, _) if word.contains(MARK) => word.retain(|c| c != MARK),
             _ => {}
         }
@@ -153,14 +171,14 @@ fn is_operator(token: &Token, sign: &str) -> bool {
 fn check_tokens(tokens: &[Token]) -> Result<(), Why> {
     const OPENERS: [&str; 10] = ["(", "{", "[[", "!", "if", "for", "while", "until", "case", "coproc"];
     if tokens.iter().filter(|token| OPENERS.contains(&token.to_str())).count() > MAX_OPENERS {
-        return Err(TOO_COMPLEX);
+        return Err(Why::TooComplex);
     }
     let mut rest = tokens;
     while let [token, after @ ..] = rest {
         rest = match (token, after) {
             (Token::Operator(sign, _), _) if sign == "<<" || sign == "<<-" => {
                 let [Token::Word(tag, _), Token::Word(body, _), Token::Word(..), after @ ..] = after else {
-                    return Err(UNUSUAL);
+                    return Err(Why::Unusual);
                 };
                 check_here_document(tag, body)?;
                 after
@@ -171,9 +189,9 @@ fn check_tokens(tokens: &[Token]) -> Result<(), Why> {
                     && word.bytes().all(|byte| byte.is_ascii_digit())
                     && word.parse::<i32>().is_err() =>
             {
-                return Err(UNUSUAL);
+                return Err(Why::Unusual);
             }
-            (Token::Word(word, _), _) if is_costly_subscript(word) => return Err(TOO_COMPLEX),
+            (Token::Word(word, _), _) if is_costly_subscript(word) => return Err(Why::TooComplex),
             _ => after,
         };
     }
@@ -192,7 +210,7 @@ fn check_here_document(tag: &str, body: &str) -> Result<(), Why> {
     let is_whole = joined.is_empty() == body.is_empty() && (body.is_empty() || body.ends_with('\n'));
     let runs_on = name == tag && body.ends_with("\\\n");
     if !is_whole || runs_on || tag.contains(['$', '`']) || joined.lines().any(ends_early) {
-        Err(UNUSUAL)
+        Err(Why::Unusual)
     } else {
         Ok(())
     }

@@ -12,7 +12,7 @@ impl Shell<'_> {
     pub(super) fn run(&mut self, words: &[Word], input: Option<&Word>) {
         let Some((first, rest)) = words.split_first() else { return };
         if let Err(why) = self.work.spend(words.iter().map(|word| word.text.len() + 32).sum()) {
-            return self.unknown(why);
+            return self.give_up(why);
         }
         if first.is_computed()
             || (first.text.contains(['*', '?', '[']) && first.text != "[")

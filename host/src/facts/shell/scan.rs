@@ -3,7 +3,7 @@
 //! The tokenizer has decided where the word ends. If this finds a blank or an operator in it, the two
 //! disagree, and the word is refused.
 
-use super::parse::{self, Dialect, UNPARSED, Why, Work};
+use super::parse::{self, Dialect, Why, Work};
 
 const MAX_NESTING: usize = 32;
 
@@ -62,19 +62,19 @@ impl<'a> Scanner<'a, '_> {
         loop {
             let start = self.rest;
             match self.next() {
-                _ if self.nesting > MAX_NESTING => return Err("it nests too deeply"),
+                _ if self.nesting > MAX_NESTING => return Err(Why::TooDeep),
                 found if found == end => break,
-                None => return Err(UNPARSED),
+                None => return Err(Why::Unparsed),
                 Some('\\') => self.escape(place),
                 Some('\'') if is_bare => self.through('\'')?.chars().for_each(|c| self.push(Piece::Quoted(c))),
-                Some('\'') if place == Place::Inner => return Err(UNPARSED),
+                Some('\'') if place == Place::Inner => return Err(Why::Unparsed),
                 Some('"') if place != Place::HereDocument => self.until(Place::DoubleQuotes, Some('"'))?,
                 Some('(') if end == Some(')') => self.until(place, end)?,
                 Some('[') if end == Some(']') => self.until(place, end)?,
                 Some('`') => self.expansion(start, !is_bare, |scanner| scanner.backquotes(place))?,
                 Some('$') => self.dollar(start, is_bare)?,
                 Some(' ' | '\t' | '\n' | ';' | '&' | '|' | '<' | '>' | '(' | ')') if place == Place::Word => {
-                    return Err(UNPARSED);
+                    return Err(Why::Unparsed);
                 }
                 Some(c) => self.push(if is_bare { Piece::Bare(c) } else { Piece::Quoted(c) }),
             }
@@ -105,7 +105,7 @@ impl<'a> Scanner<'a, '_> {
             self.until(Place::DoubleQuotes, Some('"'))
         } else if self.skip("((") {
             self.expansion(start, true, |scanner| {
-                scanner.sum(')').and_then(|()| scanner.skip(")").then_some(()).ok_or(UNPARSED))
+                scanner.sum(')').and_then(|()| scanner.skip(")").then_some(()).ok_or(Why::Unparsed))
             })
         } else if self.skip("[") {
             self.expansion(start, true, |scanner| scanner.sum(']'))
@@ -149,21 +149,21 @@ impl<'a> Scanner<'a, '_> {
                     self.rest = after.get(1..).unwrap_or_default();
                     return Ok(());
                 }
-                Err(why) if why != UNPARSED => return Err(why),
+                Err(why) if why != Why::Unparsed => return Err(why),
                 // The tokenizer empties a substitution that shares its line with a here-document.
                 Err(_) if script.trim().is_empty() => break,
                 Err(_) => {}
             }
         }
-        Err(UNPARSED)
+        Err(Why::Unparsed)
     }
 
     fn backquotes(&mut self, place: Place) -> Result<(), Why> {
         let mut script = String::new();
         loop {
-            match self.next().ok_or(UNPARSED)? {
+            match self.next().ok_or(Why::Unparsed)? {
                 '`' => break,
-                '\\' => match self.next().ok_or(UNPARSED)? {
+                '\\' => match self.next().ok_or(Why::Unparsed)? {
                     '"' if place == Place::DoubleQuotes => script.push('"'),
                     c @ ('$' | '`' | '\\') => script.push(c),
                     c => script.extend(['\\', c]),
@@ -180,7 +180,7 @@ impl<'a> Scanner<'a, '_> {
         self.until(Place::Inner, Some(end))?;
         let sum = self.since(start);
         self.scanned.sums.push(sum);
-        if sum.len() > 1 { Ok(()) } else { Err(UNPARSED) }
+        if sum.len() > 1 { Ok(()) } else { Err(Why::Unparsed) }
     }
 
     fn parameter(&mut self) -> Result<(), Why> {
@@ -192,7 +192,7 @@ impl<'a> Scanner<'a, '_> {
         let name = named.get(..named.len() - operation.len()).unwrap_or_default();
         // These take a variable's value for a name or for code.
         if name.is_empty() || operation.ends_with("@P}") || whole.contains("<(") || whole.contains(">(") {
-            return Err("it expands a variable in a way that can run code");
+            return Err(Why::RunsCode);
         }
         let is_default = operation.trim_start_matches(':').starts_with(['-', '=', '?', '+']);
         if operation.starts_with(['[', ':']) && !is_default {
@@ -207,9 +207,9 @@ impl<'a> Scanner<'a, '_> {
     /// `$'…'`
     fn ansi_quotes(&mut self) -> Result<(), Why> {
         loop {
-            let c = match self.next().ok_or(UNPARSED)? {
+            let c = match self.next().ok_or(Why::Unparsed)? {
                 '\'' => return Ok(()),
-                '\\' => self.ansi_escape().ok_or("it has an escape that is not plain text")?,
+                '\\' => self.ansi_escape().ok_or(Why::BinaryEscape)?,
                 c => c,
             };
             self.push(Piece::Quoted(c));
@@ -238,7 +238,7 @@ impl<'a> Scanner<'a, '_> {
     }
 
     fn through(&mut self, end: char) -> Result<&'a str, Why> {
-        let (inside, rest) = self.rest.split_once(end).ok_or(UNPARSED)?;
+        let (inside, rest) = self.rest.split_once(end).ok_or(Why::Unparsed)?;
         self.rest = rest;
         Ok(inside)
     }

@@ -57,7 +57,7 @@ impl Shell<'_> {
 
     fn command(&mut self, command: &Command) {
         if let Err(why) = self.work.spend(200) {
-            return self.unknown(why);
+            return self.give_up(why);
         }
         match command {
             Command::Simple(simple) => self.simple(simple),
@@ -86,7 +86,8 @@ impl Shell<'_> {
                 shell.list(&clause.body.list);
             }),
             CompoundCommand::ForClause(clause) => {
-                let values: Vec<_> = clause.values.iter().flatten().flat_map(|word| self.expand(&word.value)).collect();
+                let values: Vec<_> =
+                    clause.values.iter().flatten().flat_map(|word| self.expand_loop_value(&word.value)).collect();
                 let text = values.iter().find(|value| value.text.parse::<i64>().is_err());
                 self.assign(&clause.variable_name, text.or(values.first()));
                 self.repeated(|shell| shell.list(&clause.body.list));
