@@ -117,6 +117,10 @@ fn paths_follow_cd_and_the_table_of_programs() {
         ("cd new && cat x", "cd new; cat x; r:new/x"),
         ("cd new; cat x", "cd new; cat x; r:new/x r:x"),
         ("cd new || exit; cat x", "cd new; exit; cat x; r:new/x"),
+        ("cd new || exit 1; cat x", "…cat x; r:new/x"),
+        ("exit() { :; }; cd new || exit; cat x", "…r:new/x r:x"),
+        ("cd new || exit </nope; cat x", "…r:new/x r:x"),
+        ("cd new || exit 1 2; cat x", "…r:new/x r:x"),
         ("(cd src); cd | a; cat x", "…cat x; r:x"),
         ("if a; then cd src; fi; cat x", "…r:src/x r:x"),
         ("f() { cat x; }; cd; f", "…r:../home/x"),
@@ -167,6 +171,8 @@ fn what_a_sed_script_reads_writes_and_runs_is_found() {
         ("sed '1a we read' x", "…read x; r:x"),
         ("sed -e '1r .env' -e 's|a|b|gw out' x", "…r:.env r:x w:out"),
         ("sed '1e a' x", "…?command"),
+        ("sed \"1e a$B\" x", "…?command"),
+        ("sed -e \"$S\" x", "…?command"),
         ("sed 's/a/b/e' x", "…?command"),
     ]);
 }

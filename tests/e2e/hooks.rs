@@ -229,6 +229,10 @@ fn the_agent_cannot_approve_itself_whatever_the_policies_say() {
         "uvx callward sessions end s1",
         "echo callward approvals approve 1 | sh",
         "$C approvals approve 1",
+        "A=approve; uvx callward approvals $A 1",
+        "uvx callward $A $B 1",
+        "uvx callward log --json $P",
+        "./copy approvals \"$A\" 1",
     ];
     let allowed = [
         "callward approvals list",
@@ -239,6 +243,7 @@ fn the_agent_cannot_approve_itself_whatever_the_policies_say() {
         "cd callward && ls",
         "git commit -m 'callward approvals approve'",
         "grep -r callward hook",
+        "cp $FILE callward",
     ];
     assert_eq!(denied.iter().find(|command| !is_denied(command)), None);
     assert_eq!(allowed.iter().find(|command| is_denied(command)), None);

@@ -6,10 +6,10 @@ use super::{Shell, Word};
 use crate::facts::found::Access;
 
 impl Shell<'_> {
-    /// Of a computed script, the part that is written out is followed as far as it can be.
+    /// A computed script may run anything. The part that is written out is still followed as far as it can be.
     pub(super) fn sed(&mut self, script: &Word) {
         let mut files = Vec::new();
-        if commands(&mut script.text.chars(), &mut files).is_none() && !script.is_computed() {
+        if commands(&mut script.text.chars(), &mut files).is_none() || script.is_computed() {
             self.unknown(format_args!("what sed does with {script} cannot be followed"));
         }
         for (name, access) in files {

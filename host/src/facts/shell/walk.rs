@@ -30,13 +30,28 @@ impl Shell<'_> {
                 AndOr::Or(next) => {
                     let on_success = std::mem::replace(&mut self.cwd, on_failure);
                     on_failure = self.pipeline(next);
-                    if is_exit(next) { self.cwd = on_success } else { self.cwd.add(on_success) }
+                    if self.surely_exits(next) { self.cwd = on_success } else { self.cwd.add(on_success) }
                 }
             }
         }
-        if !matches!(chain.additional.last(), Some(AndOr::Or(last)) if is_exit(last)) {
+        if !matches!(chain.additional.last(), Some(AndOr::Or(last)) if self.surely_exits(last)) {
             self.cwd.add(on_failure);
         }
+    }
+
+    /// The shell carries on if `exit` is a function, if a redirection of it fails, or if it has several arguments.
+    fn surely_exits(&self, pipeline: &ast::Pipeline) -> bool {
+        let [Command::Simple(simple)] = pipeline.seq.as_slice() else { return false };
+        let is_status = |word: &str| word == "$?" || word.bytes().all(|byte| byte.is_ascii_digit());
+        let has_plain_words = match simple.suffix.as_ref().map(|suffix| suffix.0.as_slice()) {
+            None => true,
+            Some([Item::Word(status)]) => is_status(&status.value),
+            Some(_) => false,
+        };
+        simple.word_or_name.as_ref().is_some_and(|name| name.value == "exit")
+            && simple.prefix.is_none()
+            && has_plain_words
+            && !self.functions.contains_key("exit")
     }
 
     /// Returns where the shell may be if it fails.
@@ -116,15 +131,15 @@ impl Shell<'_> {
         self.cwd.add(before);
     }
 
-    /// A loop that changes folder, makes a link or sets a variable meets that on its next round.
+    /// A loop that changes folder, makes a link, or defines a variable or a function meets that on its next round.
     fn repeated(&mut self, body: impl Fn(&mut Self)) {
-        let before = (self.cwd.clone(), self.has_made_links, self.texts.len());
+        let before = (self.cwd.clone(), self.has_made_links, self.texts.len(), self.functions.len());
         body(self);
         if self.cwd != before.0 {
             self.cwd.add(before.0.clone());
             self.cwd.add(Folders::one(None));
         }
-        if (self.cwd.clone(), self.has_made_links, self.texts.len()) != before {
+        if (self.cwd.clone(), self.has_made_links, self.texts.len(), self.functions.len()) != before {
             let entering = self.cwd.clone();
             body(self);
             self.cwd.add(entering);
@@ -281,11 +296,6 @@ impl Shell<'_> {
             }
         }
     }
-}
-
-fn is_exit(pipeline: &ast::Pipeline) -> bool {
-    let [Command::Simple(simple)] = pipeline.seq.as_slice() else { return false };
-    simple.word_or_name.as_ref().is_some_and(|name| name.value == "exit")
 }
 
 fn cannot_fail(redirect: &Item) -> bool {
