@@ -215,3 +215,19 @@ fn what_has_expired_is_listed_so() {
     assert_eq!(host.store().approvals().unwrap()[0].status(), ApprovalStatus::Expired);
     assert_eq!(host.store().remembered().unwrap(), []);
 }
+
+#[test]
+fn an_approval_is_bound_to_each_long_integer_in_its_place() {
+    let host = host(&[("a.cel", ASK)]);
+    let moving = |arguments: &str| {
+        let arguments = arguments.replace('A', "100000000000000000001").replace('B', "100000000000000000002");
+        Event::from_json(format!(r#"{{"type": "tool_call", "data": {{"name": "t", "arguments": {arguments}}}}}"#))
+    };
+    let id = ask(&host, &moving(r#"{"note": "\"\\", "from": A, "to": B}"#));
+    host.store().answer(&id, &Answer::approve()).unwrap();
+    for other in [r#""to": A, "from": B"#, r#""from": B, "to": A"#, r#""from": A, "to": A"#, r#""from": "A", "to": B"#]
+    {
+        assert_eq!(judge(&host, &moving(&format!(r#"{{"note": "\"\\", {other}}}"#))), ASKED, "{other}");
+    }
+    assert_eq!(judge(&host, &moving(r#"{"to": B, "from": A, "note": "\"\\"}"#)), APPROVED);
+}

@@ -65,3 +65,25 @@ fn a_request_with_attachments_is_its_text_and_keeps_its_shape() {
     let event = Event::from_value(json!({"type": "request", "data": {"user_content": "n=", "attachments": [{}]}}));
     assert_eq!(host.evaluate(&event).data(), Some(&json!({"user_content": "n=1", "attachments": [{}]})));
 }
+
+#[test]
+fn a_key_that_json_readers_give_a_meaning_is_refused_however_the_event_is_made() {
+    let scratch = policies(&[("a.cel", ASK)]);
+    let host = scratch.host_on(&scratch.store());
+    for key in ["$serde_json::private::RawValue", "$serde_json::private::Number"] {
+        let arguments = json!({"env": {key: "5"}});
+        let whole = json!({"type": "tool_call", "data": {"name": "t", "arguments": arguments}});
+        let events = [
+            Event::from_json(whole.to_string()),
+            Event::from_json(whole.to_string().replace('$', r"\u0024")),
+            Event::from_value(whole),
+            call("t", arguments.clone()),
+            call("t", json!({})).result(arguments.clone(), false),
+            Event::request(&turn().with("own", arguments), "hello"),
+        ];
+        for event in events {
+            assert_eq!(judge(&host, &event), (Verdict::Deny, Cause::InvalidEvent));
+        }
+    }
+    assert_eq!(records(host.store(), "decision").len(), 12);
+}

@@ -135,3 +135,30 @@ fn an_approval_that_shares_an_entry_with_another_call_neither_covers_it_nor_goes
     assert!(host.evaluate(&second).is_allowed());
     assert_eq!(host.store().approvals().unwrap().len(), 2);
 }
+
+#[test]
+fn a_reserved_key_that_is_stored_already_is_read_as_it_is_and_a_bad_row_hides_no_other() {
+    let scratch = policies(&[("a.cel", ASK)]);
+    let host = scratch.host_on(&scratch.store());
+    for name in ["odd", "broken", "good"] {
+        ask(&host, &call(name, json!({"env": {name: "\"staging\""}})));
+    }
+    let database = Connection::open(scratch.path("store.db")).unwrap();
+    for table in ["records", "entries"] {
+        let rename = r#"replace(json, '"odd":', '"$serde_json::private::RawValue":')"#;
+        database.execute(&format!("UPDATE {table} SET json = {rename}"), []).unwrap();
+        database.execute(&format!("UPDATE {table} SET json = '{{' WHERE json LIKE '%broken%'"), []).unwrap();
+    }
+
+    let odd = json!({"env": {"$serde_json::private::RawValue": "\"staging\""}});
+    let log = host.store().records(&callward::RecordFilter::default()).unwrap();
+    assert_eq!(log.iter().map(callward::Record::kind).collect::<Vec<_>>(), ["decision", "unreadable", "decision"]);
+    assert_eq!(log[0].json()["data"]["arguments"], odd);
+    let approvals = host.store().approvals().unwrap();
+    assert_eq!(approvals.len(), 2);
+    assert!(approvals.iter().any(|approval| approval.data()["arguments"] == odd));
+    assert_has(&callward(&scratch, "log --store store.db --text", "").ok().stdout, "record number 2 is damaged");
+    for words in ["log stats", "replay", "approvals list"] {
+        callward(&scratch, &format!("{words} --store store.db"), "").ok();
+    }
+}

@@ -2,7 +2,7 @@
 
 use blake3::Hasher;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Number, Value, json};
 
 use crate::event::View;
 use crate::facts::Facts;
@@ -26,7 +26,7 @@ impl Binding {
         // Without the empty lists, so that a release which adds a kind of fact keeps other calls' approvals.
         let mut facts = json!(facts);
         facts.as_object_mut().into_iter().for_each(|lists| lists.retain(|_, list| list.get(0).is_some()));
-        let around = json!([subject, turn.text("cwd"), facts, payload.long_numbers]);
+        let around = json!([subject, turn.text("cwd"), facts, payload.exact_numbers.as_slice()]);
         let arguments = digest(&[&around, &payload.data, payload.request_data.as_ref().unwrap_or(&Value::Null)]);
         let actor = turn.object("actor").filter(|actor| !actor.is_empty());
         let call = digest(&[&json!([arguments, turn.session(), actor, view.call_id.as_deref()])]);
@@ -55,7 +55,14 @@ impl Feed {
             Value::Number(number) => match (number.as_u64(), number.as_i64()) {
                 (Some(whole), _) => self.tagged(b'u', whole),
                 (_, Some(negative)) => self.tagged(b'i', negative.unsigned_abs()),
-                _ => self.tagged(b'f', number.as_f64().unwrap_or(f64::NAN).to_bits()),
+                _ => match number.as_f64().filter(|&float| Number::from_f64(float).as_ref() == Some(number)) {
+                    Some(float) => self.tagged(b'f', float.to_bits()),
+                    // Another crate can turn on serde_json's `arbitrary_precision`, which keeps all digits.
+                    None => {
+                        self.tagged(b'd', 0);
+                        self.text(&number.to_string());
+                    }
+                },
             },
             Value::String(text) => self.text(text),
             Value::Array(items) => {

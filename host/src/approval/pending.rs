@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{ApprovalError, Remember};
+use crate::event::json;
 use crate::time::Time;
 use crate::{Phase, Tool};
 
@@ -86,7 +87,9 @@ pub struct Approval {
     pub(super) actor: String,
     pub(super) agents: Vec<String>,
     pub(super) cwd: String,
+    #[serde(deserialize_with = "json::stored")]
     pub(super) data: Value,
+    #[serde(default, deserialize_with = "json::stored_if_any")]
     pub(super) request_data: Option<Value>,
     pub(super) facts: Value,
     pub(super) answered_by: Option<String>,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Ask, Remember};
+use crate::event::json;
 use crate::time::Time;
 use crate::{Phase, Tool};
 
@@ -23,6 +24,7 @@ pub struct Remembered {
     pub(super) session: Option<String>,
     pub(super) actor: String,
     /// The payload that it covers, or an excerpt of that. Null for a whole tool.
+    #[serde(deserialize_with = "json::stored")]
     pub(super) data: Value,
     pub(super) answered_by: Option<String>,
     pub(super) message: Option<String>,

@@ -3,8 +3,9 @@
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize, Serializer};
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use crate::event::json::Stored;
 use crate::time::Time;
 use crate::{Cause, Tool, Verdict};
 
@@ -18,7 +19,11 @@ pub struct Record {
 }
 
 impl Record {
-    pub(crate) fn new(sequence: u64, json: Value) -> Self {
+    pub(crate) fn read(sequence: u64, text: &str) -> Self {
+        let json = match serde_json::from_str(text) {
+            Ok(Stored(json @ Value::Object(_))) => json,
+            _ => json!({"kind": "unreadable", "sequence": sequence}),
+        };
         Self { sequence, json }
     }
 
@@ -32,7 +37,7 @@ impl Record {
         self.text("/id").unwrap_or_default()
     }
 
-    /// `decision`, `answer` or `call`.
+    /// `decision`, `answer` or `call`. It is `unreadable` if the store is damaged there.
     pub fn kind(&self) -> &str {
         self.text("/kind").unwrap_or_default()
     }

@@ -11,6 +11,7 @@ use super::kept::Keeper;
 use super::mask::{Masker, distinct, masked};
 use super::object::Object;
 use crate::event::View;
+use crate::event::json::Stored;
 use crate::store::{Row, Transaction};
 use crate::{Decision, Event, Step, Tool, Turn, Verdict};
 
@@ -84,7 +85,7 @@ fn step(object: &mut Object, step: &Step) {
 /// The labels and the state that the policies read.
 fn state(record: &mut Object, keeper: &Keeper, transaction: &Transaction) {
     let reads = transaction.reads();
-    let parsed = |json: &Option<std::sync::Arc<str>>| serde_json::from_str::<Value>(json.as_ref()?).ok();
+    let parsed = |json: &Option<std::sync::Arc<str>>| Some(serde_json::from_str::<Stored>(json.as_ref()?).ok()?.0);
     if let Some(labels) = reads.iter().find(|(key, _)| key.name == "labels").and_then(|(_, json)| parsed(json)) {
         record.value("labels", &keeper.keep(&labels, true));
     }

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use super::Kind;
 use super::canonical::{convert, fits, is_same_name};
 use crate::Cause;
+use crate::event::json::Stored;
 use crate::fault::{Fault, shorten};
 
 const MAX_REFERENCES: usize = 32;
@@ -74,9 +75,9 @@ impl Walk<'_> {
     /// Takes the first choice that the value fits as it is, or else the first that it converts to.
     fn choose(&mut self, choices: &[Value], value: &mut Value, hops: usize) -> Result<(), Mismatch> {
         let (mut converted, mut fits_as_it_is, size) =
-            (None, false, crate::event::json::measure(value, 0).unwrap_or(0));
+            (None, false, crate::event::json::measure(value, 0).unwrap_or(crate::MAX_EVENT_BYTES));
         // Python's MCP servers parse a string as JSON where that would fit too.
-        let mut parsed = value.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
+        let mut parsed = value.as_str().and_then(|text| Some(serde_json::from_str::<Stored>(text).ok()?.0));
         parsed.take_if(|parsed| !(parsed.is_array() || parsed.is_object() || parsed.is_null()));
         for choice in choices {
             self.steps += size / 16;

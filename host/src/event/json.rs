@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use serde::de::DeserializeSeed;
+use serde::de::{DeserializeSeed, Deserializer};
 use serde_json::Value;
 
 use super::strict::{Notes, Place, Strict};
@@ -12,6 +12,8 @@ use crate::fault::Fault;
 /// The size of the largest event that is judged. A larger one is denied, with the cause `too_large`.
 pub const MAX_EVENT_BYTES: usize = 16 << 20;
 pub(super) const MAX_DEPTH: usize = 64;
+/// serde_json takes an object with a key that starts so for another value, so two readers would differ on it.
+pub(super) const RESERVED_KEYS: &str = "$serde_json::private::";
 
 /// An object's entries. For a few keys that are each taken once, a list is much cheaper than a map.
 pub(crate) type Entries<'a> = Vec<(Cow<'a, str>, Value)>;
@@ -22,8 +24,8 @@ pub(crate) struct Parsed<'a> {
     pub(crate) value: Value,
     pub(crate) fields: Entries<'a>,
     pub(crate) context: Entries<'a>,
-    /// The spelling of each integer too long for 64 bits, which the values hold rounded.
-    pub(crate) long_numbers: Vec<String>,
+    /// Set if an integer is too long for 64 bits, so that the values hold it rounded: see [`super::exact`].
+    pub(crate) exact_numbers: Option<String>,
 }
 
 impl From<Value> for Parsed<'_> {
@@ -33,7 +35,7 @@ impl From<Value> for Parsed<'_> {
             map.into_iter().map(|(key, value)| (key.into(), value)).collect()
         };
         let context = entries(value.get_mut("context"));
-        Self { fields: entries(Some(&mut value)), context, value, long_numbers: Vec::new() }
+        Self { fields: entries(Some(&mut value)), context, value, exact_numbers: None }
     }
 }
 
@@ -41,6 +43,21 @@ impl From<Value> for Parsed<'_> {
 pub(crate) fn parse(bytes: &[u8]) -> Result<Value, Fault> {
     Ok(parse_as(Place::Inner, bytes)?.value)
 }
+
+/// Reads a value that callward stored, with every key as plain data. `Value`'s own reader would not.
+pub(crate) fn stored<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
+    let notes = Notes { is_stored: true, ..Notes::default() };
+    Strict { depth: 0, place: Place::Inner, notes: &notes }.deserialize(deserializer)
+}
+
+/// [`stored`], for a field that may be null.
+pub(crate) fn stored_if_any<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Ok(Some(stored(deserializer)?).filter(|value| !value.is_null()))
+}
+
+/// A value that is read by [`stored`].
+#[derive(serde::Deserialize)]
+pub(crate) struct Stored(#[serde(deserialize_with = "stored")] pub(crate) Value);
 
 pub(crate) fn parse_event(bytes: &[u8]) -> Result<Parsed<'_>, Fault> {
     parse_as(Place::Event, bytes)
@@ -57,8 +74,9 @@ fn parse_as(place: Place, bytes: &[u8]) -> Result<Parsed<'_>, Fault> {
     let value = Strict { depth: 0, place, notes: &notes }.deserialize(&mut parser);
     match value.and_then(|value| parser.end().map(|()| value)) {
         Ok(value) => {
-            let long_numbers = if notes.rounded.get() { long_numbers(text) } else { Vec::new() };
-            Ok(Parsed { value, fields: notes.fields.take(), context: notes.context.take(), long_numbers })
+            let is_rounded = notes.rounded.get() && place == Place::Event;
+            let exact_numbers = is_rounded.then(|| super::exact::digest(text)).transpose()?;
+            Ok(Parsed { value, fields: notes.fields.take(), context: notes.context.take(), exact_numbers })
         }
         Err(_) if notes.too_deep.get() => Err(too_deep()),
         Err(error) => Err(Fault::invalid_event(format!("The JSON cannot be read: {error}."))),
@@ -81,6 +99,9 @@ pub(crate) fn measure(value: &Value, depth: usize) -> Result<usize, Fault> {
         Value::Array(_) | Value::Object(_) if depth >= MAX_DEPTH => return Err(too_deep()),
         Value::Array(items) => {
             items.iter().try_fold(2, |sum, item| Ok::<_, Fault>(sum + measure(item, depth + 1)? + 1))?
+        }
+        Value::Object(map) if map.keys().any(|key| key.starts_with(RESERVED_KEYS)) => {
+            return Err(Fault::invalid_event(format!("A key that starts with `{RESERVED_KEYS}` is reserved.")));
         }
         Value::Object(map) => map
             .iter()
@@ -132,8 +153,4 @@ pub(crate) fn take_text(entries: &mut Entries, key: &str) -> Result<Option<Strin
 
 pub(crate) fn must_be(name: &str, kind: &str) -> Fault {
     Fault::invalid_event(format!("`{name}` must be {kind}."))
-}
-
-fn long_numbers(text: &str) -> Vec<String> {
-    text.split(|c: char| !c.is_ascii_digit()).filter(|digits| digits.len() > 18).map(str::to_owned).collect()
 }

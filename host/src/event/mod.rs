@@ -1,5 +1,6 @@
 //! What a runtime asks about: an event, in a turn.
 
+mod exact;
 pub(crate) mod json;
 mod payload;
 mod phase;
@@ -69,7 +70,8 @@ impl Event {
         let data = json::object([("result", result), ("is_error", json!(is_error))]);
         let result = Self::build(&self.turn, data, |data, size| match &self.payload {
             Ok(call) if call.phase == Phase::ToolCall => {
-                Payload::new(Phase::ToolResult, data, size + call.size)?.of_call(call.data.clone())
+                let result = Payload::new(Phase::ToolResult, data, size + call.size)?.of_call(call.data.clone())?;
+                Ok(Payload { exact_numbers: call.exact_numbers.clone(), ..result })
             }
             Ok(_) => Err(Fault::invalid_event("Only a tool call has a result.")),
             Err(fault) => Err(fault.clone()),
@@ -167,7 +169,7 @@ impl Event {
     }
 
     /// Keeps the turn and the call id of a malformed event where it can, for the record.
-    fn from_fields(Parsed { value, mut fields, context, long_numbers }: Parsed, size: usize) -> Self {
+    fn from_fields(Parsed { value, mut fields, context, exact_numbers }: Parsed, size: usize) -> Self {
         if !value.is_object() {
             return Self::unreadable(Fault::invalid_event("An event must be a JSON object."));
         }
@@ -180,7 +182,7 @@ impl Event {
         };
         match json::take_text(&mut fields, "call_id") {
             Ok(id) => {
-                let payload = read_payload(fields, size).map(|payload| Arc::new(Payload { long_numbers, ..payload }));
+                let payload = read_payload(fields, size).map(|payload| Arc::new(Payload { exact_numbers, ..payload }));
                 Self { turn, call_id: id.filter(|id| !id.is_empty()).map(Into::into), stand_in_id: None, payload }
             }
             Err(fault) => Self { turn, call_id: None, stand_in_id: None, payload: Err(fault) },

@@ -23,8 +23,8 @@ pub(crate) struct Payload {
     pub(crate) schema: Option<Arc<Value>>,
     /// The size of the whole event, which the limits grow with.
     pub(crate) size: usize,
-    /// See [`json::Parsed`]. An approval is bound to these, so that rounding cannot make two calls one.
-    pub(crate) long_numbers: Vec<String>,
+    /// See [`json::Parsed`]. An approval is bound to it, so that rounding cannot make two calls one.
+    pub(crate) exact_numbers: Option<String>,
 }
 
 impl Payload {
@@ -50,7 +50,7 @@ impl Payload {
                 return Err(must_be("data", "an object"));
             }
         }
-        Ok(Self { phase, data, request_data: None, tool, target, schema: None, size, long_numbers: Vec::new() })
+        Ok(Self { phase, data, request_data: None, tool, target, schema: None, size, exact_numbers: None })
     }
 
     /// Gives a result its call.
@@ -105,7 +105,7 @@ impl Payload {
             tool: self.tool.clone(),
             target: self.target.clone(),
             schema: self.schema.clone(),
-            long_numbers: self.long_numbers.clone(),
+            exact_numbers: self.exact_numbers.clone(),
             ..new
         })
     }

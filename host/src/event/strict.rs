@@ -9,11 +9,13 @@ use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visi
 use serde_json::map::Entry;
 use serde_json::{Map, Value};
 
-use super::json::{Entries, MAX_DEPTH};
+use super::json::{Entries, MAX_DEPTH, RESERVED_KEYS};
 use crate::fault::shorten;
 
 #[derive(Default)]
 pub(super) struct Notes<'de> {
+    /// Whether this is what the store holds, which is read as it is and never refused.
+    pub(super) is_stored: bool,
     pub(super) too_deep: Cell<bool>,
     pub(super) rounded: Cell<bool>,
     pub(super) fields: Cell<Entries<'de>>,
@@ -39,7 +41,7 @@ struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl<'de> Strict<'_, 'de> {
     fn deeper<E: Error>(self) -> Result<Self, E> {
-        if self.depth >= MAX_DEPTH {
+        if self.depth >= MAX_DEPTH && !self.notes.is_stored {
             self.notes.too_deep.set(true);
             return Err(E::custom("too deep"));
         }
@@ -50,6 +52,9 @@ impl<'de> Strict<'_, 'de> {
     fn set_apart<A: MapAccess<'de>>(self, inner: Self, mut entries: A) -> Result<(), A::Error> {
         let (is_event, mut list) = (self.place == Place::Event, Entries::with_capacity(6));
         while let Some(Key(key)) = entries.next_key()? {
+            if key.starts_with(RESERVED_KEYS) {
+                return Err(reserved(&key));
+            }
             let place = if is_event && key == "context" { Place::Context } else { Place::Inner };
             list.push((key, entries.next_value_seed(Self { place, ..inner })?));
         }
@@ -70,6 +75,40 @@ impl<'de> Strict<'_, 'de> {
 
 fn repeated<E: Error>(key: &str) -> E {
     E::custom(format!("the key `{}` is repeated", shorten(key.to_owned(), 64)))
+}
+
+fn reserved<E: Error>(key: &str) -> E {
+    E::custom(format!(
+        "the key `{}` is reserved, since some JSON readers give it a meaning",
+        shorten(key.to_owned(), 64)
+    ))
+}
+
+/// Reads the value of [`NUMBER_KEY`].
+struct Digits;
+
+/// When another crate turns on serde_json's `arbitrary_precision`, a number arrives as an object with this key.
+const NUMBER_KEY: &str = "$serde_json::private::Number";
+
+impl<'de> DeserializeSeed<'de> for Digits {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl Visitor<'_> for Digits {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "no key `{NUMBER_KEY}`, which is reserved")
+    }
+
+    /// A string that stands in the text is always lent, and only a number's digits are handed over.
+    fn visit_string<E: Error>(self, digits: String) -> Result<Value, E> {
+        digits.parse().map(Value::Number).map_err(E::custom)
+    }
 }
 
 impl<'de> DeserializeSeed<'de> for Strict<'_, 'de> {
@@ -128,17 +167,23 @@ impl<'de> Visitor<'de> for Strict<'_, 'de> {
             return self.set_apart(inner, entries).map(|()| Value::Object(map));
         }
         while let Some(key) = entries.next_key::<String>()? {
+            if key == NUMBER_KEY && map.is_empty() && has_arbitrary_precision() {
+                return entries.next_value_seed(Digits);
+            }
+            if self.notes.is_stored {
+                map.insert(key, entries.next_value_seed(inner)?);
+                continue;
+            }
             match map.entry(key) {
+                Entry::Vacant(slot) if slot.key().starts_with(RESERVED_KEYS) => return Err(reserved(slot.key())),
                 Entry::Vacant(slot) => slot.insert(entries.next_value_seed(inner)?),
                 Entry::Occupied(slot) => return Err(repeated(slot.key())),
             };
         }
-        // How a number arrives when another crate turns on serde_json's `arbitrary_precision`.
-        if let (1, Some(Value::String(digits))) = (map.len(), map.get("$serde_json::private::Number"))
-            && "1e400".parse::<serde_json::Number>().is_ok()
-        {
-            return digits.parse().map(Value::Number).map_err(A::Error::custom);
-        }
         Ok(Value::Object(map))
     }
+}
+
+fn has_arbitrary_precision() -> bool {
+    "1e400".parse::<serde_json::Number>().is_ok()
 }

@@ -27,6 +27,7 @@ pub(crate) enum Action {
 pub(crate) struct Update {
     pub(crate) key: String,
     pub(crate) action: Action,
+    #[serde(deserialize_with = "json::stored")]
     pub(crate) value: Value,
 }
 

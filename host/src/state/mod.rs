@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use smol_str::SmolStr;
 
+use crate::event::json::Stored;
 use crate::store::{Key, Transaction};
 use crate::{StoreError, Turn};
 pub(crate) use changes::{Action, Changes, Update};
@@ -46,5 +47,9 @@ pub(crate) fn labels_key(turn: &Turn) -> Key {
 }
 
 pub(crate) fn read(transaction: &Transaction, key: &Key) -> Result<Map<String, Value>, StoreError> {
-    Ok(transaction.get(key)?.unwrap_or_default())
+    match transaction.get(key)? {
+        Some(Stored(Value::Object(map))) => Ok(map),
+        Some(_) => Err(transaction.damaged(key)),
+        None => Ok(Map::new()),
+    }
 }

@@ -105,14 +105,12 @@ pub(crate) trait Backend: Send + Sync + 'static {
 
     fn remove_idle_sessions(&self, before: Time, deadline: Instant) -> Result<u64, StoreError>;
 
+    fn damaged(&self, key: &Key) -> StoreError {
+        let detail = format!("its entry `{}` cannot be read; ending that session removes it", key.name);
+        StoreError::Damaged { name: self.name().to_owned(), detail }
+    }
+
     fn unavailable(&self, detail: &dyn Display) -> StoreError {
         StoreError::Unavailable { name: self.name().to_owned(), detail: detail.to_string() }
     }
-}
-
-pub(super) fn parse<T: serde::de::DeserializeOwned>(backend: &dyn Backend, json: &str) -> Result<T, StoreError> {
-    serde_json::from_str(json).map_err(|error| StoreError::Damaged {
-        name: backend.name().to_owned(),
-        detail: format!("an entry cannot be read, at column {}", error.column()),
-    })
 }

@@ -104,10 +104,10 @@ impl Store {
         Self { clock: Arc::new(clock), ..self }
     }
 
-    /// The records that match, oldest first.
+    /// The records that match, oldest first. One that is damaged has the kind `unreadable`.
     pub fn records(&self, filter: &RecordFilter) -> Result<Vec<Record>, StoreError> {
         let rows = self.backend.records(filter, patience())?;
-        rows.into_iter().map(|(sequence, json)| Ok(Record::new(sequence, self.parse(&json)?))).collect()
+        Ok(rows.into_iter().map(|(sequence, json)| Record::read(sequence, &json)).collect())
     }
 
     /// Removes the records from before a time, and returns how many there were.
@@ -133,14 +133,19 @@ impl Store {
         self.clock.now().into()
     }
 
-    pub(crate) fn parse<T: serde::de::DeserializeOwned>(&self, json: &str) -> Result<T, StoreError> {
-        backend::parse(&*self.backend, json)
-    }
-
     /// The entries whose name starts so, whoever owns them.
+    ///
+    /// A damaged one must not hide the rest, and is left out. Each decision that needs it is denied, and names it.
     pub(crate) fn scan<T: serde::de::DeserializeOwned>(&self, prefix: &str) -> Result<Vec<(Key, T)>, StoreError> {
         let entries = self.backend.scan(prefix, patience())?;
-        entries.into_iter().map(|(key, json)| Ok((key, self.parse(&json)?))).collect()
+        let mut readable = Vec::with_capacity(entries.len());
+        for (key, json) in entries {
+            match serde_json::from_str(&json) {
+                Ok(value) => readable.push((key, value)),
+                Err(_) => tracing::error!(error = %self.backend.damaged(&key), "an entry is left out"),
+            }
+        }
+        Ok(readable)
     }
 
     /// Runs `change` as one atomic step, again if another writer came between.

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::backend::{self, Batch, Content, Touched};
+use super::backend::{Batch, Content, Touched};
 use super::{Backend, Key, PATIENCE, Row, Store, StoreError};
 use crate::time::Time;
 
@@ -45,7 +45,12 @@ impl Transaction {
 
     /// Reads an entry, with this transaction's own writes.
     pub(crate) fn get<T: DeserializeOwned>(&self, key: &Key) -> Result<Option<T>, StoreError> {
-        self.with_entry(key, |entry| entry.after.clone())?.map(|json| backend::parse(&*self.backend, &json)).transpose()
+        let json = self.with_entry(key, |entry| entry.after.clone())?;
+        json.map(|json| serde_json::from_str(&json).map_err(|_| self.damaged(key))).transpose()
+    }
+
+    pub(crate) fn damaged(&self, key: &Key) -> StoreError {
+        self.backend.damaged(key)
     }
 
     /// Writes an entry, or removes it.

@@ -136,6 +136,7 @@ fn write_line(record: &Record) -> io::Result<()> {
             .join(" "),
         "call" if record.json().get("ran") == Some(&Value::Bool(true)) => "the tool ran".to_owned(),
         "call" => "the tool did not run".to_owned(),
+        "unreadable" => format!("record number {} is damaged, and cannot be read", record.sequence()),
         _ => record.json().get("data").map(terminal::gist).unwrap_or_default(),
     };
     let why: Vec<_> = ["cause", "policy", "rule"].into_iter().filter_map(text).collect();
