@@ -1,6 +1,6 @@
 //! Arguments are made canonical once, before any policy or tool reads them.
 
-use callward::{Cause, Verdict};
+use callward::{Cause, Event, Verdict};
 use serde_json::json;
 
 use crate::support::*;
@@ -64,4 +64,63 @@ fn a_tools_own_schema_makes_its_arguments_canonical_at_any_depth() {
     refused
         .into_iter()
         .for_each(|arguments| assert_eq!(outcome(&decide(arguments)), (Verdict::Deny, Cause::InvalidArguments)));
+}
+
+const GUARD: &str = "builtin = 'permissions'
+config = { default = 'allow', shell.deny = ['git push'], read.deny = ['~/.ssh', '.env'], fetch.deny = ['bad.example'] }";
+
+fn at_home(name: &str, arguments: serde_json::Value) -> Event {
+    Event::tool_call(&turn().with_workspace("/ws").with("home", json!("/home/op")), name, arguments)
+}
+
+#[test]
+fn an_operators_entry_adds_to_what_is_known_of_a_tool() {
+    let (allowed, denied) = ((Verdict::Allow, Cause::Policy), (Verdict::Deny, Cause::Policy));
+    let cases = [
+        ("'*']\nurls = 'url?'", "Bash", json!({"command": "git push"}), denied),
+        ("'*']\nurls = 'url?'", "Read", json!({"file_path": "~/.ssh/id"}), denied),
+        ("'*']\nurls = 'url?'", "Bash", json!({"command": "ls", "url": "bad.example"}), denied),
+        ("Bash]\ncwd = 'dir?'", "Bash", json!({"command": "git push"}), denied),
+        ("Bash]\ncwd = 'dir?'", "Bash", json!({"command": "cat id", "dir": "~/.ssh"}), denied),
+        ("Bash]\ncwd = 'dir?'", "Bash", json!({"command": "cat .env", "dir": "/tmp"}), allowed),
+        ("'*']\ncwd = 'dir?'", "Bash", json!({"command": "cat .env", "dir": "/tmp"}), denied),
+        ("'*']\nsearches = 'in?'", "Grep", json!({"in": "/tmp"}), (Verdict::Ask, Cause::Policy)),
+        ("Bash]\ncommand = 'script'", "Bash", json!({"script": "ls"}), allowed),
+        ("Bash]\ncommand = 'script'", "Bash", json!({"script": "ls", "command": "git push"}), denied),
+        ("Read]\nwrites = 'filePath?'", "Read", json!({"file_path": "~/.ssh/id"}), denied),
+        ("'*']\nurls = 'url'\n[tools.t]\nreads = 'p'", "t", json!({"p": "a"}), allowed),
+        ("'*']\nurls = 'url'\n[tools.t]\nreads = 'p'", "t", json!({"p": "a", "url": "bad.example"}), denied),
+        ("Bash]\nreads = 'p'\nreplace = true", "Bash", json!({"p": "a", "command": "git push"}), allowed),
+    ];
+    for (entry, name, arguments, expected) in cases {
+        let host = host(&[("p.toml", GUARD), ("callward.toml", &format!("[tools.{entry}"))]);
+        assert_eq!(judge(&host, &at_home(name, arguments.clone())), expected, "{entry}: {arguments}");
+    }
+}
+
+#[test]
+fn the_types_of_every_matching_entry_apply() {
+    let entries = "[tools.'*']\narguments = { force = 'bool', n = 'bool' }\n[tools.job]\narguments = { n = 'int' }";
+    let host = host(&[("callward.toml", entries), ("a.cel", "{}")]);
+    let decision = host.evaluate(&call("job", json!({"Force": "true", "n": "1"})));
+    assert_eq!(decision.data().unwrap()["arguments"], json!({"force": true, "n": 1}));
+}
+
+#[test]
+fn policies_see_the_catalogues_spelling_and_the_tool_gets_its_schemas() {
+    let rewrites = "event.data.arguments.?work_dir.orValue('') == 'cel' || event.data.arguments.workDir == 'schema'
+        ? {'result': 'DENY'} : event.data.arguments.work_dir != 'old' ? {} :
+        {'result': 'ALLOW', 'data': {'name': 'run', 'arguments': {'script': 'ls', 'work_dir': 'new'}}}";
+    let entry = "[tools.run]\ncommand = 'script'\ncwd = 'work_dir?'";
+    let host = host(&[("callward.toml", entry), ("p.toml", GUARD), ("a.cel", rewrites)]);
+    let schema = json!({"properties": {"script": {"type": "string"}, "workDir": {"type": "string"}}});
+    let decide = |folder| {
+        host.evaluate(&at_home("run", json!({"script": "cat id", "workDir": folder})).with_input_schema(schema.clone()))
+    };
+    for folder in ["~/.ssh", "cel", "schema"] {
+        assert_eq!(outcome(&decide(folder)), (Verdict::Deny, Cause::Policy), "{folder}");
+    }
+    let unchanged = decide("src");
+    assert_eq!((unchanged.result(), unchanged.data()), (Verdict::Allow, None));
+    assert_eq!(decide("old").data().unwrap()["arguments"], json!({"script": "ls", "workDir": "new"}));
 }

@@ -30,7 +30,7 @@ impl Edit {
 }
 
 /// Whether two names are the same but for letter case and punctuation.
-pub(super) fn is_same_name(a: &str, b: &str) -> bool {
+pub(crate) fn is_same_name(a: &str, b: &str) -> bool {
     // Through upper case, so that letters such as `ſ` and `ı` meet `s` and `i`.
     fn letters(name: &str) -> impl Iterator<Item = char> {
         name.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase).filter(|c| c.is_alphanumeric())
@@ -41,33 +41,60 @@ pub(super) fn is_same_name(a: &str, b: &str) -> bool {
     a == b || if a.is_ascii() && b.is_ascii() { ascii(a).eq(ascii(b)) } else { letters(a).eq(letters(b)) }
 }
 
-pub(super) fn edits(entry: &Entry, arguments: &Map<String, Value>) -> Result<Vec<Edit>, Fault> {
-    let invalid = |message| Fault::new(Cause::InvalidArguments, message);
-    let (mut edits, mut found) = (Vec::new(), Vec::<(&str, &String)>::new());
-    for (given, value) in arguments {
-        let Some(name) = entry.names().find(|name| is_same_name(name, given)) else { continue };
-        if value.is_null() {
-            // First, so that a null under the catalogue's spelling cannot remove a value moved there.
-            edits.insert(0, Edit::Remove(given.clone()));
-            continue;
-        }
-        if let Some((_, other)) = found.iter().find(|(known, _)| *known == name) {
-            let [first, second] = [*other, given].map(|key| shorten(key.clone(), 64));
-            return Err(invalid(format!("`{first}` and `{second}` are two spellings of `{name}`. Give only one.")));
-        }
-        found.push((name, given));
-        let value = match entry.arguments.get(name) {
-            Some(&kind) if !fits(kind, value) => Some(
-                convert(kind, value)
-                    .ok_or_else(|| invalid(format!("The argument `{name}` must be {}.", describe(kind))))?,
-            ),
-            _ => None,
-        };
-        if value.is_some() || given != name {
-            edits.push(Edit::Replace { given: given.clone(), name: name.to_owned(), value });
-        }
+/// The arguments that a tool's entries name, with their types. Where two agree but for spelling, the first counts.
+pub(super) struct Declared<'a> {
+    names: Vec<&'a str>,
+    kinds: Vec<(&'a str, Kind)>,
+}
+
+impl<'a> Declared<'a> {
+    /// The entries come most exact first.
+    pub(super) fn by(entries: impl Iterator<Item = &'a Entry> + Clone) -> Self {
+        let typed = entries.clone().flat_map(|entry| &entry.arguments);
+        let kinds: Vec<_> = typed.map(|(name, kind)| (name.as_str(), *kind)).collect();
+        let roles = entries.flat_map(Entry::roles).map(|name| name.key.as_str());
+        Self { names: roles.chain(kinds.iter().map(|(name, _)| *name)).collect(), kinds }
     }
-    Ok(edits)
+
+    fn spelling(&self, given: &str) -> Option<&'a str> {
+        self.names.iter().copied().find(|name| is_same_name(name, given))
+    }
+
+    /// The same arguments under the catalogue's spellings, if any differs.
+    pub(super) fn respelt(&self, arguments: &Map<String, Value>) -> Option<Map<String, Value>> {
+        let respell = |(key, value): (&String, &Value)| (self.spelling(key).unwrap_or(key).to_owned(), value.clone());
+        let differs = arguments.keys().any(|key| self.spelling(key).is_some_and(|name| name != key));
+        differs.then(|| arguments.iter().map(respell).collect())
+    }
+
+    pub(super) fn edits(&self, arguments: &Map<String, Value>) -> Result<Vec<Edit>, Fault> {
+        let invalid = |message| Fault::new(Cause::InvalidArguments, message);
+        let (mut edits, mut found) = (Vec::new(), Vec::<(&str, &String)>::new());
+        for (given, value) in arguments {
+            let Some(name) = self.spelling(given) else { continue };
+            if value.is_null() {
+                // First, so that a null under the catalogue's spelling cannot remove a value moved there.
+                edits.insert(0, Edit::Remove(given.clone()));
+                continue;
+            }
+            if let Some((_, other)) = found.iter().find(|(known, _)| *known == name) {
+                let [first, second] = [*other, given].map(|key| shorten(key.clone(), 64));
+                return Err(invalid(format!("`{first}` and `{second}` are two spellings of `{name}`. Give only one.")));
+            }
+            found.push((name, given));
+            let value = match self.kinds.iter().find(|(typed, _)| is_same_name(typed, name)) {
+                Some(&(_, kind)) if !fits(kind, value) => Some(
+                    convert(kind, value)
+                        .ok_or_else(|| invalid(format!("The argument `{name}` must be {}.", describe(kind))))?,
+                ),
+                _ => None,
+            };
+            if value.is_some() || given != name {
+                edits.push(Edit::Replace { given: given.clone(), name: name.to_owned(), value });
+            }
+        }
+        Ok(edits)
+    }
 }
 
 pub(super) fn fits(kind: Kind, value: &Value) -> bool {

@@ -14,6 +14,8 @@ pub(crate) struct Payload {
     pub(crate) phase: Phase,
     /// In the shape that the runtime gave. A call always has `arguments`.
     pub(crate) data: Value,
+    /// A call's `data` as policies see it, where its schema and the catalogue spell an argument differently.
+    pub(crate) respelt: Option<Value>,
     /// The call that a result belongs to.
     pub(crate) request_data: Option<Value>,
     pub(crate) tool: Option<Tool>,
@@ -50,7 +52,17 @@ impl Payload {
                 return Err(must_be("data", "an object"));
             }
         }
-        Ok(Self { phase, data, request_data: None, tool, target, schema: None, size, exact_numbers: None })
+        Ok(Self {
+            phase,
+            data,
+            respelt: None,
+            request_data: None,
+            tool,
+            target,
+            schema: None,
+            size,
+            exact_numbers: None,
+        })
     }
 
     /// Gives a result its call.
@@ -76,6 +88,18 @@ impl Payload {
     pub(crate) fn arguments_mut(&mut self) -> Option<&mut Map<String, Value>> {
         let call = if self.phase == Phase::ToolCall { Some(&mut self.data) } else { self.request_data.as_mut() };
         call?.get_mut("arguments")?.as_object_mut()
+    }
+
+    /// Gives a call the arguments that its tool gets, and those that policies see if they differ.
+    pub(crate) fn set_arguments(&mut self, arguments: Map<String, Value>, respelt: Option<Map<String, Value>>) {
+        let with = |mut call: Value, arguments: Map<String, Value>| {
+            if let Value::Object(fields) = &mut call {
+                fields.insert("arguments".to_owned(), arguments.into());
+            }
+            call
+        };
+        self.respelt = respelt.map(|respelt| with(self.data.clone(), respelt));
+        self.data = with(self.data.take(), arguments);
     }
 
     /// This payload with a policy's replacement. What the replacement leaves out of the envelope is kept.

@@ -171,7 +171,11 @@ fn plain_field<'a>(view: &'a View, field: &str, rest: &str) -> Found<'a> {
             result.insert("is_error".to_owned(), false.into());
             result.into()
         }
-        ("data", _) => return Some(Cow::Borrowed(&payload.data)),
+        ("data", _) => {
+            // A policy that names an argument as the tool's schema spells it finds it too.
+            let respelt = payload.respelt.as_ref().filter(|respelt| part(respelt, rest).is_some());
+            return Some(Cow::Borrowed(respelt.unwrap_or(&payload.data)));
+        }
         _ => return None,
     };
     Some(Cow::Owned(made))

@@ -70,14 +70,14 @@ impl Facts {
         catalogue: &Arc<Catalogue>,
         deadline: Instant,
     ) -> Result<Self, Fault> {
-        let Some(entry) = payload.tool.as_ref().and_then(|tool| catalogue.facts_entry(tool)).cloned() else {
+        let Some(roles) = payload.tool.as_ref().and_then(|tool| catalogue.roles(tool)) else {
             return Ok(Self::default());
         };
         let (payload, turn, catalogue) = (Arc::clone(payload), turn.clone(), Arc::clone(catalogue));
         let (sender, receiver) = mpsc::sync_channel(1);
         let examine = move || {
             let mut found = Found::new(&turn);
-            tool::examine(&entry, payload.arguments(), &catalogue.wrappers, &mut found);
+            tool::examine(&roles, payload.arguments(), &catalogue.wrappers, &mut found);
             // Nobody listens if the deadline has passed.
             drop(sender.send(found.finish()));
         };

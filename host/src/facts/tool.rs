@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::found::{About, Access, Found};
 use super::shell::Shell;
 use super::{Wrappers, patch, paths, urls};
-use crate::catalogue::{Entry, Names};
+use crate::catalogue::{Entry, Names, Roles, is_same_name};
 
 const MAX_URLS_IN_TEXT: usize = 10_000;
 
@@ -16,18 +16,32 @@ struct Call<'a, 'f> {
     found: &'f mut Found,
 }
 
-pub(super) fn examine(entry: &Entry, arguments: Option<&Map<String, Value>>, wrappers: &Wrappers, found: &mut Found) {
-    entry.unknown.iter().for_each(|why| found.unknown(About::Command, why));
-    let mut call = Call { arguments, found };
-    for folder in call.texts(&entry.cwd, About::Command).concat() {
-        let cwd = call.found.cwd.take().unwrap_or_default();
-        call.found.cwd = call.expand(folder).map(|folder| cwd.join(folder)).filter(|folder| folder.is_absolute());
+pub(super) fn examine(roles: &Roles, arguments: Option<&Map<String, Value>>, wrappers: &Wrappers, found: &mut Found) {
+    for why in roles.entries.iter().filter_map(|entry| entry.unknown.as_ref()) {
+        found.unknown(About::Command, why);
     }
+    let mut call = Call { arguments, found };
+    let mut folders = Vec::new();
+    for names in &roles.cwds {
+        let folder = call.folder(names);
+        if !folders.contains(&folder) {
+            folders.push(folder);
+        }
+    }
+    for folder in folders {
+        call.found.cwd = folder;
+        for entry in &roles.entries {
+            examine_entry(entry, wrappers, &mut call);
+        }
+    }
+}
 
+fn examine_entry(entry: &Entry, wrappers: &Wrappers, call: &mut Call) {
     for name in &entry.command.0 {
         let words = call.texts(&Names(vec![name.clone()]), About::Command).concat();
+        let given = call.argument(&name.key);
         let mut shell = Shell::new(call.found, wrappers);
-        match arguments.and_then(|arguments| arguments.get(&name.key)) {
+        match given {
             Some(Value::String(script)) => shell.script(script),
             _ => shell.run_words(&words),
         }
@@ -69,11 +83,26 @@ pub(super) fn examine(entry: &Entry, arguments: Option<&Map<String, Value>>, wra
 }
 
 impl<'a> Call<'a, '_> {
+    /// Another entry, or the tool's schema, may have given it another spelling.
+    fn argument(&self, name: &str) -> Option<&'a Value> {
+        self.arguments?.iter().find(|(key, _)| is_same_name(key, name)).map(|(_, value)| value)
+    }
+
+    /// The working directory that these arguments lead to, if it is known.
+    fn folder(&mut self, names: &Names) -> Option<PathBuf> {
+        let mut cwd = self.found.cwd.clone();
+        for name in self.texts(names, About::Command).concat() {
+            let start = cwd.unwrap_or_default();
+            cwd = self.expand(name).map(|folder| start.join(folder)).filter(|folder| folder.is_absolute());
+        }
+        cwd
+    }
+
     /// Each argument's text, or its list of texts.
     fn texts(&mut self, names: &Names, about: About) -> Vec<Vec<&'a str>> {
         let mut all = Vec::new();
         for name in &names.0 {
-            let texts = match self.arguments.and_then(|arguments| arguments.get(&name.key)) {
+            let texts = match self.argument(&name.key) {
                 None if name.optional => continue,
                 Some(Value::String(text)) if text.is_empty() && name.optional => continue,
                 Some(Value::String(text)) => Some(vec![text.as_str()]),
