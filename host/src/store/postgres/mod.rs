@@ -31,7 +31,7 @@ pub(super) struct Postgres {
 
 impl Postgres {
     pub(super) fn open(url: &str) -> Result<Self, StoreError> {
-        let invalid = |why: &str| StoreError::Unavailable { name: "in PostgreSQL".to_owned(), detail: why.to_owned() };
+        let invalid = |detail| StoreError::Unavailable { name: "in PostgreSQL".to_owned(), detail };
         let address = Address::parse(url).map_err(invalid)?;
         let store = Self {
             name: address.name.clone(),
@@ -41,6 +41,7 @@ impl Postgres {
         };
         // A wrong password, database or right will not mend itself. A server that is down may.
         let is_lasting = |failure: &Failure| match failure {
+            Failure::Connect(error) => error.is_lasting(),
             Failure::Server(error) => error
                 .code()
                 .is_some_and(|code| ["28", "3D", "3F", "42"].iter().any(|class| code.code().starts_with(class))),

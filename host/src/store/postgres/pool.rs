@@ -9,13 +9,14 @@ use tokio::runtime::Runtime;
 use tokio::sync::Semaphore;
 use tokio_postgres::Client;
 
-use super::address::Address;
+use super::address::{Address, ConnectError};
 
 const MAX_CONNECTIONS: usize = 16;
 
 pub(super) type Outcome<T> = Result<T, Failure>;
 
 pub(super) enum Failure {
+    Connect(ConnectError),
     Server(tokio_postgres::Error),
     Version(i64),
     Other(String),
@@ -30,6 +31,7 @@ impl From<tokio_postgres::Error> for Failure {
 impl std::fmt::Display for Failure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
+            Self::Connect(error) => error.fmt(f),
             // Without the server's detail, which can quote a row.
             Self::Server(error) => match (error.as_db_error(), error.source()) {
                 (Some(refusal), _) => f.write_str(refusal.message()),
@@ -129,7 +131,7 @@ impl Drop for Pool {
 }
 
 async fn connect(address: &Address) -> Outcome<Arc<Client>> {
-    let (client, connection) = address.config.connect(address.tls.clone()).await?;
+    let (client, connection) = address.connect().await.map_err(Failure::Connect)?;
     let client = Arc::new(client);
     let user = Arc::downgrade(&client);
     // The driver would wait for ever for the reply to a query that nobody wants any more.
