@@ -44,3 +44,14 @@ pub(crate) fn shorten(mut text: String, limit: usize) -> String {
     }
     text
 }
+
+/// Marks a step that can fail, so that a test can make it fail. Outside the library's own tests it does nothing.
+#[inline]
+pub(crate) fn may_fail<E>(step: &'static str, error: impl FnOnce() -> E) -> Result<(), E> {
+    #[cfg(test)]
+    if crate::failing_steps::is_to_fail(step) {
+        return Err(error());
+    }
+    let _ = (step, error);
+    Ok(())
+}

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::fault::Fault;
 use crate::host::offload;
-use crate::store::{Transaction, random_id};
+use crate::store::{Tenant, Transaction, random_id};
 use crate::{Decision, Event, Host, Phase, Store, audit};
 
 /// How a guarded call ended.
@@ -50,7 +50,7 @@ impl Host {
     /// # Ok::<(), anyhow::Error>(())
     /// ```
     pub fn guard<T: Into<Value>, E: Display>(&self, call: &Event, tool: impl FnOnce(Value) -> Result<T, E>) -> Guarded {
-        let mut trail = Trail::new(self.store(), call);
+        let mut trail = Trail::new(self, call);
         let arguments = match trail.before(self.settle(&trail.call)) {
             Ok(arguments) => arguments,
             Err(blocked) => return Guarded::Blocked(*blocked),
@@ -71,10 +71,10 @@ impl Host {
         Tool: FnOnce(Value) -> Running,
         Running: Future<Output = Result<T, E>>,
     {
-        let (host, mut holder) = (self.clone(), OffThread(Some(Trail::new(self.store(), call))));
+        let (host, mut holder) = (self.clone(), OffThread(Some(Trail::new(self, call))));
         let call = call.clone();
         async move {
-            let trail = holder.0.get_or_insert_with(|| Trail::new(host.store(), &call));
+            let trail = holder.0.get_or_insert_with(|| Trail::new(&host, &call));
             let guarded = match trail.before(host.settle_async(&trail.call).await) {
                 Err(blocked) => Guarded::Blocked(*blocked),
                 Ok(arguments) => {
@@ -92,6 +92,7 @@ impl Host {
 /// What has happened to a call so far. Dropping it writes the record, so no way out can skip that.
 struct Trail {
     store: Store,
+    tenant: Tenant,
     call: Event,
     decisions: Vec<String>,
     ran: bool,
@@ -100,7 +101,7 @@ struct Trail {
 }
 
 impl Trail {
-    fn new(store: &Store, call: &Event) -> Self {
+    fn new(host: &Host, call: &Event) -> Self {
         let mut call = call.clone();
         if call.phase().is_some_and(|phase| phase != Phase::ToolCall) {
             call.payload = Err(Fault::invalid_event("Only a tool call can be guarded."));
@@ -108,7 +109,16 @@ impl Trail {
         // Not as the call's own id, which an approval is bound to: a retry must find its approval.
         call.stand_in_id.get_or_insert_with(|| random_id::<8>().into());
         let reason = Some("The guard was dropped before the tool was started.".to_owned());
-        Self { store: store.clone(), call, decisions: Vec::new(), ran: false, outcome: "blocked", reason }
+        let tenant = host.current().folder.load().settings.tenant.clone();
+        Self {
+            store: host.store().clone(),
+            tenant,
+            call,
+            decisions: Vec::new(),
+            ran: false,
+            outcome: "blocked",
+            reason,
+        }
     }
 
     /// The arguments to run the tool with, or the decision that it must not run.
@@ -152,7 +162,7 @@ impl Trail {
 
 impl Drop for Trail {
     fn drop(&mut self) {
-        let transaction = Transaction::new(&self.store);
+        let transaction = Transaction::new(&self.store, &self.tenant);
         transaction.record(audit::call(
             &transaction,
             &self.call,

@@ -1,18 +1,20 @@
 //! The host: a loaded folder, a store, and the ways to ask them.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use crate::approval::{self, AnyApprover, Waited, held};
-use crate::decide::{Asking, Job, Queues};
+use crate::approval::{self, AnyApprover, Waited};
+use crate::decide::{self, Asking, Job};
 use crate::fault::Fault;
 use crate::reload::Current;
+use crate::upkeep::Upkeep;
 use crate::{
     Approver, Cause, Decision, DryRun, Event, HostBuilder, LoadError, PolicyInfo, State, Status, Store, StoreError,
-    telemetry,
+    fork, telemetry, time,
 };
 
 /// A call whose payload changes each time that it is judged could otherwise ask for ever.
@@ -23,25 +25,16 @@ const MAX_QUESTIONS: usize = 8;
 /// It is cheap to clone, and clones share everything. Any number of threads can evaluate at once.
 #[derive(Clone)]
 pub struct Host {
-    shared: Arc<Shared>,
+    current: Arc<Current>,
     store: Store,
+    upkeep: Arc<Upkeep>,
     asking: Asking,
     approver: Option<Arc<dyn AnyApprover>>,
 }
 
-struct Shared {
-    current: Current,
-    queues: Queues,
-}
-
 impl Host {
     pub(crate) fn new(current: Current, store: Store) -> Self {
-        Self {
-            shared: Arc::new(Shared { current, queues: Queues::new() }),
-            store,
-            asking: Asking::Store,
-            approver: None,
-        }
+        Self { current: Arc::new(current), store, upkeep: Arc::default(), asking: Asking::Store, approver: None }
     }
 
     /// Loads a policies folder, with a store in memory and no cache on disk.
@@ -71,7 +64,7 @@ impl Host {
     /// The same policies, on another store.
     #[must_use]
     pub fn with_store(&self, store: Store) -> Self {
-        Self { store, ..self.clone() }
+        Self { store, upkeep: Arc::default(), ..self.clone() }
     }
 
     /// Judges an event, commits its updates and records the decision. It never waits for a person.
@@ -122,15 +115,10 @@ impl Host {
     /// Says that a call which the runtime asked about went ahead, and commits its held updates, once.
     ///
     /// Pass the call [as it was judged](Event::as_judged), or its result. Returns whether any updates were held.
+    /// Where an update would overwrite state that has changed since, its policy works it out again.
     pub fn confirm(&self, event: &Event) -> Result<bool, StoreError> {
-        match event
-            .payload
-            .clone()
-            .and_then(|payload| self.current().folder.load().settings.catalogue.canonical(payload))
-        {
-            Ok(payload) => held::confirm(self.store(), event, &payload),
-            Err(_) => Ok(false),
-        }
+        let _delay = fork::delay();
+        decide::confirm(&self.current().folder.load(), self.store(), event)
     }
 
     /// Judges an event with the store's state, and commits and records nothing.
@@ -171,7 +159,7 @@ impl Host {
     }
 
     pub(crate) fn current(&self) -> &Current {
-        &self.shared.current
+        &self.current
     }
 
     fn decide(
@@ -181,23 +169,29 @@ impl Host {
         state: Option<&State>,
         cancelled: Option<Arc<AtomicBool>>,
     ) -> DryRun {
-        let (start, span, folder) =
-            (Instant::now(), telemetry::decision_span(event).entered(), self.current().folder.load());
-        let decided = Job {
-            folder: &folder,
-            store: &self.store,
-            queues: &self.shared.queues,
-            event,
-            asking,
-            state,
-            cancelled,
-            start,
+        let _delay = fork::delay();
+        let folder = self.current().folder.load();
+        let is_dry_run = matches!(asking, Asking::DryRun);
+        if !is_dry_run {
+            // First, since it may make room in a store that is full. A panic in it must not cost the decision.
+            drop(catch_unwind(AssertUnwindSafe(|| self.upkeep.run_if_due(&self.store, &folder.settings))));
         }
-        .decide();
-        if !matches!(asking, Asking::DryRun) {
-            telemetry::decided(&span, &folder, event, &decided.decision, start.elapsed());
+        let now = || time::monotonic(self.store.clock.as_deref());
+        let start = now();
+        let span = telemetry::decision_span(event).entered();
+        let decided = Job { folder: &folder, store: &self.store, event, asking, state, cancelled, start }.decide();
+        if !is_dry_run {
+            telemetry::decided(&span, &folder, event, &decided.decision, now() - start);
         }
         decided
+    }
+
+    /// Denies an event that could not be judged, and records that.
+    fn abandon(&self, event: &Event, fault: Fault) -> Decision {
+        let _delay = fork::delay();
+        let folder = self.current().folder.load();
+        let (store, asking, start) = (&self.store, &self.asking, Instant::now());
+        Job { folder: &folder, store, event, asking, state: None, cancelled: None, start }.abandon(fault).decision
     }
 
     async fn offloaded(&self, event: &Event, asking: Asking) -> Decision {
@@ -208,12 +202,12 @@ impl Host {
             }
         }
         let cancel = CancelOnDrop(Arc::default());
-        let (host, event, cancelled) = (self.clone(), event.clone(), Some(Arc::clone(&cancel.0)));
+        let (host, own_event, cancelled) = (self.clone(), event.clone(), Some(Arc::clone(&cancel.0)));
         let span = tracing::Span::current();
-        let decision = offload(move || span.in_scope(|| host.decide(&event, &asking, None, cancelled).decision)).await;
+        let decision =
+            offload(move || span.in_scope(|| host.decide(&own_event, &asking, None, cancelled).decision)).await;
         decision.unwrap_or_else(|| {
-            let fault = Fault::new(Cause::Timeout, "No thread was left to judge this on.");
-            Decision::refusal(fault, self.current().folder.load().revision, Vec::new())
+            self.abandon(event, Fault::of_host(Cause::Timeout, "No thread was left to judge this on."))
         })
     }
 

@@ -28,8 +28,11 @@ mod catalogue;
 mod decide;
 mod event;
 mod facts;
+#[cfg(test)]
+mod failing_steps;
 mod fault;
 mod folder;
+mod fork;
 mod guard;
 mod host;
 mod reload;
@@ -38,6 +41,7 @@ mod state;
 mod store;
 mod telemetry;
 mod time;
+mod upkeep;
 #[cfg(feature = "watch")]
 mod watch;
 

@@ -7,10 +7,10 @@ use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use crate::LoadError;
 use crate::audit::Revision;
 use crate::folder::{Fingerprint, Folder, Problem};
 use crate::sandbox::{Compiler, Progress};
+use crate::{LoadError, fork};
 
 /// How many times a folder that changes while it is read is read again.
 const ATTEMPTS: usize = 3;
@@ -30,7 +30,7 @@ pub(crate) struct Current {
     pub(crate) folder: ArcSwap<Folder>,
     pub(crate) source: Source,
     /// The files as they were at the last attempt to load. It is locked while loading.
-    pub(crate) tried: Mutex<Fingerprint>,
+    tried: Mutex<Fingerprint>,
     error: Mutex<Option<LoadError>>,
 }
 
@@ -70,6 +70,7 @@ impl Source {
 
 impl Current {
     pub(crate) fn load(mut source: Source) -> Result<Self, LoadError> {
+        let _delay = fork::delay();
         let mut files = Fingerprint::default();
         let folder = ArcSwap::from_pointee(source.load_steadily(None, &mut files)?);
         // The process may change its working directory later.
@@ -79,6 +80,7 @@ impl Current {
 
     /// With `settled`, only those very files are loaded: the watcher has seen them stand still.
     pub(crate) fn reload(&self, settled: Option<&Fingerprint>) -> Status {
+        let _delay = fork::delay();
         let (mut tried, previous) = (self.tried.lock(), self.folder.load_full());
         let loaded = match settled {
             Some(files) => {
@@ -94,7 +96,22 @@ impl Current {
         status
     }
 
+    /// Whether these are the files of the last attempt to load.
+    #[cfg(feature = "watch")]
+    pub(crate) fn has_tried(&self, files: &Fingerprint) -> bool {
+        let _delay = fork::delay();
+        *self.tried.lock() == *files
+    }
+
+    /// Whether a file of the revision in force is gone from these, or is smaller.
+    #[cfg(feature = "watch")]
+    pub(crate) fn has_lost_some(&self, files: &Fingerprint) -> bool {
+        let _delay = fork::delay();
+        files.lacks_some_of(&self.folder.load().files)
+    }
+
     pub(crate) fn status(&self) -> Status {
+        let _delay = fork::delay();
         Status { error: self.error.lock().clone(), revision: self.folder.load().revision }
     }
 }

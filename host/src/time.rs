@@ -1,4 +1,4 @@
-//! Calendar time: for records, expiry and `event.time`. Deadlines use the monotonic clock.
+//! Calendar time, for records, expiry and `event.time`, and the clock that timeouts go by.
 
 use std::fmt;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
@@ -9,6 +9,11 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 pub trait Clock: Send + Sync + 'static {
     /// The time now.
     fn now(&self) -> SystemTime;
+
+    /// The time that the timeouts of policies and decisions go by. It must never go back. The default is the system's.
+    fn monotonic(&self) -> Instant {
+        Instant::now()
+    }
 }
 
 impl<F: Fn() -> SystemTime + Send + Sync + 'static> Clock for F {
@@ -44,6 +49,11 @@ impl Time {
 
 fn millis(duration: Duration) -> i64 {
     i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)
+}
+
+/// `None` is the system's clock.
+pub(crate) fn monotonic(clock: Option<&dyn Clock>) -> Instant {
+    clock.map_or_else(Instant::now, Clock::monotonic)
 }
 
 /// A deadline that cannot overflow, however long the operator's timeout is.

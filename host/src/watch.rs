@@ -48,9 +48,9 @@ impl Host {
                 let pause = TICK.max(start.elapsed() * 5).min(TICK * 10);
                 still_for = if files == seen { still_for.wrapping_add(1) } else { 0 };
                 seen = files;
-                let quiet = if seen.lacks_some_of(&current.folder.load().files) { QUIET_AFTER_LOSS } else { QUIET };
+                let quiet = if current.has_lost_some(&seen) { QUIET_AFTER_LOSS } else { QUIET };
                 let is_due =
-                    *current.tried.lock() != seen || (still_for % RETRY == 0 && current.status().error().is_some());
+                    !current.has_tried(&seen) || (still_for % RETRY == 0 && current.status().error().is_some());
                 if still_for >= quiet && is_due {
                     tell(&current.reload(Some(&seen)));
                 }

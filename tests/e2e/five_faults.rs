@@ -112,6 +112,6 @@ fn an_answer_about_one_call_beats_always_and_newer_state_is_refused() {
             assert_eq!(allowed, [!others_allowed, others_allowed]);
         }
     }
-    rusqlite::Connection::open(scratch.path("store.db")).unwrap().pragma_update(None, "user_version", 2).unwrap();
-    assert!(matches!(Store::open(scratch.path("store.db")), Err(StoreError::Newer { version: 2, .. })));
+    rusqlite::Connection::open(scratch.path("store.db")).unwrap().pragma_update(None, "user_version", 3).unwrap();
+    assert!(matches!(Store::open(scratch.path("store.db")), Err(StoreError::Newer { version: 3, .. })));
 }

@@ -173,9 +173,9 @@ def test_tls_is_verified_when_asked(folder, url, server):
 
 def test_no_message_holds_the_password_and_a_newer_format_is_refused(folder, url, server):
     callward.Store(url)
-    server.sql(url, "UPDATE callward_meta SET version = 2")
+    server.sql(url, "UPDATE callward_meta SET version = 3")
     urls = {
-        url: "format version 2",
+        url: "format version 3",
         url + "x": "does not exist",
         url.replace(PASSWORD, PASSWORD + "x"): "authentication failed",
         url.replace(PASSWORD, "a@" + PASSWORD): "percent-encoded",

@@ -43,6 +43,28 @@ pub enum Kind {
     Phone,
 }
 
+/// A kind of personal data, as settings name it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs, reason = "each is the `Kind` of that name")]
+pub enum Personal {
+    Card,
+    NationalId,
+    Email,
+    Phone,
+}
+
+impl From<Personal> for Kind {
+    fn from(personal: Personal) -> Self {
+        match personal {
+            Personal::Card => Self::Card,
+            Personal::NationalId => Self::NationalId,
+            Personal::Email => Self::Email,
+            Personal::Phone => Self::Phone,
+        }
+    }
+}
+
 /// One secret in a text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {

@@ -2,14 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::ledger::{APPROVALS, REMEMBERED, approvals_name, remembered_about};
+use super::expiry::{put_approvals, put_remembered};
+use super::ledger::{read_approvals, remembered_about};
 use super::pending::Filed;
 use super::remembered::{Kept, keep};
 use super::rules::{self, Question, Settlement};
 use super::{Answer, Approval, ApprovalStatus, Remember, Remembered};
 use crate::audit::{self, masked};
 use crate::fault::shorten;
-use crate::store::{Key, Transaction};
+use crate::store::{APPROVALS, Key, REMEMBERED, Tenant, Transaction};
 use crate::{Store, StoreError};
 
 const MAX_MESSAGE_BYTES: usize = 4 << 10;
@@ -37,15 +38,17 @@ pub enum ApprovalError {
 }
 
 impl Store {
-    /// The approvals that have not been used, oldest first.
+    /// The approvals that have not been used, oldest first. One that has expired is listed only until the next upkeep.
     pub fn approvals(&self) -> Result<Vec<Approval>, StoreError> {
+        let copy_number = self.backend.open().copy_number();
         let filed = self.scan::<Vec<Filed>>(APPROVALS)?.into_iter().flat_map(|(_, filed)| filed);
-        let mut approvals: Vec<_> = filed.map(|filed| filed.approval.at(self.now())).collect();
+        let whole = filed.filter(|filed| filed.approval.status != ApprovalStatus::Expired);
+        let mut approvals: Vec<_> = whole.map(|filed| filed.in_copy(copy_number).approval.at(self.now())).collect();
         approvals.sort_by(|a, b| (a.created_at, &a.id).cmp(&(b.created_at, &b.id)));
         Ok(approvals)
     }
 
-    /// One approval, unless it has been used.
+    /// One approval, unless it has been used. One that has expired loses its payload, and goes after a day.
     pub fn approval(&self, id: &str) -> Result<Option<Approval>, StoreError> {
         Ok(self.find_approval(id)?.map(|(_, filed)| filed.approval.at(self.now())))
     }
@@ -65,17 +68,18 @@ impl Store {
         if answer.remember.is_none() && (answer.all_sessions || answer.lasting.is_some()) {
             return Err(ApprovalError::CannotRemember { why: "it does not say whether for the arguments or the tool" });
         }
-        let (key, _) = self.find_approval(id)?.ok_or(ApprovalError::NotFound)?;
-        self.atomically(|transaction| {
-            let mut all: Vec<Filed> = transaction.list(&key)?;
+        let (key, Filed { tenant, .. }) = self.find_approval(id)?.ok_or(ApprovalError::NotFound)?;
+        self.atomically(&tenant, |transaction| {
+            let mut all = read_approvals(transaction, &key)?;
             let filed = all.iter_mut().find(|filed| filed.approval.id == id).ok_or(ApprovalError::NotFound)?;
             apply(&mut filed.approval, answer, transaction)?;
+filed.answered_in = transaction.backend.open().copy_number();
             if let Some(scope) = answer.remember {
                 remember(transaction, filed, answer, scope)?;
             }
             let approval = filed.approval.clone();
-            transaction.put_list(key.clone(), &all)?;
-            let details = json!({
+            put_approvals(transaction, &key, &all)?;
+let details = json!({
                 "call_id": approval.call_id, "asks": approval.asks, "message": approval.message, "remember": answer.remember,
                 "all_sessions": answer.all_sessions, "until": answer.lasting.map(|time| transaction.now.after(time)),
             });
@@ -88,8 +92,8 @@ impl Store {
 
     /// Makes a remembered answer hold in all of its actor's sessions.
     pub fn widen(&self, id: &str, by: Option<&str>) -> Result<(), ApprovalError> {
-        let keys = self.find_remembered(id)?;
-        self.atomically(|transaction| {
+        let (keys, tenant) = self.find_remembered(id)?;
+        self.atomically(&tenant.unwrap_or_default(), |transaction| {
             let taken = take_remembered(transaction, &keys, id)?;
             if taken.is_empty() {
                 return Err(ApprovalError::NotFound);
@@ -107,7 +111,7 @@ impl Store {
                     (&session, kept.answer.tool()),
                     json!({}),
                 ));
-                add_remembered(transaction, Key::of_actor(&kept.actor, key.name), kept)?;
+                add_remembered(transaction, Key { owner: Key::actor_owner(&kept.actor), ..key }, kept)?;
             }
             Ok(())
         })
@@ -115,15 +119,16 @@ impl Store {
 
     /// Withdraws an approval, whatever its answer, and all that was remembered from it. Such calls ask again.
     pub fn revoke(&self, id: &str, by: Option<&str>) -> Result<(), ApprovalError> {
-        let (own_key, keys) = (self.find_approval(id)?.map(|(key, _)| key), self.find_remembered(id)?);
-        self.atomically(|transaction| {
+        let (own_key, own_tenant) = self.find_approval(id)?.map(|(key, filed)| (key, filed.tenant)).unzip();
+        let (keys, tenant) = self.find_remembered(id)?;
+        self.atomically(&own_tenant.or(tenant).unwrap_or_default(), |transaction| {
             let taken = take_remembered(transaction, &keys, id)?.into_iter().next();
             let mut subject = taken.map(|(_, kept)| (kept.answer.session.unwrap_or_default(), kept.answer.tool));
             if let Some(key) = &own_key {
                 let mut all: Vec<Filed> = transaction.list(key)?;
                 let own = all.extract_if(.., |filed| filed.approval.id == id).last();
                 subject = own.map(|filed| (filed.approval.session, filed.approval.tool)).or(subject);
-                transaction.put_list(key.clone(), &all)?;
+                put_approvals(transaction, key, &all)?;
             }
             let (session, tool) = subject.ok_or(ApprovalError::NotFound)?;
             transaction.record(audit::answer(
@@ -140,8 +145,10 @@ impl Store {
 
     /// Whether an approval no longer waits: it is answered, expired, gone, or covered by remembered answers.
     pub(super) fn is_settled(&self, id: &str) -> Result<bool, StoreError> {
-        let Some((_, Filed { approval, binding, actor })) = self.find_approval(id)? else { return Ok(true) };
-        let transaction = Transaction::new(self);
+        let Some((_, Filed { approval, binding, actor, tenant, .. })) = self.find_approval(id)? else {
+            return Ok(true);
+        };
+        let transaction = Transaction::new(self, &tenant);
         let question = Question {
             asks: &approval.asks,
             arguments: &binding.arguments,
@@ -153,14 +160,22 @@ impl Store {
     }
 
     fn find_approval(&self, id: &str) -> Result<Option<(Key, Filed)>, StoreError> {
-        let entries = self.scan::<Vec<Filed>>(&approvals_name(id))?;
+        let entries = self.scan::<Vec<Filed>>(&Key::approvals_name(id))?;
         let own = |(key, all): (Key, Vec<Filed>)| Some((key, all.into_iter().find(|filed| filed.approval.id == id)?));
-        Ok(entries.into_iter().find_map(own))
+        let copy_number = self.backend.open().copy_number();
+        Ok(entries.into_iter().find_map(own).map(|(key, filed)| (key, filed.in_copy(copy_number))))
     }
 
-    fn find_remembered(&self, id: &str) -> Result<Vec<Key>, StoreError> {
-        let entries = self.scan::<Vec<Kept>>(REMEMBERED)?.into_iter();
-        Ok(entries.filter(|(_, all)| all.iter().any(|kept| kept.answer.id == id)).map(|(key, _)| key).collect())
+    /// The entries that hold what was remembered from an approval, and whose they are.
+    fn find_remembered(&self, id: &str) -> Result<(Vec<Key>, Option<Tenant>), StoreError> {
+        let (mut keys, mut tenant) = (Vec::new(), None);
+        for (key, all) in self.scan::<Vec<Kept>>(REMEMBERED)? {
+            if let Some(kept) = all.into_iter().find(|kept| kept.answer.id == id) {
+                keys.push(key);
+                tenant = Some(kept.tenant);
+            }
+        }
+        Ok((keys, tenant))
     }
 }
 
@@ -180,7 +195,7 @@ fn apply(approval: &mut Approval, answer: &Answer, transaction: &Transaction) ->
 }
 
 fn remember(transaction: &Transaction, filed: &Filed, answer: &Answer, scope: Remember) -> Result<(), ApprovalError> {
-    let Filed { approval, binding, actor } = filed;
+    let Filed { approval, binding, actor, tenant, .. } = filed;
     approval.check_remembering(scope, answer.all_sessions)?;
     let arguments = (scope == Remember::Arguments).then(|| binding.arguments.clone());
     let remembered = Remembered {
@@ -198,15 +213,15 @@ fn remember(transaction: &Transaction, filed: &Filed, answer: &Answer, scope: Re
         created_at: transaction.now,
         expires_at: answer.lasting.map(|time| transaction.now.after(time)),
     };
-    let name = format!("{REMEMBERED}{}", binding.subject);
-    let key = if answer.all_sessions { Key::of_actor(actor, name) } else { Key::of_session(&approval.session, name) };
-    Ok(add_remembered(transaction, key, Kept { answer: remembered, arguments, actor: actor.clone() })?)
+    let owner = if answer.all_sessions { Key::actor_owner(actor) } else { Key::session_owner(&approval.session) };
+    let kept = Kept { answer: remembered, arguments, actor: actor.clone(), tenant: tenant.clone() };
+    Ok(add_remembered(transaction, Key::remembered(owner, &binding.subject), kept)?)
 }
 
 fn add_remembered(transaction: &Transaction, key: Key, new: Kept) -> Result<(), StoreError> {
     let mut all = transaction.list(&key)?;
     keep(&mut all, new, transaction.now);
-    transaction.put_list(key, &all)
+    put_remembered(transaction, &key, &all)
 }
 
 /// Removes the answers that were given to an approval, and returns those that still held.
@@ -216,7 +231,7 @@ fn take_remembered(transaction: &Transaction, keys: &[Key], id: &str) -> Result<
         let mut all: Vec<Kept> = transaction.list(key)?;
         let own = all.extract_if(.., |kept| kept.answer.id == id).filter(|kept| kept.answer.holds(transaction.now));
         taken.extend(own.map(|kept| (key.clone(), kept)));
-        transaction.put_list(key.clone(), &all)?;
+        put_remembered(transaction, key, &all)?;
     }
     Ok(taken)
 }

@@ -1,51 +1,95 @@
 //! Updates that wait while a runtime asks a person by itself.
 
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::digest;
 use crate::event::{Payload, View};
-use crate::store::{Key, Transaction};
-use crate::{Event, Phase, Store, StoreError, Turn, Updates, audit};
+use crate::state::{self, Changes};
+use crate::store::{Expiry, Key, Transaction, digest};
+use crate::time::Time;
+use crate::{Phase, StoreError, Turn, Updates};
+
+/// How long past `ask_timeout` they wait. The result that confirms them comes only once the tool has ended.
+const TOOL_TIME: Duration = Duration::from_secs(24 * 3600);
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Held {
+    pub(crate) updates: Updates,
+    /// For each key that an update overwrites, by policy: the digest of what it held. Version 1 did not keep these.
+    #[serde(default)]
+    overwritten: BTreeMap<String, BTreeMap<String, String>>,
+    #[serde(default)]
+    expires_at: Option<Time>,
+}
 
 /// A call is known by its id or, if it has none, by its arguments. Its result has the same key.
-fn key(transaction: &Transaction, turn: &Turn, call_id: Option<&str>, payload: &Payload, phase: Phase) -> Key {
+pub(crate) fn key(
+    transaction: &Transaction,
+    turn: &Turn,
+    call_id: Option<&str>,
+    payload: &Payload,
+    phase: Phase,
+) -> Key {
     let content = match (call_id, phase) {
         (Some(_), _) => None,
         (None, Phase::ToolCall) => payload.call().and_then(|call| call.get("arguments")),
         (None, _) => Some(&payload.data),
     };
     let digest = digest(transaction, &[&json!([phase, payload.tool, call_id]), content.unwrap_or(&Value::Null)]);
-    Key::of_session(turn.session(), format!("held/{digest}"))
+    Key::held(turn.session(), &digest)
 }
 
 /// Holds these updates for the call, in the place of any that were held for it before.
-pub(crate) fn hold(view: &View, updates: Option<&Updates>) -> Result<(), StoreError> {
-    let key = key(&view.transaction, &view.turn, view.call_id.as_deref(), &view.payload, view.payload.phase);
-    view.transaction.put(key, updates.filter(|updates| !updates.is_empty()))
+pub(crate) fn hold(view: &View, updates: Option<&Updates>, ask_timeout: Duration) -> Result<(), StoreError> {
+    let transaction = &view.transaction;
+    let key = key(transaction, &view.turn, view.call_id.as_deref(), &view.payload, view.payload.phase);
+    let Some(updates) = updates.filter(|updates| !updates.is_empty()) else {
+        return transaction.put::<Held>(&key, None, Expiry::Never);
+    };
+    let mut overwritten = BTreeMap::new();
+    for changes in &updates.0 {
+        overwritten.insert(changes.owner.policy.to_string(), overwritten_now(transaction, &view.turn, changes)?);
+    }
+    let expires_at = transaction.now.after(ask_timeout).after(TOOL_TIME);
+    let held = Held { updates: updates.clone(), overwritten, expires_at: Some(expires_at) };
+    transaction.put(&key, Some(&held), Expiry::At(expires_at))
 }
 
-/// Commits what is held for an event, or for the call that a result belongs to. Returns whether anything was.
-pub(crate) fn confirm(store: &Store, event: &Event, payload: &Payload) -> Result<bool, StoreError> {
-    let phases = [payload.phase].into_iter().chain((payload.phase == Phase::ToolResult).then_some(Phase::ToolCall));
-    store.atomically(|transaction| {
-        let mut confirmed = false;
-        for phase in phases.clone() {
-            let key = key(transaction, &event.turn, event.call_id(), payload, phase);
-            let Some(Updates(held)) = transaction.get(&key)? else { continue };
-            for fault in held.iter().filter_map(|changes| changes.stage(transaction, &event.turn, true).err()) {
-                if fault.cause == crate::Cause::StoreUnavailable {
-                    return Err(transaction.backend.unavailable(&fault));
-                }
-                tracing::warn!(cause = %fault.cause, "held updates no longer fit the state, and are dropped");
-            }
-            transaction.put::<Updates>(key, None)?;
-            confirmed = true;
-        }
-        if confirmed {
-            let (subject, details) =
-                ((event.turn.session(), payload.tool.as_ref()), json!({"call_id": event.call_id().map(audit::masked)}));
-            transaction.record(audit::answer(transaction, "confirm", None, None, subject, details));
-        }
-        Ok(confirmed)
-    })
+/// The digest of what each key that these changes overwrite holds at present.
+fn overwritten_now(
+    transaction: &Transaction,
+    turn: &Turn,
+    changes: &Changes,
+) -> Result<BTreeMap<String, String>, StoreError> {
+    let keys: Vec<_> = changes.state_updates.iter().filter(|update| update.overwrites()).collect();
+    if keys.is_empty() {
+        return Ok(BTreeMap::new());
+    }
+    let state = state::read(transaction, &changes.owner.key(turn, &transaction.tenant))?;
+    let digest_of = |key: &String| digest(transaction, state.get(key).as_slice());
+    Ok(keys.into_iter().map(|update| (update.key.clone(), digest_of(&update.key))).collect())
+}
+
+impl Held {
+    /// The keys that these changes overwrite, and that have changed since the updates were worked out.
+    pub(crate) fn stale_keys(
+        &self,
+        transaction: &Transaction,
+        turn: &Turn,
+        changes: &Changes,
+    ) -> Result<Vec<String>, StoreError> {
+        let before = self.overwritten.get(changes.owner.policy.as_str());
+        let mut now = overwritten_now(transaction, turn, changes)?;
+        now.retain(|key, digest| before.and_then(|before| before.get(key)) != Some(digest));
+        Ok(now.into_keys().collect())
+    }
+
+    pub(super) fn expire(transaction: &Transaction, key: &Key) -> Result<(), StoreError> {
+        let Some(mut held) = transaction.get::<Self>(key)? else { return Ok(()) };
+        let expires_at = *held.expires_at.get_or_insert(transaction.now.after(TOOL_TIME));
+        transaction.put(key, Some(&held).filter(|_| transaction.now < expires_at), Expiry::At(expires_at))
+    }
 }

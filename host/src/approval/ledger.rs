@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::binding::Binding;
+use super::expiry::put_approvals;
 use super::pending::Filed;
 use super::remembered::Kept;
 use super::rules::{self, Question, Settlement};
@@ -14,14 +15,9 @@ use crate::facts::Facts;
 use crate::fault::Fault;
 use crate::store::{Key, Transaction, random_id};
 
-pub(super) const APPROVALS: &str = "approvals/";
-pub(super) const REMEMBERED: &str = "remembered/";
-
-/// An approval's id starts with this many digits of its call's digest, which name the entry that holds it.
-const ENTRY_DIGITS: usize = 10;
-
-pub(super) fn approvals_name(id_or_digest: &str) -> String {
-    APPROVALS.chars().chain(id_or_digest.chars().take(ENTRY_DIGITS)).collect()
+pub(super) fn read_approvals(transaction: &Transaction, key: &Key) -> Result<Vec<Filed>, StoreError> {
+    let copy_number = transaction.backend.open().copy_number();
+    Ok(transaction.list::<Filed>(key)?.into_iter().map(|filed| filed.in_copy(copy_number)).collect())
 }
 
 /// The answers about a call's tool: its session's, and those widened to its actor. With no session there are none.
@@ -34,10 +30,10 @@ pub(super) fn remembered_about(
     if session.is_empty() {
         return Ok(Vec::new());
     }
-    let name = format!("{REMEMBERED}{}", binding.subject);
-    let mut remembered = transaction.list(&Key::of_session(session, name.clone()))?;
+
+    let mut remembered = transaction.list(&Key::remembered(Key::session_owner(session), &binding.subject))?;
     if !actor.is_empty() {
-        remembered.extend(transaction.list(&Key::of_actor(actor, name))?);
+        remembered.extend(transaction.list(&Key::remembered(Key::actor_owner(actor), &binding.subject))?);
     }
     Ok(remembered)
 }
@@ -56,9 +52,9 @@ impl<'a> Ledger<'a> {
     pub(crate) fn open(view: &'a View, asks: &'a [Ask]) -> Result<Self, Fault> {
         let facts = view.facts()?;
         let (binding, turn, transaction) = (Binding::of(view, facts), &view.turn, &view.transaction);
-        let key = Key::of_session(turn.session(), approvals_name(&binding.call));
+        let key = Key::approvals(turn.session(), &binding.call);
         let remembered = remembered_about(transaction, &binding, turn.session(), turn.actor())?;
-        Ok(Self { view, facts, asks, binding, filed: transaction.list(&key)?, key, remembered })
+        Ok(Self { view, facts, asks, binding, filed: read_approvals(transaction, &key)?, key, remembered })
     }
 
     pub(crate) fn settlement(&self) -> Settlement {
@@ -76,14 +72,14 @@ impl<'a> Ledger<'a> {
     /// Removes this call's approvals, so that none can be answered or used again. Rejections stay.
     pub(crate) fn close(&mut self) -> Result<(), StoreError> {
         self.filed.retain(|filed| filed.binding != self.binding || filed.approval.status == ApprovalStatus::Rejected);
-        self.view.transaction.put_list(self.key.clone(), &self.filed)
+        put_approvals(&self.view.transaction, &self.key, &self.filed)
     }
 
     /// Stores a new pending approval.
     pub(crate) fn ask(&mut self, timeout: Duration, masker: &Masker) -> Result<Approval, StoreError> {
         let View { turn, payload, time, .. } = self.view;
         let approval = Approval {
-            id: self.binding.call.chars().take(ENTRY_DIGITS).chain(random_id::<3>().chars()).collect(),
+            id: self.binding.call.chars().take(Key::APPROVAL_DIGITS).chain(random_id::<3>().chars()).collect(),
             status: ApprovalStatus::Pending,
             created_at: *time,
             expires_at: time.after(timeout),
@@ -105,8 +101,10 @@ impl<'a> Ledger<'a> {
             approval: approval.clone(),
             binding: self.binding.clone(),
             actor: turn.actor().to_owned(),
+            tenant: self.view.transaction.tenant.clone(),
+            answered_in: 0,
         });
-        self.view.transaction.put_list(self.key.clone(), &self.filed)?;
+        put_approvals(&self.view.transaction, &self.key, &self.filed)?;
         Ok(approval)
     }
 }

@@ -4,6 +4,7 @@ mod answer;
 mod approver;
 mod binding;
 mod desk;
+pub(crate) mod expiry;
 pub(crate) mod held;
 mod ledger;
 mod pending;
@@ -13,7 +14,7 @@ mod rules;
 pub use answer::{Answer, Remember};
 pub use approver::Approver;
 pub(crate) use approver::{AnyApprover, Waited, wait};
-pub(crate) use binding::digest;
+
 pub use desk::ApprovalError;
 pub(crate) use ledger::Ledger;
 pub use pending::{Approval, ApprovalStatus, Ask};

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::{ApprovalError, Remember};
 use crate::event::json;
+use crate::store::Tenant;
 use crate::time::Time;
 use crate::{Phase, Tool};
 
@@ -195,7 +196,22 @@ impl Approval {
     }
 
     pub(super) fn has_expired(&self, now: Time) -> bool {
-        self.status != ApprovalStatus::Rejected && now >= self.expires_at
+        match self.status {
+            ApprovalStatus::Pending | ApprovalStatus::Approved => now >= self.expires_at,
+            ApprovalStatus::Rejected => false,
+            ApprovalStatus::Expired => true,
+        }
+    }
+
+    /// Drops all that only a person who could still answer would need.
+    pub(super) fn reduce_to_stub(&mut self) {
+        self.status = ApprovalStatus::Expired;
+        self.data = Value::Null;
+        self.request_data = None;
+        self.facts = Value::Null;
+        for ask in &mut self.asks {
+            ask.reason.clear();
+        }
     }
 }
 
@@ -206,4 +222,22 @@ pub(super) struct Filed {
     pub(super) binding: super::binding::Binding,
     /// The owner of the actor's entries. The approval's own `actor` is masked.
     pub(super) actor: String,
+    /// Of the folder that asked, for the records of its answers.
+    #[serde(default)]
+    pub(super) tenant: Tenant,
+    /// The copy of the store in which it was answered.
+    #[serde(default)]
+    pub(super) answered_in: u64,
+}
+
+impl Filed {
+    /// A yes that a child inherits with a store in memory is its parent's to use, so here it has yet to be given.
+    pub(super) fn in_copy(mut self, copy_number: u64) -> Self {
+        if self.approval.status == ApprovalStatus::Approved && self.answered_in != copy_number {
+            self.approval.status = ApprovalStatus::Pending;
+            self.approval.answered_by = None;
+            self.approval.message = None;
+        }
+        self
+    }
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{Ask, Remember};
 use crate::event::json;
+use crate::store::Tenant;
 use crate::time::Time;
 use crate::{Phase, Tool};
 
@@ -81,6 +82,9 @@ pub(super) struct Kept {
     pub(super) arguments: Option<String>,
     /// The owner of the actor's entries, for widening.
     pub(super) actor: String,
+    /// Of the folder that asked, for the records of widening and revoking.
+    #[serde(default)]
+    pub(super) tenant: Tenant,
 }
 
 /// Adds an answer to those about one tool. For its rules, it takes the place of an earlier one of the same scope.

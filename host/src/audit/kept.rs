@@ -6,9 +6,9 @@ use serde::ser::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::mask::{Masked, Masker};
-use crate::approval::digest;
+
 use crate::event::json;
-use crate::store::Transaction;
+use crate::store::{Transaction, digest};
 
 /// A larger value is kept as its digest and an excerpt.
 const MAX_VALUE_BYTES: usize = 8 << 10;

@@ -5,6 +5,7 @@ mod id;
 mod kept;
 mod mask;
 mod object;
+mod personal;
 mod record;
 mod write;
 
@@ -13,4 +14,4 @@ pub(crate) use id::{RecordId, Revision};
 pub(crate) use kept::excerpt;
 pub(crate) use mask::{Masker, masked};
 pub use record::Record;
-pub(crate) use write::{answer, call, decision};
+pub(crate) use write::{Judged, answer, call, decision};

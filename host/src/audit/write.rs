@@ -12,7 +12,7 @@ use super::mask::{Masker, distinct, masked};
 use super::object::Object;
 use crate::event::View;
 use crate::event::json::Stored;
-use crate::store::{Row, Transaction};
+use crate::store::{EntryKind, Row, Tenant, Transaction};
 use crate::{Decision, Event, Step, Tool, Turn, Verdict};
 
 const MAX_NAME_BYTES: usize = 512;
@@ -38,15 +38,31 @@ fn row(
     if tool.is_some() {
         record.object("tool", |tool| _ = tool.text("name", &name).text("server", &server));
     }
+    let Tenant { namespace, personal } = &transaction.tenant;
+    record.optional("namespace", Some(namespace.as_str()).filter(|name| !name.is_empty()));
     body(&mut record, &session);
-    Row { id, time, session, server, tool: name, result: None, cause: None, json: record.finish() }
+    let json = super::personal::mask_record(record.finish(), personal);
+    Row { id, time, namespace: namespace.clone(), session, server, tool: name, result: None, cause: None, json }
+}
+
+/// How far the policies got with an event.
+#[derive(Clone, Copy)]
+pub(crate) enum Judged<'a> {
+    Whole(&'a View),
+    /// It was given up. Its payload may hold what a policy took out, or would have, and so is not recorded.
+    InPart,
+    /// It was refused as it stands, before any policy saw it.
+    NotAtAll,
 }
 
 /// Only the final payload is recorded, so that what a policy took out of it stays out of the log.
-pub(crate) fn decision(transaction: &Transaction, event: &Event, view: Option<&View>, decision: &Decision) -> Row {
+pub(crate) fn decision(transaction: &Transaction, event: &Event, judged: Judged, decision: &Decision) -> Row {
     let keeper = Keeper::new(transaction, Masker::new(event));
-    let was_replaced = decision.steps().iter().any(Step::has_replaced);
-    let payload = view.map(|view| &view.payload).or(event.payload.as_ref().ok().filter(|_| !was_replaced));
+    let (view, payload) = match judged {
+        Judged::Whole(view) => (Some(view), Some(&view.payload)),
+        Judged::InPart => (None, None),
+        Judged::NotAtAll => (None, event.payload.as_ref().ok()),
+    };
     let approval = decision.approval().map(|approval| approval.id()).or(decision.outcome.answered.as_deref());
     let row = row(transaction, ("decision", decision.id), (event.turn.session(), event.tool()), |record, session| {
         record.optional("type", event.phase().map(|phase| phase.as_str()));
@@ -86,11 +102,18 @@ fn step(object: &mut Object, step: &Step) {
 fn state(record: &mut Object, keeper: &Keeper, transaction: &Transaction) {
     let reads = transaction.reads();
     let parsed = |json: &Option<std::sync::Arc<str>>| Some(serde_json::from_str::<Stored>(json.as_ref()?).ok()?.0);
-    if let Some(labels) = reads.iter().find(|(key, _)| key.name == "labels").and_then(|(_, json)| parsed(json)) {
+    if let Some(labels) =
+        reads.iter().find(|(key, _)| key.kind() == EntryKind::Labels).and_then(|(_, json)| parsed(json))
+    {
         record.value("labels", &keeper.keep(&labels, true));
     }
-    let states: Vec<_> =
-        reads.iter().filter_map(|(key, json)| Some((key.name.strip_prefix("state/")?, parsed(json)?))).collect();
+    let states: Vec<_> = reads
+        .iter()
+        .filter_map(|(key, json)| match key.kind() {
+            EntryKind::State(policy) => Some((policy, parsed(json)?)),
+            _ => None,
+        })
+        .collect();
     if !states.is_empty() {
         record.object("state", |all| {
             states.iter().for_each(|(policy, state)| _ = all.entry(policy, &keeper.keep(state, true)))

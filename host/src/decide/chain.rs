@@ -1,7 +1,6 @@
 //! Runs the policies in order, each on the payload that those before it left.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use super::step::{Pass, Step};
 use crate::Verdict;
@@ -37,10 +36,11 @@ impl Chain {
         }
 
         for policy in policies.iter().filter(|policy| policy.is_monitor) {
-            let (start, own) = (Instant::now(), Deadline { cancelled: deadline.cancelled.clone(), ..Deadline::none() });
+            let start = deadline.now();
+            let own = Deadline { at: Deadline::none().at, ..deadline.clone() };
             steps.push(judge(policy, &view, &own, Pass::Monitor).0);
-            deadline.at += start.elapsed();
-            view.transaction.set_deadline(deadline.at);
+            deadline.at += deadline.now() - start;
+            view.transaction.set_deadline(deadline.in_real_time());
         }
         Self { steps, view }
     }
@@ -54,15 +54,22 @@ fn judge(policy: &Policy, view: &Arc<View>, deadline: &Deadline, pass: Pass) -> 
     let lacked_facts = run.has_read_facts && view.known_facts().is_some_and(|facts| facts.is_cut_short);
     let mut step = Step::new(policy, pass, run);
     let accepted = reply.and_then(|mut reply| {
+        let ungranted = take_ungranted_labels(policy, &mut reply);
+        step.changes = take_changes(policy, &mut reply);
         let replacement = replacement(policy, view, &mut reply, pass)?;
-        step.changes = changes(policy, view, &mut reply)?;
+        ungranted?;
+        if let Some(changes) = &step.changes {
+            changes.check(&view.transaction, &view.turn)?;
+        }
         (step.verdict, step.rule, step.reason) = (reply.verdict, reply.rule, reply.reason);
         Ok(replacement)
     });
     let replacement = accepted.unwrap_or_else(|fault| {
         // The host's failure, or the whole decision's lateness, is not the policy's to wave through.
-        let is_own = !fault.is_of_host && deadline.check(Instant::now()).is_ok();
+        let is_own = !fault.is_of_host && deadline.check(deadline.now()).is_ok();
         step.fail(fault, is_own && policy.fail_open.contains(&view.payload.phase));
+        let has_had_effect = !view.payload.phase.is_before_the_effect();
+        step.changes = step.changes.take().filter(|_| has_had_effect).map(Changes::salvaged);
         None
     });
     step.replaced = replacement.is_some();
@@ -86,19 +93,23 @@ fn replacement(policy: &Policy, view: &View, reply: &mut Reply, pass: Pass) -> R
     }
 }
 
-fn changes(policy: &Policy, view: &View, reply: &mut Reply) -> Result<Option<Changes>, Fault> {
-    let is_granted = |name: &&String| policy.labels.as_ref().is_none_or(|granted| granted.contains(name));
-    if let Some(name) = reply.labels.keys().find(|name| !is_granted(name)) {
-        return Err(Fault::policy_error(format!("it set the label `{name}`, which is not in its setting `labels`")));
+/// Takes out the labels that the policy may not set, and fails if there were any.
+fn take_ungranted_labels(policy: &Policy, reply: &mut Reply) -> Result<(), Fault> {
+    let Some(granted) = &policy.labels else { return Ok(()) };
+    match reply.labels.extract_if(.., |name, _| !granted.contains(name)).last() {
+        Some((name, _)) => {
+            Err(Fault::policy_error(format!("it set the label `{name}`, which is not in its setting `labels`")))
+        }
+        None => Ok(()),
     }
+}
+
+fn take_changes(policy: &Policy, reply: &mut Reply) -> Option<Changes> {
     if policy.is_monitor {
         reply.labels.clear();
     }
     if reply.updates.is_empty() && reply.labels.is_empty() {
-        return Ok(None);
+        return None;
     }
-    let (state_updates, set_labels) = (std::mem::take(&mut reply.updates), std::mem::take(&mut reply.labels));
-    let changes = Changes { owner: policy.owner.clone(), state_updates, set_labels };
-    changes.stage(&view.transaction, &view.turn, false)?;
-    Ok(Some(changes))
+    Some(Changes::new(policy.owner.clone(), std::mem::take(&mut reply.updates), std::mem::take(&mut reply.labels)))
 }

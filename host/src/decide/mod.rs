@@ -2,27 +2,26 @@
 
 mod chain;
 mod combine;
+mod confirm;
 mod decision;
 mod settle;
 mod step;
 
-use std::hash::{BuildHasher, RandomState};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Mutex, MutexGuard};
-
-use crate::audit::{self, Masker, RecordId};
+use crate::audit::{self, Judged, Masker, RecordId};
 use crate::event::View;
 use crate::fault::Fault;
 use crate::folder::{Folder, Policy};
 use crate::sandbox::Deadline;
-use crate::store::{Key, Transaction};
+use crate::store::{Attempts, Key, Transaction};
 use crate::time::deadline;
 use crate::{Event, State, Store, Updates};
 use chain::Chain;
+pub(crate) use confirm::confirm;
 pub(crate) use decision::Outcome;
 pub use decision::{Cause, Decision, DryRun, Verdict};
 pub use step::Step;
@@ -47,7 +46,7 @@ pub(crate) enum Asking {
 pub(crate) struct Job<'a> {
     pub(crate) folder: &'a Folder,
     pub(crate) store: &'a Store,
-    pub(crate) queues: &'a Queues,
+
     pub(crate) event: &'a Event,
     pub(crate) asking: &'a Asking,
     /// Stands in for the store's state, in a dry run.
@@ -63,38 +62,51 @@ struct Draft {
     /// The final payload, unless the event was refused before any policy ran.
     view: Option<Arc<View>>,
     updates: Updates,
+    /// Whether the policies did not all get to judge, and so to take things out of the payload.
+    is_abandoned: bool,
 }
 
 impl Job<'_> {
     /// Never fails and never panics.
     pub(crate) fn decide(&self) -> DryRun {
         catch_unwind(AssertUnwindSafe(|| self.decide_and_commit())).unwrap_or_else(|_| {
-            let fault = Fault::new(Cause::Trap, "callward itself failed while judging this. Please report it.");
-            catch_unwind(AssertUnwindSafe(|| self.refuse(fault.clone())))
-                .unwrap_or_else(|_| self.unrecorded(fault, Vec::new()))
+            let fault = Fault::of_host(Cause::Trap, "callward itself failed while judging this. Please report it.");
+            self.abandon(fault)
         })
     }
 
+    /// Denies without finishing the judging, and records that. It never fails and never panics either.
+    pub(crate) fn abandon(&self, fault: Fault) -> DryRun {
+        let record = || {
+            let mut draft = Draft { is_abandoned: true, ..Draft::refused(fault.clone()) };
+            self.commit(&self.transaction(), &mut draft).ok()
+        };
+        catch_unwind(AssertUnwindSafe(record)).ok().flatten().unwrap_or_else(|| self.unrecorded(fault, Vec::new()))
+    }
+
+    fn transaction(&self) -> Transaction {
+        Transaction::new(self.store, &self.folder.settings.tenant)
+    }
+
     fn decide_and_commit(&self) -> DryRun {
-        let (mut deadline, mut queue) = (None, None);
+        let mut attempts = Attempts::new(self.store, &self.folder.settings.tenant);
+        let mut transaction = Arc::new(attempts.first());
+        let mut deadline = None;
         loop {
-            let transaction = Arc::new(Transaction::new(self.store));
             let mut draft = self.draft(&transaction, &mut deadline).unwrap_or_else(Draft::refused);
-            if let Some(deadline) = deadline.as_ref().filter(|deadline| deadline.is_cancelled()) {
-                return self.out_of_time(deadline);
+            if deadline.as_ref().is_some_and(Deadline::is_cancelled) {
+                let message = "Nothing was decided: the caller stopped waiting for the decision.";
+                return self.abandon(Fault::of_host(Cause::Timeout, message));
             }
-            match self.commit(&transaction, &mut draft) {
+            let changed = match self.commit(&transaction, &mut draft) {
                 Ok(decided) => return decided,
-                // Another decision changed what this one read: judge again, in turn with the other losers.
-                Err(changed) => match &deadline {
-                    Some(deadline) if deadline.check(Instant::now()).is_ok() => {
-                        queue = queue.or_else(|| self.queues.join(&changed, deadline.at));
-                    }
-                    _ => {
-                        return self
-                            .refuse(Fault::new(Cause::StoreUnavailable, "Other decisions kept changing the state."));
-                    }
-                },
+                Err(changed) => changed,
+            };
+            // Another decision changed what this one read: judge again, in turn with the other losers.
+            let until = deadline.as_ref().map_or_else(Instant::now, Deadline::in_real_time);
+            match attempts.after_conflict(&changed, until) {
+                Ok(next) => transaction = Arc::new(next),
+                Err(error) => return self.unstored(error.into(), Vec::new()),
             }
         }
     }
@@ -105,31 +117,20 @@ impl Job<'_> {
         let payload = catalogue.canonical(self.event.payload.clone()?)?;
         let policies = self.folder.matching(&payload);
         let deadline = deadline.get_or_insert_with(|| self.deadline(&policies, payload.size));
-        transaction.set_deadline(deadline.at);
-        transaction.backend.prepare(deadline.at)?;
+        transaction.set_deadline(deadline.in_real_time());
+        transaction.prepare()?;
         if let Some(state) = self.state {
             state.stand_in(transaction, &self.event.turn, policies.iter().map(|policy| &policy.owner))?;
         }
-        let view = View {
-            turn: self.event.turn.clone(),
-            call_id: self.event.call_id.clone(),
-            payload,
-            time: transaction.now,
-            catalogue: Arc::clone(catalogue),
-            transaction: Arc::clone(transaction),
-            facts: OnceLock::new(),
-        };
+        let view = View::new(self.event, payload, catalogue, transaction);
         let Chain { mut steps, view } = Chain::run(&policies, view, deadline);
         let masker = Masker::new(self.event);
         steps.iter_mut().for_each(|step| step.mask(&masker));
 
         let combined = combine::combine(&steps, view.payload.phase, self.folder.settings.default);
         let settled = settle::settle(self, &view, combined, &steps, &masker);
-        let (outcome, updates) = settled.unwrap_or_else(|fault| {
-            transaction.undo();
-            (Outcome::fault(fault), Updates::default())
-        });
-        Ok(Draft { outcome, steps, view: Some(view), updates })
+        let (outcome, updates) = settled.unwrap_or_else(|fault| settle::refuse(&view, &steps, fault));
+        Ok(Draft { outcome, steps, view: Some(view), updates, is_abandoned: false })
     }
 
     /// By default there is time for the slowest policy to judge twice, as it does after a replacement.
@@ -138,7 +139,7 @@ impl Job<'_> {
         let slowest = || enforced.map(|policy| policy.sandbox.limits.for_event(size).timeout).max().unwrap_or_default();
         let limit =
             self.folder.settings.timeout.unwrap_or_else(|| slowest().saturating_mul(2).saturating_add(SPARE_TIME));
-        Deadline { at: deadline(self.start, limit), cancelled: self.cancelled.clone() }
+        Deadline { at: deadline(self.start, limit), cancelled: self.cancelled.clone(), clock: self.store.clock.clone() }
     }
 
     /// Commits the draft's writes with its record. Fails with the key of an entry that changed meanwhile.
@@ -151,12 +152,17 @@ impl Job<'_> {
         let decision = Decision {
             outcome: draft.outcome.clone(),
             payload: changed.cloned(),
-            id: RecordId::new(self.start),
+            id: RecordId::new(Instant::now()),
             revision: self.folder.revision,
             steps: std::mem::take(&mut draft.steps),
         };
         if !matches!(self.asking, Asking::DryRun) {
-            transaction.record(audit::decision(transaction, self.event, draft.view.as_deref(), &decision));
+            let judged = match &draft.view {
+                Some(view) => Judged::Whole(view),
+                None if draft.is_abandoned => Judged::InPart,
+                None => Judged::NotAtAll,
+            };
+            transaction.record(audit::decision(transaction, self.event, judged, &decision));
             match transaction.commit(Some(self.event.turn.session())) {
                 Ok(None) => {}
                 Ok(Some(changed)) => return Err(changed),
@@ -166,25 +172,16 @@ impl Job<'_> {
         Ok(DryRun { decision, updates: std::mem::take(&mut draft.updates) })
     }
 
-    fn out_of_time(&self, deadline: &Deadline) -> DryRun {
-        let why = deadline.check(Instant::now()).err().map(|fault| fault.message).unwrap_or_default();
-        self.refuse(Fault::new(Cause::Timeout, format!("Nothing was decided: {why}.")))
-    }
-
-    /// Denies without judging, and records that.
-    fn refuse(&self, fault: Fault) -> DryRun {
-        let committed = self.commit(&Transaction::new(self.store), &mut Draft::refused(fault.clone()));
-        committed.unwrap_or_else(|_| self.unrecorded(fault, Vec::new()))
-    }
-
     /// Denies because the store failed. A store that is full of state can still take the record of that.
     fn unstored(&self, fault: Fault, steps: Vec<Step>) -> DryRun {
         tracing::error!(%fault, "a decision could not be committed");
         let denied = self.unrecorded(fault, steps);
-        let transaction = Transaction::new(self.store);
+        let transaction = self.transaction();
         transaction.set_deadline(Instant::now());
-        transaction.record(audit::decision(&transaction, self.event, None, &denied.decision));
-        drop(transaction.commit(None));
+        transaction.record(audit::decision(&transaction, self.event, Judged::InPart, &denied.decision));
+        if let Err(error) = transaction.commit(None) {
+            tracing::error!(%error, "a denial could not be recorded");
+        }
         denied
     }
 
@@ -195,22 +192,12 @@ impl Job<'_> {
 
 impl Draft {
     fn refused(fault: Fault) -> Self {
-        Self { outcome: Outcome::fault(fault), steps: Vec::new(), view: None, updates: Updates::default() }
-    }
-}
-
-/// Where decisions that collided on one owner's state take turns, so that they do not all run again at once.
-pub(crate) struct Queues {
-    locks: [Mutex<()>; 64],
-    spread: RandomState,
-}
-
-impl Queues {
-    pub(crate) fn new() -> Self {
-        Self { locks: [const { Mutex::new(()) }; 64], spread: RandomState::new() }
-    }
-
-    fn join(&self, key: &Key, deadline: Instant) -> Option<MutexGuard<'_, ()>> {
-        self.locks.get(self.spread.hash_one(&key.owner) as usize % self.locks.len())?.try_lock_until(deadline)
+        Self {
+            outcome: Outcome::fault(fault),
+            steps: Vec::new(),
+            view: None,
+            updates: Updates::default(),
+            is_abandoned: false,
+        }
     }
 }

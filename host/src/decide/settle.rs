@@ -6,6 +6,7 @@ use crate::approval::{Ledger, Settlement, held};
 use crate::audit::Masker;
 use crate::event::View;
 use crate::fault::Fault;
+use crate::state::Changes;
 use crate::{Ask, Updates};
 
 /// The final outcome and its updates. For an ASK, those are the updates that wait for a yes.
@@ -23,13 +24,27 @@ pub(super) fn settle(
     let waits = outcome.result == Verdict::Ask;
     let updates = combine::updates(steps, if waits { Verdict::Allow } else { outcome.result }, view.payload.phase);
     if !waits {
-        updates.0.iter().try_for_each(|changes| changes.stage(&view.transaction, &view.turn, true))?;
+        updates.0.iter().try_for_each(|changes| changes.apply(&view.transaction, &view.turn))?;
     }
     // A call that was asked about before, and is decided now, must not also count when it is confirmed.
     if matches!(job.asking, Asking::Runtime) && steps.iter().any(|step| step.changes.is_some()) {
-        held::hold(view, Some(&updates).filter(|_| waits))?;
+        held::hold(view, Some(&updates).filter(|_| waits), job.folder.settings.ask_timeout)?;
     }
     Ok((outcome, updates))
+}
+
+/// Denies after all, and takes back what was staged. After the effect, the updates that fit still commit.
+pub(super) fn refuse(view: &View, steps: &[Step], fault: Fault) -> (Outcome, Updates) {
+    view.transaction.undo();
+    if view.payload.phase.is_before_the_effect() {
+        return (Outcome::fault(fault), Updates::default());
+    }
+    let Updates(all) = combine::updates(steps, Verdict::Deny, view.payload.phase);
+    let salvaged: Vec<_> = all.into_iter().map(Changes::salvaged).collect();
+    match salvaged.iter().try_for_each(|changes| changes.apply(&view.transaction, &view.turn)) {
+        Ok(()) => (Outcome::fault(fault), Updates(salvaged)),
+        Err(fault) => (Outcome::fault(fault), Updates::default()),
+    }
 }
 
 fn answer(job: &Job, view: &View, asks: Vec<Ask>, masker: &Masker) -> Result<Outcome, Fault> {

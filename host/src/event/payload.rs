@@ -81,6 +81,11 @@ impl Payload {
         if self.phase == Phase::ToolCall { Some(&self.data) } else { self.request_data.as_ref() }
     }
 
+    /// A result's call, as a payload of its own.
+    pub(crate) fn its_call(&self) -> Option<Self> {
+        Self::new(Phase::ToolCall, self.request_data.clone()?, self.size).ok()
+    }
+
     pub(crate) fn arguments(&self) -> Option<&Map<String, Value>> {
         self.call()?.get("arguments")?.as_object()
     }

@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value, json};
 
-use super::{Payload, Phase, Turn};
+use super::{Event, Payload, Phase, Turn};
 use crate::catalogue::Catalogue;
 use crate::facts::Facts;
 use crate::fault::Fault;
 use crate::state::{self, Owner};
-use crate::store::Transaction;
+use crate::store::{Key, Transaction};
 use crate::time::Time;
 
 const FIELDS: [&str; 11] = [
@@ -36,10 +36,30 @@ pub(crate) struct View {
     pub(crate) time: Time,
     pub(crate) catalogue: Arc<Catalogue>,
     pub(crate) transaction: Arc<Transaction>,
-    pub(crate) facts: OnceLock<Result<Facts, Fault>>,
+    /// Whether the step has gone ahead already, and is judged again only for its updates.
+    pub(crate) is_confirmed: bool,
+    facts: OnceLock<Result<Facts, Fault>>,
 }
 
 impl View {
+    pub(crate) fn new(
+        event: &Event,
+        payload: Arc<Payload>,
+        catalogue: &Arc<Catalogue>,
+        transaction: &Arc<Transaction>,
+    ) -> Self {
+        Self {
+            turn: event.turn.clone(),
+            call_id: event.call_id.clone(),
+            payload,
+            time: transaction.now,
+            catalogue: Arc::clone(catalogue),
+            transaction: Arc::clone(transaction),
+            is_confirmed: false,
+            facts: OnceLock::new(),
+        }
+    }
+
     /// The same event with another payload.
     pub(crate) fn with_payload(&self, payload: Arc<Payload>) -> Self {
         Self {
@@ -49,6 +69,7 @@ impl View {
             time: self.time,
             catalogue: Arc::clone(&self.catalogue),
             transaction: Arc::clone(&self.transaction),
+            is_confirmed: self.is_confirmed,
             facts: OnceLock::new(),
         }
     }
@@ -134,11 +155,16 @@ impl Window {
         if !self.made.iter().any(|(made, _)| *made == wanted) {
             let (start, view) = (Instant::now(), &self.view);
             let value = match wanted {
-                Made::State => state::read(&view.transaction, &self.owner.key(&view.turn))?.into(),
+                Made::State => {
+                    state::read(&view.transaction, &self.owner.key(&view.turn, &view.transaction.tenant))?.into()
+                }
                 Made::Facts => json!(view.facts()?),
                 Made::Labels => {
                     let mut labels = view.turn.object("labels").cloned().unwrap_or_default();
-                    labels.extend(state::read(&view.transaction, &state::labels_key(&view.turn))?);
+                    labels.extend(state::read(
+                        &view.transaction,
+                        &Key::labels(view.turn.session(), &view.transaction.tenant),
+                    )?);
                     labels.into()
                 }
             };
@@ -156,6 +182,7 @@ fn plain_field<'a>(view: &'a View, field: &str, rest: &str) -> Found<'a> {
         ("type", phase) => json!(phase),
         ("call_id", _) => json!(view.call_id.as_deref().unwrap_or_default()),
         ("time", _) => json!(view.time),
+        ("is_confirmed", _) => json!(view.is_confirmed),
         ("tool", _) => json!(payload.tool.as_ref()?),
         ("target", phase) => json!(phase.has_tool().then_some(&payload.target)),
         ("request_data", _) => return payload.request_data.as_ref().map(Cow::Borrowed),

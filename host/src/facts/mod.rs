@@ -17,7 +17,7 @@ use serde::Serialize;
 use crate::Cause;
 use crate::catalogue::Catalogue;
 use crate::event::{Payload, Turn};
-use crate::fault::Fault;
+use crate::fault::{Fault, may_fail};
 use found::Found;
 pub(crate) use programs::Wrappers;
 
@@ -74,6 +74,7 @@ impl Facts {
             return Ok(Self::default());
         };
         let (payload, turn, catalogue) = (Arc::clone(payload), turn.clone(), Arc::clone(catalogue));
+        may_fail("examining the call", || failure(Cause::Trap, "a test made it fail"))?;
         let (sender, receiver) = mpsc::sync_channel(1);
         let examine = move || {
             let mut found = Found::new(&turn);

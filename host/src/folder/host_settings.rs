@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
+use smol_str::SmolStr;
 
 use super::Problem;
 use super::document::{Document, child};
@@ -11,6 +12,10 @@ use super::files::File;
 use crate::Verdict;
 use crate::catalogue::{Catalogue, Entry};
 use crate::event::ToolPattern;
+use crate::store::Tenant;
+
+const MAX_NAMESPACE_BYTES: usize = 64;
+const NAMESPACE_HELP: &str = "write 1 to 64 letters, digits, `-`, `_` and `.`";
 
 pub(crate) struct HostSettings {
     /// Decides a tool call on which every policy abstains.
@@ -19,6 +24,9 @@ pub(crate) struct HostSettings {
     /// For a whole decision.
     pub(crate) timeout: Option<Duration>,
     pub(crate) catalogue: Arc<Catalogue>,
+    pub(crate) tenant: Tenant,
+    /// How long records are kept. `None` is for ever.
+    pub(crate) retention: Option<Duration>,
 }
 
 impl HostSettings {
@@ -31,10 +39,24 @@ impl HostSettings {
             ask_timeout: document.take_duration("ask_timeout").unwrap_or(Duration::from_secs(3600)),
             timeout: document.take_duration("timeout"),
             catalogue: Arc::new(catalogue(&mut document)),
+            tenant: Tenant {
+                namespace: document.take_with("namespace", NAMESPACE_HELP, namespace).unwrap_or_default(),
+                personal: document.take("personal").unwrap_or_default(),
+            },
+            retention: document.take_duration("retention"),
         };
         document.refuse_the_rest();
         problems.append(&mut document.problems);
         settings
+    }
+}
+
+fn namespace(name: &str) -> Result<SmolStr, String> {
+    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    if is_plain && (1..=MAX_NAMESPACE_BYTES).contains(&name.len()) {
+        Ok(name.into())
+    } else {
+        Err(format!("`{name}` cannot be a namespace"))
     }
 }
 

@@ -47,6 +47,7 @@ pub struct ComponentInfo {
 impl ComponentInfo {
     /// Compiles a `.wasm` file and asks it, in the sandbox, to describe itself. It is not configured.
     pub fn inspect(file: impl AsRef<Path>, cache_dir: Option<&Path>) -> Result<Self, LoadError> {
+        let _delay = crate::fork::delay();
         let path = file.as_ref();
         let problem = |message: String| Problem::in_file(path, message);
         let inspect = || {

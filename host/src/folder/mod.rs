@@ -17,6 +17,7 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 use crate::audit::Revision;
+use crate::fork::DelaysOnDrop;
 use crate::sandbox::Compiler;
 pub(crate) use fingerprint::Fingerprint;
 pub(crate) use host_settings::HostSettings;
@@ -30,7 +31,7 @@ pub(crate) struct Folder {
     pub(crate) revision: Revision,
     pub(crate) settings: HostSettings,
     /// In name order.
-    pub(crate) policies: Vec<Arc<Policy>>,
+    pub(crate) policies: DelaysOnDrop<Vec<Arc<Policy>>>,
     #[cfg_attr(not(feature = "watch"), allow(dead_code))]
     pub(crate) files: Fingerprint,
     index: Index,
@@ -59,7 +60,7 @@ impl Folder {
                 ));
             }
         }
-        let settings = HostSettings::read(found.host_settings.as_ref(), &mut problems);
+        let mut settings = HostSettings::read(found.host_settings.as_ref(), &mut problems);
         let load = |(name, files): (&String, &files::PolicyFiles)| {
             let unchanged =
                 previous.and_then(|previous| previous.policy(name)).filter(|old| old.files == files.digests());
@@ -70,11 +71,23 @@ impl Folder {
             return Err(LoadError::new(problems));
         }
 
+        for kind in policies.iter().flat_map(|policy| &policy.personal) {
+            if !settings.tenant.personal.contains(kind) {
+                settings.tenant.personal.push(*kind);
+            }
+        }
+
         let mut digest = Sha256::new();
         digest.update(found.host_settings.map(|file| file.digest).unwrap_or_default());
         policies.iter().for_each(|policy| digest.update(format!("\0{}\0{}", policy.owner.policy, policy.digest)));
         let revision = Revision::of(&digest.finalize());
-        Ok(Self { revision, settings, index: Index::new(&policies), policies, files: files.clone() })
+        Ok(Self {
+            revision,
+            settings,
+            index: Index::new(&policies),
+            policies: DelaysOnDrop::new(policies),
+            files: files.clone(),
+        })
     }
 
     pub(crate) fn policy(&self, name: &str) -> Option<&Arc<Policy>> {

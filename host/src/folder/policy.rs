@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use callward_secrets::Personal;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::document::Document;
@@ -31,6 +33,8 @@ pub(crate) struct Policy {
     pub(crate) sandbox: Sandbox,
     pub(crate) metrics: PolicyKeys,
     pub(super) rules: Vec<String>,
+    /// The personal data that it looks for, if it is the `secrets` built-in. The log must not keep what it stops.
+    pub(super) personal: Vec<Personal>,
     pub(super) description: Description,
     pub(super) compiled: Arc<Compiled>,
     /// What it was loaded from: see [`PolicyFiles::digests`].
@@ -105,6 +109,7 @@ impl<'a> Loader<'a> {
                 Refusal::Problems(found) => found.into_iter().map(|problem| self.place(&source, problem)).collect(),
             })?;
 
+        let personal = self.personal(&source)?;
         let Settings { tools, fail_open, mode, state, rewrite, labels, .. } = self.settings;
         Ok(Policy {
             owner: Owner { policy: self.name.into(), scope: state },
@@ -119,6 +124,7 @@ impl<'a> Loader<'a> {
             fail_open,
             sandbox,
             rules,
+            personal,
             description,
             compiled,
         })
@@ -206,6 +212,15 @@ impl<'a> Loader<'a> {
                 "remove it",
             ),
             None => Ok(phases),
+        }
+    }
+
+    fn personal(&self, source: &Source) -> Result<Vec<Personal>, Problems> {
+        match (source, self.settings.config.get("personal")) {
+            (Source::Builtin(Builtin { name: "secrets", .. }), Some(kinds)) => {
+                Vec::deserialize(kinds).or_else(|error| self.refuse("/config/personal", &error.to_string(), ""))
+            }
+            _ => Ok(Vec::new()),
         }
     }
 

@@ -59,7 +59,7 @@ pub(super) struct Timer {
 
 impl Timer {
     pub(super) fn check(&self) -> Result<(), Fault> {
-        let now = Instant::now();
+        let now = self.decision.now();
         let own_time = (now - self.start).saturating_sub(Duration::from_nanos(self.host_time.load(Ordering::Relaxed)));
         if own_time > self.timeout {
             return Err(Fault::new(Cause::Timeout, format!("it ran past its `timeout` of {:.0?}", self.timeout)));
@@ -80,7 +80,7 @@ impl Instance {
         deadline: &Deadline,
     ) -> Result<Self, Fault> {
         let timer = Timer {
-            start: Instant::now(),
+            start: deadline.now(),
             timeout: budget.timeout,
             host_time: Arc::default(),
             decision: deadline.clone(),
@@ -92,13 +92,13 @@ impl Instance {
         store.set_hostcall_fuel(MAX_RETURN_BYTES);
         store.set_max_component_handles(MAX_HANDLES);
         store.fuel_async_yield_interval(Some(FUEL_SLICE)).map_err(|error| classify(&error, budget))?;
-        let timer = arm(&mut store, budget, deadline, Instant::now())?;
+        let timer = arm(&mut store, budget, deadline, deadline.now())?;
         let exports = drive(pre.instantiate_async(&mut store), &timer, budget)?;
         Ok(Self { store, exports, configured_memory: 0, has_read_facts: false })
     }
 
     pub(super) fn describe(&mut self, budget: Budget, deadline: &Deadline) -> Result<Description, Fault> {
-        let timer = arm(&mut self.store, budget, deadline, Instant::now())?;
+        let timer = arm(&mut self.store, budget, deadline, deadline.now())?;
         drive(self.exports.callward_policy_guard().call_describe(&mut self.store), &timer, budget).map(Into::into)
     }
 
@@ -109,7 +109,7 @@ impl Instance {
         budget: Budget,
         deadline: &Deadline,
     ) -> Result<Vec<String>, Refusal> {
-        let timer = arm(&mut self.store, budget, deadline, Instant::now()).map_err(Refusal::Fault)?;
+        let timer = arm(&mut self.store, budget, deadline, deadline.now()).map_err(Refusal::Fault)?;
         let call = self.exports.callward_policy_guard().call_configure(&mut self.store, config, phases);
         let answer = drive(call, &timer, budget).map_err(Refusal::Fault)?;
         self.configured_memory = self.store.data().memory;

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use crate::Cause;
 use crate::fault::Fault;
-use crate::time::deadline;
+use crate::time::{deadline, monotonic};
+use crate::{Cause, Clock};
 
 // The defaults suit a Python or JavaScript interpreter, and CEL reading all of the largest event.
 // JavaScript is the costliest: a regex over a payload takes it about 2,800 fuel a byte.
@@ -61,15 +61,29 @@ impl Limits {
 }
 
 /// When a whole decision must stop: at its deadline, or when its caller goes away.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct Deadline {
     pub(crate) at: Instant,
     pub(crate) cancelled: Option<Arc<AtomicBool>>,
+    /// The clock that `at` is on. `None` is the system's.
+    pub(crate) clock: Option<Arc<dyn Clock>>,
 }
 
 impl Deadline {
     pub(crate) fn none() -> Self {
-        Self { at: deadline(Instant::now(), Duration::MAX), cancelled: None }
+        Self { at: deadline(Instant::now(), Duration::MAX), cancelled: None, clock: None }
+    }
+
+    pub(crate) fn now(&self) -> Instant {
+        monotonic(self.clock.as_deref())
+    }
+
+    /// `at` on the system's clock, for waiting on something outside the sandbox.
+    pub(crate) fn in_real_time(&self) -> Instant {
+        match &self.clock {
+            Some(clock) => Instant::now() + self.at.saturating_duration_since(clock.monotonic()),
+            None => self.at,
+        }
     }
 
     pub(crate) fn is_cancelled(&self) -> bool {

@@ -20,10 +20,10 @@ use std::time::{Duration, Instant};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::Phase;
 use crate::event::Window;
-use crate::fault::Fault;
+use crate::fault::{Fault, may_fail};
 use crate::state::Scope;
+use crate::{Cause, Phase};
 pub(crate) use builtin::Builtin;
 pub(crate) use compile::{Compiled, Compiler, Progress, Unusable};
 use instance::Instance;
@@ -112,7 +112,7 @@ pub(crate) struct Run {
 
 impl Sandbox {
     pub(crate) fn run(&self, window: Window, deadline: &Deadline) -> Run {
-        let start = Instant::now();
+        let start = deadline.now();
         let budget = self.limits.for_event(window.view.payload.size);
         let (mut instance, ready) = match deadline.check(start).and_then(|()| self.instance(deadline, start)) {
             Ok(started) => started,
@@ -121,7 +121,7 @@ impl Sandbox {
                     reply: Err(fault),
                     fuel: 0,
                     fuel_budget: budget.fuel,
-                    time: start.elapsed(),
+                    time: deadline.now() - start,
                     output: String::new(),
                     has_read_facts: false,
                 };
@@ -137,7 +137,7 @@ impl Sandbox {
         } else {
             drop(instance);
         }
-        Run { reply, fuel, fuel_budget: budget.fuel, time: start.elapsed(), output, has_read_facts }
+        Run { reply, fuel, fuel_budget: budget.fuel, time: deadline.now() - start, output, has_read_facts }
     }
 
     pub(crate) fn isolation(&self) -> Isolation {
@@ -147,6 +147,7 @@ impl Sandbox {
     /// Starting and configuring have the budget of loading, so that an evaluation's is the same either way.
     /// So this also returns when the instance was ready.
     fn instance(&self, deadline: &Deadline, now: Instant) -> Result<(Box<Instance>, Instant), Fault> {
+        may_fail("starting an instance", || Fault::of_host(Cause::OutOfMemory, "a test made it fail"))?;
         if let Some(instance) = self.idle.as_ref().and_then(Pool::take) {
             return Ok((instance, now));
         }
@@ -156,7 +157,7 @@ impl Sandbox {
         let pooled = self.compiled.pooled.get().and_then(Option::as_ref).filter(|_| self.idle.is_none());
         let mut instance = pooled.and_then(|pre| start(pre).ok()).map_or_else(|| start(&self.compiled.pre), Ok)?;
         match instance.configure(&self.config, &self.phases, budget, deadline) {
-            Ok(_) => Ok((Box::new(instance), Instant::now())),
+            Ok(_) => Ok((Box::new(instance), deadline.now())),
             Err(Refusal::Fault(fault)) => Err(fault),
             Err(Refusal::Problems(_)) => Err(Fault::policy_error("it refused the configuration that it took at load")),
         }

@@ -5,14 +5,30 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Owner, labels_key, read};
+use super::{Owner, read};
 use crate::Turn;
 use crate::event::json;
 use crate::fault::{Fault, shorten};
-use crate::store::Transaction;
+use crate::store::{Expiry, Key, Transaction};
 
-const MAX_STATE_BYTES: usize = 256 << 10;
-const MAX_LABEL_BYTES: usize = 16 << 10;
+struct Quota {
+    bytes: usize,
+    what: &'static str,
+    way_out: &'static str,
+}
+
+const STATE: Quota = Quota {
+    bytes: 256 << 10,
+    what: "its state",
+    way_out: "have the policy delete what it no longer needs, or if it is a session's state, start a new session",
+};
+const LABELS: Quota =
+    Quota { bytes: 16 << 10, what: "the session's labels", way_out: "set fewer labels, or start a new session" };
+
+/// Room past a quota that only a flag may use, and only after the effect, so that filling the state cannot keep one out.
+const RESERVE_BYTES: usize = 8 << 10;
+/// Of a flag's key and value.
+const MAX_FLAG_BYTES: usize = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -37,50 +53,115 @@ pub(crate) struct Changes {
     pub(crate) owner: Owner,
     pub(crate) state_updates: Vec<Update>,
     pub(crate) set_labels: BTreeMap<String, String>,
+    /// See [`Changes::salvaged`].
+    #[serde(skip)]
+    is_salvaged: bool,
 }
 
 impl Changes {
-    /// Checks that they could be made, and makes them if `write` is set.
-    pub(crate) fn stage(&self, transaction: &Transaction, turn: &Turn, write: bool) -> Result<(), Fault> {
-        let mut changed = Vec::new();
-        if !self.state_updates.is_empty() {
-            let key = self.owner.key(turn);
-            changed.push((self.updated_state(read(transaction, &key)?)?, key));
-        }
-        if !self.set_labels.is_empty() {
-            let key = labels_key(turn);
-            changed.push((self.updated_labels(read(transaction, &key)?)?, key));
-        }
-        for (value, key) in changed.into_iter().filter(|_| write) {
-            transaction.put(key, Some(&value).filter(|value| !value.is_empty()))?;
+    pub(crate) fn new(owner: Owner, state_updates: Vec<Update>, set_labels: BTreeMap<String, String>) -> Self {
+        Self { owner, state_updates, set_labels, is_salvaged: false }
+    }
+
+    /// The same changes, of which each that fits is made and the others are dropped.
+    ///
+    /// That is for a step that has had its effect. A flag that stops later calls must not be lost with a large value.
+    pub(crate) fn salvaged(self) -> Self {
+        Self { is_salvaged: true, ..self }
+    }
+
+    /// Checks that they could be made.
+    pub(crate) fn check(&self, transaction: &Transaction, turn: &Turn) -> Result<(), Fault> {
+        self.entries(transaction, turn).map(drop)
+    }
+
+    pub(crate) fn apply(&self, transaction: &Transaction, turn: &Turn) -> Result<(), Fault> {
+        for (key, value) in self.entries(transaction, turn)? {
+            transaction.put(&key, Some(&value).filter(|value| !value.is_empty()), Expiry::Never)?;
         }
         Ok(())
     }
 
-    pub(super) fn updated_state(&self, mut state: Map<String, Value>) -> Result<Map<String, Value>, Fault> {
-        for update in &self.state_updates {
-            update.apply(&mut state).map_err(|why| {
+    /// The entries that they change, as those would then be.
+    fn entries(&self, transaction: &Transaction, turn: &Turn) -> Result<Vec<(Key, Map<String, Value>)>, Fault> {
+        let mut changed = Vec::new();
+        if !self.state_updates.is_empty() {
+            let key = self.owner.key(turn, &transaction.tenant);
+            let state = self.updated_state(read(transaction, &key)?)?;
+            changed.push((key, state));
+        }
+        if !self.set_labels.is_empty() {
+            let key = Key::labels(turn.session(), &transaction.tenant);
+            let labels = self.updated_labels(read(transaction, &key)?)?;
+            changed.push((key, labels));
+        }
+        Ok(changed)
+    }
+
+    pub(super) fn updated_state(&self, state: Map<String, Value>) -> Result<Map<String, Value>, Fault> {
+        self.updated(state, &self.state_updates, &STATE)
+    }
+
+    pub(super) fn updated_labels(&self, labels: Map<String, Value>) -> Result<Map<String, Value>, Fault> {
+        let set = |(name, value): (&String, &String)| Update {
+            key: name.clone(),
+            action: Action::Set,
+            value: value.as_str().into(),
+        };
+        self.updated(labels, &self.set_labels.iter().map(set).collect::<Vec<_>>(), &LABELS)
+    }
+
+    fn updated(
+        &self,
+        mut map: Map<String, Value>,
+        updates: &[Update],
+        quota: &Quota,
+    ) -> Result<Map<String, Value>, Fault> {
+        if self.is_salvaged {
+            for update in updates {
+                update.apply_if_it_fits(&mut map, quota);
+            }
+            return Ok(map);
+        }
+        for update in updates {
+            update.apply(&mut map).map_err(|why| {
                 Fault::policy_error(format!("it cannot update `{}`: {why}", shorten(update.key.clone(), 64)))
             })?;
         }
-        within(state, MAX_STATE_BYTES, "its state")
-    }
-
-    pub(super) fn updated_labels(&self, mut labels: Map<String, Value>) -> Result<Map<String, Value>, Fault> {
-        labels.extend(self.set_labels.iter().map(|(name, value)| (name.clone(), value.as_str().into())));
-        within(labels, MAX_LABEL_BYTES, "the session's labels")
+        if !updates.is_empty() && !is_within(&map, quota.bytes) {
+            let Quota { bytes, what, way_out } = quota;
+            let message = format!("{what} would pass the quota of {} KiB and 62 levels; {way_out}", bytes >> 10);
+            return Err(Fault::policy_error(message));
+        }
+        Ok(map)
     }
 }
 
-fn within(map: Map<String, Value>, quota: usize, what: &str) -> Result<Map<String, Value>, Fault> {
+fn is_within(map: &Map<String, Value>, bytes: usize) -> bool {
     let size = map.iter().try_fold(0, |sum, (key, value)| json::measure(value, 2).map(|size| sum + key.len() + size));
-    match size {
-        Ok(size) if size <= quota => Ok(map),
-        _ => Err(Fault::policy_error(format!("{what} would pass the quota of {} KiB and 62 levels", quota >> 10))),
-    }
+    size.is_ok_and(|size| size <= bytes)
 }
 
 impl Update {
+    /// Whether it discards what its key holds, and does not build on it.
+    pub(crate) fn overwrites(&self) -> bool {
+        matches!(self.action, Action::Set | Action::Delete)
+    }
+
+    fn apply_if_it_fits(&self, map: &mut Map<String, Value>, quota: &Quota) {
+        let is_small = json::measure(&self.value, 2).is_ok_and(|size| self.key.len() + size <= MAX_FLAG_BYTES);
+        let room = match self.action {
+            Action::Delete => usize::MAX,
+            Action::Set | Action::Increment if is_small => quota.bytes + RESERVE_BYTES,
+            _ => quota.bytes,
+        };
+        let before = map.get(&self.key).cloned();
+        if self.apply(map).is_err() || !is_within(map, room) {
+            map.remove(&self.key);
+            map.extend(before.map(|value| (self.key.clone(), value)));
+        }
+    }
+
     fn apply(&self, state: &mut Map<String, Value>) -> Result<(), &'static str> {
         match self.action {
             Action::Set => drop(state.insert(self.key.clone(), self.value.clone())),

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use smol_str::SmolStr;
 
 use crate::event::json::Stored;
-use crate::store::{Key, Transaction};
+use crate::store::{Key, Tenant, Transaction};
 use crate::{StoreError, Turn};
 pub(crate) use changes::{Action, Changes, Update};
 pub use updates::{State, Updates};
@@ -32,18 +32,14 @@ pub(crate) struct Owner {
 
 impl Owner {
     /// Turns with no session share one state, and so do those with no actor: their counters still count.
-    pub(crate) fn key(&self, turn: &Turn) -> Key {
-        let name = format!("state/{}", self.policy);
-        match self.scope {
-            Scope::Session => Key::of_session(turn.session(), name),
-            Scope::Actor => Key::of_actor(turn.actor(), name),
-            Scope::Global => Key::global(name),
-        }
+    pub(crate) fn key(&self, turn: &Turn, tenant: &Tenant) -> Key {
+        let owner = match self.scope {
+            Scope::Session => Key::session_owner(turn.session()),
+            Scope::Actor => Key::actor_owner(turn.actor()),
+            Scope::Global => Key::global_owner(),
+        };
+        Key::state(owner, &self.policy, tenant)
     }
-}
-
-pub(crate) fn labels_key(turn: &Turn) -> Key {
-    Key::of_session(turn.session(), "labels".to_owned())
 }
 
 pub(crate) fn read(transaction: &Transaction, key: &Key) -> Result<Map<String, Value>, StoreError> {

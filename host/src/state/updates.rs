@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Changes, Owner, labels_key};
-use crate::store::Transaction;
+use super::{Changes, Owner};
+use crate::store::{Key, Transaction};
 use crate::{StoreError, Turn};
 
 /// All that policies remember of one session, for [`Host::dry_run_with`](crate::Host::dry_run_with).
@@ -49,9 +49,9 @@ impl State {
         owners: impl Iterator<Item = &'a Owner>,
     ) -> Result<(), StoreError> {
         for owner in owners {
-            transaction.assume(owner.key(turn), self.policies.get(&*owner.policy))?;
+            transaction.assume(owner.key(turn, &transaction.tenant), self.policies.get(&*owner.policy))?;
         }
-        transaction.assume(labels_key(turn), Some(&self.labels))
+        transaction.assume(Key::labels(turn.session(), &transaction.tenant), Some(&self.labels))
     }
 }
 

@@ -1,46 +1,16 @@
 //! The interface that each kind of store implements.
 
 use std::fmt::Display;
+use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Instant;
 
 use smol_str::SmolStr;
 
+use super::Key;
 use crate::audit::RecordId;
 use crate::time::Time;
-use crate::{Cause, RecordFilter, StoreError, Verdict};
-
-/// The version of the stored format: the tables, the entries' JSON and the digests.
-#[cfg(any(feature = "sqlite", feature = "postgres"))]
-pub(crate) const FORMAT_VERSION: i64 = 1;
-
-/// Starts the name of each owner that is a session.
-pub(crate) const SESSION: &str = "session:";
-
-/// Names an entry. All of an owner's entries can be removed together.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct Key {
-    pub(crate) owner: String,
-    pub(crate) name: String,
-}
-
-impl Key {
-    pub(crate) fn session_owner(session: &str) -> String {
-        [SESSION, session].concat()
-    }
-
-    pub(crate) fn of_session(session: &str, name: String) -> Self {
-        Self { owner: Self::session_owner(session), name }
-    }
-
-    pub(crate) fn of_actor(actor: &str, name: String) -> Self {
-        Self { owner: format!("actor:{actor}"), name }
-    }
-
-    pub(crate) fn global(name: String) -> Self {
-        Self { owner: "global".to_owned(), name }
-    }
-}
+use crate::{Cause, RecordFilter, StoreError, Verdict, fork};
 
 /// An entry's JSON, or `None` if there is no such entry.
 pub(crate) type Content = Option<Arc<str>>;
@@ -51,6 +21,38 @@ pub(crate) struct Touched {
     pub(crate) key: Key,
     pub(crate) before: Content,
     pub(crate) after: Content,
+    /// When `after` expires, if it is to be written.
+    pub(crate) write: Option<Expiry>,
+}
+
+/// When an entry, or a part of it, is next due to go.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Expiry {
+    Never,
+    At(Time),
+}
+
+impl Expiry {
+    pub(crate) fn earliest(times: impl IntoIterator<Item = Time>) -> Self {
+        times.into_iter().min().map_or(Self::Never, Self::At)
+    }
+
+    pub(super) fn time(self) -> Option<Time> {
+        match self {
+            Self::Never => None,
+            Self::At(time) => Some(time),
+        }
+    }
+}
+
+/// Which records to remove.
+#[derive(Clone)]
+pub(crate) struct Pruning {
+    pub(crate) before: Time,
+    /// `None` is every namespace.
+    pub(crate) namespace: Option<SmolStr>,
+    /// At most this many, so that no decision waits long for the store.
+    pub(crate) limit: u32,
 }
 
 /// A record, and the columns that it can be found by.
@@ -58,6 +60,7 @@ pub(crate) struct Touched {
 pub(crate) struct Row {
     pub(crate) id: RecordId,
     pub(crate) time: Time,
+    pub(crate) namespace: SmolStr,
     pub(crate) session: SmolStr,
     pub(crate) server: SmolStr,
     pub(crate) tool: SmolStr,
@@ -88,7 +91,19 @@ pub(crate) trait Backend: Send + Sync + 'static {
     /// The random key of this store's digests.
     fn secret(&self) -> &[u8; 32];
 
+    /// Tells apart the copies that `fork` makes of a store in memory. Any other store has one.
+    fn copy_number(&self) -> u64 {
+        0
+    }
+
     fn get(&self, key: &Key, deadline: Instant) -> Result<Content, StoreError>;
+
+    /// Waits behind the other processes that lost a conflict over this key's owner.
+    ///
+    /// Returns the store to make the next attempt on. `None` is this one, for a store that needs no such queue.
+    fn queue_for(&self, _: &Key, _: Instant) -> Result<Option<Arc<dyn Backend>>, StoreError> {
+        Ok(None)
+    }
 
     /// Writes the whole batch. If an entry no longer holds its `before`, writes nothing and returns its key.
     fn commit(&self, batch: Batch, deadline: Instant) -> Result<Option<Key>, StoreError>;
@@ -99,7 +114,16 @@ pub(crate) trait Backend: Send + Sync + 'static {
     /// Each matching record's place in the log and its JSON, oldest first.
     fn records(&self, filter: &RecordFilter, deadline: Instant) -> Result<Vec<(u64, String)>, StoreError>;
 
-    fn prune(&self, before: Time, deadline: Instant) -> Result<u64, StoreError>;
+    /// The first few entries that are due to expire by this time.
+    fn due(&self, now: Time, limit: u32, deadline: Instant) -> Result<Vec<Key>, StoreError>;
+
+    /// Returns how many records it removed.
+    fn prune(&self, pruning: Pruning, deadline: Instant) -> Result<u64, StoreError>;
+
+    /// Gives a little of the room that is free back to the system. Returns whether there is more.
+    fn shrink(&self, _: Instant) -> Result<bool, StoreError> {
+        Ok(false)
+    }
 
     fn remove_owner(&self, owner: &str, deadline: Instant) -> Result<(), StoreError>;
 
@@ -112,5 +136,28 @@ pub(crate) trait Backend: Send + Sync + 'static {
 
     fn unavailable(&self, detail: &dyn Display) -> StoreError {
         StoreError::Unavailable { name: self.name().to_owned(), detail: detail.to_string() }
+    }
+}
+
+/// The only way to a backend, so that each use of one delays a `fork`.
+#[derive(Clone)]
+pub(crate) struct Handle(pub(super) Arc<dyn Backend>);
+
+pub(crate) struct InUse<'a> {
+    backend: &'a dyn Backend,
+    _delay: fork::Delay,
+}
+
+impl Handle {
+    pub(crate) fn open(&self) -> InUse<'_> {
+        InUse { backend: &*self.0, _delay: fork::delay() }
+    }
+}
+
+impl Deref for InUse<'_> {
+    type Target = dyn Backend;
+
+    fn deref(&self) -> &Self::Target {
+        self.backend
     }
 }

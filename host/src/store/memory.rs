@@ -1,14 +1,15 @@
 //! The store in memory. It is split by owner, so that different sessions rarely share a lock.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::backend::{Backend, Batch, Content, Key, Row, SESSION, Touched};
+use super::backend::{Backend, Batch, Content, Pruning, Row, Touched};
+use super::format::{Key, SESSION};
 use crate::time::Time;
 use crate::{RecordFilter, StoreError};
 
@@ -23,7 +24,7 @@ pub(super) struct Memory {
     secret: [u8; 32],
     capacity: usize,
     entry_bytes: AtomicUsize,
-    sequence: Padded<AtomicU64>,
+    log: Padded<Mutex<Log>>,
 }
 
 #[derive(Default)]
@@ -33,14 +34,27 @@ struct Padded<T>(T);
 #[derive(Default)]
 struct Shard {
     owners: HashMap<String, Owned>,
-    log: VecDeque<(u64, Row)>,
-    log_bytes: usize,
+    /// The entries that expire, the soonest first.
+    expiring: BTreeSet<(Time, Key)>,
+}
+
+#[derive(Default)]
+struct Log {
+    /// Shared, so that a reader can search them without holding the lock.
+    rows: VecDeque<(u64, Arc<Row>)>,
+    bytes: usize,
+    last_sequence: u64,
 }
 
 #[derive(Default)]
 struct Owned {
-    entries: BTreeMap<String, Arc<str>>,
+    entries: BTreeMap<String, Entry>,
     last_used: Time,
+}
+
+struct Entry {
+    json: Arc<str>,
+    expires: Option<Time>,
 }
 
 impl Memory {
@@ -51,7 +65,7 @@ impl Memory {
             secret: super::random(),
             capacity,
             entry_bytes: AtomicUsize::new(0),
-            sequence: Padded(AtomicU64::new(1)),
+            log: Padded::default(),
         }
     }
 
@@ -70,7 +84,8 @@ impl Memory {
             owned.last_used = owned.last_used.max(time);
         }
         for row in records {
-            shard.append(self.sequence.0.fetch_add(1, Ordering::Relaxed), row, self.capacity / 8 / SHARDS);
+            let row = Arc::new(row);
+            self.log.0.lock().append(row, self.capacity / 8);
         }
     }
 
@@ -93,9 +108,14 @@ impl Memory {
         Ok(())
     }
 
-    fn release(&self, owner: &str, owned: &Owned) {
-        let size = owned.entries.iter().map(|(name, json)| entry_size(owner, name, json)).sum();
-        self.entry_bytes.fetch_sub(size, Ordering::Relaxed);
+    /// Accounts for an owner that has been removed.
+    fn release(&self, shard: &mut Shard, owner: &str, owned: Owned) {
+        for (name, Entry { json, expires }) in owned.entries {
+            self.entry_bytes.fetch_sub(entry_size(owner, &name, &json), Ordering::Relaxed);
+            if let Some(time) = expires {
+                shard.expiring.remove(&(time, Key { owner: owner.to_owned(), name }));
+            }
+        }
     }
 }
 
@@ -109,31 +129,40 @@ fn record_size(row: &Row) -> usize {
 
 impl Shard {
     fn get(&self, key: &Key) -> Option<&Arc<str>> {
-        self.owners.get(&key.owner)?.entries.get(&key.name)
+        Some(&self.owners.get(&key.owner)?.entries.get(&key.name)?.json)
     }
 
-    fn write(&mut self, Key { owner, name }: Key, content: Content, time: Time) {
-        if let Some(json) = content {
-            let owned = self.owners.entry(owner).or_default();
-            owned.entries.insert(name, json);
-            owned.last_used = owned.last_used.max(time);
-        } else if let Some(owned) = self.owners.get_mut(&owner) {
-            owned.entries.remove(&name);
-            if owned.entries.is_empty() {
-                self.owners.remove(&owner);
+    fn write(&mut self, key: Key, entry: Option<Entry>, time: Time) {
+        let owned = self.owners.entry(key.owner.clone()).or_default();
+        let expires = entry.as_ref().and_then(|entry| entry.expires);
+        let old = match entry {
+            Some(entry) => {
+                owned.last_used = owned.last_used.max(time);
+                owned.entries.insert(key.name.clone(), entry)
             }
+            None => owned.entries.remove(&key.name),
+        };
+        if owned.entries.is_empty() {
+            self.owners.remove(&key.owner);
         }
+        if let Some(time) = old.and_then(|old| old.expires) {
+            self.expiring.remove(&(time, key.clone()));
+        }
+        self.expiring.extend(expires.map(|time| (time, key)));
     }
+}
 
+impl Log {
     /// Adds a record, and drops the oldest to make room.
-    fn append(&mut self, sequence: u64, row: Row, room: usize) {
-        self.log_bytes += record_size(&row);
-        while self.log_bytes > room
-            && let Some((_, oldest)) = self.log.pop_front()
+    fn append(&mut self, row: Arc<Row>, room: usize) {
+        self.bytes += record_size(&row);
+        while self.bytes > room
+            && let Some((_, oldest)) = self.rows.pop_front()
         {
-            self.log_bytes -= record_size(&oldest);
+            self.bytes -= record_size(&oldest);
         }
-        self.log.push_back((sequence, row));
+        self.last_sequence += 1;
+        self.rows.push_back((self.last_sequence, row));
     }
 }
 
@@ -144,6 +173,10 @@ impl Backend for Memory {
 
     fn secret(&self) -> &[u8; 32] {
         &self.secret
+    }
+
+    fn copy_number(&self) -> u64 {
+        crate::fork::generation()
     }
 
     fn get(&self, key: &Key, _: Instant) -> Result<Content, StoreError> {
@@ -167,9 +200,9 @@ impl Backend for Memory {
             }
         }
         self.reserve(&batch.entries)?;
-        for (entry, place) in batch.entries.into_iter().zip(places).filter(|(entry, _)| entry.after != entry.before) {
-            if let Some((_, shard)) = locked.iter_mut().find(|(index, _)| *index == place) {
-                shard.write(entry.key, entry.after, batch.time);
+        for (entry, place) in batch.entries.into_iter().zip(places) {
+            if let Some((expiry, (_, shard))) = entry.write.zip(locked.iter_mut().find(|(index, _)| *index == place)) {
+                shard.write(entry.key, entry.after.map(|json| Entry { json, expires: expiry.time() }), batch.time);
             }
         }
         if let Some((_, shard)) = locked.iter_mut().find(|(index, _)| *index == home) {
@@ -184,7 +217,8 @@ impl Backend for Memory {
             for (owner, owned) in &self.lock(index).owners {
                 let matching = owned.entries.iter().filter(|(name, _)| name.starts_with(prefix));
                 found.extend(
-                    matching.map(|(name, json)| (Key { owner: owner.clone(), name: name.clone() }, json.clone())),
+                    matching
+                        .map(|(name, entry)| (Key { owner: owner.clone(), name: name.clone() }, entry.json.clone())),
                 );
             }
         }
@@ -192,38 +226,48 @@ impl Backend for Memory {
     }
 
     fn records(&self, filter: &RecordFilter, _: Instant) -> Result<Vec<(u64, String)>, StoreError> {
-        // A reader that follows the log must not see a record before all earlier ones are in.
-        let end = self.sequence.0.load(Ordering::Relaxed);
-        let mut found = Vec::new();
-        for index in 0..SHARDS {
-            let shard = self.lock(index);
-            let matching = shard.log.iter().filter(|(sequence, row)| *sequence < end && filter.matches(*sequence, row));
-            found.extend(matching.map(|(sequence, row)| (*sequence, row.json.clone())));
-        }
-        found.sort_unstable();
+        let rows: Vec<_> = {
+            let log = self.log.0.lock();
+            let start = log.rows.partition_point(|(sequence, _)| *sequence <= filter.after);
+            log.rows.range(start..).cloned().collect()
+        };
+        let mut found: Vec<_> = rows.iter().filter(|(sequence, row)| filter.matches(*sequence, row)).collect();
         let limit = filter.limit.unwrap_or(usize::MAX).min(found.len());
         if filter.from_the_end {
             found.drain(..found.len() - limit);
         }
-        found.truncate(limit);
-        Ok(found)
+        Ok(found.iter().take(limit).map(|(sequence, row)| (*sequence, row.json.clone())).collect())
     }
 
-    fn prune(&self, before: Time, _: Instant) -> Result<u64, StoreError> {
-        let mut removed = 0;
+    fn due(&self, now: Time, limit: u32, _: Instant) -> Result<Vec<Key>, StoreError> {
+        let mut due = Vec::new();
         for index in 0..SHARDS {
-            let shard = &mut *self.lock(index);
-            let count = shard.log.len();
-            shard.log.retain(|(_, row)| row.time >= before);
-            shard.log_bytes = shard.log.iter().map(|(_, row)| record_size(row)).sum();
-            removed += (count - shard.log.len()) as u64;
+            let shard = self.lock(index);
+            let expired = shard.expiring.iter().take_while(|(time, _)| *time <= now);
+            due.extend(expired.take(limit as usize - due.len()).map(|(_, key)| key.clone()));
         }
-        Ok(removed)
+        Ok(due)
+    }
+
+    /// The log is small, so it is pruned whole.
+    fn prune(&self, pruning: Pruning, _: Instant) -> Result<u64, StoreError> {
+        let is_in_namespace = |row: &Row| pruning.namespace.as_ref().is_none_or(|name| *name == row.namespace);
+        let log = &mut *self.log.0.lock();
+        let count = log.rows.len();
+        log.rows.retain(|(_, row)| {
+            let stays = row.time >= pruning.before || !is_in_namespace(row);
+            if !stays {
+                log.bytes -= record_size(row);
+            }
+            stays
+        });
+        Ok((count - log.rows.len()) as u64)
     }
 
     fn remove_owner(&self, owner: &str, _: Instant) -> Result<(), StoreError> {
-        if let Some(owned) = self.lock(self.index(owner)).owners.remove(owner) {
-            self.release(owner, &owned);
+        let mut shard = self.lock(self.index(owner));
+        if let Some(owned) = shard.owners.remove(owner) {
+            self.release(&mut shard, owner, owned);
         }
         Ok(())
     }
@@ -231,11 +275,10 @@ impl Backend for Memory {
     fn remove_idle_sessions(&self, before: Time, _: Instant) -> Result<u64, StoreError> {
         let mut removed = 0;
         for index in 0..SHARDS {
-            let owners = &mut self.lock(index).owners;
-            for (owner, owned) in
-                owners.extract_if(|owner, owned| owner.starts_with(SESSION) && owned.last_used <= before)
-            {
-                self.release(&owner, &owned);
+            let mut shard = self.lock(index);
+            let idle = shard.owners.extract_if(|owner, owned| owner.starts_with(SESSION) && owned.last_used <= before);
+            for (owner, owned) in idle.collect::<Vec<_>>() {
+                self.release(&mut shard, &owner, owned);
                 removed += 1;
             }
         }

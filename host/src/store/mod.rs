@@ -4,7 +4,9 @@
 //! its writes and its record only if all that it read is unchanged; if not, it is made again. So a
 //! decision is one atomic step, and one that reads nothing waits for no other.
 
+mod attempts;
 mod backend;
+mod format;
 mod memory;
 #[cfg(feature = "postgres")]
 mod postgres;
@@ -19,17 +21,23 @@ use std::time::{Duration, Instant, SystemTime};
 
 use crate::time::Time;
 use crate::{Clock, Record, RecordFilter};
-pub(crate) use backend::{Backend, Key, Row};
+pub(crate) use attempts::Attempts;
+use attempts::Queues;
+use backend::{Backend, Handle};
+pub(crate) use backend::{Expiry, Pruning, Row};
+pub(crate) use format::{APPROVALS, EntryKind, Key, REMEMBERED, Tenant, digest};
 pub(crate) use transaction::Transaction;
 
 /// How long an operation outside a decision waits for the store.
-const PATIENCE: Duration = Duration::from_secs(10);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Keeps state, approvals and the audit log. It is cheap to clone, and several hosts can share one.
 #[derive(Clone)]
 pub struct Store {
-    pub(crate) backend: Arc<dyn Backend>,
-    clock: Arc<dyn Clock>,
+    pub(crate) backend: Handle,
+    queues: Arc<Queues>,
+    /// `None` is the system's.
+    pub(crate) clock: Option<Arc<dyn Clock>>,
 }
 
 /// Why a store could not be opened, read or written.
@@ -84,7 +92,10 @@ impl Store {
     ///
     /// A file is created, for its owner only, if there is none. So are the tables in a database. A server that
     /// cannot be reached is no error here: decisions are denied until it can. Each kind needs its cargo feature.
+    ///
+    /// A store of an earlier format is upgraded, after which earlier releases refuse it.
     pub fn open(place: impl AsRef<Path>) -> Result<Self, StoreError> {
+        let _delay = crate::fork::delay();
         let place = place.as_ref();
         match place.to_str().and_then(|url| Some((url, url.split_once("://")?.0))) {
             #[cfg(feature = "sqlite")]
@@ -98,51 +109,46 @@ impl Store {
         }
     }
 
-    /// Uses another clock for `event.time`, records and expiry. Timeouts keep to real time.
+    /// Uses another clock for `event.time`, records, expiry and timeouts. Waiting for the store keeps to real time.
     #[must_use]
     pub fn with_clock(self, clock: impl Clock) -> Self {
-        Self { clock: Arc::new(clock), ..self }
+        Self { clock: Some(Arc::new(clock)), ..self }
     }
 
     /// The records that match, oldest first. One that is damaged has the kind `unreadable`.
     pub fn records(&self, filter: &RecordFilter) -> Result<Vec<Record>, StoreError> {
-        let rows = self.backend.records(filter, patience())?;
+        let rows = self.backend.open().records(filter, patience())?;
         Ok(rows.into_iter().map(|(sequence, json)| Record::read(sequence, &json)).collect())
-    }
-
-    /// Removes the records from before a time, and returns how many there were.
-    pub fn prune_records(&self, before: SystemTime) -> Result<u64, StoreError> {
-        self.backend.prune(before.into(), patience())
     }
 
     /// Forgets a session's state, labels, approvals and remembered answers. Its records stay.
     pub fn end_session(&self, session: &str) -> Result<(), StoreError> {
-        self.backend.remove_owner(&Key::session_owner(session), patience())
+        self.backend.open().remove_owner(&Key::session_owner(session), patience())
     }
 
     /// Ends each session that has had no decision for this long, and returns how many had anything to forget.
     pub fn expire_sessions(&self, idle: Duration) -> Result<u64, StoreError> {
-        self.backend.remove_idle_sessions(self.now().before(idle), patience())
+        self.backend.open().remove_idle_sessions(self.now().before(idle), patience())
     }
 
     fn new(backend: impl Backend) -> Self {
-        Self { backend: Arc::new(backend), clock: Arc::new(SystemTime::now) }
+        Self { backend: Handle(Arc::new(backend)), queues: Arc::new(Queues::new()), clock: None }
     }
 
     pub(crate) fn now(&self) -> Time {
-        self.clock.now().into()
+        self.clock.as_ref().map_or_else(SystemTime::now, |clock| clock.now()).into()
     }
 
     /// The entries whose name starts so, whoever owns them.
     ///
     /// A damaged one must not hide the rest, and is left out. Each decision that needs it is denied, and names it.
     pub(crate) fn scan<T: serde::de::DeserializeOwned>(&self, prefix: &str) -> Result<Vec<(Key, T)>, StoreError> {
-        let entries = self.backend.scan(prefix, patience())?;
+        let entries = self.backend.open().scan(prefix, patience())?;
         let mut readable = Vec::with_capacity(entries.len());
         for (key, json) in entries {
             match serde_json::from_str(&json) {
                 Ok(value) => readable.push((key, value)),
-                Err(_) => tracing::error!(error = %self.backend.damaged(&key), "an entry is left out"),
+                Err(_) => tracing::error!(error = %self.backend.open().damaged(&key), "an entry is left out"),
             }
         }
         Ok(readable)
@@ -151,28 +157,30 @@ impl Store {
     /// Runs `change` as one atomic step, again if another writer came between.
     pub(crate) fn atomically<T, E: From<StoreError>>(
         &self,
-        mut change: impl FnMut(&Transaction) -> Result<T, E>,
+        tenant: &Tenant,
+        mut change: impl FnMut(&Arc<Transaction>) -> Result<T, E>,
     ) -> Result<T, E> {
         let deadline = patience();
-        self.backend.prepare(deadline)?;
-        while Instant::now() < deadline {
-            let transaction = Transaction::new(self);
+        let mut attempts = Attempts::new(self, tenant);
+        let mut transaction = Arc::new(attempts.first());
+        transaction.prepare()?;
+        loop {
             let value = change(&transaction)?;
-            if transaction.commit(None)?.is_none() {
-                return Ok(value);
+            match transaction.commit(None)? {
+                None => return Ok(value),
+                Some(changed) => transaction = Arc::new(attempts.after_conflict(&changed, deadline)?),
             }
         }
-        Err(self.backend.unavailable(&"other writers kept changing it").into())
     }
 }
 
-fn patience() -> Instant {
+pub(crate) fn patience() -> Instant {
     Instant::now() + PATIENCE
 }
 
 impl fmt::Debug for Store {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Store").field(&self.backend.name()).finish()
+        f.debug_tuple("Store").field(&self.backend.open().name()).finish()
     }
 }
 

@@ -1,21 +1,22 @@
 //! Gathers the reads, writes and records of one atomic step.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::backend::{Batch, Content, Touched};
-use super::{Backend, Key, PATIENCE, Row, Store, StoreError};
+use super::backend::{Batch, Content, Handle, Touched};
+use super::{Expiry, Key, PATIENCE, Row, Store, StoreError, Tenant};
+use crate::fault::may_fail;
 use crate::time::Time;
 
 /// The least time that the store gets, so that a decision that ran out of time can still be recorded.
 const GRACE: Duration = Duration::from_millis(250);
 
 pub(crate) struct Transaction {
-    pub(crate) backend: Arc<dyn Backend>,
+    pub(crate) backend: Handle,
+    pub(crate) tenant: Tenant,
     /// The one time that the whole step happens at.
     pub(crate) now: Time,
     gathered: Mutex<Gathered>,
@@ -29,8 +30,18 @@ struct Gathered {
 }
 
 impl Transaction {
-    pub(crate) fn new(store: &Store) -> Self {
-        Self { backend: Arc::clone(&store.backend), now: store.now(), gathered: Mutex::default() }
+    pub(crate) fn new(store: &Store, tenant: &Tenant) -> Self {
+        Self { backend: store.backend.clone(), tenant: tenant.clone(), now: store.now(), gathered: Mutex::default() }
+    }
+
+    /// Reaches the store if it has not been reached yet, so that digests have their key.
+    pub(crate) fn prepare(&self) -> Result<(), StoreError> {
+        may_fail("reaching the store", || self.unavailable(&"a test made it fail"))?;
+        self.backend.open().prepare(self.store_deadline())
+    }
+
+    pub(crate) fn unavailable(&self, detail: &dyn std::fmt::Display) -> StoreError {
+        self.backend.open().unavailable(detail)
     }
 
     /// Makes the store give up sooner than it would.
@@ -38,9 +49,13 @@ impl Transaction {
         self.gathered.lock().deadline = Some(deadline);
     }
 
-    /// When to stop waiting for something outside the process.
-    pub(crate) fn deadline(&self) -> Instant {
+    fn store_deadline(&self) -> Instant {
         limit(self.gathered.lock().deadline)
+    }
+
+    /// When to give up work for this step that waits on something other than the store.
+    pub(crate) fn deadline(&self) -> Instant {
+        self.gathered.lock().deadline.unwrap_or_else(super::patience)
     }
 
     /// Reads an entry, with this transaction's own writes.
@@ -50,13 +65,22 @@ impl Transaction {
     }
 
     pub(crate) fn damaged(&self, key: &Key) -> StoreError {
-        self.backend.damaged(key)
+        self.backend.open().damaged(key)
     }
 
     /// Writes an entry, or removes it.
-    pub(crate) fn put<T: Serialize>(&self, key: Key, value: Option<&T>) -> Result<(), StoreError> {
+    pub(crate) fn put<T: Serialize>(&self, key: &Key, value: Option<&T>, expiry: Expiry) -> Result<(), StoreError> {
         let content = self.encode(value)?;
-        self.with_entry(&key, |entry| entry.after = content)
+        self.with_entry(key, |entry| {
+            let is_unchanged = content == entry.before && (content.is_none() || expiry == Expiry::Never);
+            entry.write = (!is_unchanged).then_some(expiry);
+            entry.after = content;
+        })
+    }
+
+    /// Changes when an entry expires, and nothing else.
+    pub(crate) fn reschedule(&self, key: &Key, expiry: Expiry) -> Result<(), StoreError> {
+        self.with_entry(key, |entry| entry.write = Some(expiry))
     }
 
     /// Reads a list, which is empty if there is no such entry.
@@ -64,14 +88,16 @@ impl Transaction {
         Ok(self.get(key)?.unwrap_or_default())
     }
 
-    pub(crate) fn put_list<T: Serialize>(&self, key: Key, items: &[T]) -> Result<(), StoreError> {
-        self.put(key, Some(&items).filter(|items| !items.is_empty()))
+    pub(crate) fn put_list<T: Serialize>(&self, key: &Key, items: &[T], expiry: Expiry) -> Result<(), StoreError> {
+        self.put(key, Some(&items).filter(|items| !items.is_empty()), expiry)?;
+        // The list may be as it was, and have been due.
+        if items.is_empty() { Ok(()) } else { self.reschedule(key, expiry) }
     }
 
     /// Takes an entry to hold this, without reading it. Only for a transaction that is never committed.
     pub(crate) fn assume<T: Serialize>(&self, key: Key, value: Option<&T>) -> Result<(), StoreError> {
         let content = self.encode(value)?;
-        self.gathered.lock().entries.push(Touched { key, before: content.clone(), after: content });
+        self.gathered.lock().entries.push(Touched { key, before: content.clone(), after: content, write: None });
         Ok(())
     }
 
@@ -82,7 +108,10 @@ impl Transaction {
 
     /// Takes back all writes. What was read must still be unchanged to commit.
     pub(crate) fn undo(&self) {
-        self.gathered.lock().entries.iter_mut().for_each(|entry| entry.after = entry.before.clone());
+        for entry in &mut self.gathered.lock().entries {
+            entry.after = entry.before.clone();
+            entry.write = None;
+        }
     }
 
     pub(crate) fn record(&self, row: Row) {
@@ -91,17 +120,26 @@ impl Transaction {
 
     /// Commits, unless an entry that was read has changed: then this returns its key.
     pub(crate) fn commit(&self, session: Option<&str>) -> Result<Option<Key>, StoreError> {
-        let Gathered { entries, records, deadline } = std::mem::take(&mut *self.gathered.lock());
-        self.backend.commit(Batch { entries, records, session, time: self.now }, limit(deadline))
+        self.commit_at(session, self.now)
     }
 
-    /// A keyed digest, so that what is stored cannot be used to guess a secret in the value.
-    pub(crate) fn hasher(&self) -> blake3::Hasher {
-        blake3::Hasher::new_keyed(self.backend.secret())
+    /// [`commit`](Self::commit), without counting as a use of the sessions whose entries it writes.
+    pub(crate) fn commit_upkeep(&self) -> Result<Option<Key>, StoreError> {
+        self.commit_at(None, Time::default())
+    }
+
+    fn commit_at(&self, session: Option<&str>, time: Time) -> Result<Option<Key>, StoreError> {
+        let Gathered { entries, records, deadline } = std::mem::take(&mut *self.gathered.lock());
+        may_fail("committing", || self.unavailable(&"a test made it fail"))?;
+        self.backend.open().commit(Batch { entries, records, session, time }, limit(deadline))
+    }
+
+    pub(super) fn hasher(&self) -> blake3::Hasher {
+        blake3::Hasher::new_keyed(self.backend.open().secret())
     }
 
     fn encode<T: Serialize>(&self, value: Option<&T>) -> Result<Content, StoreError> {
-        let json = value.map(serde_json::to_string).transpose().map_err(|error| self.backend.unavailable(&error))?;
+        let json = value.map(serde_json::to_string).transpose().map_err(|error| self.unavailable(&error))?;
         Ok(json.map(Into::into))
     }
 
@@ -110,8 +148,9 @@ impl Transaction {
         if let Some(entry) = entries.iter_mut().find(|entry| entry.key == *key) {
             return Ok(act(entry));
         }
-        let content = self.backend.get(key, limit(*deadline))?;
-        let mut entry = Touched { key: key.clone(), before: content.clone(), after: content };
+        may_fail("reading an entry", || self.unavailable(&"a test made it fail"))?;
+        let content = self.backend.open().get(key, limit(*deadline))?;
+        let mut entry = Touched { key: key.clone(), before: content.clone(), after: content, write: None };
         let value = act(&mut entry);
         entries.push(entry);
         Ok(value)

@@ -2,6 +2,9 @@
 //!
 //! It takes an advisory lock on each entry that it read, which also covers an entry that does not exist
 //! yet. Only a writer's lock excludes others, so different sessions do not wait for each other.
+//!
+//! Those that lose a conflict queue on a lock for the entry's owner. While anyone is in that queue, a newcomer
+//! who would write there joins it too, so that the one whose turn it is does not lose again.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
@@ -10,12 +13,18 @@ use tokio_postgres::types::Type;
 use tokio_postgres::{Client, SimpleQueryMessage};
 
 use super::pool::{Failure, Outcome};
-use crate::store::backend::{Content, FORMAT_VERSION, Key, Row, SESSION, Touched};
+use crate::store::backend::{Content, Row, Touched};
+use crate::store::format::migrations::VERSION;
+use crate::store::format::{Key, SESSION};
 use crate::time::Time;
 
 /// The keys of advisory locks, in the space of two integers. The first is "cwrd".
 pub(super) const SETUP_LOCK: &str = "1668772452, 1";
 pub(super) const LOG_LOCK: &str = "1668772452, 2";
+/// The same, as a condition on `pg_locks`.
+pub(super) const IS_LOG_LOCK: &str = "locktype = 'advisory' AND classid = 1668772452 AND objid = 2 AND objsubid = 2";
+/// The first integer of each queue's lock.
+const QUEUE_LOCKS: i32 = 1_668_772_453;
 
 /// The digest that an entry or an owner is found by. It is part of the stored format.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,6 +48,38 @@ impl Id {
     }
 }
 
+/// The second integer of the lock of this key's queue.
+fn queue_of(key: &Key) -> i32 {
+    Id::of_owner(&key.owner).lock() as i32
+}
+
+/// Begins a transaction, and waits in it for this writer's turn.
+pub(super) async fn join_queue(client: &Client, key: &Key, deadline: Instant) -> Outcome<()> {
+    begin(client, deadline).await?;
+    let sql = "SELECT pg_advisory_xact_lock($1, $2)";
+    client.query_typed(sql, &[(&QUEUE_LOCKS, Type::INT4), (&queue_of(key), Type::INT4)]).await?;
+    Ok(())
+}
+
+/// Begins a transaction. Returns the key of an entry to be written for which others are queuing.
+pub(super) async fn begin_unless_queued(
+    client: &Client,
+    entries: &[Touched],
+    deadline: Instant,
+) -> Outcome<Option<Key>> {
+    begin(client, deadline).await?;
+    let written = entries.iter().filter(|entry| entry.write.is_some());
+    let queues: BTreeMap<_, _> = written.map(|entry| (queue_of(&entry.key), &entry.key)).collect();
+    for (queue, key) in queues {
+        let sql = "SELECT pg_try_advisory_xact_lock_shared($1, $2)";
+        let row = client.query_typed_one(sql, &[(&QUEUE_LOCKS, Type::INT4), (&queue, Type::INT4)]).await?;
+        if !row.try_get::<_, bool>(0)? {
+            return Ok(Some(key.clone()));
+        }
+    }
+    Ok(None)
+}
+
 /// The server gives up when the caller does, so a host that stalls holds no lock for long.
 pub(super) async fn begin(client: &Client, deadline: Instant) -> Outcome<()> {
     let millis = deadline.saturating_duration_since(Instant::now()).as_millis().max(1);
@@ -52,7 +93,7 @@ pub(super) async fn begin(client: &Client, deadline: Instant) -> Outcome<()> {
     };
     // A later release may have upgraded the tables since they were opened.
     match client.simple_query(&sql).await?.iter().find_map(version) {
-        Some(FORMAT_VERSION) => Ok(()),
+        Some(VERSION) => Ok(()),
         other => Err(Failure::Version(other.unwrap_or(0))),
     }
 }
@@ -73,7 +114,7 @@ pub(super) async fn lock_and_compare(client: &Client, entries: &[Touched]) -> Ou
     let mut locks = BTreeMap::<i64, bool>::new();
     for entry in entries {
         locks.entry(Id::of_owner(&entry.key.owner).lock()).or_default();
-        *locks.entry(Id::of_entry(&entry.key).lock()).or_default() |= entry.after != entry.before;
+        *locks.entry(Id::of_entry(&entry.key).lock()).or_default() |= entry.write.is_some();
     }
     let (keys, writes): (Vec<_>, Vec<_>) = locks.into_iter().unzip();
     let sql = "SELECT CASE WHEN writes THEN pg_advisory_xact_lock(key) ELSE pg_advisory_xact_lock_shared(key) END
@@ -94,13 +135,15 @@ pub(super) async fn write_entries(
     time: Time,
 ) -> Outcome<()> {
     let (mut sessions, time) = (BTreeSet::new(), time.millis());
-    for Touched { key, after, .. } in entries.iter().filter(|entry| entry.after != entry.before) {
+    for Touched { key, after, write, .. } in entries {
+        let Some(expiry) = write else { continue };
         let (id, owner) = (Id::of_entry(key), Id::of_owner(&key.owner));
         let Some(json) = after.as_deref() else {
             client.query_typed("DELETE FROM callward_entries WHERE id = $1", &[(&id.bytes(), Type::BYTEA)]).await?;
             continue;
         };
-        let sql = "INSERT INTO callward_entries VALUES ($1, $2, $3, $4, $5) ON CONFLICT (id) DO UPDATE SET json = $5";
+        let sql = "INSERT INTO callward_entries VALUES ($1, $2, $3, $4, $5, $6)
+            ON CONFLICT (id) DO UPDATE SET json = $5, expires = $6";
         client
             .query_typed(
                 sql,
@@ -110,6 +153,7 @@ pub(super) async fn write_entries(
                     (&key.owner.as_bytes(), Type::BYTEA),
                     (&key.name, Type::TEXT),
                     (&json, Type::TEXT),
+                    (&expiry.time().map(Time::millis), Type::INT8),
                 ],
             )
             .await?;
@@ -133,8 +177,8 @@ pub(super) async fn write_entries(
 
 pub(super) async fn append(client: &Client, records: &[Row]) -> Outcome<()> {
     let sql = format!(
-        "INSERT INTO callward_records (id, time, session, server, tool, result, cause, json)
-         SELECT $1, $2, $3, $4, $5, $6, $7, $8 FROM pg_advisory_xact_lock_shared({LOG_LOCK})"
+        "INSERT INTO callward_records (id, time, session, server, tool, result, cause, json, namespace)
+         SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9 FROM pg_advisory_xact_lock_shared({LOG_LOCK})"
     );
     for row in records {
         client
@@ -149,6 +193,7 @@ pub(super) async fn append(client: &Client, records: &[Row]) -> Outcome<()> {
                     (&row.result.map(|result| result.as_str()), Type::TEXT),
                     (&row.cause.map(|cause| cause.as_str()), Type::TEXT),
                     (&row.json, Type::TEXT),
+                    (&row.namespace.as_str(), Type::TEXT),
                 ],
             )
             .await?;

@@ -3,30 +3,40 @@
 mod address;
 mod commit;
 mod pool;
+mod records;
+mod tables;
 
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio_postgres::Client;
 use tokio_postgres::types::Type;
 
-use super::backend::{Backend, Batch, Content, FORMAT_VERSION, Key};
+use super::backend::{Backend, Batch, Content, Pruning};
+use super::format::Key;
+use super::format::migrations::VERSION;
 use super::{patience, random};
 use crate::time::Time;
 use crate::{RecordFilter, StoreError};
 use address::Address;
-use commit::{Id, LOG_LOCK, SETUP_LOCK, begin};
-use pool::{Failure, Outcome, Pool};
+use commit::{Id, begin};
+use pool::{Failure, Lease, Outcome, Pool};
 
 /// How long opening waits for a server. If there is none, each later use tries again.
 const FIRST_WAIT: Duration = Duration::from_secs(3);
 
+/// How long an upgrade of the tables may take. It indexes the whole log, and would never end if it were cut short.
+const UPGRADE_TIMEOUT: Duration = Duration::from_secs(600);
+
 pub(super) struct Postgres {
     name: String,
-    pool: Pool,
+    pool: Arc<Pool>,
     secret: OnceLock<[u8; 32]>,
     /// Keys the digest in a record of a refusal that is made before the server has been reached.
     stand_in_secret: [u8; 32],
+    /// In a store that [`Backend::queue_for`] gave: the connection whose open transaction holds the turn.
+    turn: Mutex<Option<Lease>>,
 }
 
 impl Postgres {
@@ -35,7 +45,8 @@ impl Postgres {
         let address = Address::parse(url).map_err(invalid)?;
         let store = Self {
             name: address.name.clone(),
-            pool: Pool::new(address),
+            pool: Arc::new(Pool::new(address)),
+            turn: Mutex::new(None),
             secret: OnceLock::new(),
             stand_in_secret: random(),
         };
@@ -57,13 +68,23 @@ impl Postgres {
     }
 
     fn set_up(&self, deadline: Instant) -> Outcome<()> {
-        if self.secret.get().is_none() {
-            let secret = self.pool.run(deadline, async |client| create_tables(&client).await)?;
-            self.secret.get_or_init(|| secret);
+        if self.secret.get().is_some() {
+            return Ok(());
         }
+        let (found, lease) = self.pool.run(deadline, None, async |client| tables::identify(&client).await)?;
+        let (secret, lease) = match found {
+            Some((VERSION, secret)) => (secret, lease),
+            older => {
+                let deadline = if older.is_some() { Instant::now() + UPGRADE_TIMEOUT } else { deadline };
+                self.pool.run(deadline, Some(lease), async |client| tables::upgrade(&client).await)?
+            }
+        };
+        lease.give_back();
+        self.secret.get_or_init(|| secret);
         Ok(())
     }
 
+    /// Runs work that leaves no transaction open.
     fn run<T, Work>(
         &self,
         deadline: Instant,
@@ -73,13 +94,30 @@ impl Postgres {
         T: Send + 'static,
         Work: Future<Output = Outcome<T>> + Send,
     {
-        self.set_up(deadline).and_then(|()| self.pool.run(deadline, work)).map_err(|failure| self.explain(failure))
+        let (value, lease) = self.run_on(deadline, None, work)?;
+        lease.give_back();
+        Ok(value)
+    }
+
+    fn run_on<T, Work>(
+        &self,
+        deadline: Instant,
+        lease: Option<Lease>,
+        work: impl FnOnce(Arc<Client>) -> Work + Send + 'static,
+    ) -> Result<(T, Lease), StoreError>
+    where
+        T: Send + 'static,
+        Work: Future<Output = Outcome<T>> + Send,
+    {
+        self.set_up(deadline)
+            .and_then(|()| self.pool.run(deadline, lease, work))
+            .map_err(|failure| self.explain(failure))
     }
 
     fn explain(&self, failure: Failure) -> StoreError {
         let name = self.name.clone();
         match failure {
-            Failure::Version(version) if version > FORMAT_VERSION => StoreError::Newer { name, version },
+            Failure::Version(version) if version > VERSION => StoreError::Newer { name, version },
             Failure::Version(_) => {
                 StoreError::Damaged { name, detail: "its table callward_meta cannot be read".to_owned() }
             }
@@ -106,28 +144,8 @@ impl Postgres {
     }
 }
 
-/// Hosts that start together take turns, and only the first finds no tables.
-async fn create_tables(client: &Client) -> Outcome<[u8; 32]> {
-    client
-        .batch_execute(&format!("BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({SETUP_LOCK})"))
-        .await?;
-    let exists = "SELECT EXISTS (SELECT FROM pg_tables WHERE tablename = 'callward_meta' AND schemaname = ANY (current_schemas(false)))";
-    if !client.query_typed_one(exists, &[]).await?.try_get::<_, bool>(0)? {
-        client.batch_execute(include_str!("schema.sql")).await?;
-        let secret = random::<32>().to_vec();
-        client
-            .query_typed(
-                "INSERT INTO callward_meta VALUES ($1, $2)",
-                &[(&FORMAT_VERSION, Type::INT8), (&secret, Type::BYTEA)],
-            )
-            .await?;
-    }
-    let row = client.query_typed_opt("SELECT * FROM callward_meta", &[]).await?.ok_or(Failure::Version(0))?;
-    client.batch_execute("COMMIT").await?;
-    match row.try_get("version")? {
-        FORMAT_VERSION => row.try_get::<_, &[u8]>("secret")?.try_into().map_err(|_| Failure::Version(0)),
-        version => Err(Failure::Version(version)),
-    }
+fn key_of(row: &tokio_postgres::Row) -> Outcome<Key> {
+    Ok(Key { owner: String::from_utf8_lossy(row.try_get(0)?).into_owned(), name: row.try_get(1)? })
 }
 
 impl Backend for Postgres {
@@ -145,23 +163,54 @@ impl Backend for Postgres {
 
     fn get(&self, key: &Key, deadline: Instant) -> Result<Content, StoreError> {
         let id = Id::of_entry(key);
-        self.run(deadline, async move |client| commit::read(&client, id).await)
+        let mut turn = self.turn.lock();
+        let Some(lease) = turn.take() else {
+            drop(turn);
+            return self.run(deadline, async move |client| commit::read(&client, id).await);
+        };
+        let (content, lease) =
+            self.run_on(deadline, Some(lease), async move |client| commit::read(&client, id).await)?;
+        *turn = Some(lease);
+        Ok(content)
+    }
+
+    fn queue_for(&self, key: &Key, deadline: Instant) -> Result<Option<Arc<dyn Backend>>, StoreError> {
+        let key = key.clone();
+        let join = async move |client: Arc<Client>| commit::join_queue(&client, &key, deadline).await;
+        let ((), lease) = self.run_on(deadline, None, join)?;
+        Ok(Some(Arc::new(Self {
+            name: self.name.clone(),
+            pool: Arc::clone(&self.pool),
+            secret: self.secret.clone(),
+            stand_in_secret: self.stand_in_secret,
+            turn: Mutex::new(Some(lease)),
+        })))
     }
 
     fn commit(&self, batch: Batch, deadline: Instant) -> Result<Option<Key>, StoreError> {
         let Batch { entries, records, session, time } = batch;
         let session = session.map(Key::session_owner);
-        self.run(deadline, async move |client| {
-            begin(&client, deadline).await?;
-            if let Some(changed) = commit::lock_and_compare(&client, &entries).await? {
+        let turn = self.turn.lock().take();
+        let has_turn = turn.is_some();
+        let (changed, lease) = self.run_on(deadline, turn, async move |client| {
+            let mut changed = None;
+            if !has_turn {
+                changed = commit::begin_unless_queued(&client, &entries, deadline).await?;
+            }
+            if changed.is_none() {
+                changed = commit::lock_and_compare(&client, &entries).await?;
+            }
+            if changed.is_some() {
                 client.batch_execute("ROLLBACK").await?;
-                return Ok(Some(changed));
+                return Ok(changed);
             }
             commit::write_entries(&client, &entries, session.as_deref(), time).await?;
             commit::append(&client, &records).await?;
             client.batch_execute("COMMIT").await?;
             Ok(None)
-        })
+        })?;
+        lease.give_back();
+        Ok(changed)
     }
 
     fn scan(&self, prefix: &str, deadline: Instant) -> Result<Vec<(Key, Arc<str>)>, StoreError> {
@@ -169,65 +218,25 @@ impl Backend for Postgres {
         self.run(deadline, async move |client| {
             let sql = "SELECT owner, name, json FROM callward_entries WHERE name >= $1 AND name < $2";
             let rows = client.query_typed(sql, &[(&range.0, Type::TEXT), (&range.1, Type::TEXT)]).await?;
-            let entry = |row: &tokio_postgres::Row| {
-                let key = Key { owner: String::from_utf8_lossy(row.try_get(0)?).into_owned(), name: row.try_get(1)? };
-                Ok((key, row.try_get::<_, &str>(2)?.into()))
-            };
-            rows.iter().map(entry).collect()
+            rows.iter().map(|row| Ok((key_of(row)?, row.try_get::<_, &str>(2)?.into()))).collect()
         })
     }
 
     fn records(&self, filter: &RecordFilter, deadline: Instant) -> Result<Vec<(u64, String)>, StoreError> {
         let filter = filter.clone();
-        self.run(deadline, async move |client| {
-            // Records can commit out of order. Once no writer holds this lock, all up to the last are in.
-            begin(&client, deadline.min(Instant::now() + Duration::from_secs(1))).await?;
-            client.batch_execute(&format!("SELECT pg_advisory_xact_lock({LOG_LOCK})")).await?;
-            let last: Option<i64> =
-                client.query_typed_one("SELECT max(sequence) FROM callward_records", &[]).await?.try_get(0)?;
-            client.batch_execute("COMMIT").await?;
+        self.run(deadline, async move |client| records::search(&client, filter).await)
+    }
 
-            let sql = format!(
-                "SELECT sequence, json FROM callward_records
-                 WHERE sequence > $1 AND sequence <= $2 AND ($3 IS NULL OR session = $3) AND ($4 IS NULL OR id = $4)
-                   AND ($5 IS NULL OR $5 IN (tool, server || '/'::bytea || tool))
-                   AND ($6 IS NULL OR result = $6) AND ($7 IS NULL OR cause = $7)
-                   AND ($8 IS NULL OR time >= $8) AND ($9 IS NULL OR time < $9)
-                 ORDER BY sequence {} LIMIT $10",
-                if filter.from_the_end { "DESC" } else { "ASC" },
-            );
-            let rows = client
-                .query_typed(
-                    &sql,
-                    &[
-                        (&i64::try_from(filter.after).unwrap_or(i64::MAX), Type::INT8),
-                        (&last, Type::INT8),
-                        (&filter.session.map(String::into_bytes), Type::BYTEA),
-                        (&filter.id, Type::TEXT),
-                        (&filter.tool.map(String::into_bytes), Type::BYTEA),
-                        (&filter.result.map(|result| result.as_str()), Type::TEXT),
-                        (&filter.cause.map(|cause| cause.as_str()), Type::TEXT),
-                        (&filter.since.map(Time::millis), Type::INT8),
-                        (&filter.until.map(Time::millis), Type::INT8),
-                        (&filter.limit.and_then(|limit| i64::try_from(limit).ok()), Type::INT8),
-                    ],
-                )
-                .await?;
-            let mut records = rows
-                .iter()
-                .map(|row| Ok((row.try_get::<_, i64>(0)?.unsigned_abs(), row.try_get(1)?)))
-                .collect::<Outcome<Vec<_>>>()?;
-            records.sort_unstable();
-            Ok(records)
+    fn due(&self, now: Time, limit: u32, deadline: Instant) -> Result<Vec<Key>, StoreError> {
+        self.run(deadline, async move |client| {
+            let sql = "SELECT owner, name FROM callward_entries WHERE expires <= $1 ORDER BY expires LIMIT $2";
+            let rows = client.query_typed(sql, &[(&now.millis(), Type::INT8), (&i64::from(limit), Type::INT8)]).await?;
+            rows.iter().map(key_of).collect()
         })
     }
 
-    fn prune(&self, before: Time, _: Instant) -> Result<u64, StoreError> {
-        let sql = "WITH gone AS (
-                DELETE FROM callward_records WHERE sequence IN (SELECT sequence FROM callward_records WHERE time < $1 LIMIT 5000)
-                RETURNING 1)
-            SELECT count(*), count(*) FROM gone";
-        self.in_parts(sql, before)
+    fn prune(&self, pruning: Pruning, deadline: Instant) -> Result<u64, StoreError> {
+        self.run(deadline, async move |client| records::prune(&client, pruning, deadline).await)
     }
 
     fn remove_owner(&self, owner: &str, deadline: Instant) -> Result<(), StoreError> {

@@ -2,16 +2,19 @@
 
 use std::error::Error;
 use std::sync::{Arc, mpsc};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::runtime::Runtime;
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_postgres::Client;
 
 use super::address::{Address, ConnectError};
+use crate::fork;
 
 const MAX_CONNECTIONS: usize = 16;
+/// A NAT or a firewall may have dropped a connection that was idle for longer, without a word.
+const MAX_IDLE: Duration = Duration::from_secs(60);
 
 pub(super) type Outcome<T> = Result<T, Failure>;
 
@@ -50,14 +53,44 @@ pub(super) struct Pool {
 }
 
 struct Running {
-    process: u32,
+    generation: u64,
     runtime: Runtime,
     connections: Arc<Connections>,
 }
 
 struct Connections {
-    idle: Mutex<Vec<Arc<Client>>>,
-    room: Semaphore,
+    /// Each with the time of its last use.
+    idle: Mutex<Vec<(Arc<Client>, Instant)>>,
+    room: Arc<Semaphore>,
+}
+
+/// A connection in use. Dropping it closes the connection, which also rolls back its transaction.
+pub(super) struct Lease {
+    client: Arc<Client>,
+    connections: Arc<Connections>,
+    _room: OwnedSemaphorePermit,
+}
+
+impl Lease {
+    async fn take(connections: Arc<Connections>, address: &Address) -> Outcome<Self> {
+        let room = Arc::clone(&connections.room).acquire_owned().await;
+        let room = room.map_err(|error| Failure::Other(error.to_string()))?;
+        let idle = {
+            let mut idle = connections.idle.lock();
+            idle.retain(|(client, since)| !client.is_closed() && since.elapsed() < MAX_IDLE);
+            idle.pop()
+        };
+        let client = match idle {
+            Some((client, _)) => client,
+            None => connect(address).await?,
+        };
+        Ok(Self { client, connections, _room: room })
+    }
+
+    /// For a connection that is in no transaction.
+    pub(super) fn give_back(self) {
+        self.connections.idle.lock().push((self.client, Instant::now()));
+    }
 }
 
 impl Pool {
@@ -65,12 +98,13 @@ impl Pool {
         Self { address: Arc::new(address), running: Mutex::new(None) }
     }
 
-    /// A connection on which anything fails or is late is closed, which also rolls back its transaction.
+    /// Runs work on this connection, or else on any. One on which anything fails or is late is closed.
     pub(super) fn run<T, Work>(
         &self,
         deadline: Instant,
+        lease: Option<Lease>,
         work: impl FnOnce(Arc<Client>) -> Work + Send + 'static,
-    ) -> Outcome<T>
+    ) -> Outcome<(T, Lease)>
     where
         T: Send + 'static,
         Work: Future<Output = Outcome<T>> + Send,
@@ -80,15 +114,11 @@ impl Pool {
         let (runtime, connections) = self.running()?;
         runtime.spawn(async move {
             let attempt = async {
-                let _room = connections.room.acquire().await;
-                let idle = std::iter::from_fn(|| connections.idle.lock().pop()).find(|client| !client.is_closed());
-                let client = match idle {
-                    Some(client) => client,
-                    None => connect(&address).await?,
+                let lease = match lease {
+                    Some(lease) => lease,
+                    None => Lease::take(connections, &address).await?,
                 };
-                let value = work(Arc::clone(&client)).await?;
-                connections.idle.lock().push(client);
-                Ok(value)
+                Ok((work(Arc::clone(&lease.client)).await?, lease))
             };
             drop(sender.send(tokio::time::timeout_at(deadline.into(), attempt).await.unwrap_or_else(|_| Err(late()))));
         });
@@ -98,7 +128,7 @@ impl Pool {
     fn running(&self) -> Outcome<(tokio::runtime::Handle, Arc<Connections>)> {
         let mut slot = self.running.lock();
         // After `fork` the threads are gone, and the sockets are the parent's.
-        std::mem::forget(slot.take_if(|running| running.process != std::process::id()));
+        std::mem::forget(slot.take_if(|running| running.generation != fork::generation()));
         let running = match slot.take() {
             Some(running) => running,
             None => {
@@ -108,9 +138,9 @@ impl Pool {
                     .enable_all()
                     .build();
                 let connections =
-                    Arc::new(Connections { idle: Mutex::default(), room: Semaphore::new(MAX_CONNECTIONS) });
+                    Arc::new(Connections { idle: Mutex::default(), room: Arc::new(Semaphore::new(MAX_CONNECTIONS)) });
                 Running {
-                    process: std::process::id(),
+                    generation: fork::generation(),
                     runtime: runtime.map_err(|error| Failure::Other(error.to_string()))?,
                     connections,
                 }
@@ -124,7 +154,7 @@ impl Pool {
 impl Drop for Pool {
     fn drop(&mut self) {
         match self.running.get_mut().take() {
-            Some(running) if running.process == std::process::id() => running.runtime.shutdown_background(),
+            Some(running) if running.generation == fork::generation() => running.runtime.shutdown_background(),
             inherited => std::mem::forget(inherited),
         }
     }
@@ -137,7 +167,7 @@ async fn connect(address: &Address) -> Outcome<Arc<Client>> {
     // The driver would wait for ever for the reply to a query that nobody wants any more.
     let abandoned = async move {
         while user.strong_count() > 0 {
-            tokio::time::sleep(std::time::Duration::from_millis(500)).await;
+            tokio::time::sleep(Duration::from_millis(500)).await;
         }
     };
     tokio::spawn(async {

@@ -1,4 +1,4 @@
-//! Creates or checks an SQLite store's file.
+//! Creates, checks or upgrades an SQLite store's file.
 
 use std::fs;
 use std::path::Path;
@@ -8,7 +8,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 use crate::StoreError;
-use crate::store::backend::FORMAT_VERSION;
+use crate::store::format::migrations::{self, VERSION};
 use crate::store::{PATIENCE, random};
 
 /// Marks the file as callward's: "cwrd".
@@ -20,8 +20,12 @@ pub(super) fn connect(path: &Path) -> rusqlite::Result<Connection> {
     connection.busy_timeout(PATIENCE)?;
     // Closing must not write: the file may turn out to be one that we refuse.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-    // A used approval must stay used after a power cut. Pruned records are overwritten.
-    connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST; PRAGMA trusted_schema = OFF")?;
+    // A used approval must stay used after a power cut, which on macOS takes `fullfsync`. What is deleted is
+    // overwritten. A log that a large commit has swelled shrinks again.
+    connection.execute_batch(
+        "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; PRAGMA trusted_schema = OFF;
+         PRAGMA journal_size_limit = 8388608",
+    )?;
     Ok(connection)
 }
 
@@ -34,39 +38,81 @@ pub(super) fn open(path: &Path, name: &str) -> Result<(Connection, [u8; 32]), St
 
     create_file(path).map_err(unavailable)?;
     let mut connection = connect(path).map_err(sql)?;
-    if identity(&connection).map_err(sql)? == EMPTY {
+    let version = version(&connection).map_err(sql)?.ok_or_else(|| damaged("it is another program's database"))?;
+    if version > VERSION {
+        return Err(StoreError::Newer { name: name.to_owned(), version });
+    }
+    let check = |connection: &Connection| {
+        check_tables(connection).map_err(|error| match sql(error) {
+            StoreError::Unavailable { detail, .. } if !detail.contains("locked") => damaged(&detail),
+            other => other,
+        })
+    };
+    if version == 0 {
         // SQLite takes a file of one byte for an empty one.
         if fs::metadata(path).map_err(unavailable)?.len() == 1 {
             return Err(damaged("it is too short"));
         }
         make_private(path).map_err(unavailable)?;
-        create_tables(&mut connection).map_err(sql)?;
+        // This lets the file shrink, and can be chosen only before its first table.
+        again_while_busy(|| connection.pragma_update(None, "auto_vacuum", "INCREMENTAL")).map_err(sql)?;
+    } else {
+        check(&connection)?;
     }
-    match identity(&connection).map_err(sql)? {
-        (APPLICATION_ID, FORMAT_VERSION, _) => {}
-        (APPLICATION_ID, version, _) if version > FORMAT_VERSION => {
-            return Err(StoreError::Newer { name: name.to_owned(), version });
-        }
-        _ => return Err(damaged("it is another program's database")),
+    // Not only for a new file: a backup is not in this mode, and its readers would keep writers out.
+    again_while_busy(|| connection.pragma_update(None, "journal_mode", "WAL")).map_err(sql)?;
+    if marks(&connection).map_err(sql)? != (APPLICATION_ID, VERSION) {
+        upgrade(&mut connection, version).map_err(sql)?;
     }
-    let secret = check_tables(&connection).map_err(|error| match sql(error) {
-        StoreError::Unavailable { detail, .. } if !detail.contains("locked") => damaged(&detail),
-        other => other,
-    })?;
-    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false).map_err(sql)?;
+    let secret = check(&connection)?;
     Ok((connection, secret))
 }
 
-const EMPTY: (i64, i64, i64) = (0, 0, 0);
+/// Whose database the header says that it is, and of which version.
+fn marks(connection: &Connection) -> rusqlite::Result<(i64, i64)> {
+    let sql = "SELECT application_id, user_version FROM pragma_application_id, pragma_user_version";
+    connection.query_row(sql, [], |row| row.try_into())
+}
 
-/// Whose database it is, its format's version, and how many tables and indexes it has.
-fn identity(connection: &Connection) -> rusqlite::Result<(i64, i64, i64)> {
-    connection.query_row(
-        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
-         FROM pragma_application_id, pragma_user_version",
-        [],
-        |row| row.try_into(),
-    )
+/// The version of its format, which is 0 for an empty file. `None` if it is not callward's.
+fn version(connection: &Connection) -> rusqlite::Result<Option<i64>> {
+    // In one statement, since another process may be making the tables.
+    let sql = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema),
+            (SELECT count(*) FROM sqlite_schema WHERE name IN ('meta', 'owners', 'entries_by_name', 'records_by_session'))
+        FROM pragma_application_id, pragma_user_version";
+    match connection.query_row(sql, [], |row| <(i64, i64, i64, i64)>::try_from(row))? {
+        (0, 0, 0, _) => Ok(Some(0)),
+        (APPLICATION_ID, version @ 1.., ..) => Ok(Some(version)),
+        // A dump as SQL has our tables and no header. Version 1 kept its number only there.
+        (0, 0, _, 4) => {
+            let sql = "SELECT coalesce((SELECT CAST(value AS INTEGER) FROM meta WHERE name = 'version'), 1)";
+            connection.query_row(sql, [], |row| row.get(0)).map(Some)
+        }
+        _ => Ok(None),
+    }
+}
+
+/// Processes that start together take turns, and only the first finds anything to do.
+fn upgrade(connection: &mut Connection, found: i64) -> rusqlite::Result<()> {
+    if found > 0 {
+        for statement in migrations::after(found).take(1).flat_map(|migration| migration.sqlite_first) {
+            connection.execute_batch(statement)?;
+        }
+    }
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let Some(found @ ..=VERSION) = version(&transaction)? else { return Ok(()) };
+    for migration in migrations::after(found) {
+        for statement in migration.sqlite_first.iter().chain([&migration.sqlite]) {
+            transaction.execute_batch(statement)?;
+        }
+    }
+    if found == 0 {
+        transaction.execute("INSERT INTO meta VALUES ('secret', ?1)", [random::<32>()])?;
+    }
+    transaction.execute("INSERT OR REPLACE INTO meta VALUES ('version', CAST(?1 AS BLOB))", [VERSION])?;
+    transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+    transaction.pragma_update(None, "user_version", VERSION)?;
+    transaction.commit()
 }
 
 /// Reads the secret, and both ends of each table. A check of every page would slow each start.
@@ -82,23 +128,17 @@ fn check_tables(connection: &Connection) -> rusqlite::Result<[u8; 32]> {
     )
 }
 
-fn create_tables(connection: &mut Connection) -> rusqlite::Result<()> {
-    // Changing the journal's mode does not wait for a lock by itself.
+/// Changing the file's modes does not wait for a lock by itself.
+fn again_while_busy(change: impl Fn() -> rusqlite::Result<()>) -> rusqlite::Result<()> {
     let deadline = Instant::now() + PATIENCE;
-    while let Err(error) = connection.pragma_update(None, "journal_mode", "WAL") {
-        if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || Instant::now() > deadline {
-            return Err(error);
+    loop {
+        match change() {
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && Instant::now() < deadline => {
+                std::thread::sleep(Duration::from_millis(5));
+            }
+            outcome => return outcome,
         }
-        std::thread::sleep(Duration::from_millis(5));
     }
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    if identity(&transaction)? == EMPTY {
-        transaction.execute_batch(include_str!("schema.sql"))?;
-        transaction.execute("INSERT INTO meta VALUES ('secret', ?1)", [random::<32>()])?;
-        transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-        transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
-    }
-    transaction.commit()
 }
 
 /// SQLite gives its side files the mode of this one.

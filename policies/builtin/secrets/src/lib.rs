@@ -1,7 +1,7 @@
 //! The built-in policy that finds credentials and personal data, and denies, asks or masks.
 
 use callward_policy::{ConfigError, Error, Event, Outcome, Phase, Policy, Value, Verdict, json};
-use callward_secrets::{Finding, Kind, MASK, credentials, entries_of, items_of, mask, personal_data};
+use callward_secrets::{Finding, Kind, MASK, Personal, credentials, entries_of, items_of, mask, personal_data};
 use serde::Deserialize;
 
 #[derive(Deserialize)]
@@ -21,15 +21,6 @@ enum Action {
     Deny,
     Ask,
     Mask,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Personal {
-    Card,
-    NationalId,
-    Email,
-    Phone,
 }
 
 impl Default for Secrets {
@@ -83,14 +74,11 @@ impl Policy for Secrets {
 
 impl Secrets {
     fn wants(&self, kind: Kind) -> bool {
-        self.personal.contains(&match kind {
-            Kind::Token(_) => return self.tokens,
-            Kind::Named => return self.named,
-            Kind::Card => Personal::Card,
-            Kind::NationalId => Personal::NationalId,
-            Kind::Email => Personal::Email,
-            Kind::Phone => Personal::Phone,
-        })
+        match kind {
+            Kind::Token(_) => self.tokens,
+            Kind::Named => self.named,
+            _ => self.personal.iter().any(|&personal| kind == personal.into()),
+        }
     }
 
     /// `is_secret` says that the value stands under a name like `password`.
