@@ -3,7 +3,6 @@
 use std::error::Error;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
 
 use callward::{Answer, Approval, Cause, Event, Guarded, Store, Turn, Verdict};
 use serde_json::json;
@@ -29,10 +28,11 @@ async fn the_approver_sees_the_call_masked_and_the_tool_gets_it_whole() {
 
 #[test]
 fn waiting_uses_no_policys_time() {
-    let host = host(&[("a.cel", ASK), ("a.toml", "timeout = '400ms'"), ("callward.toml", "timeout = '600ms'")]);
-    let slow = host.with_approver(async |_| {
-        tokio::time::sleep(Duration::from_millis(800)).await;
-        Ok(Answer::reject())
+    let clock = StillClock::default();
+    let scratch = policies(&[("a.cel", ASK), ("a.toml", "timeout = '1s'"), ("callward.toml", "timeout = '1m'")]);
+    let slow = scratch.host_on(&Store::memory().with_clock(clock.clone())).with_approver(move |_| {
+        clock.advance(600);
+        async { Ok(Answer::reject()) }
     });
     assert_eq!(outcome(&slow.settle(&call("t", json!({})))), (Verdict::Deny, Cause::Rejected));
 }

@@ -41,9 +41,17 @@ async fn a_stuck_policy_blocks_neither_the_only_worker_nor_other_calls_and_stops
 #[tokio::test]
 async fn a_call_that_is_cancelled_after_its_policies_allowed_it_is_still_denied() {
     let stuck = "mode = 'monitor'\nfuel = 1_000_000_000_000_000\ntimeout = '1h'";
-    let host =
-        policies(&[("a.cel", ALLOW), ("b.toml", stuck)]).with("b.wasm", Guest::evaluating("(loop (br 0))")).host();
-    let patience = std::time::Duration::from_millis(200);
-    tokio::time::timeout(patience, host.evaluate_async(&call("t", json!({})))).await.unwrap_err();
-    assert_eq!(eventually(|| records(host.store(), "decision").pop()).cause(), Some(Cause::Timeout));
+    let replaces = "{'result': 'ALLOW', 'data': {'name': 't', 'arguments': {}}}";
+    let scratch = policies(&[("a.cel", replaces), ("b.toml", stuck), ("callward.toml", "timeout = '1h'")]);
+    let clock = WorkClock::default();
+    let host = scratch.with("b.wasm", Guest::evaluating("(loop (br 0))")).host_on(&clock.store());
+    let event = call("t", json!({"note": "taken out"}));
+    // Only the monitor, which runs last, has the clock read this often.
+    let is_spinning = tokio::task::spawn_blocking(move || eventually(|| (clock.millis() > 100).then_some(())));
+    tokio::select! {
+        decision = host.evaluate_async(&event) => panic!("{decision:?}"),
+        waited = is_spinning => waited.unwrap(),
+    }
+    let record = eventually(|| records(host.store(), "decision").pop());
+    assert_eq!((record.cause(), record.json().get("data")), (Some(Cause::Timeout), None));
 }

@@ -80,3 +80,26 @@ fn a_large_payload_is_cut_in_its_record_and_whole_in_its_approval() {
     assert_has(record.json()["data"]["$cut"]["excerpt"].as_str().unwrap(), "word word");
     assert!(record.json().to_string().len() < 5000);
 }
+
+#[test]
+fn the_log_masks_the_personal_data_that_the_folder_names_or_looks_for() {
+    let looks = "builtin = 'secrets'\nconfig = { action = 'deny', personal = ['card'] }";
+    let echoes = "{'result': 'ASK', 'reason': 'Mail ' + event.data.arguments.to + '?'}";
+    let host = host(&[("a.toml", looks), ("b.cel", echoes), ("callward.toml", "personal = ['email']")]);
+    let mail = |note| {
+        let arguments = json!({"to": "ann@example.com", "note": note, "phone": "212-555-0123"});
+        callward::Event::tool_call(&turn().with_actor("op@example.com"), "mail", arguments)
+    };
+    for card in [json!("4111 1111 1111 1111"), json!(4_111_111_111_111_111_u64)] {
+        assert_eq!(host.evaluate(&mail(card)).policy(), Some("a"));
+    }
+    let question = host.store().answer(&ask(&host, &mail(json!("hi"))), &callward::Answer::approve()).unwrap();
+    assert_eq!(question.data()["arguments"]["to"], "ann@example.com");
+
+    let log = host.store().records(&callward::RecordFilter::default()).unwrap();
+    let text = json!(log).to_string();
+    assert!(!text.contains("4111 1111") && !text.contains("411111111") && !text.contains("ann@"), "{text}");
+    let first = log[0].json();
+    assert_eq!(first["data"]["arguments"], json!({"to": "[masked]", "note": "[masked]", "phone": "212-555-0123"}));
+    assert_eq!((&first["masked"], &first["context"]["actor"]["run_as"]), (&json!(true), &json!("op@example.com")));
+}

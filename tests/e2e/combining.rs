@@ -111,7 +111,8 @@ fn a_monitored_policy_sets_no_label_and_its_time_does_not_count() {
         ("c.toml", "mode = 'monitor'\nfuel = 1_000_000_000_000_000\ntimeout = '1200ms'"),
         ("callward.toml", "timeout = '1s'"),
     ];
-    let host = policies(&files).with("c.wasm", Guest::evaluating("(loop (br 0))")).host();
+    let host =
+        policies(&files).with("c.wasm", Guest::evaluating("(loop (br 0))")).host_on(&WorkClock::default().store());
     let event = call("t", json!({}));
     host.store().answer(&ask(&host, &event), &callward::Answer::approve()).unwrap();
     assert_eq!([(); 2].map(|()| host.evaluate(&event).result()), [Verdict::Allow, Verdict::Ask]);

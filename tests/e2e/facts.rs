@@ -327,7 +327,9 @@ fn assert_examined(host: &Host, command: &str) {
 }
 
 fn watching_host() -> Host {
-    host(&[("a.cel", "size(event.facts.unknown) > 0 ? {} : {}")])
+    let scratch =
+        policies(&[("a.cel", "size(event.facts.unknown) > 0 ? {} : {}"), ("callward.toml", "timeout = '1h'")]);
+    scratch.host_on(&callward::Store::memory().with_clock(StillClock::default()))
 }
 
 #[test]

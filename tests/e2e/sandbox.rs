@@ -14,7 +14,9 @@ fn assert_fault(body: &str, settings: &str, cause: Cause) {
     let guest = Guest { evaluate: &format!("(if (local.get 7) (then {body}))"), data: r"\ff\fe{", ..Guest::default() };
     for isolation in ["fresh", "reuse"] {
         let settings = format!("isolation = '{isolation}'\nrewrite = true\n{settings}");
-        let host = policies(&[("bad.toml", &settings), ("good.cel", ALLOW)]).with("bad.wasm", guest.build()).host();
+        let host = policies(&[("bad.toml", &settings), ("good.cel", ALLOW)])
+            .with("bad.wasm", guest.build())
+            .host_on(&WorkClock::default().store());
         for event in every_phase() {
             let decision = host.evaluate(&event);
             assert_eq!(outcome(&decision), (Verdict::Deny, cause), "{decision:?}");
@@ -240,7 +242,8 @@ fn a_monitors_timeout_does_not_lengthen_the_whole_decisions() {
     let scratch = (0..30).fold(monitor, |scratch, n| {
         scratch.with(&format!("{n}.toml"), &settings).with(&format!("{n}.wasm"), Guest::evaluating(SPIN))
     });
-    assert_eq!(judge(&scratch.host(), &Event::response(&turn(), "bye")), (Verdict::Deny, Cause::Timeout));
+    let host = scratch.host_on(&WorkClock::default().store());
+    assert_eq!(judge(&host, &Event::response(&turn(), "bye")), (Verdict::Deny, Cause::Timeout));
 }
 
 #[test]
@@ -293,7 +296,7 @@ fn more_callers_than_the_pool_has_room_for_all_get_their_verdicts() {
 fn a_component_of_version_1_of_the_wit_passes_its_scenarios() {
     let mut test = command(&policies(&[]), "test --policies");
     let ran = Ran::of(test.current_dir("/").arg(repository("tests/fixtures/wit-v1")), b"").ok();
-    assert_has(&(ran.stdout + &ran.stderr), "passed");
+    assert_has(&ran.stdout, "\n4 passed, 0 failed");
 }
 
 #[test]

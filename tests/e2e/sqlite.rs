@@ -162,3 +162,35 @@ fn a_reserved_key_that_is_stored_already_is_read_as_it_is_and_a_bad_row_hides_no
         callward(&scratch, &format!("{words} --store store.db"), "").ok();
     }
 }
+
+#[test]
+fn pruning_leaves_nothing_of_a_record_or_an_expired_question_and_shrinks_the_file() {
+    let (scratch, clock) = (policies(&[("a.cel", ASK)]), StillClock::default());
+    let host = scratch.host_on(&scratch.store().with_clock(clock.clone()));
+    for number in 0..300 {
+        ask(&host, &call("t", json!({"n": number, "text": format!("marker {}", "x".repeat(5000))})));
+    }
+    clock.advance(2 * 24 * 3600);
+    assert_eq!(host.store().prune_records(callward::Clock::now(&clock)).unwrap(), 300);
+    // Another process reads them, since closing a file drops this one's locks on it.
+    let mut cat = std::process::Command::new("cat");
+    let bytes = cat.args(["store.db", "store.db-wal"].map(|name| scratch.path(name))).output().unwrap().stdout;
+    assert!(!String::from_utf8_lossy(&bytes).contains("marker"));
+    assert!((1..200_000).contains(&bytes.len()), "{}", bytes.len());
+}
+
+#[test]
+fn a_backup_or_a_dump_is_a_whole_store_that_readers_do_not_lock() {
+    let scratch = policies(&[("a.cel", THREE_CALLS)]);
+    let event = call("t", json!({}));
+    assert!(scratch.host_on(&scratch.store()).evaluate(&event).is_allowed());
+    let original = Connection::open(scratch.path("store.db")).unwrap();
+    for (name, change) in [("backup.db", ""), ("dump.db", "PRAGMA application_id = 0; PRAGMA user_version = 0")] {
+        original.execute("VACUUM INTO ?1", [scratch.path(name).to_str()]).unwrap();
+        let reader = Connection::open(scratch.path(name)).unwrap();
+        reader.execute_batch(change).unwrap();
+        let host = scratch.host_on(&Store::open(scratch.path(name)).unwrap());
+        reader.execute_batch("BEGIN; SELECT count(*) FROM records").unwrap();
+        assert_eq!([(); 3].map(|()| host.evaluate(&event).cause()), [Cause::Default, Cause::Default, Cause::Policy]);
+    }
+}

@@ -127,3 +127,39 @@ fn confirming_commits_nothing_where_callward_does_the_asking() {
     ask(&host, &event);
     assert!(!host.confirm(&event).unwrap());
 }
+
+#[test]
+fn a_flag_that_a_result_sets_is_kept_when_its_other_updates_do_not_fit() {
+    let taints = "event.type == 'tool_call' ? (has(event.session_state.tainted) && has(event.context.labels.read) ? {'result': 'DENY'} : {}) :
+        event.target == 'fill' ? {'result': 'ABSTAIN', 'state_updates': [{'key': 'k', 'action': 'set', 'value': event.data.result}]} :
+        {'result': 'ABSTAIN', 'set_labels': {'read': 'yes'}, 'state_updates': [
+            {'key': 'text', 'action': 'append', 'value': event.data.result},
+            {'key': 'tainted', 'action': 'set', 'value': true}]}";
+    for filling in [0, (256 << 10) - 3] {
+        let host = host(&[("a.cel", taints)]);
+        assert!(host.evaluate(&call("fill", json!({})).result(json!("x".repeat(filling)), false)).is_allowed());
+        assert!(host.evaluate(&call("send", json!({}))).is_allowed());
+        let result = host.evaluate(&call("read", json!({})).result(json!("x".repeat(300_000)), false));
+        assert_eq!(outcome(&result), (Verdict::Deny, Cause::PolicyError));
+        assert_has(result.reason().unwrap(), "start a new session");
+        assert_eq!(judge(&host, &call("send", json!({}))), (Verdict::Deny, Cause::Policy));
+    }
+}
+
+#[test]
+fn a_store_in_memory_keeps_one_sessions_records_within_one_budget() {
+    let host = host(&[("a.cel", "{}")]);
+    assert!((0..5000).all(|_| host.evaluate(&call("t", json!({}))).is_allowed()));
+    assert_eq!(records(host.store(), "decision").len(), 5000);
+}
+
+#[test]
+fn questions_that_nobody_answered_do_not_keep_a_store_full() {
+    let clock = StillClock::default();
+    let store = Store::memory_with_capacity(1 << 20).with_clock(clock.clone());
+    let host = policies(&[("a.cel", ASK), ("callward.toml", "ask_timeout = '1s'")]).host_on(&store);
+    let large = |number: i32| host.evaluate(&call("t", json!({"n": number, "text": "x".repeat(100_000)}))).cause();
+    assert_eq!((0..20).map(large).last(), Some(Cause::StoreUnavailable));
+    clock.advance(2);
+    assert_eq!((20..29).map(large).collect::<Vec<_>>(), [Cause::Policy; 9]);
+}

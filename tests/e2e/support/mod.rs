@@ -5,9 +5,9 @@ mod guest;
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, SystemTime};
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant, SystemTime};
 
 use callward::{Cause, Clock, Decision, Event, Host, HostBuilder, Phase, Record, RecordFilter, Store, Turn, Verdict};
 use serde_json::{Value, json};
@@ -153,7 +153,10 @@ pub(crate) fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "no {part:?} in:\n{text}");
 }
 
-/// A clock that moves only when told to. It starts at 2026-01-01.
+/// Where the tests' own monotonic clocks start.
+static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+/// A clock that moves only when told to, so nothing times out by itself. It starts at 2026-01-01.
 #[derive(Clone, Default)]
 pub(crate) struct StillClock(Arc<AtomicU64>);
 
@@ -166,5 +169,35 @@ impl StillClock {
 impl Clock for StillClock {
     fn now(&self) -> SystemTime {
         SystemTime::UNIX_EPOCH + Duration::from_secs(1_767_225_600 + self.0.load(Ordering::SeqCst))
+    }
+
+    fn monotonic(&self) -> Instant {
+        *START + Duration::from_secs(self.0.load(Ordering::SeqCst))
+    }
+}
+
+/// A clock on which a millisecond passes each time that it is read, so that timeouts count work and not real time.
+///
+/// A policy that spins has it read after each 250,000 units of fuel. One that ends at once has it read a few times.
+#[derive(Clone, Default)]
+pub(crate) struct WorkClock(Arc<AtomicU64>);
+
+impl WorkClock {
+    pub(crate) fn millis(&self) -> u64 {
+        self.0.load(Ordering::SeqCst)
+    }
+
+    pub(crate) fn store(&self) -> Store {
+        Store::memory().with_clock(self.clone())
+    }
+}
+
+impl Clock for WorkClock {
+    fn now(&self) -> SystemTime {
+        SystemTime::now()
+    }
+
+    fn monotonic(&self) -> Instant {
+        *START + Duration::from_millis(self.0.fetch_add(1, Ordering::SeqCst))
     }
 }
