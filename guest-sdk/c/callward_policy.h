@@ -93,6 +93,8 @@ void *cw_allocate(size_t size);
 /* Adding to the verdict, during `evaluate`. */
 void cw_update(cw_action action, const char *key, cw_json value);
 void cw_label(const char *name, const char *value);
+/* Names one of several rules that it rests on, each of which needs its own answer. Name them all. `reason` may be NULL. */
+void cw_name_rule(const char *name, const char *reason);
 
 /* Refusing the configuration, during `configure`. `known` ends with NULL. */
 void cw_problem(const char *pointer, const char *message);

@@ -1,4 +1,4 @@
-/* Joins `callward_policy` to the WIT world, by the canonical ABI of callward:policy@1.0.0.
+/* Joins `callward_policy` to the WIT world, by the canonical ABI of callward:policy@1.1.0.
  * The result is a core module, which the host makes into a component. */
 
 #include "internal.h"
@@ -9,12 +9,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define IMPORT(name) __attribute__((import_module("callward:policy/host@1.0.0"), import_name(name)))
-#define EXPORT(name) __attribute__((export_name("callward:policy/guard@1.0.0#" name)))
-#define AFTER(name) __attribute__((export_name("cabi_post_callward:policy/guard@1.0.0#" name)))
+#define IMPORT(name) __attribute__((import_module("callward:policy/host@1.1.0"), import_name(name)))
+#define EXPORT(name) __attribute__((export_name("callward:policy/guard@1.1.0#" name)))
+#define AFTER(name) __attribute__((export_name("cabi_post_callward:policy/guard@1.1.0#" name)))
 
 IMPORT("read") void host_read(const char *pointer, size_t length, cw_option *found);
 IMPORT("log") void host_log(const char *message, size_t length);
+IMPORT("name-rule") void host_name_rule(const char *name, size_t length, int has_reason, const char *reason, size_t size);
 
 /* Never gives NULL, so that all that the host hands over can be freed. */
 __attribute__((export_name("cabi_realloc"))) void *cabi_realloc(void *old, size_t old_size, size_t align, size_t size) {
@@ -31,6 +32,11 @@ cw_json cw_read(const char *pointer) {
 }
 
 void cw_log(const char *message) { host_log(message, strlen(message)); }
+
+void cw_name_rule(const char *name, const char *reason) {
+    cw_list text = cw_string(reason);
+    host_name_rule(name, strlen(name), reason != NULL, text.items, text.count);
+}
 
 static const char *terminated(const void *given, size_t length) {
     const char *bytes = cw_adopt((void *)given);

@@ -33,6 +33,9 @@ cw_json cw_read(const char *pointer) {
 
 void cw_log(const char *message) { fprintf(stderr, "%s\n", message); }
 
+/* Answers are the host's business, so a unit test has no use for the names. */
+void cw_name_rule(const char *name, const char *reason) { (void)name, (void)reason; }
+
 /* Nothing is freed, so that a test can compare one verdict with the next. */
 const char *cw_test_configure(const char *config) {
     cw_end_call(true);

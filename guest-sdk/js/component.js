@@ -1,7 +1,7 @@
 // Joins the default export of policy.js to the WIT world. Only jco imports this.
 
 // @ts-expect-error The host provides this module.
-import { read } from "callward:policy/host@1.0.0";
+import { nameRule, read } from "callward:policy/host@1.1.0";
 
 import exported from "../policy.js";
 import { ConfigError, Event, Verdict } from "./index.js";
@@ -47,6 +47,7 @@ function lower(verdict) {
   if (!(verdict instanceof Verdict)) throw new TypeError("a policy returns a Verdict or nothing, and cannot be async");
   /** @param {unknown} value */
   const text = (value) => (value === undefined || value === null ? undefined : String(value));
+  for (const { name, reason } of verdict.rules) nameRule(String(name), text(reason));
   return {
     outcome: verdict.outcome,
     reason: text(verdict.reason),

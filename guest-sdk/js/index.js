@@ -177,6 +177,8 @@ export class Verdict {
   stateUpdates = [];
   /** @type {readonly {name: string, value: string}[]} */
   labels = [];
+  /** @type {readonly {name: string, reason?: string}[]} */
+  rules = [];
 
   /**
    * @param {Outcome} outcome
@@ -256,6 +258,15 @@ export class Verdict {
    */
   label(name, value) {
     return this.#with({ labels: [...this.labels, { name, value }] });
+  }
+
+  /**
+   * Names one of several rules that it rests on, each of which needs its own answer. Name them all.
+   * @param {string} name
+   * @param {string} [reason]
+   */
+  nameRule(name, reason) {
+    return this.#with({ rules: [...this.rules, { name, reason }] });
   }
 
   /** @param {StateUpdate} update */

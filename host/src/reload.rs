@@ -36,11 +36,12 @@ pub(crate) struct Current {
 
 /// Which revision is in force, and why it is not the one on disk.
 ///
-/// Its JSON is `{revision, problems}`, with each problem as a line of text.
+/// Its JSON is `{revision, problems, warnings}`, with each problem and warning as a line of text.
 #[derive(Clone, Debug)]
 pub struct Status {
     revision: Revision,
     error: Option<LoadError>,
+    warnings: Vec<Problem>,
 }
 
 impl Source {
@@ -112,7 +113,8 @@ impl Current {
 
     pub(crate) fn status(&self) -> Status {
         let _delay = fork::delay();
-        Status { error: self.error.lock().clone(), revision: self.folder.load().revision }
+        let folder = self.folder.load();
+        Status { error: self.error.lock().clone(), revision: folder.revision, warnings: folder.warnings.clone() }
     }
 }
 
@@ -126,14 +128,20 @@ impl Status {
     pub fn error(&self) -> Option<&LoadError> {
         self.error.as_ref()
     }
+
+    /// The likely mistakes in the revision in force. With `strict = true` in `callward.toml`, each stops it from loading.
+    pub fn warnings(&self) -> &[Problem] {
+        &self.warnings
+    }
 }
 
 impl Serialize for Status {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let problems: Vec<_> = self.error.iter().flat_map(LoadError::problems).map(Problem::to_string).collect();
-        let mut map = serializer.serialize_map(Some(2))?;
+        let mut map = serializer.serialize_map(Some(3))?;
         map.serialize_entry("revision", self.revision())?;
         map.serialize_entry("problems", &problems)?;
+        map.serialize_entry("warnings", &self.warnings.iter().map(Problem::to_string).collect::<Vec<_>>())?;
         map.end()
     }
 }

@@ -98,6 +98,9 @@ pub(crate) fn reloaded(status: &Status) {
         }
         None => tracing::info!(revision = status.revision(), "the folder was loaded again"),
     }
+    for warning in status.warnings() {
+        tracing::warn!(%warning, "the folder may have a mistake");
+    }
     counter!("callward_reloads_total", "outcome" => if status.error().is_some() { "failed" } else { "loaded" })
         .increment(1);
     gauge!("callward_folder_stale").set(u8::from(status.error().is_some()));

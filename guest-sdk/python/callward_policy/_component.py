@@ -64,6 +64,8 @@ def _lower(verdict: object) -> types.Verdict:
         verdict = Verdict.abstain()
     if not isinstance(verdict, Verdict):
         raise TypeError(f"a policy returns a Verdict or None, not {type(verdict).__name__}")
+    for name, why in verdict.rules:
+        host.name_rule(_text(name), None if why is None else _text(why))
     reason, rule = (None if text is None else _text(text) for text in (verdict.reason, verdict.rule))
     return types.Verdict(
         types.Outcome[verdict.outcome.upper()],

@@ -24,6 +24,7 @@ class Verdict:
     replacement: Any = None
     state_updates: tuple[StateUpdate, ...] = ()
     labels: tuple[tuple[str, str], ...] = ()
+    rules: tuple[tuple[str, str | None], ...] = ()
 
     @classmethod
     def abstain(cls) -> "Verdict":
@@ -62,6 +63,10 @@ class Verdict:
     def label(self, name: str, value: str) -> "Verdict":
         """Sets one of the session's labels. The operator must have listed it in `labels`."""
         return dataclasses.replace(self, labels=(*self.labels, (name, value)))
+
+    def name_rule(self, name: str, reason: str | None = None) -> "Verdict":
+        """Names one of several rules that it rests on, each of which needs its own answer. Name them all."""
+        return dataclasses.replace(self, rules=(*self.rules, (name, reason)))
 
     def _update(self, update: StateUpdate) -> "Verdict":
         return dataclasses.replace(self, state_updates=(*self.state_updates, update))

@@ -93,6 +93,16 @@ pub fn log(message: &str) {
     eprintln!("{message}");
 }
 
+/// Reports a likely mistake from [`Policy::configure`]. The folder still loads, unless the operator has set `strict`.
+pub fn warn(warning: ConfigError) {
+    #[cfg(target_family = "wasm")]
+    for problem in warning.0 {
+        wasm::host::warn(&problem.into());
+    }
+    #[cfg(not(target_family = "wasm"))]
+    eprintln!("warning: {warning}");
+}
+
 /// Whose state the operator gave the policy: `"session"`, `"actor"` or `"global"`. In a unit test it is `"session"`.
 pub fn state_scope() -> String {
     #[cfg(target_family = "wasm")]

@@ -78,6 +78,8 @@ pub struct Verdict {
     pub state_updates: Vec<StateUpdate>,
     /// Labels for all of the session's policies, as name and value.
     pub labels: Vec<(String, String)>,
+    /// Every rule that it rests on, as name and reason, if there are several. See [`Verdict::name_rule`].
+    pub rules: Vec<(String, Option<String>)>,
 }
 
 impl Verdict {
@@ -114,6 +116,15 @@ impl Verdict {
     /// Names the rule that decided. A remembered answer covers only that rule.
     pub fn rule(self, name: impl Into<String>) -> Self {
         Self { rule: Some(name.into()), ..self }
+    }
+
+    /// Names one of several rules that it rests on. Name them all.
+    ///
+    /// Each then needs an answer of its own, so a remembered yes to one does not carry the others along.
+    /// [`rule`](Self::rule) and [`reason`](Self::reason) only sum them up for people.
+    pub fn name_rule(mut self, name: impl Into<String>, reason: Option<String>) -> Self {
+        self.rules.push((name.into(), reason));
+        self
     }
 
     /// Replaces the event's `data`. The operator must have set `rewrite = true`.

@@ -49,7 +49,11 @@ impl<P: Policy> bindings::exports::callward::policy::guard::Guest for Exported<P
         };
         CONFIGURED.with(|cell| {
             let policy: &P = cell.get().and_then(|any| any.downcast_ref()).ok_or("the policy is not configured")?;
-            policy.evaluate(&event).map(Into::into).map_err(|error| error.to_string())
+            let verdict = policy.evaluate(&event).map_err(|error| error.to_string())?;
+            for (name, reason) in &verdict.rules {
+                host::name_rule(name, reason.as_deref());
+            }
+            Ok(verdict.into())
         })
     }
 }

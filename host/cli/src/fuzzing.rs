@@ -1,5 +1,7 @@
 //! The command's readers of input, without a process around them, for the fuzzer.
 
+use std::sync::Arc;
+
 use callward::Host;
 use clap::ValueEnum;
 use serde_json::Value;
@@ -17,8 +19,12 @@ pub fn events(stream: &[u8]) -> Vec<Vec<u8>> {
 pub fn hooks(input: &[u8], host: &Host) -> Vec<anyhow::Result<Option<Value>>> {
     let options = Options { policies: Default::default(), store: StoreOption { store: None }, unattended: false };
     let answer = |&runtime: &Runtime| {
-        let input = hook::read_input(runtime, input)?;
-        Ok(hook::output::render(runtime, &input, &hook::judge(runtime, &options, &input, || Ok(host.clone()))?))
+        let input = Arc::new(hook::read_input(runtime, input)?);
+        Ok(hook::output::render(
+            runtime,
+            &input,
+            &hook::judge(runtime, &options, &input, Arc::default(), || Ok(host.clone()))?,
+        ))
     };
     Runtime::value_variants().iter().map(answer).collect()
 }

@@ -33,7 +33,10 @@ pub(crate) fn builder(folder: &Path) -> HostBuilder {
 /// Reloads the folder when it changes, and says so on standard error.
 pub(crate) fn watch(host: &Host) -> Result<Watcher> {
     Ok(host.watch(|status| match status.error() {
-        None => terminal::note(format_args!("callward: revision {} is in force.", status.revision())),
+        None => {
+            terminal::note(format_args!("callward: revision {} is in force.", status.revision()));
+            status.warnings().iter().for_each(|warning| terminal::note(format_args!("  warning: {}", Safe(warning))));
+        }
         Some(error) => {
             terminal::note(format_args!(
                 "callward: the folder does not load, so revision {} stays in force.",

@@ -1,7 +1,7 @@
 //! Shows errors, and each of a folder's problems at its place in its file.
 
-use callward::{LoadError, Problem};
-use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report};
+use callward::{LoadError, Problem, Status};
+use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report, Severity};
 
 use crate::terminal::{self, RED, Safe, is_unsafe};
 
@@ -13,15 +13,25 @@ pub(crate) fn report(error: &anyhow::Error) {
         let lines: Vec<_> = format!("{error:#}").lines().map(|line| Safe(line).to_string()).collect();
         return terminal::note(format_args!("{RED}error:{RED:#} {}", lines.join("\n")));
     };
-    error.problems().iter().for_each(|problem| terminal::note(format_args!("{}", render(problem))));
+    error.problems().iter().for_each(|problem| terminal::note(format_args!("{}", render(problem, Severity::Error))));
     let count = terminal::count(error.problems().len(), "problem", "problems");
     terminal::note(format_args!("{RED}error:{RED:#} {count}, so no policy was loaded."));
 }
 
-fn render(problem: &Problem) -> String {
+/// Shows a loaded folder's warnings, and returns how many there are.
+pub(crate) fn warn(status: &Status) -> usize {
+    for warning in status.warnings() {
+        terminal::note(format_args!("{}", render(warning, Severity::Warning)));
+    }
+    status.warnings().len()
+}
+
+fn render(problem: &Problem, severity: Severity) -> String {
     let file = Safe(problem.file().display()).to_string();
     let place = problem.line().map_or_else(|| file.clone(), |line| format!("{file}:{line}"));
-    let mut diagnostic = MietteDiagnostic::new(format!("{place}: {}", Safe(problem.message())));
+    let kind = if severity == Severity::Warning { "warning: " } else { "" };
+    let mut diagnostic =
+        MietteDiagnostic::new(format!("{place}: {kind}{}", Safe(problem.message()))).with_severity(severity);
     diagnostic.help = problem.help().map(|help| Safe(help).to_string());
     let shown =
         problem.text().zip(problem.span()).filter(|(text, _)| text.lines().all(|line| line.len() <= MAX_LINE_BYTES));

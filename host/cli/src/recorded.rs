@@ -34,8 +34,10 @@ impl<'a> Recorded<'a> {
         humantime::parse_rfc3339(self.text("time")).ok()
     }
 
+    /// `None` for a refusal, which was not the policies' doing.
     pub(crate) fn verdict(&self) -> Option<Verdict> {
-        Some(policies_verdict(self.text("result").parse().ok()?, self.text("cause").parse().ok()?))
+        let cause = self.text("cause").parse().ok().filter(|cause| *cause != Cause::Refused)?;
+        Some(policies_verdict(self.text("result").parse().ok()?, cause))
     }
 
     pub(crate) fn steps(&self) -> impl Iterator<Item = Recorded<'a>> {

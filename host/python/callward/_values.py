@@ -79,6 +79,8 @@ class Status:
 
     revision: str
     problems: Sequence[str]
+    warnings: Sequence[str] = ()
+    """The likely mistakes in the revision in force."""
 
 
 @dataclass(frozen=True)

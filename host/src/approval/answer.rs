@@ -32,12 +32,21 @@ pub struct Answer {
     pub(super) remember: Option<Remember>,
     pub(super) lasting: Option<Duration>,
     pub(super) all_sessions: bool,
+    pub(super) only_if_pending: bool,
 }
 
 impl Answer {
     /// Lets the call go ahead, once.
     pub fn approve() -> Self {
-        Self { approved: true, by: None, message: None, remember: None, lasting: None, all_sessions: false }
+        Self {
+            approved: true,
+            by: None,
+            message: None,
+            remember: None,
+            lasting: None,
+            all_sessions: false,
+            only_if_pending: false,
+        }
     }
 
     /// Refuses the call, however often it is tried.
@@ -68,5 +77,12 @@ impl Answer {
     /// Makes what is remembered hold in all of the actor's sessions, such as those of scheduled jobs.
     pub fn in_all_sessions(self) -> Self {
         Self { all_sessions: true, ..self }
+    }
+
+    /// Makes it fail with [`ApprovalError::Answered`](crate::ApprovalError::Answered), and not reverse an earlier answer.
+    ///
+    /// Use it for someone who was shown the question before anyone had answered.
+    pub fn unless_answered(self) -> Self {
+        Self { only_if_pending: true, ..self }
     }
 }

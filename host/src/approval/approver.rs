@@ -93,6 +93,8 @@ async fn watch(store: Store, approver: Arc<dyn AnyApprover>, approval: Approval)
 }
 
 async fn store_answer(store: Store, id: String, answer: Answer) -> Waited {
+    // The approver has not seen a no that was given meanwhile, so its yes does not reverse that.
+    let answer = if answer.approved { answer.unless_answered() } else { answer };
     let stored = offload(move || match store.answer(&id, &answer) {
         // The answer about this call still counts.
         Err(ApprovalError::CannotRemember { why }) => {

@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 
 use super::expiry::{put_approvals, put_remembered};
-use super::ledger::{read_approvals, remembered_about};
+use super::ledger::{read_approvals, read_remembered, remembered_about};
 use super::pending::Filed;
 use super::remembered::{Kept, keep};
 use super::rules::{self, Question, Settlement};
-use super::{Answer, Approval, ApprovalStatus, Remember, Remembered};
+use super::{Answer, Approval, ApprovalStatus, Ask, Asked, Remember, Remembered, RuleId};
 use crate::audit::{self, masked};
 use crate::fault::shorten;
 use crate::store::{APPROVALS, Key, REMEMBERED, Tenant, Transaction};
@@ -25,6 +25,7 @@ pub enum ApprovalError {
     /// It is too late. The call will be denied once, and will then ask again.
     #[error("The approval has expired.")]
     Expired,
+
     /// The answer cannot be remembered as it asks to be.
     #[error("The answer cannot be remembered: {why}.")]
     #[non_exhaustive]
@@ -35,6 +36,9 @@ pub enum ApprovalError {
     /// The store failed.
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// Someone else answered first, and this answer was [not to reverse theirs](Answer::unless_answered).
+    #[error("The approval has been answered already.")]
+    Answered,
 }
 
 impl Store {
@@ -145,18 +149,19 @@ let details = json!({
 
     /// Whether an approval no longer waits: it is answered, expired, gone, or covered by remembered answers.
     pub(super) fn is_settled(&self, id: &str) -> Result<bool, StoreError> {
-        let Some((_, Filed { approval, binding, actor, tenant, .. })) = self.find_approval(id)? else {
-            return Ok(true);
-        };
-        let transaction = Transaction::new(self, &tenant);
+        let Some((_, mut filed)) = self.find_approval(id)? else { return Ok(true) };
+        let transaction = Transaction::new(self, &filed.tenant);
+        RuleId::fill_in(&mut filed.rules, &filed.approval.asks, &transaction);
+        let Filed { approval, binding, rules, actor, .. } = &filed;
+        let asked = |(id, ask): (&RuleId, &Ask)| Asked { id: id.clone(), shown: ask.clone(), verdict: ask.clone() };
         let question = Question {
-            asks: &approval.asks,
+            asks: &rules.iter().zip(&approval.asks).map(asked).collect::<Vec<_>>(),
             arguments: &binding.arguments,
             has_unknown_facts: approval.facts.pointer("/unknown/0").is_some(),
             now: transaction.now,
         };
-        let remembered = remembered_about(&transaction, &binding, &approval.session, &actor)?;
-        Ok(!matches!(rules::settle(&question, &[&approval], &remembered), Settlement::Open { .. }))
+        let remembered = remembered_about(&transaction, binding, &approval.session, actor)?;
+        Ok(!matches!(rules::settle(&question, &[&filed], &remembered), Settlement::Open { .. }))
     }
 
     fn find_approval(&self, id: &str) -> Result<Option<(Key, Filed)>, StoreError> {
@@ -183,6 +188,9 @@ fn apply(approval: &mut Approval, answer: &Answer, transaction: &Transaction) ->
     if approval.has_expired(transaction.now) {
         return Err(ApprovalError::Expired);
     }
+    if answer.only_if_pending && approval.status != ApprovalStatus::Pending {
+        return Err(ApprovalError::Answered);
+    }
     // A rejection outlasts the deadline, so a yes that takes its place starts a new one.
     if answer.approved && transaction.now >= approval.expires_at {
         approval.expires_at = transaction.now.after(approval.expires_at.since(approval.created_at));
@@ -195,7 +203,7 @@ fn apply(approval: &mut Approval, answer: &Answer, transaction: &Transaction) ->
 }
 
 fn remember(transaction: &Transaction, filed: &Filed, answer: &Answer, scope: Remember) -> Result<(), ApprovalError> {
-    let Filed { approval, binding, actor, tenant, .. } = filed;
+    let Filed { approval, binding, rules, actor, tenant, .. } = filed;
     approval.check_remembering(scope, answer.all_sessions)?;
     let arguments = (scope == Remember::Arguments).then(|| binding.arguments.clone());
     let remembered = Remembered {
@@ -214,12 +222,13 @@ fn remember(transaction: &Transaction, filed: &Filed, answer: &Answer, scope: Re
         expires_at: answer.lasting.map(|time| transaction.now.after(time)),
     };
     let owner = if answer.all_sessions { Key::actor_owner(actor) } else { Key::session_owner(&approval.session) };
-    let kept = Kept { answer: remembered, arguments, actor: actor.clone(), tenant: tenant.clone() };
+    let kept =
+        Kept { answer: remembered, rules: rules.clone(), arguments, actor: actor.clone(), tenant: tenant.clone() };
     Ok(add_remembered(transaction, Key::remembered(owner, &binding.subject), kept)?)
 }
 
 fn add_remembered(transaction: &Transaction, key: Key, new: Kept) -> Result<(), StoreError> {
-    let mut all = transaction.list(&key)?;
+    let mut all = read_remembered(transaction, &key)?;
     keep(&mut all, new, transaction.now);
     put_remembered(transaction, &key, &all)
 }
@@ -228,7 +237,7 @@ fn add_remembered(transaction: &Transaction, key: Key, new: Kept) -> Result<(), 
 fn take_remembered(transaction: &Transaction, keys: &[Key], id: &str) -> Result<Vec<(Key, Kept)>, StoreError> {
     let mut taken = Vec::new();
     for key in keys {
-        let mut all: Vec<Kept> = transaction.list(key)?;
+        let mut all = read_remembered(transaction, key)?;
         let own = all.extract_if(.., |kept| kept.answer.id == id).filter(|kept| kept.answer.holds(transaction.now));
         taken.extend(own.map(|kept| (key.clone(), kept)));
         put_remembered(transaction, key, &all)?;

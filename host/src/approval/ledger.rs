@@ -7,7 +7,7 @@ use super::expiry::put_approvals;
 use super::pending::Filed;
 use super::remembered::Kept;
 use super::rules::{self, Question, Settlement};
-use super::{Approval, ApprovalStatus, Ask};
+use super::{Approval, ApprovalStatus, Asked, RuleId};
 use crate::StoreError;
 use crate::audit::{Masker, masked};
 use crate::event::View;
@@ -17,7 +17,19 @@ use crate::store::{Key, Transaction, random_id};
 
 pub(super) fn read_approvals(transaction: &Transaction, key: &Key) -> Result<Vec<Filed>, StoreError> {
     let copy_number = transaction.backend.open().copy_number();
-    Ok(transaction.list::<Filed>(key)?.into_iter().map(|filed| filed.in_copy(copy_number)).collect())
+    let mut all: Vec<_> = transaction.list::<Filed>(key)?.into_iter().map(|filed| filed.in_copy(copy_number)).collect();
+    for filed in &mut all {
+        RuleId::fill_in(&mut filed.rules, &filed.approval.asks, transaction);
+    }
+    Ok(all)
+}
+
+pub(super) fn read_remembered(transaction: &Transaction, key: &Key) -> Result<Vec<Kept>, StoreError> {
+    let mut all: Vec<Kept> = transaction.list(key)?;
+    for kept in &mut all {
+        RuleId::fill_in(&mut kept.rules, &kept.answer.asks, transaction);
+    }
+    Ok(all)
 }
 
 /// The answers about a call's tool: its session's, and those widened to its actor. With no session there are none.
@@ -31,9 +43,9 @@ pub(super) fn remembered_about(
         return Ok(Vec::new());
     }
 
-    let mut remembered = transaction.list(&Key::remembered(Key::session_owner(session), &binding.subject))?;
+    let mut remembered = read_remembered(transaction, &Key::remembered(Key::session_owner(session), &binding.subject))?;
     if !actor.is_empty() {
-        remembered.extend(transaction.list(&Key::remembered(Key::actor_owner(actor), &binding.subject))?);
+        remembered.extend(read_remembered(transaction, &Key::remembered(Key::actor_owner(actor), &binding.subject))?);
     }
     Ok(remembered)
 }
@@ -41,7 +53,7 @@ pub(super) fn remembered_about(
 pub(crate) struct Ledger<'a> {
     view: &'a View,
     facts: &'a Facts,
-    asks: &'a [Ask],
+    asks: &'a [Asked],
     binding: Binding,
     key: Key,
     filed: Vec<Filed>,
@@ -49,7 +61,7 @@ pub(crate) struct Ledger<'a> {
 }
 
 impl<'a> Ledger<'a> {
-    pub(crate) fn open(view: &'a View, asks: &'a [Ask]) -> Result<Self, Fault> {
+    pub(crate) fn open(view: &'a View, asks: &'a [Asked]) -> Result<Self, Fault> {
         let facts = view.facts()?;
         let (binding, turn, transaction) = (Binding::of(view, facts), &view.turn, &view.transaction);
         let key = Key::approvals(turn.session(), &binding.call);
@@ -64,8 +76,7 @@ impl<'a> Ledger<'a> {
             has_unknown_facts: !self.facts.unknown.is_empty(),
             now: self.view.time,
         };
-        let own: Vec<_> =
-            self.filed.iter().filter(|filed| filed.binding == self.binding).map(|filed| &filed.approval).collect();
+        let own: Vec<_> = self.filed.iter().filter(|filed| filed.binding == self.binding).collect();
         rules::settle(&question, &own, &self.remembered)
     }
 
@@ -83,7 +94,7 @@ impl<'a> Ledger<'a> {
             status: ApprovalStatus::Pending,
             created_at: *time,
             expires_at: time.after(timeout),
-            asks: self.asks.to_vec(),
+            asks: self.asks.iter().map(|asked| asked.shown.clone()).collect(),
             phase: payload.phase,
             tool: payload.tool.clone(),
             call_id: self.view.call_id.as_deref().map(masked),
@@ -100,6 +111,7 @@ impl<'a> Ledger<'a> {
         self.filed.push(Filed {
             approval: approval.clone(),
             binding: self.binding.clone(),
+            rules: self.asks.iter().map(|asked| asked.id.clone()).collect(),
             actor: turn.actor().to_owned(),
             tenant: self.view.transaction.tenant.clone(),
             answered_in: 0,

@@ -6,6 +6,7 @@ mod binding;
 mod desk;
 pub(crate) mod expiry;
 pub(crate) mod held;
+mod identity;
 mod ledger;
 mod pending;
 mod remembered;
@@ -16,6 +17,7 @@ pub use approver::Approver;
 pub(crate) use approver::{AnyApprover, Waited, wait};
 
 pub use desk::ApprovalError;
+pub(crate) use identity::{Asked, Origin, RuleId};
 pub(crate) use ledger::Ledger;
 pub use pending::{Approval, ApprovalStatus, Ask};
 pub use remembered::Remembered;

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{ApprovalError, Remember};
+use super::{ApprovalError, Remember, RuleId};
 use crate::event::json;
 use crate::store::Tenant;
 use crate::time::Time;
@@ -25,20 +25,12 @@ impl Ask {
         Self { policy: (!policy.is_empty()).then(|| policy.to_owned()), rule, reason }
     }
 
-    pub(crate) fn is_same_rule(&self, other: &Self) -> bool {
-        self.policy == other.policy && self.rule == other.rule
-    }
-
-    pub(super) fn is_among(&self, asks: &[Self]) -> bool {
-        asks.iter().any(|other| self.is_same_rule(other))
-    }
-
     /// The policy that asked, or `None` for the folder's default.
     pub fn policy(&self) -> Option<&str> {
         self.policy.as_deref()
     }
 
-    /// Its rule.
+    /// Its rule, with secrets masked.
     pub fn rule(&self) -> Option<&str> {
         self.rule.as_deref()
     }
@@ -220,6 +212,9 @@ impl Approval {
 pub(super) struct Filed {
     pub(super) approval: Approval,
     pub(super) binding: super::binding::Binding,
+    /// The identity of each of the approval's `asks`.
+    #[serde(default)]
+    pub(super) rules: Vec<RuleId>,
     /// The owner of the actor's entries. The approval's own `actor` is masked.
     pub(super) actor: String,
     /// Of the folder that asked, for the records of its answers.

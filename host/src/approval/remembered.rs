@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Ask, Remember};
+use super::{Ask, Remember, RuleId};
 use crate::event::json;
 use crate::store::Tenant;
 use crate::time::Time;
@@ -78,6 +78,9 @@ impl Remembered {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Kept {
     pub(super) answer: Remembered,
+    /// The identity of each of the answer's `asks`.
+    #[serde(default)]
+    pub(super) rules: Vec<RuleId>,
     /// The digest of the arguments that it covers. `None` is the whole tool.
     pub(super) arguments: Option<String>,
     /// The owner of the actor's entries, for widening.
@@ -90,7 +93,11 @@ pub(super) struct Kept {
 /// Adds an answer to those about one tool. For its rules, it takes the place of an earlier one of the same scope.
 pub(super) fn keep(all: &mut Vec<Kept>, new: Kept, now: Time) {
     for earlier in all.iter_mut().filter(|earlier| earlier.arguments == new.arguments) {
-        earlier.answer.asks.retain(|ask| !ask.is_among(&new.answer.asks));
+        let are_both_yes = earlier.answer.approved && new.answer.approved;
+        let is_replaced =
+            |rule: &RuleId| new.rules.iter().any(|new| rule.answers(new) && (!are_both_yes || rule.has_origin_of(new)));
+        let pairs = std::iter::zip(std::mem::take(&mut earlier.rules), std::mem::take(&mut earlier.answer.asks));
+        (earlier.rules, earlier.answer.asks) = pairs.filter(|(rule, _)| !is_replaced(rule)).unzip();
     }
     all.retain(|earlier| earlier.answer.holds(now) && !earlier.answer.asks.is_empty());
     all.push(new);

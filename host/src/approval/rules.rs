@@ -1,12 +1,13 @@
 //! Which answers settle an ASK. A pure function.
 
+use super::pending::Filed;
 use super::remembered::Kept;
-use super::{Approval, ApprovalStatus, Ask};
+use super::{Approval, ApprovalStatus, Ask, Asked, RuleId};
 use crate::time::Time;
 
 /// The call that is being asked about.
 pub(super) struct Question<'a> {
-    pub(super) asks: &'a [Ask],
+    pub(super) asks: &'a [Asked],
     pub(super) arguments: &'a str,
     pub(super) has_unknown_facts: bool,
     pub(super) now: Time,
@@ -42,37 +43,45 @@ pub(crate) enum Settlement {
 }
 
 /// `own` are the approvals of this very call, and `remembered` the answers about its tool.
-pub(super) fn settle(question: &Question, own: &[&Approval], remembered: &[Kept]) -> Settlement {
-    let (mut first_yes, mut open) = (None, Vec::new());
-    for ask in question.asks {
-        match own_answer(question, ask, own).or_else(|| remembered_answer(question, ask, remembered)) {
-            Some((false, answer)) => return Settlement::Rejected { ask: ask.clone(), answer },
-            Some((true, answer)) => first_yes = first_yes.or(Some((ask.clone(), answer))),
-            None => open.push(ask),
-        }
-    }
-    let ask = match (open.first(), first_yes) {
-        (None, Some((ask, answer))) => return Settlement::Approved { ask, answer },
-        (first, _) => first.map_or_else(|| Ask::new("", None, String::new()), |&ask| ask.clone()),
+pub(super) fn settle(question: &Question, own: &[&Filed], remembered: &[Kept]) -> Settlement {
+    let answer_to = |rule| own_answer(question, rule, own).or_else(|| remembered_answer(question, rule, remembered));
+    let answers: Vec<_> = question.asks.iter().map(|asked| (asked, answer_to(&asked.id))).collect();
+    let state = |answer: &Option<(bool, Said)>| answer.as_ref().map(|(is_yes, _)| *is_yes);
+    // A verdict is named whole if its rules all stand alike, and otherwise by the rule that matters.
+    let first_with = |wanted: Option<bool>| {
+        let (asked, answer) = answers.iter().find(|(_, answer)| state(answer) == wanted)?;
+        let mut siblings = answers.iter().filter(|(other, _)| other.verdict == asked.verdict);
+        let ask = if siblings.all(|(_, answer)| state(answer) == wanted) { &asked.verdict } else { &asked.shown };
+        Some((ask.clone(), answer.clone()))
     };
-    let pending = own.iter().find(|approval| {
-        approval.status == ApprovalStatus::Pending
-            && !approval.has_expired(question.now)
-            && open.iter().all(|ask| ask.is_among(&approval.asks))
+    let ask = match (first_with(Some(false)), first_with(None), first_with(Some(true))) {
+        (Some((ask, Some((_, answer)))), ..) => return Settlement::Rejected { ask, answer },
+        (_, Some((ask, _)), _) => ask,
+        (_, None, Some((ask, Some((_, answer))))) => return Settlement::Approved { ask, answer },
+        _ => Ask::new("", None, String::new()),
+    };
+
+    let open = answers.iter().filter(|(_, answer)| answer.is_none()).map(|(asked, _)| &asked.id);
+    let pending = own.iter().find(|filed| {
+        filed.approval.status == ApprovalStatus::Pending
+            && !filed.approval.has_expired(question.now)
+            && open.clone().all(|rule| is_about(filed, rule))
     });
-    if pending.is_none() && own.iter().any(|approval| approval.has_expired(question.now)) {
+    if pending.is_none() && own.iter().any(|filed| filed.approval.has_expired(question.now)) {
         return Settlement::Expired { ask };
     }
-    Settlement::Open { ask, pending: pending.map(|&approval| Box::new(approval.clone())) }
+    Settlement::Open { ask, pending: pending.map(|filed| Box::new(filed.approval.clone())) }
+}
+
+fn is_about(filed: &Filed, rule: &RuleId) -> bool {
+    filed.rules.iter().any(|answered| answered.answers(rule))
 }
 
 /// A no beats a yes.
-fn own_answer(question: &Question, ask: &Ask, own: &[&Approval]) -> Option<(bool, Said)> {
-    let answered = own.iter().filter(|approval| {
-        approval.status != ApprovalStatus::Pending
-            && !approval.has_expired(question.now)
-            && ask.is_among(&approval.asks)
-    });
+fn own_answer(question: &Question, rule: &RuleId, own: &[&Filed]) -> Option<(bool, Said)> {
+    let about_it = own.iter().filter(|filed| is_about(filed, rule)).map(|filed| &filed.approval);
+    let answered =
+        about_it.filter(|approval| approval.status != ApprovalStatus::Pending && !approval.has_expired(question.now));
     let is_yes = |approval: &Approval| approval.status == ApprovalStatus::Approved;
     let found = answered.min_by_key(|approval| is_yes(approval))?;
     Some((
@@ -82,15 +91,18 @@ fn own_answer(question: &Question, ask: &Ask, own: &[&Approval]) -> Option<(bool
 }
 
 /// Across scopes, a no beats a yes.
-fn remembered_answer(question: &Question, ask: &Ask, remembered: &[Kept]) -> Option<(bool, Said)> {
-    let covers = |kept: &&Kept| match &kept.arguments {
+fn remembered_answer(question: &Question, rule: &RuleId, remembered: &[Kept]) -> Option<(bool, Said)> {
+    let covers_call = |kept: &&Kept| match &kept.arguments {
         Some(arguments) => arguments == question.arguments,
         None => !(kept.answer.approved && question.has_unknown_facts),
     };
-    let answers = remembered.iter().filter(covers).map(|kept| &kept.answer);
-    let found = answers
-        .filter(|answer| answer.holds(question.now) && ask.is_among(&answer.asks))
-        .min_by_key(|answer| answer.approved)?;
+    let covers_rule = |kept: &&Kept| {
+        kept.rules
+            .iter()
+            .any(|answered| answered.answers(rule) && (!kept.answer.approved || answered.has_origin_of(rule)))
+    };
+    let answers = remembered.iter().filter(covers_call).filter(covers_rule).map(|kept| &kept.answer);
+    let found = answers.filter(|answer| answer.holds(question.now)).min_by_key(|answer| answer.approved)?;
     Some((
         found.approved,
         Said { approval: found.id.clone(), by: found.answered_by.clone(), message: found.message.clone() },

@@ -11,6 +11,7 @@ use crate::Event;
 use crate::event::Payload;
 use crate::facts::Facts;
 use crate::fault::shorten;
+use crate::folder::Policy;
 
 /// A shorter secret would also match ordinary text.
 const MIN_KNOWN_BYTES: usize = 4;
@@ -30,6 +31,8 @@ pub(crate) fn masked(text: &str) -> String {
 /// agent could hide its command by also passing it as a password.
 pub(crate) struct Masker<'a> {
     event: Option<&'a Event>,
+    /// The payload that a person is being asked about. What that shows in the clear is not hidden elsewhere.
+    shown: Option<&'a Payload>,
     known: OnceCell<Vec<Cow<'a, str>>>,
     /// Whether anything has been masked.
     pub(super) touched: Cell<bool>,
@@ -40,13 +43,32 @@ impl<'a> Masker<'a> {
         Self { event: Some(event), ..Self::plain() }
     }
 
+    /// For a call that is asked about. An agent could otherwise blank the question by passing its words as a password.
+    pub(crate) fn asking_about(self, payload: &'a Payload) -> Self {
+        Self { shown: Some(payload).filter(|payload| payload.request_data.is_none()), ..self }
+    }
+
     pub(super) fn plain() -> Self {
-        Self { event: None, known: OnceCell::new(), touched: Cell::new(false) }
+        Self { event: None, shown: None, known: OnceCell::new(), touched: Cell::new(false) }
     }
 
     /// What a policy or an approver wrote, cut to a limit.
     pub(crate) fn message<'t>(&self, text: &'t str, limit: usize) -> Cow<'t, str> {
-        let masked = self.text(text, true, limit);
+        self.policy_text(text, None, limit)
+    }
+
+    /// A name that the policy declared at load holds nothing from the event.
+    pub(crate) fn rule_name<'t>(&self, name: &'t str, policy: Option<&Policy>) -> Cow<'t, str> {
+        match self.policy_text(name, policy, usize::MAX) {
+            Cow::Owned(_) if policy.is_some_and(|policy| policy.declares(name)) => Cow::Borrowed(name),
+            masked => masked,
+        }
+    }
+
+    /// What this policy wrote. The operator's own words in it stay, even if the event passes them off as a secret.
+    pub(crate) fn policy_text<'t>(&self, text: &'t str, policy: Option<&Policy>, limit: usize) -> Cow<'t, str> {
+        let masked =
+            self.text_sparing(text, true, limit, |secret| policy.is_some_and(|policy| policy.has_text(secret)));
         if masked.len() > limit { shorten(masked.into_owned(), limit).into() } else { masked }
     }
 
@@ -100,8 +122,20 @@ impl<'a> Masker<'a> {
     }
 
     fn text<'t>(&self, text: &'t str, with_known: bool, limit: usize) -> Cow<'t, str> {
-        let mut text = Cow::Borrowed(start_of(text, limit));
-        for secret in self.known(with_known).iter().filter(|secret| text.contains(secret.as_ref())).collect::<Vec<_>>()
+        self.text_sparing(text, with_known, limit, |_| false)
+    }
+
+    fn text_sparing<'t>(
+        &self,
+        text: &'t str,
+        with_known: bool,
+        limit: usize,
+        is_spared: impl Fn(&str) -> bool,
+    ) -> Cow<'t, str> {
+        let whole = start_of(text, limit);
+        let mut text = Cow::Borrowed(whole);
+        for secret in
+            self.known(with_known).iter().filter(|secret| whole.contains(secret.as_ref()) && !is_spared(secret))
         {
             text = text.replace(secret.as_ref(), MASK).into();
             self.touched.set(true);
@@ -124,8 +158,21 @@ impl<'a> Masker<'a> {
             event.turn.given().for_each(|(key, value)| collect(value, is_credential_name(key), &mut known));
             known.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
             known.dedup();
+            if let Some(payload) = self.shown.filter(|_| !known.is_empty()) {
+                let shown = Self::plain().whole(payload.data.get("arguments").unwrap_or(&payload.data));
+                known.retain(|secret| !holds(&shown, secret));
+            }
             known
         })
+    }
+}
+
+fn holds(value: &Value, text: &str) -> bool {
+    match value {
+        Value::String(whole) => whole.contains(text),
+        Value::Array(items) => items.iter().any(|item| holds(item, text)),
+        Value::Object(map) => map.values().any(|item| holds(item, text)),
+        _ => false,
     }
 }
 

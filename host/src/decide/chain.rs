@@ -62,6 +62,7 @@ fn judge(policy: &Policy, view: &Arc<View>, deadline: &Deadline, pass: Pass) -> 
             changes.check(&view.transaction, &view.turn)?;
         }
         (step.verdict, step.rule, step.reason) = (reply.verdict, reply.rule, reply.reason);
+        step.named_rules = reply.rules;
         Ok(replacement)
     });
     let replacement = accepted.unwrap_or_else(|fault| {

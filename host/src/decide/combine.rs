@@ -2,64 +2,52 @@
 
 use super::step::Step;
 use super::{Cause, Outcome, Verdict};
-use crate::{Ask, Phase, Updates};
+use crate::{Phase, Updates};
 
-/// The policies' verdict together, before any person's answer.
-#[derive(Debug)]
-pub(super) enum Combined {
-    Final(Outcome),
-    /// Every rule that asked, in order. There is at least one.
-    Asks(Vec<Ask>),
+/// The steps whose verdicts count.
+///
+/// An ASK or DENY on a replaced payload still counts. An ALLOW does not, because that payload will not run.
+pub(super) fn counting(steps: &[Step]) -> impl Iterator<Item = &Step> {
+    steps.iter().filter(|step| !(step.is_monitor() || (step.superseded && step.verdict == Some(Verdict::Allow))))
 }
 
-pub(super) fn combine(steps: &[Step], phase: Phase, default: Verdict) -> Combined {
-    // An objection to an earlier payload stands. Leave for one does not, because that payload will not run.
-    let counting = || {
-        steps.iter().filter(|step| !(step.is_monitor() || (step.superseded && step.verdict == Some(Verdict::Allow))))
-    };
-    let Some(strictest) = counting().filter_map(|step| step.verdict).max() else {
-        return by_default(if phase == Phase::ToolCall { default } else { Verdict::Allow });
-    };
-    let mut deciding = counting().filter(|step| step.verdict == Some(strictest));
-    if strictest == Verdict::Ask {
-        let mut asks = Vec::<Ask>::new();
-        for ask in
-            deciding.map(|step| Ask::new(&step.policy, step.rule.clone(), reason(step, "needs approval for this")))
-        {
-            match asks.iter_mut().find(|earlier| earlier.is_same_rule(&ask)) {
-                Some(earlier) => *earlier = ask,
-                None => asks.push(ask),
+/// `None` if every policy abstained.
+pub(super) fn strictest(steps: &[Step]) -> Option<Verdict> {
+    counting(steps).filter_map(|step| step.verdict).max()
+}
+
+/// The policies' verdict together. `None` is an ASK, which people's answers have yet to bear on.
+pub(super) fn combine(steps: &[Step], phase: Phase, default: Verdict) -> Option<Outcome> {
+    let Some(strictest) = strictest(steps) else {
+        return match if phase == Phase::ToolCall { default } else { Verdict::Allow } {
+            Verdict::Allow => Some(Outcome::new(Verdict::Allow, Cause::Default)),
+            Verdict::Ask => None,
+            Verdict::Deny => {
+                Some(Outcome { reason: Some(default_reason("deny")), ..Outcome::new(Verdict::Deny, Cause::Default) })
             }
-        }
-        return Combined::Asks(asks);
-    }
-    let first = deciding.next();
-    Combined::Final(Outcome {
-        policy: first.map(|step| step.policy.clone()),
-        rule: first.and_then(|step| step.rule.clone()),
-        reason: first.and_then(|step| {
-            if strictest == Verdict::Deny { Some(reason(step, "denies this")) } else { step.reason.clone() }
-        }),
-        ..Outcome::new(strictest, first.and_then(|step| step.fault).unwrap_or(Cause::Policy))
+        };
+    };
+    let first = counting(steps).find(|step| step.verdict == Some(strictest)).filter(|_| strictest != Verdict::Ask)?;
+    let usual =
+        || (strictest == Verdict::Deny).then(|| usual_reason(&first.policy, first.rule.as_deref(), "denies this"));
+    Some(Outcome {
+        policy: Some(first.policy.clone()),
+        rule: first.rule.clone(),
+        reason: first.reason.clone().or_else(usual),
+        ..Outcome::new(strictest, first.fault.unwrap_or(Cause::Policy))
     })
 }
 
-fn by_default(default: Verdict) -> Combined {
-    let reason = |verb| format!("No policy decides on this call, and the default is to {verb}.");
-    match default {
-        Verdict::Allow => Combined::Final(Outcome::new(default, Cause::Default)),
-        Verdict::Ask => Combined::Asks(vec![Ask::new("", None, reason("ask"))]),
-        Verdict::Deny => {
-            Combined::Final(Outcome { reason: Some(reason("deny")), ..Outcome::new(default, Cause::Default) })
-        }
-    }
+pub(super) fn default_reason(verb: &str) -> String {
+    format!("No policy decides on this call, and the default is to {verb}.")
 }
 
-fn reason(step: &Step, otherwise: &str) -> String {
-    step.reason.clone().unwrap_or_else(|| match &step.rule {
-        Some(rule) => format!("The rule `{rule}` of the policy `{}` {otherwise}.", step.policy),
-        None => format!("The policy `{}` {otherwise}.", step.policy),
-    })
+/// For a verdict that gives no reason.
+pub(super) fn usual_reason(policy: &str, rule: Option<&str>, does: &str) -> String {
+    match rule {
+        Some(rule) => format!("The rule `{rule}` of the policy `{policy}` {does}."),
+        None => format!("The policy `{policy}` {does}."),
+    }
 }
 
 /// The updates that commit with this result.

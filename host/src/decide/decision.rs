@@ -103,6 +103,8 @@ named!("cause",
         Timeout = "timeout",
         /// The decision could not be committed with its record.
         StoreUnavailable = "store_unavailable",
+/// A hook or a proxy blocked the step, since it could not judge it or could not carry the decision out.
+Refused = "refused",
     }
 );
 

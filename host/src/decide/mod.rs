@@ -1,9 +1,11 @@
 //! The path of one decision.
 
+mod asks;
 mod chain;
 mod combine;
 mod confirm;
 mod decision;
+mod refusal;
 mod settle;
 mod step;
 
@@ -13,7 +15,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use crate::audit::{self, Judged, Masker, RecordId};
-use crate::event::View;
+use crate::event::{Payload, View};
 use crate::fault::Fault;
 use crate::folder::{Folder, Policy};
 use crate::sandbox::Deadline;
@@ -124,11 +126,18 @@ impl Job<'_> {
         }
         let view = View::new(self.event, payload, catalogue, transaction);
         let Chain { mut steps, view } = Chain::run(&policies, view, deadline);
-        let masker = Masker::new(self.event);
-        steps.iter_mut().for_each(|step| step.mask(&masker));
+        let mut masker = Masker::new(self.event);
+        let mut asks = Vec::new();
+        if combine::strictest(&steps) == Some(Verdict::Ask) {
+            masker = masker.asking_about(&view.payload);
+            asks = asks::of_steps(self.folder, transaction, &steps, &masker);
+        }
+        // From here on, what the policies wrote is only for people.
+        for step in &mut steps {
+            step.mask(&masker, self.folder.policy(step.policy()).map(AsRef::as_ref));
+        }
 
-        let combined = combine::combine(&steps, view.payload.phase, self.folder.settings.default);
-        let settled = settle::settle(self, &view, combined, &steps, &masker);
+        let settled = settle::settle(self, &view, &asks, &steps, &masker);
         let (outcome, updates) = settled.unwrap_or_else(|fault| settle::refuse(&view, &steps, fault));
         Ok(Draft { outcome, steps, view: Some(view), updates, is_abandoned: false })
     }
@@ -136,19 +145,22 @@ impl Job<'_> {
     /// By default there is time for the slowest policy to judge twice, as it does after a replacement.
     fn deadline(&self, policies: &[&Policy], size: usize) -> Deadline {
         let enforced = policies.iter().filter(|policy| !policy.is_monitor);
-        let slowest = || enforced.map(|policy| policy.sandbox.limits.for_event(size).timeout).max().unwrap_or_default();
+        let slowest = || enforced.map(|policy| policy.sandbox.budget(size).timeout).max().unwrap_or_default();
         let limit =
             self.folder.settings.timeout.unwrap_or_else(|| slowest().saturating_mul(2).saturating_add(SPARE_TIME));
         Deadline { at: deadline(self.start, limit), cancelled: self.cancelled.clone(), clock: self.store.clock.clone() }
     }
 
+    /// The final payload, if it is not the event's own.
+    fn changed_payload<'v>(&self, view: &'v View) -> Option<&'v Arc<Payload>> {
+        let original = self.event.payload.as_ref().ok()?;
+        (!Arc::ptr_eq(original, &view.payload) && !original.is_same(&view.payload)).then_some(&view.payload)
+    }
+
     /// Commits the draft's writes with its record. Fails with the key of an entry that changed meanwhile.
     fn commit(&self, transaction: &Transaction, draft: &mut Draft) -> Result<DryRun, Key> {
-        let original = self.event.payload.as_ref().ok();
-        let changed = draft.view.as_ref().map(|view| &view.payload).filter(|payload| {
-            draft.outcome.result != Verdict::Deny
-                && original.is_some_and(|old| !Arc::ptr_eq(old, payload) && !old.is_same(payload))
-        });
+        let going_ahead = draft.view.as_deref().filter(|_| draft.outcome.result != Verdict::Deny);
+        let changed = going_ahead.and_then(|view| self.changed_payload(view));
         let decision = Decision {
             outcome: draft.outcome.clone(),
             payload: changed.cloned(),

@@ -1,25 +1,33 @@
 //! Brings people's answers to bear on an ASK, and stages what the decision writes.
 
-use super::combine::{self, Combined};
+use super::combine;
 use super::{Asking, Cause, Job, Outcome, Step, Verdict};
-use crate::approval::{Ledger, Settlement, held};
+use crate::Updates;
+use crate::approval::{Asked, Ledger, Settlement, held};
 use crate::audit::Masker;
 use crate::event::View;
 use crate::fault::Fault;
 use crate::state::Changes;
-use crate::{Ask, Updates};
 
 /// The final outcome and its updates. For an ASK, those are the updates that wait for a yes.
 pub(super) fn settle(
     job: &Job,
     view: &View,
-    combined: Combined,
+    asks: &[Asked],
     steps: &[Step],
     masker: &Masker,
 ) -> Result<(Outcome, Updates), Fault> {
+    let combined = combine::combine(steps, view.payload.phase, job.folder.settings.default);
+    // Before any answer is used, or any question is stored.
+    if combined.as_ref().is_none_or(|outcome| outcome.result != Verdict::Deny) {
+        job.event.check_delivery(job.changed_payload(view).map(|payload| &payload.data))?;
+    }
     let outcome = match combined {
-        Combined::Final(outcome) => outcome,
-        Combined::Asks(asks) => answer(job, view, asks, masker)?,
+        Some(outcome) => outcome,
+        None if asks.is_empty() => {
+            answer(job, view, &[super::asks::by_default(job.folder, &view.transaction)], masker)?
+        }
+        None => answer(job, view, asks, masker)?,
     };
     let waits = outcome.result == Verdict::Ask;
     let updates = combine::updates(steps, if waits { Verdict::Allow } else { outcome.result }, view.payload.phase);
@@ -47,8 +55,8 @@ pub(super) fn refuse(view: &View, steps: &[Step], fault: Fault) -> (Outcome, Upd
     }
 }
 
-fn answer(job: &Job, view: &View, asks: Vec<Ask>, masker: &Masker) -> Result<Outcome, Fault> {
-    let mut ledger = Ledger::open(view, &asks)?;
+fn answer(job: &Job, view: &View, asks: &[Asked], masker: &Masker) -> Result<Outcome, Fault> {
+    let mut ledger = Ledger::open(view, asks)?;
     let by = |by: Option<String>| by.map(|name| format!(" by {name}")).unwrap_or_default();
     let outcome = match ledger.settlement() {
         Settlement::Approved { ask, answer } => {

@@ -9,11 +9,11 @@ use smol_str::SmolStr;
 use crate::audit::Masker;
 use crate::fault::Fault;
 use crate::folder::Policy;
-use crate::sandbox::Run;
+use crate::sandbox::{NamedRule, Run};
 use crate::state::Changes;
 use crate::{Cause, Verdict};
 
-const MAX_REASON_BYTES: usize = 4 << 10;
+pub(super) const MAX_REASON_BYTES: usize = 4 << 10;
 const MAX_OUTPUT_BYTES: usize = 16 << 10;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -35,6 +35,11 @@ pub struct Step {
     pub(super) verdict: Option<Verdict>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) rule: Option<String>,
+    /// The rules that the policy named one by one, as it wrote them. Masking leaves only their names, in `rules`.
+    #[serde(skip)]
+    pub(super) named_rules: Vec<NamedRule>,
+    #[serde(skip)]
+    rules: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -72,18 +77,23 @@ impl Step {
         if self.verdict < Some(Verdict::Ask) {
             self.verdict = Some(Verdict::Ask);
             self.rule = Some("too much to check".to_owned());
+            self.named_rules.clear();
             self.reason =
                 Some(format!("This call is too large or complex for the policy `{}` to check it whole.", self.policy));
         }
     }
 
     /// Takes the secrets out of what the policy wrote, and caps it.
-    pub(super) fn mask(&mut self, masker: &Masker) {
-        for text in [&mut self.reason, &mut self.rule].into_iter().flatten() {
-            if let Cow::Owned(masked) = masker.message(text, MAX_REASON_BYTES) {
-                *text = masked;
-            }
+    pub(super) fn mask(&mut self, masker: &Masker, policy: Option<&Policy>) {
+        if let Some(Cow::Owned(masked)) = self.rule.as_deref().map(|rule| masker.rule_name(rule, policy)) {
+            self.rule = Some(masked);
         }
+        if let Some(Cow::Owned(masked)) =
+            self.reason.as_deref().map(|reason| masker.policy_text(reason, policy, MAX_REASON_BYTES))
+        {
+            self.reason = Some(masked);
+        }
+        self.rules = self.named_rules.drain(..).map(|rule| masker.rule_name(&rule.name, policy).into_owned()).collect();
         if !self.output.is_empty() {
             self.output = masker.message(&self.output, MAX_OUTPUT_BYTES).into_owned();
             tracing::info!(target: "callward::policy", policy = &*self.policy, output = ?self.output);
@@ -108,9 +118,14 @@ impl Step {
         self.verdict
     }
 
-    /// The rule that decided.
+    /// The rule that decided, or a summary of several.
     pub fn rule(&self) -> Option<&str> {
         self.rule.as_deref()
+    }
+
+    /// Each rule that its verdict rests on.
+    pub fn rules(&self) -> impl Iterator<Item = &str> {
+        self.rules.iter().map(String::as_str).chain(self.rule().filter(|_| self.rules.is_empty()))
     }
 
     /// Its reason, or what went wrong.

@@ -9,13 +9,15 @@ mod tool;
 mod turn;
 mod view;
 
+use std::fmt;
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::Decision;
 use crate::audit::Masker;
 use crate::fault::Fault;
+use crate::{Cause, Decision};
 pub use json::MAX_EVENT_BYTES;
 use json::{Entries, Parsed};
 pub(crate) use payload::Payload;
@@ -36,6 +38,19 @@ pub struct Event {
     /// Pairs the records of a call that has no id.
     pub(crate) stand_in_id: Option<Arc<str>>,
     pub(crate) payload: Result<Arc<Payload>, Fault>,
+    delivery_check: Option<DeliveryCheck>,
+}
+
+type Check = dyn Fn(Option<&Value>) -> Result<(), String> + Send + Sync + RefUnwindSafe;
+
+/// See [`Event::with_delivery_check`].
+#[derive(Clone)]
+struct DeliveryCheck(Arc<Check>);
+
+impl fmt::Debug for DeliveryCheck {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("DeliveryCheck")
+    }
 }
 
 impl Event {
@@ -76,7 +91,7 @@ impl Event {
             Ok(_) => Err(Fault::invalid_event("Only a tool call has a result.")),
             Err(fault) => Err(fault.clone()),
         });
-        Self { payload: result.payload, ..self.clone() }
+        Self { payload: result.payload, delivery_check: None, ..self.clone() }
     }
 
     /// This event with the payload that a decision about it judged: see [`Decision::data`].
@@ -125,6 +140,18 @@ impl Event {
         Self { payload: self.payload.and_then(with_schema), ..self }
     }
 
+    /// Lets the runtime say that it could not carry a decision out, so that the record tells what really happened.
+    ///
+    /// Before an ALLOW or an ASK is committed, `check` is given what [`Decision::data`] would be. If it fails, the
+    /// result is a DENY with the cause `refused` and that reason. It may be called more than once, and must be quick.
+    #[must_use]
+    pub fn with_delivery_check(
+        self,
+        check: impl Fn(Option<&Value>) -> Result<(), String> + Send + Sync + RefUnwindSafe + 'static,
+    ) -> Self {
+        Self { delivery_check: Some(DeliveryCheck(Arc::new(check))), ..self }
+    }
+
     /// The turn that it belongs to.
     pub fn turn(&self) -> &Turn {
         &self.turn
@@ -155,17 +182,34 @@ impl Event {
         Some(Masker::new(self).payload(self.payload.as_ref().ok()?))
     }
 
+    pub(crate) fn check_delivery(&self, data: Option<&Value>) -> Result<(), Fault> {
+        let Some(DeliveryCheck(check)) = &self.delivery_check else { return Ok(()) };
+        check(data).map_err(|reason| Fault::of_host(Cause::Refused, reason))
+    }
+
     pub(crate) fn record_id(&self) -> Option<&str> {
         self.call_id().or(self.stand_in_id.as_deref())
     }
 
     fn build(turn: &Turn, data: Value, make: impl FnOnce(Value, usize) -> Result<Payload, Fault>) -> Self {
         let payload = json::bounded(data, 1).and_then(|(data, size)| make(data, size + turn.checked_size()?));
-        Self { turn: turn.clone(), call_id: None, stand_in_id: None, payload: payload.map(Arc::new) }
+        Self {
+            turn: turn.clone(),
+            call_id: None,
+            stand_in_id: None,
+            delivery_check: None,
+            payload: payload.map(Arc::new),
+        }
     }
 
     fn unreadable(fault: Fault) -> Self {
-        Self { turn: Turn::interactive(""), call_id: None, stand_in_id: None, payload: Err(fault) }
+        Self {
+            turn: Turn::interactive(""),
+            call_id: None,
+            stand_in_id: None,
+            delivery_check: None,
+            payload: Err(fault),
+        }
     }
 
     /// Keeps the turn and the call id of a malformed event where it can, for the record.
@@ -183,9 +227,15 @@ impl Event {
         match json::take_text(&mut fields, "call_id") {
             Ok(id) => {
                 let payload = read_payload(fields, size).map(|payload| Arc::new(Payload { exact_numbers, ..payload }));
-                Self { turn, call_id: id.filter(|id| !id.is_empty()).map(Into::into), stand_in_id: None, payload }
+                Self {
+                    turn,
+                    call_id: id.filter(|id| !id.is_empty()).map(Into::into),
+                    stand_in_id: None,
+                    delivery_check: None,
+                    payload,
+                }
             }
-            Err(fault) => Self { turn, call_id: None, stand_in_id: None, payload: Err(fault) },
+            Err(fault) => Self { turn, call_id: None, stand_in_id: None, delivery_check: None, payload: Err(fault) },
         }
     }
 }

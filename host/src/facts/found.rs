@@ -79,6 +79,8 @@ impl Found {
                 self.link(&base, &target);
             }
         }
+        let paths = self.facts.reads.iter().chain(&self.facts.writes);
+        self.facts.bytes = self.bytes + paths.map(String::len).sum::<usize>();
         self.fault.map_or(Ok(self.facts), Err)
     }
 

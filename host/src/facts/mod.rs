@@ -37,6 +37,9 @@ pub(crate) struct Facts {
     /// Whether the call passed a limit, so that even what it plainly says may be missing here.
     #[serde(skip)]
     pub(crate) is_cut_short: bool,
+    /// About how much text they hold.
+    #[serde(skip)]
+    pub(crate) bytes: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -63,6 +66,11 @@ struct Url {
 }
 
 impl Facts {
+    /// How many commands, paths and URLs there are.
+    pub(crate) fn count(&self) -> usize {
+        self.commands.len() + self.reads.len() + self.writes.len() + self.urls.len()
+    }
+
     /// Works on a thread of its own, which has a deep stack and can be left behind if the file system hangs.
     pub(crate) fn of(
         payload: &Arc<Payload>,

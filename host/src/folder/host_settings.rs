@@ -25,6 +25,8 @@ pub(crate) struct HostSettings {
     pub(crate) timeout: Option<Duration>,
     pub(crate) catalogue: Arc<Catalogue>,
     pub(crate) tenant: Tenant,
+    /// Whether a warning stops the folder from loading.
+    pub(super) is_strict: bool,
     /// How long records are kept. `None` is for ever.
     pub(crate) retention: Option<Duration>,
 }
@@ -43,6 +45,7 @@ impl HostSettings {
                 namespace: document.take_with("namespace", NAMESPACE_HELP, namespace).unwrap_or_default(),
                 personal: document.take("personal").unwrap_or_default(),
             },
+            is_strict: document.take("strict").unwrap_or(false),
             retention: document.take_duration("retention"),
         };
         document.refuse_the_rest();

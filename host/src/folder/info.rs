@@ -77,7 +77,7 @@ impl ComponentInfo {
 
 impl PolicyInfo {
     pub(crate) fn of(policy: &Policy) -> Self {
-        let budget = policy.sandbox.limits.for_event(0);
+        let budget = policy.sandbox.budget(0);
         Self {
             name: policy.owner.policy.to_string(),
             phases: policy.phases.clone(),

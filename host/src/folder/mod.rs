@@ -11,7 +11,7 @@ mod problem;
 mod settings;
 mod text;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
@@ -29,6 +29,9 @@ pub use problem::{LoadError, Problem};
 pub(crate) struct Folder {
     /// The digest of all that was loaded.
     pub(crate) revision: Revision,
+    /// The digest of its absolute path.
+    pub(crate) place: String,
+    pub(crate) warnings: Vec<Problem>,
     pub(crate) settings: HostSettings,
     /// In name order.
     pub(crate) policies: DelaysOnDrop<Vec<Arc<Policy>>>,
@@ -67,6 +70,10 @@ impl Folder {
             unchanged.cloned().or_else(|| Policy::load(name, files, compiler, &mut problems).map(Arc::new))
         };
         let policies: Vec<_> = found.policies.iter().filter_map(load).collect();
+        let mut warnings: Vec<_> = policies.iter().flat_map(|policy| policy.warnings.iter().cloned()).collect();
+        if settings.is_strict {
+            problems.extend(warnings.drain(..).map(Problem::made_strict));
+        }
         if !problems.is_empty() {
             return Err(LoadError::new(problems));
         }
@@ -81,8 +88,13 @@ impl Folder {
         digest.update(found.host_settings.map(|file| file.digest).unwrap_or_default());
         policies.iter().for_each(|policy| digest.update(format!("\0{}\0{}", policy.owner.policy, policy.digest)));
         let revision = Revision::of(&digest.finalize());
+        let place = std::path::absolute(path)
+            .map_err(|error| LoadError::new(vec![Problem::in_file(path, error.to_string())]))?;
+        let place = Compiler::digest(place.components().collect::<PathBuf>().as_os_str().as_encoded_bytes());
         Ok(Self {
             revision,
+            place,
+            warnings,
             settings,
             index: Index::new(&policies),
             policies: DelaysOnDrop::new(policies),

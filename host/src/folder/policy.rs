@@ -14,7 +14,7 @@ use super::{Problem, text};
 use crate::event::ToolPattern;
 use crate::fault::{Fault, shorten};
 use crate::sandbox::{
-    Builtin, Compiled, Compiler, ConfigProblem, Description, Isolation, Loading, Refusal, Sandbox, Unusable,
+    Builtin, Compiled, Compiler, ConfigProblem, Configured, Description, Isolation, Loading, Refusal, Sandbox, Unusable,
 };
 use crate::state::Owner;
 use crate::telemetry::PolicyKeys;
@@ -33,12 +33,13 @@ pub(crate) struct Policy {
     pub(crate) sandbox: Sandbox,
     pub(crate) metrics: PolicyKeys,
     pub(super) rules: Vec<String>,
+    pub(super) warnings: Vec<Problem>,
     /// The personal data that it looks for, if it is the `secrets` built-in. The log must not keep what it stops.
     pub(super) personal: Vec<Personal>,
     pub(super) description: Description,
     pub(super) compiled: Arc<Compiled>,
     /// What it was loaded from: see [`PolicyFiles::digests`].
-    pub(super) files: String,
+    pub(crate) files: String,
     /// Of its files and its component.
     pub(super) digest: String,
 }
@@ -66,6 +67,15 @@ impl Policy {
         let policy = loader.load(compiler).map_err(|found| problems.extend(found));
         problems.append(&mut document.problems);
         policy.ok()
+    }
+
+    /// Whether the operator wrote this text, in the policy's configuration or as part of a rule's name.
+    pub(crate) fn has_text(&self, text: &str) -> bool {
+        self.sandbox.config().contains(text) || self.rules.iter().any(|rule| rule.contains(text))
+    }
+
+    pub(crate) fn declares(&self, rule: &str) -> bool {
+        self.rules.iter().any(|declared| declared == rule)
     }
 
     /// With no tool, or one that is not known, `tools` filters nothing out.
@@ -99,7 +109,7 @@ impl<'a> Loader<'a> {
 
         let is_foreign = matches!(source, Source::Wasm(_));
         let isolation = self.settings.isolation.unwrap_or(if is_foreign { Isolation::Fresh } else { Isolation::Reuse });
-        let (sandbox, rules) = loading
+        let Configured { sandbox, rules, warnings } = loading
             .configure(&self.config(&source), &phases, isolation, compiler.is_short_lived)
             .map_err(|refusal| match refusal {
                 Refusal::Fault(fault) => self.faulted("checking its configuration", fault),
@@ -109,6 +119,7 @@ impl<'a> Loader<'a> {
                 Refusal::Problems(found) => found.into_iter().map(|problem| self.place(&source, problem)).collect(),
             })?;
 
+        let warnings = warnings.into_iter().map(|warning| self.place(&source, warning)).collect();
         let personal = self.personal(&source)?;
         let Settings { tools, fail_open, mode, state, rewrite, labels, .. } = self.settings;
         Ok(Policy {
@@ -124,6 +135,7 @@ impl<'a> Loader<'a> {
             fail_open,
             sandbox,
             rules,
+            warnings,
             personal,
             description,
             compiled,

@@ -58,6 +58,11 @@ impl Problem {
         Self { help: Some(help.into()).filter(|help| !help.is_empty()), ..self }
     }
 
+    /// A warning, as the mistake that `strict` makes of it.
+    pub(super) fn made_strict(self) -> Self {
+        Self { message: format!("{} (a warning, which `strict` in callward.toml refuses)", self.message), ..self }
+    }
+
     /// The file or folder.
     pub fn file(&self) -> &Path {
         &self.file

@@ -8,13 +8,18 @@ use std::fs::{self, File, Metadata};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
 const ENDING: &str = "cwasm";
-const MAX_FILES: usize = 64;
+/// This many files stay however long ago they were used. Others go once they are idle, or if the cache is huge.
+const FILES_KEPT: usize = 64;
+const IDLE: Duration = Duration::from_secs(24 * 3600);
+const MAX_CACHE_BYTES: u64 = 8 << 30;
+/// A file's time of change stands for its last use, and is moved on at most this often.
+const USE_NOTED_EVERY: Duration = Duration::from_secs(3600);
 const MAX_FILE_BYTES: u64 = 1 << 30;
 /// How long to wait for another process that is compiling.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -62,17 +67,23 @@ impl Cache {
 
     /// Several times quicker than a copy, but a later write into the file would reach the code as it runs.
     pub(super) fn map(&self, engine: &Engine, key: &str) -> Option<Component> {
-        is_whole(key, BufReader::with_capacity(64 << 10, self.file(key)?)).ok()?.then_some(())?;
-        // SAFETY: as for a copy. callward replaces these files by renaming, and never writes into one.
-        #[allow(unsafe_code)]
-        unsafe { Component::deserialize_file(engine, self.path(key)) }.ok()
+        let file = self.file(key)?;
+        is_whole(key, BufReader::with_capacity(64 << 10, &file)).ok()?.then_some(())?;
+        map_open_file(engine, &file).or_else(|| self.copy(engine, key))
     }
 
     fn file(&self, key: &str) -> Option<File> {
         let path = self.path(key);
         // Before opening too: opening a pipe would block.
         fs::symlink_metadata(&path).ok().filter(|found| found.is_file() && found.len() <= MAX_FILE_BYTES)?;
-        File::open(path).ok().filter(|file| file.metadata().and_then(|found| require_private(&found)).is_ok())
+        let file = File::open(path).ok()?;
+        let found = file.metadata().ok()?;
+        require_private(&found).ok()?;
+        if idle_for(&found) > USE_NOTED_EVERY {
+            // If this fails, the file only goes sooner.
+            drop(file.set_modified(SystemTime::now()));
+        }
+        Some(file)
     }
 
     pub(super) fn save(&self, key: &str, component: &Component) {
@@ -82,7 +93,7 @@ impl Cache {
             file.write_all(&code)?;
             file.write_all(&checksum(key, code.as_slice())?.to_le_bytes())?;
             file.persist(self.path(key))?;
-            self.remove_oldest()
+            self.remove_idle()
         };
         if let Err(error) = save() {
             tracing::warn!(folder = %self.folder.display(), %error, "cannot write to the cache");
@@ -103,17 +114,42 @@ impl Cache {
         self.folder.join(key).with_extension(ENDING)
     }
 
-    fn remove_oldest(&self) -> io::Result<()> {
+    fn remove_idle(&self) -> io::Result<()> {
         let ours = |path: &Path| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             (name.ends_with(ENDING) && name.len() > 64) || name.starts_with(".part-")
         };
         let entries = fs::read_dir(&self.folder)?.flatten().filter(|entry| ours(&entry.path()));
-        let mut files: Vec<_> =
-            entries.filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()))).collect();
-        files.sort();
-        files.iter().rev().skip(MAX_FILES).try_for_each(|(_, path)| fs::remove_file(path))
+        let mut files: Vec<_> = entries.filter_map(|entry| Some((entry.metadata().ok()?, entry.path()))).collect();
+        files.sort_by_cached_key(|(found, _)| idle_for(found));
+        let mut bytes = 0;
+        for (index, (found, path)) in files.iter().enumerate() {
+            bytes += found.len();
+            if index >= FILES_KEPT && (idle_for(found) > IDLE || bytes > MAX_CACHE_BYTES) {
+                fs::remove_file(path)?;
+            }
+        }
+        Ok(())
     }
+}
+
+fn idle_for(file: &Metadata) -> Duration {
+    file.modified().ok().and_then(|time| time.elapsed().ok()).unwrap_or_default()
+}
+
+/// Maps the very file that was checked. By now its path may name another.
+#[cfg(unix)]
+fn map_open_file(engine: &Engine, file: &File) -> Option<Component> {
+    let descriptor = std::os::fd::AsRawFd::as_raw_fd(file);
+    // SAFETY: only this user can write this open file, and its checksum shows that it is what `Component::serialize`
+    // gave. It must not change while it is mapped: callward replaces these files by renaming, and never writes into one.
+    #[allow(unsafe_code)]
+    unsafe { Component::deserialize_file(engine, format!("/dev/fd/{descriptor}")) }.ok()
+}
+
+#[cfg(not(unix))]
+fn map_open_file(_: &Engine, _: &File) -> Option<Component> {
+    None
 }
 
 /// It is against accidents: whoever may write the file could write any checksum.

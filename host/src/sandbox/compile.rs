@@ -162,7 +162,7 @@ fn link(engine: &Engine, component: &Component) -> Result<PolicyPre<Guest>, Unus
         }
         None => {
             let exports = if exports.is_empty() { "nothing".to_owned() } else { exports.join(", ") };
-            let message = format!("it is a component of another world: it exports {exports}, and not {EXPORT}1.0.0");
+            let message = format!("it is a component of another world: it exports {exports}, and not {EXPORT}1.1.0");
             return Err(Unusable::new(message, HOW_TO_BUILD));
         }
     }
@@ -182,6 +182,6 @@ fn link(engine: &Engine, component: &Component) -> Result<PolicyPre<Guest>, Unus
     };
     link().map_err(|error| {
         let help = "it may need a later callward; if not, build it against this release's WIT";
-        Unusable::new(format!("it does not fit the world callward:policy@1.0.0: {error:#}"), help)
+        Unusable::new(format!("it does not fit the world callward:policy@1.1.0: {error:#}"), help)
     })
 }

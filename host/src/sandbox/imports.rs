@@ -7,25 +7,41 @@ use wasmtime::component::Linker;
 use wasmtime::{StoreContextMut, Trap};
 
 use super::instance::Guest;
-use super::wit::JsonKind;
+use super::wit::{self, JsonKind};
 use crate::Cause;
 use crate::fault::Fault;
 
 /// Most evaluations read only a few values, and the clock costs as much as one of those.
 const UNTIMED_READS: u32 = 2;
+const MAX_WARNINGS: usize = 100;
 
 pub(super) type Caller<'a> = StoreContextMut<'a, Guest>;
 
 pub(super) fn add(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
-    linker.instance("callward:policy/types@1.0.0")?;
-    let mut host = linker.instance("callward:policy/host@1.0.0")?;
+    linker.instance("callward:policy/types@1.1.0")?;
+    let mut host = linker.instance("callward:policy/host@1.1.0")?;
     host.func_wrap("read", |mut caller: Caller, (pointer,): (String,)| {
         let json = look_up(caller.data_mut(), &pointer, serde_json::to_string::<Value>)?.transpose()?;
+        grant_for_facts(&mut caller)?;
         charge(&mut caller, pointer.len() + json.as_ref().map_or(0, String::len))?;
         Ok((json,))
     })?;
     host.func_wrap("kind", |mut caller: Caller, (pointer,): (String,)| {
-        Ok((look_up(caller.data_mut(), &pointer, kind)?,))
+        let found = look_up(caller.data_mut(), &pointer, kind)?;
+        grant_for_facts(&mut caller)?;
+        Ok((found,))
+    })?;
+    host.func_wrap("name-rule", |mut caller: Caller, (name, reason): (String, Option<String>)| {
+        let guest = caller.data_mut();
+        guest.timer.check()?;
+        Ok(guest.named_rules.add(name, reason)?)
+    })?;
+    host.func_wrap("warn", |mut caller: Caller, (problem,): (wit::Problem,)| {
+        let guest = caller.data_mut();
+        if guest.window.is_none() && guest.warnings.len() < MAX_WARNINGS {
+            guest.warnings.push(problem.into());
+        }
+        Ok(guest.timer.check()?)
     })?;
     host.func_wrap("log", |mut caller: Caller, (message,): (String,)| {
         caller.data_mut().write(message.as_bytes());
@@ -45,8 +61,24 @@ fn look_up<T>(guest: &mut Guest, pointer: &str, read: impl FnOnce(&Value) -> T) 
     }
     let Some(window) = &mut guest.window else { return Ok(None) };
     let found = window.at(pointer)?.map(|value| read(&value));
-    guest.timer.set_host_time(window.host_time);
+    guest.timer.set_host_time(window.host_time + guest.granted.time);
     Ok(found)
+}
+
+/// A short command can have many facts, so the budget grows once the policy has read them.
+fn grant_for_facts(caller: &mut Caller) -> wasmtime::Result<()> {
+    let guest = caller.data_mut();
+    let Some(window) = guest.window.as_ref().filter(|_| !guest.has_read_facts) else { return Ok(()) };
+    let Some(facts) = window.facts_read() else { return Ok(()) };
+    guest.has_read_facts = true;
+    guest.granted = guest.limits.for_facts(facts.count(), facts.bytes, guest.config_bytes);
+    guest.timer.set_host_time(window.host_time + guest.granted.time);
+    let extra = guest.granted.fuel;
+    if extra > 0 {
+        let fuel = caller.get_fuel()?.saturating_add(extra);
+        caller.set_fuel(fuel)?;
+    }
+    Ok(())
 }
 
 fn charge(caller: &mut Caller, bytes: usize) -> wasmtime::Result<()> {

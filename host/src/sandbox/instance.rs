@@ -9,7 +9,9 @@ use std::time::{Duration, Instant};
 use bytesize::ByteSize;
 use wasmtime::{ResourceLimiter, Store, Trap};
 
-use super::{Budget, Deadline, Description, Refusal, Reply, bindings, reply, wit};
+use super::limits::Grant;
+use super::reply::NamedRules;
+use super::{Budget, ConfigProblem, Deadline, Description, Limits, Refusal, Reply, bindings, reply, wit};
 use crate::event::Window;
 use crate::fault::{Fault, shorten};
 use crate::state::Scope;
@@ -28,8 +30,6 @@ pub(super) struct Instance {
     store: Store<Guest>,
     exports: bindings::Policy,
     configured_memory: usize,
-    /// Whether the last evaluation did.
-    pub(super) has_read_facts: bool,
 }
 
 /// What the host's functions can reach of one instance.
@@ -42,6 +42,13 @@ pub(super) struct Guest {
     pub(super) slept: u64,
     /// How often it has read in this call.
     pub(super) reads: u32,
+    pub(super) has_read_facts: bool,
+    pub(super) limits: Limits,
+    pub(super) config_bytes: usize,
+    /// What reading the facts has added to this call's budget.
+    pub(super) granted: Grant,
+    pub(super) named_rules: NamedRules,
+    pub(super) warnings: Vec<ConfigProblem>,
     output: Vec<u8>,
     memory: usize,
     memory_limit: usize,
@@ -52,7 +59,7 @@ pub(super) struct Guest {
 pub(super) struct Timer {
     start: Instant,
     timeout: Duration,
-    /// Nanoseconds that the host spent for the guest, on state and facts. They do not count against it.
+    /// Nanoseconds that do not count against the guest: those that the host spent on state and facts, or granted.
     host_time: Arc<AtomicU64>,
     decision: Deadline,
 }
@@ -76,6 +83,7 @@ impl Instance {
     pub(super) fn start(
         pre: &bindings::PolicyPre<Guest>,
         scope: Scope,
+        limits: Limits,
         budget: Budget,
         deadline: &Deadline,
     ) -> Result<Self, Fault> {
@@ -85,8 +93,22 @@ impl Instance {
             host_time: Arc::default(),
             decision: deadline.clone(),
         };
-        let guest =
-            Guest { window: None, scope, timer, slept: 0, reads: 0, output: Vec::new(), memory: 0, memory_limit: 0 };
+        let guest = Guest {
+            window: None,
+            scope,
+            timer,
+            slept: 0,
+            reads: 0,
+            has_read_facts: false,
+            limits,
+            config_bytes: 0,
+            granted: Grant::default(),
+            named_rules: NamedRules::default(),
+            warnings: Vec::new(),
+            output: Vec::new(),
+            memory: 0,
+            memory_limit: 0,
+        };
         let mut store = Store::new(pre.engine(), guest);
         store.limiter(|guest| guest);
         store.set_hostcall_fuel(MAX_RETURN_BYTES);
@@ -94,7 +116,7 @@ impl Instance {
         store.fuel_async_yield_interval(Some(FUEL_SLICE)).map_err(|error| classify(&error, budget))?;
         let timer = arm(&mut store, budget, deadline, deadline.now())?;
         let exports = drive(pre.instantiate_async(&mut store), &timer, budget)?;
-        Ok(Self { store, exports, configured_memory: 0, has_read_facts: false })
+        Ok(Self { store, exports, configured_memory: 0 })
     }
 
     pub(super) fn describe(&mut self, budget: Budget, deadline: &Deadline) -> Result<Description, Fault> {
@@ -113,6 +135,7 @@ impl Instance {
         let call = self.exports.callward_policy_guard().call_configure(&mut self.store, config, phases);
         let answer = drive(call, &timer, budget).map_err(Refusal::Fault)?;
         self.configured_memory = self.store.data().memory;
+        self.store.data_mut().config_bytes = config.len();
         self.take_output();
         answer.map_err(|problems| Refusal::Problems(problems.into_iter().take(100).map(Into::into).collect()))
     }
@@ -124,20 +147,35 @@ impl Instance {
         deadline: &Deadline,
         now: Instant,
     ) -> Result<Reply, Fault> {
-        self.has_read_facts = false;
         let timer = arm(&mut self.store, budget, deadline, now)?;
         let view = Arc::clone(&window.view);
         let agents: Vec<_> = view.turn.agents().iter().map(String::as_str).collect();
         let event = reply::core_of(&view, &agents);
         self.store.data_mut().window = Some(window);
         let answer = drive(self.exports.callward_policy_guard().call_evaluate(&mut self.store, event), &timer, budget);
-        let window = self.store.data_mut().window.take();
-        self.has_read_facts = window.is_some_and(|window| window.facts_read().is_some());
-        answer?.map_err(Fault::policy_error)?.try_into()
+        let guest = self.store.data_mut();
+        guest.window = None;
+        let rules = std::mem::take(&mut guest.named_rules).rules;
+        let granted = Budget { fuel: budget.fuel.saturating_add(guest.granted.fuel), ..budget };
+        let verdict =
+            answer.map_err(|fault| if fault.cause == Cause::OutOfFuel { out_of_fuel(granted) } else { fault })?;
+        Ok(Reply { rules, ..verdict.map_err(Fault::policy_error)?.try_into()? })
     }
 
-    pub(super) fn fuel_used(&self, budget: Budget) -> u64 {
-        budget.fuel.saturating_sub(self.store.get_fuel().unwrap_or(0))
+    /// What the policy warned of while it was configured.
+    pub(super) fn take_warnings(&mut self) -> Vec<ConfigProblem> {
+        std::mem::take(&mut self.store.data_mut().warnings)
+    }
+
+    /// In the last evaluation.
+    pub(super) fn has_read_facts(&self) -> bool {
+        self.store.data().has_read_facts
+    }
+
+    /// How much the last evaluation used, and how much it could have used.
+    pub(super) fn fuel(&self, budget: Budget) -> (u64, u64) {
+        let whole = budget.fuel.saturating_add(self.store.data().granted.fuel);
+        (whole.saturating_sub(self.store.get_fuel().unwrap_or(0)), whole)
     }
 
     pub(super) fn take_output(&mut self) -> String {
@@ -157,6 +195,9 @@ fn arm(store: &mut Store<Guest>, budget: Budget, deadline: &Deadline, now: Insta
     store.set_fuel(budget.fuel).map_err(|error| classify(&error, budget))?;
     let guest = store.data_mut();
     (guest.memory_limit, guest.reads) = (budget.memory, 0);
+    guest.has_read_facts = false;
+    guest.granted = Grant::default();
+    guest.named_rules = NamedRules::default();
     (guest.timer.start, guest.timer.timeout, guest.timer.decision) = (now, budget.timeout, deadline.clone());
     guest.timer.set_host_time(Duration::ZERO);
     Ok(guest.timer.clone())
@@ -179,9 +220,7 @@ fn classify(error: &wasmtime::Error, budget: Budget) -> Fault {
         return fault.clone();
     }
     match error.downcast_ref::<Trap>() {
-        Some(Trap::OutOfFuel) => {
-            Fault::new(Cause::OutOfFuel, format!("it used all of its {} units of `fuel`", budget.fuel))
-        }
+        Some(Trap::OutOfFuel) => out_of_fuel(budget),
         Some(trap) => Fault::new(Cause::Trap, format!("it crashed: {trap}")),
         None if error.is::<wasmtime::OutOfMemory>() || error.chain().any(is_refused_by_the_system) => {
             Fault::of_host(Cause::OutOfMemory, "the host has no memory left for it")
@@ -190,6 +229,10 @@ fn classify(error: &wasmtime::Error, budget: Budget) -> Fault {
             Fault::policy_error(shorten(format!("it gave the host something malformed or too large: {error:#}"), 400))
         }
     }
+}
+
+fn out_of_fuel(budget: Budget) -> Fault {
+    Fault::new(Cause::OutOfFuel, format!("it used all of its {} units of `fuel`", budget.fuel))
 }
 
 fn is_refused_by_the_system(error: &(dyn std::error::Error + 'static)) -> bool {

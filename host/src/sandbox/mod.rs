@@ -29,7 +29,7 @@ pub(crate) use compile::{Compiled, Compiler, Progress, Unusable};
 use instance::Instance;
 pub(crate) use limits::{Budget, Deadline, Limits};
 use pool::Pool;
-pub(crate) use reply::{ConfigProblem, Description, Reply};
+pub(crate) use reply::{ConfigProblem, Description, NamedRule, Reply};
 
 #[allow(unsafe_code, unreachable_pub, clippy::all, clippy::restriction)]
 mod bindings {
@@ -56,6 +56,14 @@ pub(crate) struct Loading {
     instance: Instance,
 }
 
+/// A policy that is ready to run, and what it said as it took its configuration.
+pub(crate) struct Configured {
+    pub(crate) sandbox: Sandbox,
+    /// The names of its rules.
+    pub(crate) rules: Vec<String>,
+    pub(crate) warnings: Vec<ConfigProblem>,
+}
+
 /// Why a component refused its configuration.
 pub(crate) enum Refusal {
     Problems(Vec<ConfigProblem>),
@@ -65,27 +73,27 @@ pub(crate) enum Refusal {
 impl Loading {
     pub(crate) fn start(compiled: Arc<Compiled>, limits: Limits, scope: Scope) -> Result<Self, Fault> {
         let (budget, deadline) = (limits.for_loading(0), Deadline::none());
-        let mut instance = Instance::start(&compiled.pre, scope, budget, &deadline)?;
+        let mut instance = Instance::start(&compiled.pre, scope, limits, budget, &deadline)?;
         let description = instance.describe(budget, &deadline)?;
         Ok(Self { description, compiled, limits, scope, instance })
     }
 
-    /// Returns the policy, ready to run, and the names of its rules.
     pub(crate) fn configure(
         self,
         config: &Value,
         phases: &[Phase],
         isolation: Isolation,
         is_short_lived: bool,
-    ) -> Result<(Sandbox, Vec<String>), Refusal> {
+    ) -> Result<Configured, Refusal> {
         let Self { compiled, limits, scope, mut instance, .. } = self;
         let (config, phases) = (config.to_string(), phases.iter().map(|&phase| phase.into()).collect::<Vec<_>>());
         let rules = instance.configure(&config, &phases, limits.for_loading(config.len()), &Deadline::none())?;
         if isolation == Isolation::Fresh && !is_short_lived {
             compiled.add_to_pool();
         }
+        let warnings = instance.take_warnings();
         let idle = (isolation == Isolation::Reuse).then(|| Pool::with(Box::new(instance)));
-        Ok((Sandbox { compiled, config, phases, limits, scope, idle }, rules))
+        Ok(Configured { sandbox: Sandbox { compiled, config, phases, limits, scope, idle }, rules, warnings })
     }
 }
 
@@ -94,7 +102,7 @@ pub(crate) struct Sandbox {
     compiled: Arc<Compiled>,
     config: String,
     phases: Vec<wit::Phase>,
-    pub(crate) limits: Limits,
+    limits: Limits,
     scope: Scope,
     /// `None` if every call gets a fresh instance.
     idle: Option<Pool<Box<Instance>>>,
@@ -113,7 +121,7 @@ pub(crate) struct Run {
 impl Sandbox {
     pub(crate) fn run(&self, window: Window, deadline: &Deadline) -> Run {
         let start = deadline.now();
-        let budget = self.limits.for_event(window.view.payload.size);
+        let budget = self.budget(window.view.payload.size);
         let (mut instance, ready) = match deadline.check(start).and_then(|()| self.instance(deadline, start)) {
             Ok(started) => started,
             Err(fault) => {
@@ -128,16 +136,25 @@ impl Sandbox {
             }
         };
         let reply = instance.evaluate(window, budget, deadline, ready);
-        let fuel = instance.fuel_used(budget);
+        let (fuel, fuel_budget) = instance.fuel(budget);
         let output = instance.take_output();
-        let has_read_facts = instance.has_read_facts;
+        let has_read_facts = instance.has_read_facts();
         // Memory never shrinks, so an instance that a large event swelled is not worth keeping.
         if let Some(idle) = self.idle.as_ref().filter(|_| reply.is_ok() && !instance.has_swollen()) {
             idle.put(instance);
         } else {
             drop(instance);
         }
-        Run { reply, fuel, fuel_budget: budget.fuel, time: deadline.now() - start, output, has_read_facts }
+        Run { reply, fuel, fuel_budget, time: deadline.now() - start, output, has_read_facts }
+    }
+
+    pub(crate) fn budget(&self, event_bytes: usize) -> Budget {
+        self.limits.for_evaluation(event_bytes, self.config.len())
+    }
+
+    /// Its configuration, as JSON.
+    pub(crate) fn config(&self) -> &str {
+        &self.config
     }
 
     pub(crate) fn isolation(&self) -> Isolation {
@@ -152,7 +169,7 @@ impl Sandbox {
             return Ok((instance, now));
         }
         let budget = self.limits.for_loading(self.config.len());
-        let start = |pre| Instance::start(pre, self.scope, budget, deadline);
+        let start = |pre| Instance::start(pre, self.scope, self.limits, budget, deadline);
         // Only a fresh instance gives its place in the pool back.
         let pooled = self.compiled.pooled.get().and_then(Option::as_ref).filter(|_| self.idle.is_none());
         let mut instance = pooled.and_then(|pre| start(pre).ok()).map_or_else(|| start(&self.compiled.pre), Ok)?;

@@ -45,7 +45,7 @@ pub(super) fn as_component(bytes: &[u8]) -> Result<Cow<'_, [u8]>, Unusable> {
     }
     encode(bytes, &outline).map(Cow::Owned).map_err(|error| {
         Unusable::new(
-            format!("it is a core module that does not fit the world callward:policy@1.0.0: {error}"),
+            format!("it is a core module that does not fit the world callward:policy@1.1.0: {error}"),
             HOW_TO_BUILD,
         )
     })
@@ -57,7 +57,10 @@ fn encode(bytes: &[u8], outline: &Outline) -> Result<Vec<u8>, String> {
     // `wasm-opt` and `strip` remove the section that says which world it was built against.
     if !outline.has_types {
         let mut resolve = wit_parser::Resolve::new();
-        let package = resolve.push_str("policy.wit", WIT).map_err(explain)?;
+        // A module's exports name the version that it was built against, and each minor version only adds functions.
+        let is_first = outline.exports.iter().any(|name| name.contains("callward:policy/guard@1.0.0"));
+        let wit = if is_first { WIT.replace("policy@1.1.0", "policy@1.0.0") } else { WIT.to_owned() };
+        let package = resolve.push_str("policy.wit", &wit).map_err(explain)?;
         let world = resolve.select_world(&[package], Some("policy")).map_err(explain)?;
         wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8).map_err(explain)?;
     }

@@ -14,6 +14,8 @@ use crate::{Phase, Verdict};
 const MAX_NAME_BYTES: usize = 256;
 const MAX_CHANGES: usize = 256;
 const MAX_MESSAGE_BYTES: usize = 2048;
+const MAX_RULES: usize = 10_000;
+const MAX_RULES_BYTES: usize = 8 << 20;
 
 /// A policy's verdict.
 #[derive(Debug, Default)]
@@ -22,9 +24,40 @@ pub(crate) struct Reply {
     pub(crate) verdict: Option<Verdict>,
     pub(crate) reason: Option<String>,
     pub(crate) rule: Option<String>,
+    /// Every rule that it rests on, if the policy named them one by one.
+    pub(crate) rules: Vec<NamedRule>,
     pub(crate) replacement: Option<Value>,
     pub(crate) updates: Vec<Update>,
     pub(crate) labels: BTreeMap<String, String>,
+}
+
+/// One of the rules that a verdict rests on, as the policy wrote it.
+#[derive(Clone, Debug)]
+pub(crate) struct NamedRule {
+    pub(crate) name: String,
+    pub(crate) reason: Option<String>,
+}
+
+#[derive(Default)]
+pub(super) struct NamedRules {
+    pub(super) rules: Vec<NamedRule>,
+    bytes: usize,
+}
+
+impl NamedRules {
+    pub(super) fn add(&mut self, name: String, reason: Option<String>) -> Result<(), Fault> {
+        self.bytes += name.len() + reason.as_ref().map_or(0, String::len);
+        if name.is_empty() || name.len() > MAX_NAME_BYTES {
+            return Err(Fault::policy_error(format!(
+                "it gave a rule a name that is not 1 to {MAX_NAME_BYTES} bytes long"
+            )));
+        }
+        if self.rules.len() >= MAX_RULES || self.bytes > MAX_RULES_BYTES {
+            return Err(Fault::policy_error("it named more than 10,000 rules, or 8 MiB of them"));
+        }
+        self.rules.push(NamedRule { name, reason: reason.filter(|reason| !reason.trim().is_empty()) });
+        Ok(())
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -72,6 +105,7 @@ impl TryFrom<wit::Verdict> for Reply {
             },
             reason: verdict.reason.filter(|reason| !reason.trim().is_empty()),
             rule: verdict.rule.filter(|rule| !rule.is_empty()),
+            rules: Vec::new(),
             replacement: verdict.replacement.map(|text| parse(&text, "its replacement")).transpose()?,
             updates: verdict.state_updates.into_iter().map(TryInto::try_into).collect::<Result<_, _>>()?,
             labels: verdict.labels.into_iter().map(|label| (label.name, label.value)).collect(),
@@ -108,7 +142,7 @@ impl From<wit::Problem> for ConfigProblem {
     fn from(wit::Problem { message, pointer, span, help }: wit::Problem) -> Self {
         Self {
             message: shorten(message, MAX_MESSAGE_BYTES),
-            pointer,
+            pointer: shorten(pointer, MAX_MESSAGE_BYTES),
             span: span.map(|span| span.start as usize..span.end as usize),
             help: help.map(|help| shorten(help, MAX_MESSAGE_BYTES)),
         }

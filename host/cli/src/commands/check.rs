@@ -2,10 +2,11 @@
 
 use std::io::Write;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 
 use crate::open::Policies;
+use crate::problems;
 use crate::terminal::{self, GREEN};
 
 #[derive(Args)]
@@ -13,12 +14,19 @@ use crate::terminal::{self, GREEN};
 pub(crate) struct Check {
     #[command(flatten)]
     policies: Policies,
+    /// Exit with 2 if there is a warning, too
+    #[arg(long)]
+    strict: bool,
 }
 
 impl Check {
     pub(super) fn run(self) -> Result<()> {
         let host = self.policies.builder().load()?;
+        let warnings = problems::warn(&host.status());
+        let warned = terminal::count(warnings, "warning", "warnings");
+        ensure!(warnings == 0 || !self.strict, "{warned}, which --strict refuses.");
         let count = terminal::count(host.policies().len(), "policy", "policies");
-        Ok(writeln!(terminal::out(), "{GREEN}ok:{GREEN:#} {count}, revision {}", host.revision())?)
+        let warned = if warnings > 0 { format!(", {warned}") } else { String::new() };
+        Ok(writeln!(terminal::out(), "{GREEN}ok:{GREEN:#} {count}{warned}, revision {}", host.revision())?)
     }
 }

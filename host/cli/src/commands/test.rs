@@ -27,6 +27,7 @@ pub(crate) struct Test {
 impl Test {
     pub(super) fn run(self) -> Result<u8> {
         let host = self.policies.builder().load()?;
+        crate::problems::warn(&host.status());
         let paths = scenario_files(&self.policies.policies)?;
         let files = paths.iter().map(|path| scenario::File::read(path)).collect::<Result<Vec<_>>>()?;
         let (mut out, mut reached, mut passed, mut failed) = (terminal::out(), Reached::new(), 0, 0);

@@ -80,13 +80,19 @@ impl Input {
         };
         let event = match self.moment {
             Moment::Prompt | Moment::Other => event.with("type", "request").with("data", &self.fields.raw("prompt")),
-            Moment::Call => event.with("type", "tool_call").with("data", &self.call()),
+            Moment::Call => return self.call_event(runtime, is_interactive),
             Moment::Result => of_result(self.result(runtime)),
             Moment::Failure => {
                 of_result(RawObject::default().with("result", &self.fields.raw("error")).with("is_error", &true))
             }
         };
         Event::from_json(event.text())
+    }
+
+    /// The tool call that this input is, or is the result of.
+    pub(super) fn call_event(&self, runtime: Runtime, is_interactive: bool) -> Event {
+        let event = RawObject::default().with("context", &self.context(runtime, is_interactive));
+        Event::from_json(event.with("type", "tool_call").with("data", &self.call()).text())
     }
 
     fn call(&self) -> RawObject {

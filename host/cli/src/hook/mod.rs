@@ -10,6 +10,7 @@ pub(crate) mod settings;
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
 
@@ -26,7 +27,7 @@ use output::Reply;
 const MAX_INPUT_BYTES: u64 = 64 << 20;
 /// Below the shortest of the runtimes' own default limits, which is 30 s.
 const DEADLINE: &str = "25s";
-/// How long a hook that cannot work waits for its input, to block it in the right form.
+/// How long a hook that cannot work waits for its input, to block it in the right form, and for the store, to record that.
 const PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -69,7 +70,14 @@ pub(crate) struct Answering {
 
 impl Answering {
     pub(crate) fn run(self, runtime: Runtime) -> u8 {
-        answer(runtime, self.timeout, move |input| judge(runtime, &self.options, input, || load(&self.options)))
+        let options = Arc::new(self.options);
+        let own = Arc::clone(&options);
+        let answered =
+            answer(runtime, self.timeout, move |input, is_late| judge(runtime, &own, input, is_late, || load(&own)));
+        if let Some((input, reason)) = answered.failure {
+            record_block(runtime, options, input, reason);
+        }
+        answered.status
     }
 }
 
@@ -80,31 +88,71 @@ pub(crate) fn block_misused(words: &[OsString], why: String) -> Option<u8> {
         return None;
     }
     Some(match Runtime::value_variants().iter().find(|runtime| has(runtime.name())) {
-        Some(&runtime) => answer(runtime, PATIENCE, move |_| Err(anyhow!(why))),
+        Some(&runtime) => answer(runtime, PATIENCE, move |_, _| Err(anyhow!(why))).status,
         None => block_blindly(&failure(&why), UNUSABLE),
     })
 }
 
-fn answer(runtime: Runtime, limit: Duration, work: impl FnOnce(&Input) -> Result<Reply> + Send + 'static) -> u8 {
-    let (input, (sender, receiver)) = (Arc::new(OnceLock::new()), mpsc::sync_channel(1));
-    let read = Arc::clone(&input);
-    drop(std::thread::Builder::new().spawn(move || {
-        let reply = read_input(runtime, io::stdin()).and_then(|input| work(read.get_or_init(|| input)));
-        drop(sender.send(reply));
-    }));
-    let reply = receiver.recv_timeout(limit).unwrap_or_else(|error| match error {
+struct Answered {
+    status: u8,
+    /// For a block that no decision asked for: the input if it could be read, and the reason.
+    failure: Option<(Option<Arc<Input>>, String)>,
+}
+
+/// `work` is given a flag that is set once its answer is no longer waited for.
+fn answer(
+    runtime: Runtime,
+    limit: Duration,
+    work: impl FnOnce(&Arc<Input>, Arc<AtomicBool>) -> Result<Reply> + Send + 'static,
+) -> Answered {
+    let input = Arc::new(OnceLock::new());
+    let is_late = Arc::new(AtomicBool::new(false));
+    let (read, flag) = (Arc::clone(&input), Arc::clone(&is_late));
+    let replied = within(limit, move || {
+        let input = read_input(runtime, io::stdin())?;
+        work(read.get_or_init(|| Arc::new(input)), flag)
+    });
+    is_late.store(true, Ordering::SeqCst);
+    let input = input.get().cloned();
+    let mut failed = replied.as_ref().err().map(|error| failure(&format!("{error:#}")));
+    let reply = replied.unwrap_or_else(|_| Reply::Deny(failed.clone().unwrap_or_default()));
+
+    let status = match &input {
+        None => block_blindly(reply.reason(), if runtime == Runtime::Gemini { 0 } else { UNUSABLE }),
+        Some(input) => {
+            match output::render(runtime, input, &reply).map_or(Ok(()), |json| terminal::write_json(&json)) {
+                Ok(()) => 0,
+                Err(error) => {
+                    failed.get_or_insert_with(|| failure(&format!("its answer could not be written: {error}")));
+                    block_blindly(reply.reason(), UNUSABLE)
+                }
+            }
+        }
+    };
+    Answered { status, failure: failed.map(|reason| (input, reason)) }
+}
+
+/// Does work on a second thread, which is left behind if it is late.
+fn within<T: Send + 'static>(limit: Duration, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    let (sender, receiver) = mpsc::sync_channel(1);
+    std::thread::Builder::new().spawn(move || drop(sender.send(work()))).context("no thread could be started")?;
+    receiver.recv_timeout(limit).unwrap_or_else(|error| match error {
         mpsc::RecvTimeoutError::Timeout => {
             Err(anyhow!("there was no decision within {}", humantime::format_duration(limit)))
         }
         mpsc::RecvTimeoutError::Disconnected => Err(anyhow!("it crashed")),
-    });
-    let reply = reply.unwrap_or_else(|error| Reply::Deny(failure(&format!("{error:#}"))));
-    let status_of_block = if runtime == Runtime::Gemini { 0 } else { UNUSABLE };
-    let Some(input) = input.get() else { return block_blindly(reply.reason(), status_of_block) };
-    match output::render(runtime, input, &reply).map_or(Ok(()), |json| terminal::write_json(&json)) {
-        Ok(()) => 0,
-        Err(_) => block_blindly(reply.reason(), UNUSABLE),
-    }
+    })
+}
+
+/// The block has been given already, and stands if the store is what failed.
+fn record_block(runtime: Runtime, options: Arc<Options>, input: Option<Arc<Input>>, reason: String) {
+    drop(within(PATIENCE, move || {
+        let event = match input {
+            Some(input) => input.event(runtime, !options.unattended).with_record_id(&input.call_id()),
+            None => Event::from_json(""),
+        };
+        Ok(open::store(&options.store.path()?)?.record_refusal(&event, &reason)?)
+    }));
 }
 
 fn failure(why: &str) -> String {
@@ -133,20 +181,29 @@ pub(crate) fn load(options: &Options) -> Result<Host> {
 pub(crate) fn judge(
     runtime: Runtime,
     options: &Options,
-    input: &Input,
+    input: &Arc<Input>,
+    is_late: Arc<AtomicBool>,
     load: impl FnOnce() -> Result<Host>,
 ) -> Result<Reply> {
     if input.moment == Moment::Other {
         return Ok(Reply::Pass);
     }
-    let (host, event) = (load()?, input.event(runtime, !options.unattended));
+    let host = load()?;
+    let own_input = Arc::clone(input);
+    let event = input.event(runtime, !options.unattended).with_delivery_check(move |data| {
+        if is_late.load(Ordering::SeqCst) {
+            return Err(failure("the decision came too late"));
+        }
+        data.map_or(Ok(()), |data| output::check_replacement(runtime, &own_input, data))
+    });
     let call_id = input.call_id();
     if input.moment == Moment::Call && input.runtime_can_ask(runtime) {
         return Ok(reply(&host.with_runtime_asking().evaluate(&event.with_call_id(&call_id)), options));
     }
     // No event tells of a person's yes, but only a call that they let through has a result.
-    if input.moment != Moment::Call && runtime == Runtime::ClaudeCode && event.tool().is_some() {
-        host.confirm(&Event::with_call_id(event.clone(), &call_id))?;
+    if matches!(input.moment, Moment::Result | Moment::Failure) && runtime == Runtime::ClaudeCode {
+        // By its call, which counts even if its result is too large to read.
+        host.confirm(&input.call_event(runtime, !options.unattended).with_call_id(&call_id))?;
     }
     // A retry has a new id, and must find its approval.
     Ok(reply(&host.evaluate(&event.with_record_id(&call_id)), options))

@@ -6,6 +6,7 @@ use super::Runtime::{self, ClaudeCode, Codex, Gemini};
 use super::input::{Input, Moment};
 
 const WITHHELD: &str = "[withheld by callward]";
+const CANNOT_CHANGE: &str = "A policy changed this, and the change cannot be passed on here.";
 
 pub(crate) enum Reply {
     /// No decision, which leaves the runtime's own permissions in charge.
@@ -27,7 +28,7 @@ impl Reply {
 }
 
 pub(crate) fn render(runtime: Runtime, input: &Input, reply: &Reply) -> Option<Value> {
-    let cannot = || deny(runtime, input, "A policy changed this, and the change cannot be passed on here.");
+    let cannot = || deny(runtime, input, CANNOT_CHANGE);
     Some(match reply {
         _ if input.moment == Moment::Other => return None,
         Reply::Pass => return None,
@@ -38,6 +39,11 @@ pub(crate) fn render(runtime: Runtime, input: &Input, reply: &Reply) -> Option<V
             json!({"permissionDecision": "ask", "permissionDecisionReason": reason, "updatedInput": arguments}),
         ),
     })
+}
+
+/// Fails, with the reason for the block, if the runtime cannot take this in the place of the event's `data`.
+pub(super) fn check_replacement(runtime: Runtime, input: &Input, data: &Value) -> Result<(), String> {
+    replace(runtime, input, data).map(drop).ok_or_else(|| CANNOT_CHANGE.to_owned())
 }
 
 fn specific(input: &Input, fields: Value) -> Value {

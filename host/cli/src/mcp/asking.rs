@@ -78,13 +78,14 @@ impl Proxy {
 
     pub(super) fn on_answer(&mut self, call: Call, approval: &str, given: Option<RawObject>) {
         let answer = match given.and_then(|given| given.get::<String>("action")).as_deref() {
-            Some("accept") => Answer::approve(),
+            Some("accept") => Answer::approve().unless_answered(),
             Some("decline") => Answer::reject(),
             _ => return self.refuse(&call, &open::awaiting("The question got no answer.", approval, &self.gate.store)),
         };
         // An operator's no stands. If the answer cannot be stored, judging again says why.
         let store = self.gate.host.store();
-        if store.approval(approval).ok().flatten().is_some_and(|now| now.status() != ApprovalStatus::Rejected) {
+        let is_rejected = |now: Approval| now.status() == ApprovalStatus::Rejected;
+        if !store.approval(approval).ok().flatten().is_some_and(is_rejected) {
             drop(store.answer(approval, &answer.by("the MCP client's user")));
         }
         self.judge_call(call);

@@ -8,6 +8,7 @@ use super::route::Awaited;
 use super::tools::Tool;
 use super::{Gate, Proxy};
 use crate::raw::RawObject;
+use crate::terminal::{self, Safe};
 
 #[derive(Clone)]
 pub(super) struct Call {
@@ -97,7 +98,8 @@ impl Proxy {
     pub(super) fn on_call(&mut self, request: Message) {
         let (call, params) = (Call::new(request.clone()), request.params());
         if has_look_alike(&params, &["name", "arguments", "requestState", "inputResponses"]) {
-            return self.refuse(&call, "The call has a key that differs from the protocol's only in letter case.");
+            return self
+                .refuse_unjudged(&call, "The call has a key that differs from the protocol's only in letter case.");
         }
         let token: Option<String> = params.get("requestState");
         let place = self.rounds.iter().position(|(own, _)| Some(own) == token.as_ref());
@@ -137,6 +139,24 @@ impl Proxy {
     fn forward(&mut self, call: Call, params: &RawObject) {
         self.pipes.send_to_server(&call.request.fields.clone().with("params", params));
         self.awaited.extend(call.request.key().map(|key| (key, Awaited::Call(Box::new(call)))));
+    }
+
+    /// Refuses a call about which there is no decision, and so no record yet.
+    pub(super) fn refuse_unjudged(&self, call: &Call, reason: &str) {
+        self.record_refusal(&call.call_event(&self.gate), reason);
+        self.refuse(call, reason);
+    }
+
+    /// Records the refusal of a message that is no readable call.
+    pub(super) fn record_bad_message(&self, reason: &str) {
+        let context = RawObject::default().with("context", &self.gate.turn);
+        self.record_refusal(&Event::from_json(context.text()), reason);
+    }
+
+    pub(super) fn record_refusal(&self, event: &Event, reason: &str) {
+        if let Err(error) = self.gate.host.store().record_refusal(event, reason) {
+            terminal::note(format_args!("callward: a refusal could not be recorded. {}", Safe(error)));
+        }
     }
 
     pub(super) fn refuse(&self, call: &Call, reason: &str) {

@@ -1,5 +1,6 @@
 //! What the server returns: a call's result, a task's, a resource or a prompt.
 
+use std::panic::RefUnwindSafe;
 use std::time::Instant;
 
 use callward::Verdict;
@@ -13,6 +14,8 @@ use crate::raw::RawObject;
 
 /// The keys of a result that are the protocol's own, and that policies neither see nor change.
 const ENVELOPE: [&str; 4] = ["isError", "resultType", "ttlMs", "cacheScope"];
+
+const NOT_CONTENT: &str = "A policy changed it into something that cannot be passed on.";
 
 enum Judged {
     Unchanged,
@@ -50,9 +53,13 @@ impl Proxy {
         let (envelope, has_failed) = (result.clone(), reply.has("error") || result.get("isError") == Some(true));
         ENVELOPE.iter().for_each(|key| result.remove(key));
         let is_modern = call.is_modern() || envelope.has("resultType");
-        let new = match self.judge_result(call, &result, has_failed) {
-            Judged::Unchanged if !(reply.has("result") && reply.has("error")) => return reply,
-            Judged::Unchanged => message::failed_result("The server's reply is both a result and an error.", is_modern),
+        let is_ambiguous = reply.has("result") && reply.has("error");
+        let can_pass_on = move |data: Option<&Value>| match data {
+            None if is_ambiguous => Err("The server's reply is both a result and an error.".to_owned()),
+            _ => Ok(()),
+        };
+        let new = match self.judge_result(call, &result, has_failed, can_pass_on) {
+            Judged::Unchanged => return reply,
             Judged::Withheld(reason) => {
                 message::failed_result(&format!("The tool ran, and callward withheld its result. {reason}"), is_modern)
             }
@@ -98,28 +105,38 @@ impl Proxy {
         let call = Call::new(Message { fields: RawObject::default().with("params", &params), ..request.clone() });
         let mut result = envelope.clone();
         ENVELOPE.iter().for_each(|key| result.remove(key));
-        let reason = match self.judge_result(&call, &result, false) {
+        let can_pass_on = |data: Option<&Value>| match data {
+            Some(data) if !["/result/contents", "/result/messages"].iter().any(|part| data.pointer(part).is_some()) => {
+                Err(NOT_CONTENT.to_owned())
+            }
+            _ => Ok(()),
+        };
+        let reason = match self.judge_result(&call, &result, false, can_pass_on) {
             Judged::Unchanged => return reply,
-            Judged::Replaced { result: Value::Object(new), .. }
-                if ["contents", "messages"].iter().any(|key| new.contains_key(*key)) =>
-            {
+            Judged::Replaced { result: Value::Object(new), .. } => {
                 let own = ENVELOPE.iter().filter_map(|key| Some(((*key).to_owned(), envelope.get::<Value>(key)?)));
                 return reply.with("result", &new.into_iter().chain(own).collect::<Value>());
             }
-            Judged::Replaced { .. } => "A policy changed it into something that cannot be passed on.".to_owned(),
+            Judged::Replaced { .. } => NOT_CONTENT.to_owned(),
             Judged::Withheld(reason) => reason,
         };
         let error = message::error(request.id.as_ref(), STOPPED, &format!("callward withheld this. {reason}"));
         serde_json::from_str(&error.to_string()).unwrap_or_default()
     }
 
-    fn judge_result(&self, call: &Call, result: &RawObject, is_error: bool) -> Judged {
+    fn judge_result(
+        &self,
+        call: &Call,
+        result: &RawObject,
+        is_error: bool,
+        can_pass_on: impl Fn(Option<&Value>) -> Result<(), String> + Send + Sync + RefUnwindSafe + 'static,
+    ) -> Judged {
         let data = RawObject::default().with("result", result).with("is_error", &is_error);
         let is_known = !call.name().is_empty();
         let event = call.event(&self.gate, |event, call| {
             event.with("type", "tool_result").with("data", &data).with("request_data", &is_known.then_some(call))
         });
-        let decision = self.gate.host.evaluate(&event);
+        let decision = self.gate.host.evaluate(&event.with_delivery_check(can_pass_on));
         let reason = decision.reason().unwrap_or_default();
         match (decision.result(), decision.data(), decision.approval()) {
             (Verdict::Allow, None, _) => Judged::Unchanged,

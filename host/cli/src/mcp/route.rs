@@ -18,7 +18,10 @@ impl Proxy {
     pub(super) fn on_client_line(&mut self, line: Option<Vec<u8>>) {
         let message = match Message::parse(line) {
             Ok(message) => message,
-            Err((code, why)) => return self.pipes.send_to_client(&message::error(None, code, why)),
+            Err((code, why)) => {
+                self.record_bad_message(why);
+                return self.pipes.send_to_client(&message::error(None, code, why));
+            }
         };
         let refusal = match (message.method.as_deref(), message.key()) {
             (None, _) if self.is_own_id(&message) => return self.on_elicited(&message),
@@ -42,6 +45,7 @@ impl Proxy {
             _ => None,
         };
         if let Some((id, why)) = refusal {
+            self.record_bad_message(why);
             return self.pipes.send_to_client(&message::error(id, INVALID_REQUEST, why));
         }
         self.pipes.send_to_server(&message.fields);

@@ -124,7 +124,7 @@ impl Proxy {
 
     fn refuse_unlisted(&mut self) {
         for call in std::mem::take(&mut self.unlisted) {
-            self.refuse(&call, "The server did not list its tools, so the call cannot be checked.");
+            self.refuse_unjudged(&call, "The server did not list its tools, so the call cannot be checked.");
         }
     }
 }

@@ -40,7 +40,10 @@ pub(crate) fn translate(config: &Value) -> Result<Imported> {
         }
     }
     let seconds = config.pointer("/guardrails/ask_timeout").and_then(Value::as_u64).filter(|seconds| *seconds > 0);
-    imported.files.push(("callward.toml".to_owned(), format!("ask_timeout = \"{}s\"\n", seconds.unwrap_or(86_400))));
+    imported.files.push((
+        "callward.toml".to_owned(),
+        format!("ask_timeout = \"{}s\"\nstrict = true\n", seconds.unwrap_or(86_400)),
+    ));
     imported.notes.sort();
     imported.notes.dedup();
     Ok(imported)

@@ -9,6 +9,7 @@ use callward::{Cause, Remember, State, Verdict};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use toml::Spanned;
+use toml::value::{Datetime, Offset};
 
 pub(crate) struct File {
     text: String,
@@ -115,7 +116,16 @@ impl File {
 impl Scenario {
     /// Its clock stands at this time, and only `wait` moves it.
     pub(super) fn start(&self) -> Result<SystemTime, humantime::TimestampError> {
-        humantime::parse_rfc3339(self.start.as_deref().unwrap_or("2026-01-01T09:00:00Z"))
+        let text = self.start.as_deref().unwrap_or("2026-01-01T09:00:00Z");
+        // humantime reads only UTC, so TOML's own type takes an offset off first.
+        match text.parse::<Datetime>() {
+            Ok(time @ Datetime { offset: Some(Offset::Custom { minutes }), .. }) => {
+                let local = humantime::parse_rfc3339(&Datetime { offset: Some(Offset::Z), ..time }.to_string())?;
+                let offset = std::time::Duration::from_secs(u64::from(minutes.unsigned_abs()) * 60);
+                Ok(if minutes < 0 { local + offset } else { local - offset })
+            }
+            _ => humantime::parse_rfc3339(text),
+        }
     }
 }
 

@@ -78,9 +78,7 @@ impl Run<'_> {
         self.asked
             .extend(decision.approval().map(|approval| (event.call_id().map(str::to_owned), approval.id().to_owned())));
         for step in decision.steps().iter().filter(|step| step.fault().is_none()) {
-            // The built-ins join the names of rules that decide together.
-            let rules = step.rule().into_iter().flat_map(|rule| rule.split(" + ").chain([rule]));
-            self.reached.entry(step.policy().to_owned()).or_default().extend(rules.map(str::to_owned));
+            self.reached.entry(step.policy().to_owned()).or_default().extend(step.rules().map(str::to_owned));
         }
     }
 

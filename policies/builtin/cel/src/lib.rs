@@ -1,5 +1,6 @@
 //! The built-in policy that runs CEL: one expression that yields a verdict, or a list of rules.
 
+mod asking;
 mod check;
 mod event;
 mod language;
@@ -52,7 +53,7 @@ impl Policy for Cel {
         let mut compiler = Compiler::new(phases)?;
         let mut errors: Vec<_> = check::rules::badly_named(&config.rules).collect();
         let mut compile = |source: &str, yields, pointer: &str| {
-            compiler.compile(source, yields).map_err(|error| errors.push(error.at(pointer))).ok()
+            compiler.compile(source, yields, pointer).map_err(|error| errors.push(error.at(pointer))).ok()
         };
         let expression = config.expression.and_then(|source| compile(&source, Yields::Verdict, "/expression"));
         let rules = (config.rules.into_iter().enumerate())
@@ -64,6 +65,7 @@ impl Policy for Cel {
             })
             .collect();
         ConfigError::all(errors)?;
+        compiler.unknown_check.warning().into_iter().for_each(callward_policy::warn);
         Ok(Self { runner: compiler.finish(), expression, rules })
     }
 
@@ -73,10 +75,12 @@ impl Policy for Cel {
 
     fn evaluate(&self, event: &Event) -> Result<Verdict, Error> {
         let run = self.runner.start(event);
-        for (when, verdict) in &self.rules {
+        let mut rules = self.rules.iter();
+        while let Some((when, verdict)) = rules.next() {
             let name = verdict.rule.as_deref().unwrap_or_default();
             if run.execute(when, verdict::condition).map_err(|error| format!("rule `{name}`: {error}"))? {
-                return Ok(verdict.clone());
+                let is_ask = verdict.outcome == Outcome::Ask;
+                return Ok(if is_ask { asking::with_later_rules(verdict, rules, &run) } else { verdict.clone() });
             }
         }
         match &self.expression {

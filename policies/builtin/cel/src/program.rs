@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use callward_policy::{ConfigError, Event, Phase};
-use cel::common::ast::SourceInfo;
+use cel::common::ast::{Expr, LiteralValue, SourceInfo};
 use cel::common::value::{CowVal, Val};
 use cel::context::VariableResolver;
 use cel::{Context, Env, ExecutionError, IdedExpr, Value};
 
+use crate::check::unknown::UnknownCheck;
 use crate::check::{self, Source};
 use crate::event::{Paths, Reader};
 use crate::language::{self, regexes::Regexes};
@@ -22,38 +23,59 @@ pub(crate) enum Yields {
 
 pub(crate) struct Program(IdedExpr);
 
+impl Program {
+    /// Whether it is just `true`.
+    pub(crate) fn is_always_true(&self) -> bool {
+        matches!(&self.0.expr, Expr::Literal(LiteralValue::Boolean(flag)) if *flag.inner())
+    }
+}
+
 pub(crate) struct Compiler<'a> {
     env: Arc<Env>,
     phases: &'a [Phase],
     paths: Paths,
     regexes: Regexes,
+    pub(crate) unknown_check: UnknownCheck,
 }
 
 impl<'a> Compiler<'a> {
     pub(crate) fn new(phases: &'a [Phase]) -> Result<Self, ConfigError> {
         let env = language::environment().map_err(|error| ConfigError::new(error.to_string()))?;
-        Ok(Self { env: Arc::new(env), phases, paths: Paths::default(), regexes: Regexes::default() })
+        Ok(Self {
+            env: Arc::new(env),
+            phases,
+            paths: Paths::default(),
+            regexes: Regexes::default(),
+            unknown_check: UnknownCheck::default(),
+        })
     }
 
     /// Whatever does not pass by the quick parser is left to the full one, which can say where a mistake stands.
-    pub(crate) fn compile(&mut self, text: &str, yields: Yields) -> Result<Program, ConfigError> {
+    pub(crate) fn compile(&mut self, text: &str, yields: Yields, pointer: &str) -> Result<Program, ConfigError> {
         let unplaced = Source::new(text, SourceInfo::default());
-        let quick = quick::parse(text).and_then(|expression| self.checked(expression, &unplaced, yields).ok());
+        let quick = quick::parse(text).and_then(|expression| self.checked(expression, &unplaced, yields, pointer).ok());
         quick.map(Ok).unwrap_or_else(|| {
             let parser = self.env.parser().enable_ident_escape_syntax(true);
             let (expression, info) =
                 parser.parse_with_source_info(text).map_err(|errors| check::syntax::explain(text, &errors))?;
-            self.checked(expression, &Source::new(text, info), yields)
+            self.checked(expression, &Source::new(text, info), yields, pointer)
         })
     }
 
-    fn checked(&mut self, mut expression: IdedExpr, source: &Source, yields: Yields) -> Result<Program, ConfigError> {
+    fn checked(
+        &mut self,
+        mut expression: IdedExpr,
+        source: &Source,
+        yields: Yields,
+        pointer: &str,
+    ) -> Result<Program, ConfigError> {
         let mut errors = check::names::unknown(&expression, source, &self.env, self.phases);
         if yields == Yields::Verdict {
             errors.extend(check::yields::never_a_verdict(&expression, source));
         }
         self.regexes.precompile(&mut expression, source, &mut errors);
         ConfigError::all(errors)?;
+        self.unknown_check.add(&expression, source, pointer);
         self.paths.extract(&mut expression);
         Ok(Program(expression))
     }

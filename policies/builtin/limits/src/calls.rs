@@ -10,6 +10,8 @@ use crate::{Limit, Past, require_session};
 
 /// A window keeps the time of each call, and must fit the quota of state.
 const MAX_IN_WINDOW: u64 = 5000;
+/// Thirteen digits and a comma.
+const BYTES_PER_TIME: usize = 14;
 /// Background work can outlive its turn, so this many are counted at once.
 const TURNS_KEPT: usize = 64;
 
@@ -80,12 +82,16 @@ impl Limit for Calls {
         }
     }
 
-    fn judge(&self, event: &Event) -> Result<Verdict, Error> {
+    fn state_bytes(&self) -> usize {
+        if matches!(self.per, Per::Window(..)) { self.max as usize * BYTES_PER_TIME } else { 0 }
+    }
+
+    fn judge(&self, event: &Event) -> Result<Vec<Verdict>, Error> {
         // With its kind in the key, a limit whose `per` is edited starts afresh.
         let key = |kind| format!("{kind} {}", self.name());
         let (count, counted) = match self.per {
-            Per::Turn if event.phase() == Phase::Request => return new_turn(event, &key("turn")),
-            _ if !is_call(event, self.tools.as_ref()) => return Ok(Verdict::abstain()),
+            Per::Turn if event.phase() == Phase::Request => return Ok(vec![new_turn(event, &key("turn"))?]),
+            _ if !is_call(event, self.tools.as_ref()) => return Ok(Vec::new()),
             Per::Session => {
                 (event.state(&key("session"))?.unwrap_or(0), Verdict::abstain().increment(key("session"), 1))
             }
@@ -93,19 +99,19 @@ impl Limit for Calls {
             Per::Window(length, _) => count_in_window(event, &key("window"), length, self.max)?,
         };
         let reason = || format!("The limit of {} {} is reached.", self.max, self.what());
-        Ok(within(count < self.max, counted, || self.result.unwrap_or(Past::Deny).verdict(&self.name(), reason())))
+        Ok(vec![within(count < self.max, counted, || {
+            self.result.unwrap_or(Past::Deny).verdict(&self.name(), reason())
+        })])
     }
 }
 
-/// Counts a call that is within its limit, or that a person may let past it.
+/// The verdict on a call, with the updates that count it if it goes ahead.
 pub(crate) fn within(is_within: bool, counted: Verdict, refusal: impl FnOnce() -> Verdict) -> Verdict {
     if is_within {
         return counted;
     }
     let mut verdict = refusal();
-    if verdict.outcome == callward_policy::Outcome::Ask {
-        verdict.state_updates = counted.state_updates;
-    }
+    verdict.state_updates = counted.state_updates;
     verdict
 }
 

@@ -14,6 +14,12 @@ use loops::{Failures, Repeats};
 use spend::Spend;
 use sub_agents::SubAgents;
 
+/// The host's quota for a policy's state, less a little for the keys.
+const STATE_QUOTA: usize = 254 << 10;
+
+/// The host takes no longer name.
+const MAX_RULE_BYTES: usize = 256;
+
 /// One limit. Each keeps its own keys of the policy's state.
 trait Limit {
     /// The names of its rules.
@@ -25,8 +31,16 @@ trait Limit {
     /// Checks its numbers, and that it can count under the operator's `state` setting.
     fn check(&self, scope: &str) -> Result<(), ConfigError>;
 
-    /// Its verdict, with the updates that count this event.
-    fn judge(&self, event: &Event) -> Result<Verdict, Error>;
+    /// The most state that it cannot do without, in bytes.
+    fn state_bytes(&self) -> usize {
+        0
+    }
+
+    /// Tells it how much of the state's quota the other limits leave.
+    fn set_room(&mut self, _bytes: usize) {}
+
+    /// A verdict for each of its rules, with the updates that count this event if it goes ahead.
+    fn judge(&self, event: &Event) -> Result<Vec<Verdict>, Error>;
 }
 
 /// What becomes of a call that is past a limit.
@@ -100,6 +114,15 @@ impl Policy for Limits {
             limit.check(&scope)
         };
         ConfigError::all(limits.iter().filter_map(|(pointer, limit)| Some(check(&**limit).err()?.at(pointer))))?;
+        let needed: usize = limits.iter().map(|(_, limit)| limit.state_bytes()).sum();
+        if needed > STATE_QUOTA {
+            let warning =
+                ConfigError::new("these windows may need more than a policy's 256 KiB of state when they fill");
+            callward_policy::warn(warning.at("/calls").help("give some of them a policy of their own"));
+        }
+        for (_, limit) in &mut limits {
+            limit.set_room(STATE_QUOTA.saturating_sub(needed));
+        }
         Ok(Self(limits.into_iter().map(|(_, limit)| limit).collect()))
     }
 
@@ -108,18 +131,31 @@ impl Policy for Limits {
     }
 
     fn evaluate(&self, event: &Event) -> Result<Verdict, Error> {
-        let verdicts = self.0.iter().map(|limit| limit.judge(event)).collect::<Result<Vec<_>, _>>()?;
-        // A call that is denied did not happen, so no other limit counts it.
-        if let Some(denial) = verdicts.iter().find(|verdict| verdict.outcome == Outcome::Deny) {
-            return Ok(denial.clone());
+        let mut verdicts = Vec::new();
+        for limit in &self.0 {
+            verdicts.extend(limit.judge(event)?);
+        }
+        // A call that is denied did not happen, so no limit counts it. One that a person let through did.
+        if let Some(denial) = verdicts.iter().find(|verdict| verdict.outcome == Outcome::Deny)
+            && event.get("/is_confirmed")? != Some(true)
+        {
+            let mut denial = denial.clone();
+            // What has been spent is spent all the same.
+            denial.state_updates.retain(|update| update.key == spend::KEY);
+            return Ok(denial);
         }
         let mut all = Verdict::abstain();
         for verdict in verdicts {
             all.outcome = all.outcome.max(verdict.outcome);
-            all.rule = all.rule.into_iter().chain(verdict.rule).reduce(|first, second| format!("{first} + {second}"));
-            all.reason =
-                all.reason.into_iter().chain(verdict.reason).reduce(|first, second| format!("{first} {second}"));
+            all.rules.extend(verdict.rule.map(|rule| (rule, verdict.reason)));
             all.state_updates.extend(verdict.state_updates);
+        }
+        if !all.rules.is_empty() {
+            all.reason =
+                Some(all.rules.iter().filter_map(|(_, reason)| reason.as_deref()).collect::<Vec<_>>().join(" "));
+            let mut summary = all.rules.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(" + ");
+            summary.truncate(summary.floor_char_boundary(MAX_RULE_BYTES));
+            all.rule = Some(summary);
         }
         Ok(all)
     }

@@ -46,9 +46,9 @@ impl Limit for Repeats {
         require_session(scope)
     }
 
-    fn judge(&self, event: &Event) -> Result<Verdict, Error> {
+    fn judge(&self, event: &Event) -> Result<Vec<Verdict>, Error> {
         if !is_call(event, self.tools.as_ref()) {
-            return Ok(reset_on_request(event, REPEATS));
+            return Ok(vec![reset_on_request(event, REPEATS)]);
         }
         let mut arguments = event.get::<callward_policy::Value>("/data/arguments")?.unwrap_or_default();
         arguments.sort_all_objects();
@@ -63,7 +63,7 @@ impl Limit for Repeats {
         latest.truncate(self.window());
         let reason = format!("This same call has just been made {count} times. Try another way.");
         let refusal = || self.result.unwrap_or(Past::Ask).verdict(REPEATS, reason);
-        Ok(within(count < self.max, Verdict::abstain().set(REPEATS, latest), refusal))
+        Ok(vec![within(count < self.max, Verdict::abstain().set(REPEATS, latest), refusal)])
     }
 }
 
@@ -87,10 +87,10 @@ impl Limit for Failures {
         if self.max == 0 { Err(ConfigError::new("`max` must be at least 1")) } else { require_session(scope) }
     }
 
-    fn judge(&self, event: &Event) -> Result<Verdict, Error> {
+    fn judge(&self, event: &Event) -> Result<Vec<Verdict>, Error> {
         let count = || event.state::<u64>(FAILURES).map(Option::unwrap_or_default);
         let reset = Verdict::abstain().delete(FAILURES);
-        Ok(match event.phase() {
+        Ok(vec![match event.phase() {
             Phase::ToolResult if event.get("/data/is_error")? == Some(true) => {
                 Verdict::abstain().increment(FAILURES, 1)
             }
@@ -100,7 +100,7 @@ impl Limit for Failures {
                 within(false, reset, || self.result.unwrap_or(Past::Ask).verdict(FAILURES, reason))
             }
             _ => reset_on_request(event, FAILURES),
-        })
+        }])
     }
 }
 

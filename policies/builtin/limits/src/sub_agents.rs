@@ -39,21 +39,23 @@ impl Limit for SubAgents {
         }
     }
 
-    fn judge(&self, event: &Event) -> Result<Verdict, Error> {
+    fn judge(&self, event: &Event) -> Result<Vec<Verdict>, Error> {
         if event.phase() == Phase::Request && self.per_turn.is_some() {
-            return new_turn(event, PER_TURN);
+            return Ok(vec![new_turn(event, PER_TURN)?]);
         }
         let is_known_starter = || event.tool().is_some_and(|tool| STARTERS.contains(&tool.name.as_str()));
         let starts_one = is_call(event, self.tools.as_ref()) && (self.tools.is_some() || is_known_starter());
         let past = self.result.unwrap_or(Past::Deny);
         let level = event.turn().agents.len().saturating_sub(1) + usize::from(starts_one);
+        let mut verdicts = Vec::new();
         if let Some(depth) = self.depth.filter(|&depth| level > depth && is_call(event, None)) {
-            return Ok(past.verdict(DEPTH, format!("Sub-agents may nest {depth} deep, and this is level {level}.")));
+            verdicts.push(past.verdict(DEPTH, format!("Sub-agents may nest {depth} deep, and this is level {level}.")));
         }
-        let Some(max) = self.per_turn.filter(|_| starts_one) else { return Ok(Verdict::abstain()) };
-        let (count, counted) = count_in_turn(event, PER_TURN)?;
-        Ok(within(count < max, counted, || {
-            past.verdict(PER_TURN, format!("The limit of {max} {PER_TURN} is reached."))
-        }))
+        if let Some(max) = self.per_turn.filter(|_| starts_one) {
+            let (count, counted) = count_in_turn(event, PER_TURN)?;
+            let refusal = || past.verdict(PER_TURN, format!("The limit of {max} {PER_TURN} is reached."));
+            verdicts.push(within(count < max, counted, refusal));
+        }
+        Ok(verdicts)
     }
 }

@@ -1,6 +1,7 @@
-//! Chooses tools as the setting `tools` does: `name`, `server/name` or `/name`, with wildcards.
+//! Chooses tools as the setting `tools` does: `name`, `server/name` or `/name`, with wildcards and braces.
 
-use callward_policy::{Event, Phase};
+use callward_braces::{Lone, expand};
+use callward_policy::{ConfigError, Event, Phase, warn};
 use glob::Pattern;
 use serde::Deserialize;
 
@@ -15,6 +16,19 @@ impl TryFrom<Vec<String>> for Tools {
     type Error = String;
 
     fn try_from(texts: Vec<String>) -> Result<Self, String> {
+        let mut alternatives = Vec::new();
+        for text in &texts {
+            match expand(text, Lone::Choice) {
+                Ok(all) if all.len() > 1 => {
+                    alternatives.extend(all.into_iter().filter(|one| !one.is_empty() && !one.ends_with('/')))
+                }
+                Ok(one) => alternatives.extend(one),
+                Err(help) => {
+                    warn(ConfigError::new(format!("the braces in `{text}` match only themselves")).help(help));
+                    alternatives.push(text.clone());
+                }
+            }
+        }
         let pattern = |text: &String| {
             let mcp = text.strip_prefix("mcp__").map(|rest| rest.split_once("__").unwrap_or((rest, "*")));
             let (server, name) = text.split_once('/').or(mcp).unwrap_or(("*", text));
@@ -27,7 +41,7 @@ impl TryFrom<Vec<String>> for Tools {
         if texts.is_empty() {
             return Err("`tools` is empty, so nothing would be counted".to_owned());
         }
-        Ok(Self { text: texts.join(", "), patterns: texts.iter().map(pattern).collect::<Result<_, _>>()? })
+        Ok(Self { text: texts.join(", "), patterns: alternatives.iter().map(pattern).collect::<Result<_, _>>()? })
     }
 }
 

@@ -66,7 +66,8 @@ impl Policy for Permissions {
         let mut parts = Vec::new();
         for command in &facts.commands {
             let what = format!("Running `{}`", shown(command));
-            parts.push(self.shell.judge(what, self.default, |pattern, widely| pattern.matches(command, widely)));
+            let base = shell::base_name(&command.program);
+            parts.push(self.shell.judge(what, self.default, |pattern, widely| pattern.matches(command, &base, widely)));
         }
         let has_paths = !(facts.reads.is_empty() && facts.writes.is_empty());
         let bases = if has_paths { Bases::of(event, &facts)? } else { Bases::default() };
@@ -105,7 +106,7 @@ impl Permissions {
         let is_shell = |program: &str| program.to_lowercase().contains("sh") || matches!(program, "." | "source");
         let runs_it = |command: &&Command| is_shell(&command.program) && command.args.iter().any(|word| word == script);
         let mut running = facts.commands.iter().filter(runs_it);
-        let is_named = |command| self.shell.allowing().any(|pattern| pattern.names(script) && pattern.allows(command));
+        let is_named = |command| self.shell.allowing().any(|pattern| pattern.allows_by_name(command, script));
         let is_that_file = script.starts_with('/') || bases.is_from_workspace(script, facts);
         is_that_file && running.clone().next().is_some() && running.all(is_named)
     }

@@ -1,11 +1,10 @@
 //! Patterns for paths. They are matched a name at a time, against paths that the host has resolved.
 
+use callward_braces::{Lone, expand};
 use callward_policy::{Error, Event, Facts};
 use glob::{MatchOptions, Pattern};
 
 use crate::rules::Match;
-
-const MAX_ALTERNATIVES: usize = 256;
 
 /// The folders that patterns start from. Each has its resolved name first, and has none if it is not known.
 #[derive(Default)]
@@ -85,7 +84,7 @@ pub(crate) struct PathPattern(Vec<Alternative>);
 
 impl PathPattern {
     pub(crate) fn new(text: &str) -> Result<Self, &'static str> {
-        braces(text)?.iter().map(|text| Alternative::new(text)).collect::<Result<_, _>>().map(Self)
+        expand(text, Lone::Choice)?.iter().map(|text| Alternative::new(text)).collect::<Result<_, _>>().map(Self)
     }
 
     pub(crate) fn matches(&self, path: &Reached, bases: &Bases, widely: bool) -> Match {
@@ -94,24 +93,10 @@ impl PathPattern {
     }
 }
 
-/// Spells out each `{a,b}`.
-fn braces(text: &str) -> Result<Vec<String>, &'static str> {
-    let Some((before, after)) = text.split_once('}') else { return Ok(vec![text.to_owned()]) };
-    let (before, choices) = before.rsplit_once('{').ok_or("a `}` has no `{`")?;
-    let mut texts = Vec::new();
-    for choice in choices.split(',') {
-        texts.extend(braces(&format!("{before}{choice}{after}"))?);
-        if texts.len() > MAX_ALTERNATIVES {
-            return Err("it has more than 256 alternatives");
-        }
-    }
-    Ok(texts)
-}
-
 impl Alternative {
     fn new(text: &str) -> Result<Self, &'static str> {
         let (start, rest) = match text.split_once('/').unwrap_or((text, "")) {
-            _ if text.trim().is_empty() || text.contains(['{', '\\']) || text.starts_with('!') => {
+            _ if text.trim().is_empty() || text.contains(['{', '}', '\\']) || text.starts_with('!') => {
                 return Err("write a path with `/`, `*`, `**`, `?`, `[a-z]` and `{a,b}`");
             }
             ("", rest) => (Start::Root, rest),

@@ -78,14 +78,26 @@ impl<P> Rules<P> {
     pub(crate) fn judge(&self, what: String, default: Outcome, matches: impl Fn(&P, bool) -> Match) -> Part {
         let found: Vec<_> =
             self.0.iter().map(|rule| (rule, matches(&rule.pattern, rule.outcome > Outcome::Allow))).collect();
-        let sure = found.iter().find(|(_, found)| *found == Match::Yes).map(|(rule, _)| rule);
+        let matching = |how: Match| found.iter().filter(move |(_, found)| *found == how).map(|(rule, _)| *rule);
+        let sure = matching(Match::Yes).next();
         let outcome = sure.map_or(default, |rule| rule.outcome);
-        let doubted = found.iter().filter(|(rule, found)| *found == Match::Maybe && rule.outcome > Outcome::Allow);
-        let doubted: Vec<_> = doubted.map(|(rule, _)| rule.name.clone()).collect();
-        if outcome < Outcome::Deny && !doubted.is_empty() {
-            let asking = sure.filter(|_| outcome == Outcome::Ask).map(|rule| rule.name.clone());
-            return Part::doubted(&what, doubted.into_iter().chain(asking).collect());
+        let doubted = matching(Match::Maybe).filter(|rule| rule.outcome > Outcome::Allow);
+        let doubted: Vec<_> = doubted.map(|rule| rule.name.as_str()).collect();
+        let first = sure.map(|rule| rule.name.as_str());
+        let mut part = if outcome < Outcome::Deny && !doubted.is_empty() {
+            Part::doubted(&what, &doubted, first.filter(|_| outcome == Outcome::Ask))
+        } else {
+            Part::decided(&what, outcome, first)
+        };
+        // A yes to one rule is no yes to another that asks about the same thing.
+        if outcome == Outcome::Ask {
+            for rule in matching(Match::Yes).filter(|rule| rule.outcome == Outcome::Ask) {
+                part.also_asked_by(&what, Some(&rule.name));
+            }
+            if sure.is_none() {
+                part.also_asked_by(&what, None);
+            }
         }
-        Part::decided(&what, outcome, sure.map(|rule| rule.name.as_str()))
+        part
     }
 }

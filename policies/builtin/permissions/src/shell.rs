@@ -1,6 +1,7 @@
 //! Patterns for commands: a program, its leading operands, and flags anywhere.
 
-use callward_policy::Command;
+use callward_braces::{Lone, expand};
+use callward_policy::{Command, ConfigError, warn};
 use glob::Pattern;
 
 use crate::options::Known;
@@ -9,8 +10,13 @@ use crate::rules::Match;
 /// A longer word, such as `-auto-approve`, is one option wherever it stands in a pattern.
 const MAX_GROUP: usize = 4;
 
-pub(crate) struct ShellPattern {
+/// A pattern, with its braces spelt out.
+pub(crate) struct ShellPattern(Vec<Alternative>);
+
+struct Alternative {
     program: Pattern,
+    /// The same without its folder and letter case, for ask and deny.
+    any_program: Pattern,
     known: Known,
     operands: Vec<Pattern>,
     flags: Vec<Flag>,
@@ -44,6 +50,37 @@ struct Text<'a> {
 
 impl ShellPattern {
     pub(crate) fn new(text: &str) -> Result<Self, &'static str> {
+        let mut alternatives = vec![Alternative::new(text)?];
+        // As it is written too, since a command can hold braces in quotes.
+        if text.contains('{') {
+            let spelt_out = expand(text, Lone::Text).and_then(|all| {
+                let others = all.iter().filter(|spelt| *spelt != text && !spelt.trim().is_empty());
+                others.map(|spelt| Alternative::new(spelt)).collect::<Result<Vec<_>, _>>()
+            });
+            match spelt_out {
+                Ok(others) => alternatives.extend(others),
+                Err(help) => warn(
+                    ConfigError::new(format!("the braces in `{text}` match only themselves")).at("/shell").help(help),
+                ),
+            }
+        }
+        Ok(Self(alternatives))
+    }
+
+    /// Whether it allows this command, and names this operand of it outright.
+    pub(crate) fn allows_by_name(&self, command: &Command, operand: &str) -> bool {
+        let names = |one: &Alternative| one.operands.iter().any(|pattern| pattern.as_str() == operand);
+        self.0.iter().any(|one| names(one) && one.matches(command, "", false) == Match::Yes)
+    }
+
+    /// `base` is the [`base_name`] of the command's program.
+    pub(crate) fn matches(&self, command: &Command, base: &str, widely: bool) -> Match {
+        self.0.iter().map(|one| one.matches(command, base, widely)).max().unwrap_or(Match::No)
+    }
+}
+
+impl Alternative {
+    fn new(text: &str) -> Result<Self, &'static str> {
         if text.contains([';', '|', '&', '<', '>', '(', ')', '`', '"', '\'']) {
             return Err(
                 "write one command as plain words, without quotes: each part of a command line is judged alone",
@@ -72,22 +109,13 @@ impl ShellPattern {
                 Item::Operand { text, .. } => operands.push(glob(text.text)?),
             }
         }
-        Ok(Self { program: glob(program)?, known, operands, flags })
+        let program = glob(program)?;
+        let any_program = Pattern::new(&base_name(program.as_str())).unwrap_or_else(|_| program.clone());
+        Ok(Self { program, any_program, known, operands, flags })
     }
 
-    pub(crate) fn names(&self, operand: &str) -> bool {
-        self.operands.iter().any(|pattern| pattern.as_str() == operand)
-    }
-
-    pub(crate) fn allows(&self, command: &Command) -> bool {
-        self.matches(command, false) == Match::Yes
-    }
-
-    pub(crate) fn matches(&self, command: &Command, widely: bool) -> Match {
-        let is_program = match Pattern::new(&base_name(self.program.as_str())) {
-            Ok(name) if widely => name.matches(&base_name(&command.program)),
-            _ => self.program.matches(&command.program),
-        };
+    fn matches(&self, command: &Command, base: &str, widely: bool) -> Match {
+        let is_program = self.program.matches(&command.program) || (widely && self.any_program.matches(base));
         if !is_program {
             return Match::No;
         }
@@ -189,7 +217,7 @@ fn implied_flags<'a>(command: &Command) -> Vec<Item<'a>> {
     implied.map(|(_, name)| Item::Option { name: name.to_owned(), value: None, next: None }).collect()
 }
 
-fn base_name(program: &str) -> String {
+pub(crate) fn base_name(program: &str) -> String {
     program.rsplit('/').next().unwrap_or(program).to_lowercase().trim_end_matches(".exe").to_owned()
 }
 

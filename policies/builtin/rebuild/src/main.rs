@@ -25,10 +25,14 @@ struct Component {
 
 const COMPONENTS: &[Component] = &[
     Component { package: "callward-cel", sources: &["policies/builtin/cel"], output: "host/builtin/cel.wasm" },
-    Component { package: "callward-limits", sources: &["policies/builtin/limits"], output: "host/builtin/limits.wasm" },
+    Component {
+        package: "callward-limits",
+        sources: &["policies/builtin/limits", "policies/builtin/braces"],
+        output: "host/builtin/limits.wasm",
+    },
     Component {
         package: "callward-permissions",
-        sources: &["policies/builtin/permissions"],
+        sources: &["policies/builtin/permissions", "policies/builtin/braces"],
         output: "host/builtin/permissions.wasm",
     },
     Component {

@@ -1,6 +1,6 @@
 //! The built-in policy that finds credentials and personal data, and denies, asks or masks.
 
-use callward_policy::{ConfigError, Error, Event, Outcome, Phase, Policy, Value, Verdict, json};
+use callward_policy::{ConfigError, Error, Event, Phase, Policy, Value, Verdict, json};
 use callward_secrets::{Finding, Kind, MASK, Personal, credentials, entries_of, items_of, mask, personal_data};
 use serde::Deserialize;
 
@@ -60,15 +60,19 @@ impl Policy for Secrets {
         }
 
         found.sort();
-        let (mut rules, things): (Vec<_>, Vec<_>) = found.into_iter().map(words).unzip();
-        rules.dedup();
-        let things = things.join(", ");
-        let verdict = match self.action {
-            Action::Mask => Verdict::abstain().replace(data).reason(format!("Masked: {things}.")),
-            action => Verdict::new(if action == Action::Ask { Outcome::Ask } else { Outcome::Deny })
-                .reason(format!("This {} holds sensitive data: {things}.", event.phase().as_str())),
+        let found: Vec<_> = found.into_iter().map(words).collect();
+        let list = |found: &[(&str, &str)]| found.iter().map(|(_, thing)| *thing).collect::<Vec<_>>().join(", ");
+        let holds = |found| format!("This {} holds sensitive data: {}.", event.phase().as_str(), list(found));
+        let mut verdict = match self.action {
+            Action::Mask => Verdict::abstain().replace(data).reason(format!("Masked: {}.", list(&found))),
+            Action::Ask => Verdict::ask(holds(&found)),
+            Action::Deny => Verdict::deny(holds(&found)),
         };
-        Ok(verdict.rule(rules.join(" + ")))
+        for of_one_rule in found.chunk_by(|(a, _), (b, _)| a == b) {
+            verdict.rules.extend(of_one_rule.first().map(|(rule, _)| ((*rule).to_owned(), Some(holds(of_one_rule)))));
+        }
+        let summary = verdict.rules.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(" + ");
+        Ok(verdict.rule(summary))
     }
 }
 

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
-use callward::{Record, RecordFilter, Store};
+use callward::{Record, RecordFilter, Store, StoreError};
 use clap::{Args, Subcommand};
 use serde_json::Value;
 
@@ -51,7 +51,7 @@ enum Action {
     Scenario { id: String },
     /// Count decisions by result, cause, rule and tool
     Stats,
-    /// Remove old records. State and approvals stay
+    /// Remove old records, and approvals that have expired. State stays
     Prune {
         /// A time such as 2026-01-31 or 2026-01-31T09:00:00Z, or an age such as 90d
         #[arg(long, value_name = "TIME", value_parser = filter::time)]
@@ -94,31 +94,48 @@ impl Log {
             .filter(|window| Some(window.len()) > self.last)
             .and_then(|window| Some(window.first()?.sequence()))
             .unwrap_or(0);
+        let mut is_out_of_reach = false;
         loop {
-            after = each_record(store, &filter, after, |record| {
-                Ok(if self.format.is_json() { terminal::write_json(record) } else { write_line(record) }?)
-            })?;
-            if !self.follow {
-                return Ok(());
+            let outcome = self.write_new(store, &filter, &mut after);
+            match outcome.as_ref().map_err(anyhow::Error::downcast_ref) {
+                Ok(()) if self.follow => is_out_of_reach = false,
+                Err(Some(error @ StoreError::Unavailable { .. })) if self.follow => {
+                    if !std::mem::replace(&mut is_out_of_reach, true) {
+                        terminal::note(format_args!("{} Waiting for it.", Safe(error)));
+                    }
+                }
+                _ => return outcome,
             }
             std::thread::sleep(FOLLOW_EVERY);
         }
     }
+
+    /// Writes the records that match from `after` on, and moves that past all that were searched.
+    fn write_new(&self, store: &Store, filter: &RecordFilter, after: &mut u64) -> Result<()> {
+        let newest = store.records(&RecordFilter::default().after(*after).last(1))?;
+        let Some(end) = newest.last().map(Record::sequence) else { return Ok(()) };
+        each_record(store, filter, *after, |record| {
+            *after = record.sequence();
+            Ok(if self.format.is_json() { terminal::write_json(record) } else { write_line(record) }?)
+        })?;
+        *after = end.max(*after);
+        Ok(())
+    }
 }
 
-/// Visits the records after a sequence number, a page at a time, and returns the last one's.
+/// Visits the records after a sequence number, a page at a time.
 pub(super) fn each_record(
     store: &Store,
     filter: &RecordFilter,
     mut after: u64,
     mut visit: impl FnMut(&Record) -> Result<()>,
-) -> Result<u64> {
+) -> Result<()> {
     loop {
         let page = store.records(&filter.clone().after(after).first(PAGE))?;
         page.iter().try_for_each(&mut visit)?;
         after = page.last().map_or(after, Record::sequence);
         if page.len() < PAGE {
-            return Ok(after);
+            return Ok(());
         }
     }
 }

@@ -4,6 +4,7 @@ mod fields;
 pub(crate) mod names;
 pub(crate) mod rules;
 pub(crate) mod syntax;
+pub(crate) mod unknown;
 pub(crate) mod yields;
 
 use std::ops::Range;
