@@ -91,7 +91,7 @@ fn inspect_describes_a_component_without_configuring_it() {
         (&info["name"], &info["phases"], &info["size"]),
         (&json!("refund-guard"), &json!(["tool_call"]), &json!(size))
     );
-    assert_has(&info["imports"].to_string(), "callward:policy/host@1.0.0");
+    assert_has(&info["imports"].to_string(), "callward:policy/host@1.1.0");
     let pinned = format!("sha256 = {}\nconfig = {{ ask_above = 1, budget = 2 }}", info["sha256"]);
     scratch
         .with("a.toml", pinned)
@@ -117,4 +117,15 @@ fn init_protects_its_own_folder_the_store_and_the_cache() {
     let results =
         callward(&scratch, "eval --policies guard[1]", json!(commands.map(event)).to_string()).column("result");
     assert_eq!(results, ["DENY", "DENY", "DENY", "DENY", "DENY", "ALLOW"]);
+}
+
+#[test]
+fn a_scenario_may_start_at_a_time_with_an_offset() {
+    for start in ["2026-03-04T14:30:00+05:30", "2026-03-04T01:00:00-08:00", "2026-03-04T09:00:00Z"] {
+        let steps = "steps = [{ call = 't', expect = 'allow', reason = '2026-03-04T09:00:00' }]";
+        let scenario = format!("[[scenario]]\nname = 'a'\nstart = '{start}'\n{steps}");
+        let scratch =
+            policies(&[("a.cel", "{'result': 'ALLOW', 'reason': string(event.time)}"), ("a.test.toml", &scenario)]);
+        callward(&scratch, "test", "").ok();
+    }
 }

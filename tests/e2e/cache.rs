@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use callward::Host;
+use callward::{Host, HostBuilder};
 use serde_json::json;
 
 use crate::support::*;
@@ -16,9 +16,13 @@ fn scratch(name: &str) -> Scratch {
 }
 
 fn compilations(scratch: &Scratch, cache: &Path) -> usize {
+    compilations_of(Host::builder(scratch.policies()).cache_dir(cache))
+}
+
+fn compilations_of(builder: HostBuilder) -> usize {
     let count = Arc::new(AtomicUsize::new(0));
     let counter = Arc::clone(&count);
-    let builder = Host::builder(scratch.policies()).cache_dir(cache).on_compile(move |_| {
+    let builder = builder.on_compile(move |_| {
         counter.fetch_add(1, Ordering::SeqCst);
     });
     assert!(builder.load().unwrap().evaluate(&call("t", json!({}))).is_allowed());
@@ -40,7 +44,36 @@ fn a_damaged_file_is_compiled_again_and_replaced() {
         damage(&mut bytes);
         fs::write(only_file(&cache), bytes).unwrap();
         assert_eq!([(); 2].map(|()| compilations(&scratch, &cache)), [1, 0]);
+
+        let mut bytes = fs::read(only_file(&cache)).unwrap();
+        damage(&mut bytes);
+        fs::write(only_file(&cache), bytes).unwrap();
+        let mapping = || compilations_of(Host::builder(scratch.policies()).cache_dir(&cache).short_lived());
+        assert_eq!([mapping(), mapping()], [1, 0]);
     }
+}
+
+#[test]
+fn files_in_use_stay_however_many_there_are_and_idle_ones_go() {
+    let guest = |name: String| Guest { data: &name, ..Guest::default() }.build();
+    let many = (0..70).fold(policies(&[]), |all, n| all.with(&format!("{n}.wasm"), guest(format!("many {n}"))));
+    let cache = many.path("cache");
+    assert_eq!([(); 2].map(|()| compilations(&many, &cache)), [70, 0]);
+
+    let long_ago = std::time::SystemTime::now() - std::time::Duration::from_secs(3 * 24 * 3600);
+    let age_all = || {
+        for entry in fs::read_dir(&cache).unwrap() {
+            fs::File::open(entry.unwrap().path()).unwrap().set_modified(long_ago).unwrap();
+        }
+    };
+    age_all();
+    assert_eq!(
+        [compilations(&many, &cache), compilations(&scratch("new"), &cache), compilations(&many, &cache)],
+        [0, 1, 0]
+    );
+    age_all();
+    compilations(&scratch("newer"), &cache);
+    assert_eq!(fs::read_dir(&cache).unwrap().count(), 64);
 }
 
 #[test]

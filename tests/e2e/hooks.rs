@@ -262,3 +262,35 @@ fn parallel_hooks_share_the_users_store() {
     assert_eq!(answers.iter().filter(|answer| answer.is_null()).count(), 3);
     assert_eq!(callward(&scratch, "log --cause policy", "").column("call_id"), ["c1"; 5]);
 }
+
+#[test]
+fn every_block_is_on_record_as_a_denial() {
+    let masks = "builtin = 'secrets'\nconfig = { action = 'mask', personal = ['email'] }";
+    let counts = "{'result': 'ABSTAIN', 'reason': string(size(event.session_state)), 'state_updates': [{'key': 'n', 'action': 'set', 'value': 1}]}";
+    let scratch = policies(&[("a.toml", masks), ("b.cel", counts)]);
+    let prompt = with(input("UserPromptSubmit", "Bash", ""), json!({"prompt": "write to a@example.com"})).to_string();
+    let block = |scratch: &Scratch, input: &str| {
+        let ran = callward(scratch, "hook claude-code --policies policies", input);
+        assert!(block_reason("claude-code", "UserPromptSubmit", &ran).is_some(), "{ran:?}");
+    };
+    block(&scratch, &prompt);
+    block(&scratch, &prompt);
+    block(&scratch, "{");
+    let scratch = scratch.with("b.cel", "(");
+    block(&scratch, &prompt);
+    let scratch = scratch.with("b.cel", "{}").with("c.wasm", Guest::evaluating("(loop (br 0))"));
+    let scratch = scratch.with("c.toml", "fuel = 1_000_000_000_000_000\ntimeout = '1h'");
+    let late = callward(&scratch, "hook claude-code --policies policies --timeout 200ms", &prompt);
+    assert_has(&late.stdout, "no decision within");
+
+    let log = callward(&scratch, "log", "").lines();
+    let reasons = ["cannot be passed on", "cannot be passed on", "not a JSON object", "b.cel", "no decision within"];
+    assert_eq!(log.len(), reasons.len());
+    for (record, reason) in log.iter().zip(reasons) {
+        assert_eq!((&record["result"], &record["cause"]), (&json!("DENY"), &json!("refused")));
+        assert_has(record["reason"].as_str().unwrap(), reason);
+    }
+    // The prompt that was blocked was not counted.
+    assert_eq!(log[1]["policies"][1]["reason"], "0");
+    assert!(!json!(log).to_string().contains("a@example.com"));
+}

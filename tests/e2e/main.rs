@@ -2,7 +2,6 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing, reason = "tests")]
 
-mod approval_model;
 mod approvals;
 mod approvers;
 mod async_calls;
@@ -20,8 +19,11 @@ mod folders;
 mod guarding;
 mod hook_settings;
 mod hooks;
+mod identity;
 mod importing;
+mod limits;
 mod manual;
+mod mixed_features;
 mod mutated_input;
 mod permissions;
 mod reloading;
@@ -36,3 +38,5 @@ mod stores;
 mod support;
 mod telemetry;
 mod turns;
+mod upgrading;
+mod warnings;

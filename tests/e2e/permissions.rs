@@ -257,3 +257,45 @@ fn wrapping_chaining_or_requoting_a_denied_command_never_gets_it_allowed() {
     // Asking about everything would pass too, and be of no use.
     assert!(denied.get() > 2400, "only {} were seen through", denied.get());
 }
+
+#[test]
+fn braces_in_a_shell_rule_are_choices_unless_they_hold_no_comma() {
+    let config = "default = 'allow'\nshell.deny = ['git {push,reset --hard}', '{npm,cargo} publish', 'git stash drop stash@{0}']";
+    let allowed = ["git reset", "git status", "git stash drop stash@0"];
+    let denied =
+        ["git push", "git reset --hard", "cargo publish", "git stash drop 'stash@{0}'", "git '{push,reset' '--hard}'"];
+    assert_verdicts(&permissions(config).host(), &turn(), [&allowed, &[], &denied]);
+}
+
+#[test]
+fn many_rules_or_many_facts_do_not_use_up_the_fuel() {
+    let still = || callward::Store::memory().with_clock(StillClock::default());
+    let joined = |count| {
+        vec!["git log"; count].iter().enumerate().map(|(n, git)| format!("{git} -{n}")).collect::<Vec<_>>().join(" && ")
+    };
+    for (patterns, commands) in [(50_000, 1), (5000, 20)] {
+        let allowed: Vec<_> = (0..patterns).map(|n| format!("'git log -{n}'")).collect();
+        let host = permissions(&format!("shell.allow = [{}]", allowed.join(","))).host_on(&still());
+        assert_verdicts(&host, &turn(), [&[&joined(commands)], &[], &[]]);
+    }
+
+    let rule = |n| {
+        format!(
+            "{{name='{n}',when='event.facts.commands.exists(c, c.program == \"p{n}\" && \"x\" in c.args)',result='deny'}}"
+        )
+    };
+    for (rules, commands) in [(5000, 4), (500, 50)] {
+        let text = format!("on = ['tool_call']\nrules = [{}]", (0..rules).map(rule).collect::<Vec<_>>().join(","));
+        let host = policies(&[("a.toml", &text)]).host_on(&still());
+        assert_eq!(judge(&host, &bash(&turn(), &joined(commands))), (Verdict::Allow, callward::Cause::Default));
+    }
+
+    let scratch = policies(&[]);
+    for number in 0..1800 {
+        scratch.write(&format!("app/{}/src/main/java/com/example/app/core/Class{number}.java", number % 2), "");
+    }
+    let starter = Host::builder(repository("policies/starter")).cache_dir(cache()).store(still()).load().unwrap();
+    let sed = "sed -i s/a/b/ 0/src/main/java/com/example/app/core/*.java 1/src/main/java/com/example/app/core/*.java";
+    let decision = starter.evaluate(&bash(&turn().with_workspace(scratch.path("app")), sed));
+    assert_eq!(outcome(&decision), (Verdict::Allow, callward::Cause::Policy), "{:?}", decision.reason());
+}

@@ -109,7 +109,8 @@ fn the_time_spent_on_one_calls_facts_is_not_lent_to_the_next() {
 #[test]
 fn a_guest_cannot_hoard_handles() {
     let mut wit = wit_parser::Resolve::new();
-    wit.push_dir(repository("wit")).unwrap();
+    let ours = std::fs::read_to_string(repository("wit/policy.wit")).unwrap();
+    wit.push_str("policy.wit", &ours.replace("policy@1.1.0", "policy@1.0.0")).unwrap();
     let hoarder = "package test:hoarder;
         interface things { resource thing; }
         world hoarder { include callward:policy/policy@1.0.0; export things; }";

@@ -124,15 +124,35 @@ fn settings(input: &[u8]) {
     }
 }
 
-/// The parser ends by itself, and no text hides a denied command on the line before it.
+/// The parser ends by itself, and no text hides a denied command: not on the line before it, nor within it.
+///
+/// Within it, the command is put after the input where that leaves no doubt that a shell would run it.
 fn facts(input: &[u8]) {
     static HOST: LazyLock<Host> = LazyLock::new(|| {
         host(&[("a.toml", "builtin = 'permissions'\nconfig = { default = 'allow', shell.deny = ['git push'] }")])
     });
-    let command = format!("git push\n{}", String::from_utf8_lossy(input));
+    let text = String::from_utf8_lossy(input);
     let turn = Turn::interactive("s").with_workspace("/nowhere/app").with("home", json!("/nowhere/home"));
-    let decision = HOST.dry_run(&Event::tool_call(&turn, "Bash", json!({"command": command}))).decision;
-    assert!(!decision.is_allowed() && !decision.reason().unwrap().contains("could not be examined"), "{decision:?}");
+    let mut commands = vec![format!("git push\n{text}")];
+    // With none of these, nothing can quote the next line or make a here-document of it.
+    if !text.contains(['\'', '"', '\\', '<', '`', '$', '(', '[']) {
+        commands.push(format!("{text}\n:\ngit push"));
+    }
+    // In quotes the input is one word, whatever it holds, to each program that runs the words after it.
+    let word = format!("'{}'", text.replace('\'', r"'\''"));
+    commands.extend([
+        format!("env A={word} git push"),
+        format!("echo {word} \"$(git push)\""),
+        format!("sed {word}\"$A\" f"),
+        format!("case {word} in *) git push;; esac"),
+    ]);
+    for command in commands {
+        let decision = HOST.dry_run(&Event::tool_call(&turn, "Bash", json!({"command": command}))).decision;
+        assert!(
+            !decision.is_allowed() && !decision.reason().unwrap().contains("could not be examined"),
+            "{command:?}: {decision:?}"
+        );
+    }
 }
 
 /// Where every policy denies, a hook blocks, unless there is nothing to judge.

@@ -4,10 +4,12 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import callward
 import pytest
@@ -185,3 +187,106 @@ def test_no_message_holds_the_password_and_a_newer_format_is_refused(folder, url
     for each, message in urls.items():
         done = command("eval", "--policies", folder, "--store", each)
         assert done.returncode == 2 and message in done.stderr and PASSWORD not in done.stdout + done.stderr
+
+
+def test_many_processes_on_one_counter_take_turns(folder, url, server):
+    (folder / "a.toml").write_text("state = 'global'")
+    (folder / "callward.toml").write_text("timeout = '5m'")
+    fleet = [Process(folder, url) for _ in range(24)]
+    spent = everywhere(fleet, lambda each: [each.call("spend", str(id(each)), budget=200) for _ in range(10)])
+    for each in fleet:
+        each.process.communicate()
+    assert Counter((d["result"], d["cause"]) for d in spent) == {("ALLOW", "policy"): 200, ("DENY", "policy"): 40}
+    # A backend reports its counts as it ends.
+    others = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+    while server.sql(url, others) != "0":
+        time.sleep(0.05)
+    rollbacks = server.sql(url, "SELECT xact_rollback FROM pg_stat_database WHERE datname = current_database()")
+    assert 0 < int(rollbacks) <= len(spent) + 24
+
+
+def test_a_reader_of_the_log_waits_for_a_slow_writer_and_holds_up_no_other(fleet, url):
+    assert fleet[0].call("free")["result"] == "ALLOW"
+    writer = subprocess.Popen(["psql", url, "-Atq"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    insert = """INSERT INTO callward_records (id, time, session, server, tool, json)
+        SELECT 'slow', 0, '', '', '', '{"id": "slow"}' FROM pg_advisory_xact_lock_shared(1668772452, 2) RETURNING id;"""
+    print("BEGIN;", insert, file=writer.stdin, flush=True)
+    assert writer.stdout.readline()
+    assert fleet[0].call("free")["result"] == "ALLOW"
+    with ThreadPoolExecutor(1) as pool:
+        reading = pool.submit(callward.Store(url).records)
+        assert all(fleet[1].call("free")["result"] == "ALLOW" for _ in range(20))
+        writer.communicate("COMMIT;")
+        assert reading.result()[1]["id"] == "slow"
+
+
+def test_following_the_log_outlasts_a_restart_of_the_server(fleet, url, server):
+    first = fleet[0].call("free")["id"]
+    words = ["callward", "log", "--follow", "--json", "--result", "allow", "--store", url]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as following:
+        try:
+            assert json.loads(following.stdout.readline())["id"] == first
+            server.kill()
+            assert "Waiting for it" in following.stderr.readline()
+            server.start()
+            second = fleet[0].call("free")["id"]
+            assert json.loads(following.stdout.readline())["id"] == second
+        finally:
+            following.kill()
+
+
+def version_1(server, url):
+    fixture = Path(__file__).parents[1] / "fixtures/store-v1/rules"
+    subprocess.run(
+        ["psql", url, "-qv", "ON_ERROR_STOP=1", "-f", fixture / "postgres.sql"], capture_output=True, check=True
+    )
+    assert server.sql(url, "SELECT version FROM callward_meta") == "1"
+    return fixture / "policies"
+
+
+def assert_whole(policies, url):
+    host, turn = callward.Host(policies, store=url), callward.Turn.interactive("s1")
+    assert len(host.store.records()) == 10
+    (pending,) = [approval.id for approval in host.store.approvals() if approval.status == "pending"]
+    commands = ["sudo ls; git push origin", "make all; npm publish", "make; reboot", "make; reboot", "sudo reboot"]
+    decisions = [host.evaluate(callward.Event.tool_call(turn, "Bash", {"command": each})) for each in commands]
+    assert [decision.cause for decision in decisions] == ["approved", "rejected", "approved", "policy", "policy"]
+    assert decisions[-1].approval.id == pending
+    assert host.confirm(callward.Event.tool_call(turn, "deploy", {"prod": True}, call_id="held"))
+    assert host.evaluate(callward.Event.tool_call(turn, "deploy")).policy == "limits"
+
+
+def test_a_store_of_version_1_opens_whole_on_hosts_that_start_together(url, server):
+    policies = version_1(server, url)
+    with ThreadPoolExecutor(4) as pool:
+        assert [done.returncode for done in pool.map(lambda _: command("log", "--store", url), range(4))] == [0] * 4
+    assert_whole(policies, url)
+
+
+def test_an_upgrade_that_is_killed_halfway_leaves_version_1(url, server):
+    policies = version_1(server, url)
+    # The upgrade changes the entries, and then waits here for the records.
+    holder = subprocess.Popen(["psql", url, "-Atq"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    print("BEGIN; SELECT count(*) FROM callward_records;", file=holder.stdin, flush=True)
+    assert holder.stdout.readline()
+    with subprocess.Popen(["callward", "log", "--store", url]) as upgrading:
+        while server.sql(url, "SELECT count(*) FROM pg_locks WHERE NOT granted") == "0":
+            assert upgrading.poll() is None
+        upgrading.kill()
+    holder.communicate()
+    assert server.sql(url, "SELECT version FROM callward_meta") == "1"
+    assert_whole(policies, url)
+
+
+@pytest.mark.parametrize(
+    ("case", "expected"),
+    [("parent_exits", ["ALLOW"] * 62), ("child_exits", ["ALLOW"] * 62), ("busy_threads", [0] * 40)],
+)
+def test_fork(tmp_path, url, case, expected):
+    words = [sys.executable, Path(__file__).parents[1] / "python/forking.py", case, tmp_path, url]
+    assert json.loads(subprocess.run(words, stdout=subprocess.PIPE, timeout=300, check=True).stdout) == expected
+    assert (
+        callward.Host(tmp_path / "policies", store=url)
+        .evaluate({"type": "tool_call", "data": {"name": "pay"}})
+        .approval
+    )

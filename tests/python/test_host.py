@@ -1,6 +1,8 @@
 import asyncio
 import os
 import pickle
+import subprocess
+import sys
 import threading
 import time
 from datetime import datetime, timedelta
@@ -9,6 +11,13 @@ import callward
 import pytest
 from callward import Answer, Event, Host, Turn
 from conftest import SPINS, THREE_CALLS, TOOLS
+
+HOLDS_THE_STORE = """
+import sqlite3, sys
+connection = sqlite3.connect(sys.argv[1])
+print(connection.execute("BEGIN EXCLUSIVE"), flush=True)
+sys.stdin.read()
+"""
 
 
 def eventually(look):
@@ -114,14 +123,18 @@ def test_the_loop_runs_while_a_policy_spins_and_cancelling_stops_it(folder):
     assert eventually(host.store.records)[0]["cause"] == "timeout"
 
 
-def test_other_threads_run_while_one_judges(folder, turn):
-    host, event = spinning(folder, "2s")
-    thread = threading.Thread(target=host.evaluate, args=(event,))
-    thread.start()
-    time.sleep(0.2)
-    host.evaluate(Event.tool_call(turn, "t", {"l": []}))
+def test_other_threads_run_while_one_judges(folder, turn, tmp_path):
+    """The first decision waits for a lock on the store, which only this thread can give up."""
+    host = Host(folder(a_cel="{}", callward_toml="timeout = '1h'"), store=tmp_path / "s.db")
+    words = [sys.executable, "-c", HOLDS_THE_STORE, tmp_path / "s.db"]
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        assert holder.stdout.readline()
+        decisions = []
+        thread = threading.Thread(target=lambda: decisions.append(host.evaluate(Event.tool_call(turn, "t"))))
+        thread.start()
+        eventually(lambda: sys._current_frames()[thread.ident].f_code.co_name == "evaluate")
     thread.join()
-    assert [record["cause"] for record in host.store.records()] == ["default", "timeout"]
+    assert decisions[0].cause == "default"
 
 
 def in_a_forked_child(check):
@@ -145,3 +158,8 @@ def test_a_watched_folder_is_reloaded_also_in_a_forked_child(folder, turn):
     assert "b.cel" in eventually(lambda: host.status().problems)[0] and host.evaluate(erase)
     assert in_a_forked_child(lambda: folder(b_cel=TOOLS) and eventually(lambda: not host.evaluate(erase)))
     eventually(lambda: not host.evaluate(erase))
+
+
+def test_the_status_has_the_folders_warnings(folder):
+    (warning,) = Host(folder(a_cel="size(event.facts.reads) > 0 ? {} : {}")).status().warnings
+    assert "a.cel:1" in warning and "unknown" in warning
