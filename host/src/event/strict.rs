@@ -105,7 +105,12 @@ impl Visitor<'_> for Digits {
         write!(f, "no key `{NUMBER_KEY}`, which is reserved")
     }
 
-    /// A string that stands in the text is always lent, and only a number's digits are handed over.
+    /// A string that stands in the text is always lent.
+    fn visit_str<E: Error>(self, _: &str) -> Result<Value, E> {
+        Err(reserved(NUMBER_KEY))
+    }
+
+    /// Only a number's digits are handed over.
     fn visit_string<E: Error>(self, digits: String) -> Result<Value, E> {
         digits.parse().map(Value::Number).map_err(E::custom)
     }

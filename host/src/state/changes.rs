@@ -30,6 +30,8 @@ const RESERVE_BYTES: usize = 8 << 10;
 /// Of a flag's key and value.
 const MAX_FLAG_BYTES: usize = 128;
 
+type Entry = (Key, Map<String, Value>);
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Action {
@@ -83,7 +85,7 @@ impl Changes {
     }
 
     /// The entries that they change, as those would then be.
-    fn entries(&self, transaction: &Transaction, turn: &Turn) -> Result<Vec<(Key, Map<String, Value>)>, Fault> {
+    fn entries(&self, transaction: &Transaction, turn: &Turn) -> Result<Vec<Entry>, Fault> {
         let mut changed = Vec::new();
         if !self.state_updates.is_empty() {
             let key = self.owner.key(turn, &transaction.tenant);

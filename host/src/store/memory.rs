@@ -253,15 +253,16 @@ impl Backend for Memory {
     fn prune(&self, pruning: Pruning, _: Instant) -> Result<u64, StoreError> {
         let is_in_namespace = |row: &Row| pruning.namespace.as_ref().is_none_or(|name| *name == row.namespace);
         let log = &mut *self.log.0.lock();
-        let count = log.rows.len();
+        let mut removed = 0;
         log.rows.retain(|(_, row)| {
-            let stays = row.time >= pruning.before || !is_in_namespace(row);
-            if !stays {
+            let goes = removed < pruning.limit && row.time < pruning.before && is_in_namespace(row);
+            if goes {
                 log.bytes -= record_size(row);
+                removed += 1;
             }
-            stays
+            !goes
         });
-        Ok((count - log.rows.len()) as u64)
+        Ok(removed.into())
     }
 
     fn remove_owner(&self, owner: &str, _: Instant) -> Result<(), StoreError> {
