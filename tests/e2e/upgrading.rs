@@ -89,3 +89,18 @@ fn processes_that_start_together_upgrade_once() {
     });
     assert_whole(&scratch.host_on(&scratch.store()));
 }
+
+/// Version 1 rejected the first two payments, the second for good, and then approved the tool.
+#[test]
+fn a_no_about_a_long_number_still_holds() {
+    let fixture = repository("tests/fixtures/store-v1/long-numbers");
+    let scratch = policies(&[]).with("ask.cel", fs::read(fixture.join("policies/ask.cel")).unwrap());
+    scratch.write("store.db", fs::read(fixture.join("store.db")).unwrap());
+    let host = scratch.host_on(&scratch.store());
+    let pay = |last: u8| {
+        let data = format!(r#"{{"name": "pay", "arguments": {{"to": 1000000000000000000000000{last}}}}}"#);
+        let event = format!(r#"{{"type": "tool_call", "data": {data}, "context": {{"session": "s"}}}}"#);
+        host.evaluate(&Event::from_json(event.as_bytes())).cause()
+    };
+    assert_eq!([1, 2, 3].map(pay), [Cause::Rejected, Cause::Rejected, Cause::Approved]);
+}

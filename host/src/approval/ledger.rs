@@ -58,6 +58,8 @@ pub(crate) struct Ledger<'a> {
     key: Key,
     filed: Vec<Filed>,
     remembered: Vec<Kept>,
+    /// See [`Binding::of_version_1`].
+    rejected_in_version_1: Vec<Filed>,
 }
 
 impl<'a> Ledger<'a> {
@@ -65,8 +67,20 @@ impl<'a> Ledger<'a> {
         let facts = view.facts()?;
         let (binding, turn, transaction) = (Binding::of(view, facts), &view.turn, &view.transaction);
         let key = Key::approvals(turn.session(), &binding.call);
-        let remembered = remembered_about(transaction, &binding, turn.session(), turn.actor())?;
-        Ok(Self { view, facts, asks, binding, filed: read_approvals(transaction, &key)?, key, remembered })
+        let mut remembered = remembered_about(transaction, &binding, turn.session(), turn.actor())?;
+        let mut rejected_in_version_1 = Vec::new();
+        if let Some(old) = Binding::of_version_1(view, facts) {
+            rejected_in_version_1 = read_approvals(transaction, &Key::approvals(turn.session(), &old.call))?;
+            rejected_in_version_1
+                .retain(|filed| filed.binding == old && filed.approval.status == ApprovalStatus::Rejected);
+            for no in remembered.iter_mut().filter(|kept| !kept.answer.approved) {
+                if no.arguments.as_ref() == Some(&old.arguments) {
+                    no.arguments = Some(binding.arguments.clone());
+                }
+            }
+        }
+        let filed = read_approvals(transaction, &key)?;
+        Ok(Self { view, facts, asks, binding, key, filed, remembered, rejected_in_version_1 })
     }
 
     pub(crate) fn settlement(&self) -> Settlement {
@@ -76,7 +90,8 @@ impl<'a> Ledger<'a> {
             has_unknown_facts: !self.facts.unknown.is_empty(),
             now: self.view.time,
         };
-        let own: Vec<_> = self.filed.iter().filter(|filed| filed.binding == self.binding).collect();
+        let own = self.filed.iter().filter(|filed| filed.binding == self.binding);
+        let own: Vec<_> = own.chain(&self.rejected_in_version_1).collect();
         rules::settle(&question, &own, &self.remembered)
     }
 
@@ -96,7 +111,7 @@ impl<'a> Ledger<'a> {
             expires_at: time.after(timeout),
             asks: self.asks.iter().map(|asked| asked.shown.clone()).collect(),
             phase: payload.phase,
-            tool: payload.tool.clone(),
+            tool: payload.tool.as_ref().map(|tool| tool.map_names(masked)),
             call_id: self.view.call_id.as_deref().map(masked),
             session: turn.session().to_owned(),
             actor: masked(turn.actor()),

@@ -8,8 +8,23 @@ use crate::fault::Fault;
 /// A shorter number fits in 64 bits.
 const MIN_LONG_BYTES: usize = 19;
 
-/// A digest of the payload in an event's JSON text, with each long number in its place and to its last digit.
-pub(super) fn digest(event: &str) -> Result<String, Fault> {
+#[derive(Clone, Debug)]
+pub(crate) struct ExactNumbers {
+    /// Of the payload, with each long number in its place and to its last digit.
+    pub(crate) digest: String,
+    /// The long runs of digits, without their places. Version 1 bound its answers to these.
+    pub(crate) digits: Vec<String>,
+}
+
+impl ExactNumbers {
+    /// Of an event's JSON text.
+    pub(super) fn of(event: &str) -> Result<Self, Fault> {
+        let long = event.split(|c: char| !c.is_ascii_digit()).filter(|digits| digits.len() >= MIN_LONG_BYTES);
+        Ok(Self { digest: digest(event)?, digits: long.map(str::to_owned).collect() })
+    }
+}
+
+fn digest(event: &str) -> Result<String, Fault> {
     let Stored(mut event) = serde_json::from_str(&quote_long_numbers(event))
         .map_err(|error| Fault::invalid_event(format!("The JSON cannot be read: {error}.")))?;
     let mut payload: Value = ["data", "request_data"].iter().map(|key| event.get_mut(key).map(Value::take)).collect();

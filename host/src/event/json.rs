@@ -1,10 +1,12 @@
 //! Reads JSON strictly, and within bounds.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use serde::de::{DeserializeSeed, Deserializer};
 use serde_json::Value;
 
+use super::exact::ExactNumbers;
 use super::strict::{Notes, Place, Strict};
 use crate::Cause;
 use crate::fault::Fault;
@@ -25,7 +27,7 @@ pub(crate) struct Parsed<'a> {
     pub(crate) fields: Entries<'a>,
     pub(crate) context: Entries<'a>,
     /// Set if an integer is too long for 64 bits, so that the values hold it rounded: see [`super::exact`].
-    pub(crate) exact_numbers: Option<String>,
+    pub(crate) exact_numbers: Option<Arc<ExactNumbers>>,
 }
 
 impl From<Value> for Parsed<'_> {
@@ -75,7 +77,7 @@ fn parse_as(place: Place, bytes: &[u8]) -> Result<Parsed<'_>, Fault> {
     match value.and_then(|value| parser.end().map(|()| value)) {
         Ok(value) => {
             let is_rounded = notes.rounded.get() && place == Place::Event;
-            let exact_numbers = is_rounded.then(|| super::exact::digest(text)).transpose()?;
+            let exact_numbers = is_rounded.then(|| ExactNumbers::of(text).map(Arc::new)).transpose()?;
             Ok(Parsed { value, fields: notes.fields.take(), context: notes.context.take(), exact_numbers })
         }
         Err(_) if notes.too_deep.get() => Err(too_deep()),

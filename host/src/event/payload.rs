@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 use smol_str::SmolStr;
 
+use super::exact::ExactNumbers;
 use super::json::{self, must_be};
 use super::{Phase, Tool};
 use crate::fault::Fault;
@@ -26,7 +27,7 @@ pub(crate) struct Payload {
     /// The size of the whole event, which the limits grow with.
     pub(crate) size: usize,
     /// See [`json::Parsed`]. An approval is bound to it, so that rounding cannot make two calls one.
-    pub(crate) exact_numbers: Option<String>,
+    pub(crate) exact_numbers: Option<Arc<ExactNumbers>>,
 }
 
 impl Payload {

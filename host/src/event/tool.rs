@@ -19,6 +19,10 @@ impl Tool {
         Self { name: name.into(), server: server.into() }
     }
 
+    pub(crate) fn map_names(&self, change: impl Fn(&str) -> String) -> Self {
+        Self { name: change(&self.name).into(), server: change(&self.server).into() }
+    }
+
     /// The tool's own name. Empty for a result whose call is not known.
     pub fn name(&self) -> &str {
         &self.name
