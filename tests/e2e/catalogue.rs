@@ -124,3 +124,20 @@ fn policies_see_the_catalogues_spelling_and_the_tool_gets_its_schemas() {
     assert_eq!((unchanged.result(), unchanged.data()), (Verdict::Allow, None));
     assert_eq!(decide("old").data().unwrap()["arguments"], json!({"script": "ls", "workDir": "new"}));
 }
+
+#[test]
+fn a_rule_holds_in_either_spelling_however_it_looks_the_argument_up() {
+    let schema = json!({"properties": {"dryRun": {"type": "boolean"}}});
+    for form in
+        ["has(A.NAME)", "A.?NAME.hasValue()", "'NAME' in A", "cel.bind(a, A, has(a.NAME))", "A.exists(k, k == 'NAME')"]
+    {
+        for name in ["dryRun", "dry_run"] {
+            let rule =
+                format!("{} ? {DENY} : {ALLOW}", form.replace("NAME", name).replace('A', "event.data.arguments"));
+            let host = host(&[("callward.toml", "[tools.run]\narguments = { dry_run = 'bool' }"), ("a.cel", &rule)]);
+            let decide = |arguments| outcome(&host.evaluate(&call("run", arguments).with_input_schema(schema.clone())));
+            assert_eq!(decide(json!({"dryRun": false})), (Verdict::Deny, Cause::Policy), "{rule}");
+            assert_eq!(decide(json!({})), (Verdict::Allow, Cause::Policy), "{rule}");
+        }
+    }
+}

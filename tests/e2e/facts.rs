@@ -364,6 +364,15 @@ fn a_call_past_any_limit_is_asked_about_by_each_policy_that_read_the_facts() {
 }
 
 #[test]
+fn a_call_past_a_limit_is_still_denied_by_default() {
+    let only_ls = format!("event.facts.commands.exists(c, c.program == 'ls') ? {ALLOW} : {{}}");
+    let host = host(&[("callward.toml", "default = 'deny'"), ("a.cel", &only_ls)]);
+    let decide = |command| outcome(&host.evaluate(&call("Bash", json!({"command": command}))));
+    assert_eq!(decide("make {1..300}"), (Verdict::Deny, Cause::Default));
+    assert_eq!(decide("ls; make {1..300}"), (Verdict::Ask, Cause::Policy));
+}
+
+#[test]
 fn deep_and_long_commands_are_bounded() {
     let host = watching_host();
     let openers = [

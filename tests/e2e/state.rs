@@ -163,3 +163,19 @@ fn questions_that_nobody_answered_do_not_keep_a_store_full() {
     clock.advance(2);
     assert_eq!((20..29).map(large).collect::<Vec<_>>(), [Cause::Policy; 9]);
 }
+
+#[test]
+fn failing_open_on_a_full_quota_keeps_the_verdict_and_the_replacement() {
+    let decide = |verdict: &str| {
+        let keep = "'state_updates': [{'key': 'seen', 'action': 'append', 'value': event.data.result}]";
+        let settings = "fail_open = ['tool_result']\nrewrite = true";
+        let host = host(&[("a.cel", &format!("{{{verdict}, {keep}}}")), ("a.toml", settings)]);
+        let result =
+            json!({"type": "tool_result", "data": {"result": "x".repeat(300_000)}, "context": {"session": "s"}});
+        host.evaluate(&Event::from_json(result.to_string().as_bytes()))
+    };
+    assert_eq!(decide("'result': 'DENY'").result(), Verdict::Deny);
+    assert_eq!(decide("'result': 'ASK'").result(), Verdict::Ask);
+    let redacted = decide("'result': 'ALLOW', 'data': {'result': 'gone'}");
+    assert_eq!((redacted.result(), redacted.data()), (Verdict::Allow, Some(&json!({"result": "gone"}))));
+}

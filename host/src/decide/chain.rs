@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::step::{Pass, Step};
 use crate::Verdict;
-use crate::event::{Payload, View, Window};
+use crate::event::{Payload, Spelling, View, Window};
 use crate::fault::Fault;
 use crate::folder::Policy;
 use crate::sandbox::{Deadline, Reply};
@@ -46,38 +46,53 @@ impl Chain {
     }
 }
 
-/// Runs one policy. Returns its step, and the payload if it changed it.
-fn judge(policy: &Policy, view: &Arc<View>, deadline: &Deadline, pass: Pass) -> (Step, Option<Arc<Payload>>) {
+/// A policy's step, and the payload if it changed it.
+type Judgement = (Step, Option<Arc<Payload>>);
+
+/// A rule may be written to either spelling of an argument. So where there are two, the judgement that does more counts.
+fn judge(policy: &Policy, view: &Arc<View>, deadline: &Deadline, pass: Pass) -> Judgement {
+    let usual = judge_with(Spelling::Catalogue, policy, view, deadline, pass);
+    if view.payload.respelt.is_none() {
+        return usual;
+    }
+    let other = judge_with(Spelling::Schema, policy, view, deadline, pass);
+    let weight = |(step, _): &Judgement| {
+        (step.verdict.filter(|verdict| *verdict != Verdict::Allow), step.replaced, step.changes.is_some(), step.verdict)
+    };
+    if weight(&other) > weight(&usual) { other } else { usual }
+}
+
+fn judge_with(spelling: Spelling, policy: &Policy, view: &Arc<View>, deadline: &Deadline, pass: Pass) -> Judgement {
     let _span = tracing::debug_span!("policy", name = &*policy.owner.policy).entered();
-    let mut run = policy.sandbox.run(Window::new(Arc::clone(view), policy.owner.clone()), deadline);
+    let window = Window::new(Arc::clone(view), policy.owner.clone()).with_spelling(spelling);
+    let mut run = policy.sandbox.run(window, deadline);
     let reply = std::mem::replace(&mut run.reply, Ok(Reply::default()));
     let lacked_facts = run.has_read_facts && view.known_facts().is_some_and(|facts| facts.is_cut_short);
     let mut step = Step::new(policy, pass, run);
+    let mut replaced = None;
     let accepted = reply.and_then(|mut reply| {
+        (step.verdict, step.rule, step.reason) = (reply.verdict, reply.rule.take(), reply.reason.take());
+        step.named_rules = std::mem::take(&mut reply.rules);
         let ungranted = take_ungranted_labels(policy, &mut reply);
         step.changes = take_changes(policy, &mut reply);
-        let replacement = replacement(policy, view, &mut reply, pass)?;
+        replaced = replacement(policy, view, &mut reply, pass)?;
         ungranted?;
-        if let Some(changes) = &step.changes {
-            changes.check(&view.transaction, &view.turn)?;
-        }
-        (step.verdict, step.rule, step.reason) = (reply.verdict, reply.rule, reply.reason);
-        step.named_rules = reply.rules;
-        Ok(replacement)
+        step.changes.iter().try_for_each(|changes| changes.check(&view.transaction, &view.turn))
     });
-    let replacement = accepted.unwrap_or_else(|fault| {
+    if let Err(fault) = accepted {
         // The host's failure, or the whole decision's lateness, is not the policy's to wave through.
         let is_own = !fault.is_of_host && deadline.check(deadline.now()).is_ok();
-        step.fail(fault, is_own && policy.fail_open.contains(&view.payload.phase));
+        let is_open = is_own && policy.fail_open.contains(&view.payload.phase);
+        step.fail(fault, is_open);
+        replaced = replaced.filter(|_| is_open);
         let has_had_effect = !view.payload.phase.is_before_the_effect();
         step.changes = step.changes.take().filter(|_| has_had_effect).map(Changes::salvaged);
-        None
-    });
-    step.replaced = replacement.is_some();
+    }
+    step.replaced = replaced.is_some();
     if lacked_facts {
         step.ask_for_lack_of_facts();
     }
-    (step, replacement)
+    (step, replaced)
 }
 
 fn replacement(policy: &Policy, view: &View, reply: &mut Reply, pass: Pass) -> Result<Option<Arc<Payload>>, Fault> {

@@ -18,8 +18,12 @@ pub(super) fn strictest(steps: &[Step]) -> Option<Verdict> {
 
 /// The policies' verdict together. `None` is an ASK, which people's answers have yet to bear on.
 pub(super) fn combine(steps: &[Step], phase: Phase, default: Verdict) -> Option<Outcome> {
-    let Some(strictest) = strictest(steps) else {
-        return match if phase == Phase::ToolCall { default } else { Verdict::Allow } {
+    let default = if phase == Phase::ToolCall { default } else { Verdict::Allow };
+    // A call that would be denied by default must not become one to approve by being too large to check.
+    let is_denied_by_default =
+        default == Verdict::Deny && counting(steps).all(|step| step.verdict.is_none() || step.stands_for_abstention);
+    let Some(strictest) = strictest(steps).filter(|_| !is_denied_by_default) else {
+        return match default {
             Verdict::Allow => Some(Outcome::new(Verdict::Allow, Cause::Default)),
             Verdict::Ask => None,
             Verdict::Deny => {

@@ -56,6 +56,9 @@ pub struct Step {
     /// Whether the policy judged again, in a second pass.
     #[serde(skip)]
     pub(super) superseded: bool,
+    /// Whether the policy abstained, and its ASK is only the host's, for lack of facts.
+    #[serde(skip)]
+    pub(super) stands_for_abstention: bool,
     #[serde(skip)]
     pub(super) changes: Option<Changes>,
 }
@@ -65,16 +68,21 @@ impl Step {
         Self { policy: policy.owner.policy.clone(), pass, fuel, fuel_budget, time, output, ..Self::default() }
     }
 
-    /// The one place where a policy's fault becomes a verdict.
+    /// The one place where a policy's fault becomes a verdict. Failing open takes back no ASK or DENY that it reached.
     pub(super) fn fail(&mut self, fault: Fault, open: bool) {
-        self.verdict = (!open).then_some(Verdict::Deny);
-        self.reason = Some(format!("The policy `{}` failed: {}", self.policy, fault.message));
         self.fault = Some(fault.cause);
+        if open && self.verdict >= Some(Verdict::Ask) {
+            return;
+        }
+        (self.verdict, self.rule) = ((!open).then_some(Verdict::Deny), None);
+        self.named_rules.clear();
+        self.reason = Some(format!("The policy `{}` failed: {}", self.policy, fault.message));
     }
 
     /// The policy judged facts that were cut short, so its silence or its ALLOW rests on too little.
     pub(super) fn ask_for_lack_of_facts(&mut self) {
         if self.verdict < Some(Verdict::Ask) {
+            self.stands_for_abstention = self.verdict.is_none();
             self.verdict = Some(Verdict::Ask);
             self.rule = Some("too much to check".to_owned());
             self.named_rules.clear();

@@ -25,7 +25,7 @@ pub use phase::Phase;
 pub use tool::Tool;
 pub(crate) use tool::ToolPattern;
 pub use turn::Turn;
-pub(crate) use view::{View, Window};
+pub(crate) use view::{Spelling, View, Window};
 
 /// One step of an agent, to be judged. It is cheap to clone.
 ///

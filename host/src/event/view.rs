@@ -89,10 +89,18 @@ impl View {
 pub(crate) struct Window {
     pub(crate) view: Arc<View>,
     owner: Owner,
+    spelling: Spelling,
     /// The fields that have been made so far.
     made: Vec<(Made, Value)>,
     /// The time that the host spent making them, which is not the policy's.
     pub(crate) host_time: Duration,
+}
+
+/// Whose names a call's arguments are shown under, where the catalogue's and the tool's schema's differ.
+#[derive(Clone, Copy)]
+pub(crate) enum Spelling {
+    Catalogue,
+    Schema,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -106,7 +114,11 @@ type Found<'a> = Option<Cow<'a, Value>>;
 
 impl Window {
     pub(crate) fn new(view: Arc<View>, owner: Owner) -> Self {
-        Self { view, owner, made: Vec::new(), host_time: Duration::ZERO }
+        Self { view, owner, spelling: Spelling::Catalogue, made: Vec::new(), host_time: Duration::ZERO }
+    }
+
+    pub(crate) fn with_spelling(self, spelling: Spelling) -> Self {
+        Self { spelling, ..self }
     }
 
     /// The facts, if this policy has read them.
@@ -134,7 +146,7 @@ impl Window {
             "session_state" => Some(Cow::Borrowed(self.make(Made::State)?)),
             "facts" => Some(Cow::Borrowed(self.make(Made::Facts)?)),
             "context" => return self.context(rest),
-            _ => plain_field(&self.view, field, rest),
+            _ => plain_field(&self.view, self.spelling, field, rest),
         };
         Ok(value.and_then(|value| descend(value, rest)))
     }
@@ -176,7 +188,7 @@ impl Window {
 }
 
 /// A field that costs nothing to make. `rest` is the part of it that is wanted.
-fn plain_field<'a>(view: &'a View, field: &str, rest: &str) -> Found<'a> {
+fn plain_field<'a>(view: &'a View, spelling: Spelling, field: &str, rest: &str) -> Found<'a> {
     let payload = &*view.payload;
     let made = match (field, payload.phase) {
         ("type", phase) => json!(phase),
@@ -199,9 +211,13 @@ fn plain_field<'a>(view: &'a View, field: &str, rest: &str) -> Found<'a> {
             result.into()
         }
         ("data", _) => {
-            // A policy that names an argument as the tool's schema spells it finds it too.
-            let respelt = payload.respelt.as_ref().filter(|respelt| part(respelt, rest).is_some());
-            return Some(Cow::Borrowed(respelt.unwrap_or(&payload.data)));
+            let (shown, other) = match (&payload.respelt, spelling) {
+                (None, _) => return Some(Cow::Borrowed(&payload.data)),
+                (Some(respelt), Spelling::Catalogue) => (respelt, &payload.data),
+                (Some(respelt), Spelling::Schema) => (&payload.data, respelt),
+            };
+            // An argument that is asked for by name is found under either.
+            return Some(Cow::Borrowed(if part(shown, rest).is_some() { shown } else { other }));
         }
         _ => return None,
     };
