@@ -185,6 +185,11 @@ export declare class Verdict {
         name: string;
         value: string;
     }[];
+    /** @type {readonly {name: string, reason?: string}[]} */
+    rules: readonly {
+        name: string;
+        reason?: string;
+    }[];
     /**
      * @param {Outcome} outcome
      * @param {string} [reason]
@@ -237,4 +242,10 @@ export declare class Verdict {
      * @param {string} value
      */
     label(name: string, value: string): Verdict;
+    /**
+     * Names one of several rules that it rests on, each of which needs its own answer. Name them all.
+     * @param {string} name
+     * @param {string} [reason]
+     */
+    nameRule(name: string, reason?: string): Verdict;
 }
