@@ -96,3 +96,8 @@ def test_turn_facts_state_and_labels_cross_the_boundary(guest, language):
     event = {"type": "tool_result", "data": {"result": ""}, "request_data": call, "context": context}
     reasons = [decision["reason"] for decision in guest(language).judge(event, event)]
     assert reasons == ["s1 worker git - -", "s1 worker git kept yes"]
+
+
+@pytest.mark.parametrize("language", ["python", "js", "c"])
+def test_each_named_rule_asks(guest, language):
+    assert guest(language).call("rules")["approval"]["asks"] == ["refund-guard:a + b", "refund-guard:c"]

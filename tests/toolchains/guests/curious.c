@@ -22,6 +22,10 @@ static cw_verdict evaluate(const cw_event *event) {
         verdict.reason = cw_format("%lld %s", (long long)time(NULL), cw_text(cw_read("/time")));
     } else if (strcmp(event->tool, "print") == 0) {
         for (int number = 0; number < 5000; number++) printf("line %d\n", number);
+    } else if (strcmp(event->tool, "rules") == 0) {
+        verdict.outcome = CW_ASK;
+        cw_name_rule("a + b", NULL);
+        cw_name_rule("c", "Why.");
     } else if (strcmp(event->tool, "spin") == 0) {
         for (volatile bool spinning = true; spinning;) continue;
     } else {

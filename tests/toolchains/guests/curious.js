@@ -13,6 +13,8 @@ export default definePolicy({
         for (;;);
       case "fail":
         throw new Error("broken");
+      case "rules":
+        return Verdict.ask("Both.").nameRule("a + b").nameRule("c", "Why.");
       case "true":
         return true;
     }

@@ -26,6 +26,8 @@ def evaluate(event):
                 pass
         case "fail":
             raise KeyError("broken")
+        case "rules":
+            return Verdict.ask("Both.").name_rule("a + b").name_rule("c", "Why.")
         case "true":
             return True
         case "Bash":
