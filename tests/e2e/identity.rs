@@ -90,6 +90,10 @@ fn a_yes_to_one_cel_rule_does_not_pass_what_the_later_ones_stop() {
         (Verdict::Ask, Some("outside"), Some("It leaves."))
     );
     assert_eq!(asks(&host, &pay(9001, json!(false))), json!(["pay:large", "pay:huge"]));
+    assert_has(
+        host.evaluate(&pay(9001, json!(false))).reason().unwrap(),
+        "A yes overrides the rule `huge`, which denies",
+    );
     assert_eq!(asks(&host, &pay(300, json!("yes"))), json!(["pay:large", "pay:outside (not checked)"]));
 }
 

@@ -22,7 +22,8 @@ pub(crate) fn with_later_rules<'a>(
             (Ok(true), Outcome::Ask) => others.push((name(rule), rule.reason.clone())),
             // A rule that denies everything else tells no two calls apart.
             (Ok(true), Outcome::Deny) if !when.is_always_true() => {
-                others.push((name(rule), rule.reason.clone()));
+                let said = format!("A yes overrides the rule `{}`, which denies this.", name(rule));
+                others.push((name(rule), Some(rule.reason.iter().fold(said, |said, reason| said + " " + reason))));
                 break;
             }
             (Ok(true), _) => break,
