@@ -40,6 +40,7 @@ policies:
 "#,
     );
     assert_has(&ran.ok().stdout, "allows. Here it denies.");
+    assert_has(&std::fs::read_to_string(scratch.path("policies/callward.toml")).unwrap(), "strict = true");
     let host = scratch.host();
     assert_eq!(host.evaluate(&call("rm", json!({}))).reason(), Some("Keep it."));
     let results = ["send", "Bash", "ls", "ls", "ls", "sys_session_send", "sys_session_send"]
