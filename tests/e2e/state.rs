@@ -159,7 +159,8 @@ fn questions_that_nobody_answered_do_not_keep_a_store_full() {
     let store = Store::memory_with_capacity(1 << 20).with_clock(clock.clone());
     let host = policies(&[("a.cel", ASK), ("callward.toml", "ask_timeout = '1s'")]).host_on(&store);
     let large = |number: i32| host.evaluate(&call("t", json!({"n": number, "text": "x".repeat(100_000)}))).cause();
-    assert_eq!((0..20).map(large).last(), Some(Cause::StoreUnavailable));
+    let causes: Vec<_> = (0..20).map(large).collect();
+    assert_eq!(causes.last(), Some(&Cause::StoreUnavailable));
     clock.advance(2);
     assert_eq!((20..29).map(large).collect::<Vec<_>>(), [Cause::Policy; 9]);
 }
