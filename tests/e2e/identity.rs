@@ -58,6 +58,17 @@ fn rules_whose_names_are_masked_alike_stay_apart_and_the_secret_is_shown_nowhere
 }
 
 #[test]
+fn tools_whose_names_are_masked_alike_stay_apart() {
+    let host = host(&[("a.cel", ASK)]);
+    let (one, other) = (call(TOKEN, json!({})), call(&TOKEN.replace('a', "b"), json!({})));
+    remember(&host, &one, Answer::approve());
+    assert_eq!([&one, &other].map(|event| host.evaluate(event).result()), [Verdict::Allow, Verdict::Ask]);
+    let store = host.store();
+    let shown = json!([store.approvals().unwrap(), store.remembered().unwrap(), records(store, "answer")]);
+    assert!(!shown.to_string().contains("ghp_"), "{shown}");
+}
+
+#[test]
 fn a_name_that_looks_like_two_is_one() {
     let host = host(&[("a.cel", "{'result': 'ASK', 'rule': event.data.arguments.name}")]);
     let named = |name| call("t", json!({"name": name}));
