@@ -60,6 +60,10 @@ class Wire:
         self.client.send(method="notifications/mark")
         assert self.server.next()["method"] == "notifications/mark"
 
+    def records(self):
+        log = subprocess.run(["callward", "log", "--json", "--store", self.store], capture_output=True, check=True)
+        return [json.loads(line) for line in log.stdout.splitlines()]
+
     def approvals(self, *words):
         return subprocess.run(
             ["callward", "approvals", "--store", self.store, *words], capture_output=True, text=True, check=True
@@ -105,6 +109,16 @@ def test_what_cannot_be_read_in_one_way_is_never_forwarded(wire):
         reply = wire.client.next()
         assert "error" in reply or failure(reply), line[:200]
     wire.assert_nothing_was_forwarded()
+    assert [record["result"] for record in wire.records()] == ["DENY"] * 10 + ["ASK", "DENY"]
+
+
+def test_a_tool_whose_schema_cannot_be_read_is_not_called(wire):
+    wire.call(1, "read")
+    listed = {"id": wire.server.next()["id"], "result": {"tools": [{"name": "read", "inputSchema": {"maximum": "N"}}]}}
+    wire.server.send_raw(json.dumps(listed).replace('"N"', "1e999"))
+    assert "schema for this tool cannot be read" in failure(wire.client.next())
+    wire.assert_nothing_was_forwarded()
+    assert [record["cause"] for record in wire.records()] == ["refused"]
 
 
 def test_all_else_passes_with_its_own_fields_and_numbers_and_no_bare_carriage_return(wire):

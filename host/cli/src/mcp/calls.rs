@@ -84,8 +84,11 @@ impl Call {
     }
 
     fn call_event(&self, gate: &Gate) -> Event {
-        self.event(gate, |event, call| event.with("type", "tool_call").with("data", call))
-            .with_input_schema(self.tool.schema.clone())
+        let event = self.event(gate, |event, call| event.with("type", "tool_call").with("data", call));
+        if self.tool.has_unreadable_schema {
+            return event.with_delivery_check(|_| Err("The server's schema for this tool cannot be read.".to_owned()));
+        }
+        event.with_input_schema(self.tool.schema.clone())
     }
 
     fn is_same(&self, other: &Self) -> bool {

@@ -17,6 +17,8 @@ const MAX_TOOLS: usize = 10_000;
 #[derive(Clone, Default)]
 pub(super) struct Tool {
     pub(super) schema: Value,
+    /// Whether it has a schema that is beyond the JSON reader, so that no call can be held to it.
+    pub(super) has_unreadable_schema: bool,
     pub(super) annotations: Value,
 }
 
@@ -46,8 +48,10 @@ impl Tools {
     pub(super) fn learn(&mut self, list: &RawObject) {
         let until = list.get("ttlMs").and_then(|millis| Instant::now().checked_add(Duration::from_millis(millis)));
         for tool in list.get::<Vec<RawObject>>("tools").unwrap_or_default() {
+            let schema: Option<Value> = tool.get("inputSchema");
             let found = Tool {
-                schema: tool.get("inputSchema").unwrap_or_default(),
+                has_unreadable_schema: schema.is_none() && tool.has("inputSchema"),
+                schema: schema.unwrap_or(Value::Null),
                 annotations: tool.get("annotations").unwrap_or(json!({})),
             };
             let has_room = self.known.len() < MAX_TOOLS;
