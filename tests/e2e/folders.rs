@@ -71,6 +71,7 @@ fn each_mistake_is_reported_with_its_place_and_help() {
         ("a.toml", "on = ['request']\ntools = ['x']", "a.toml:2: `tools` has no effect"),
         ("a.toml", "mode = 'monitr'", "did you mean `monitor`?"),
         ("a.toml", "on = [", "not valid TOML"),
+        ("a.toml", "\nfuel =\u{a0}5", "replace U+00A0 on this line with a plain space"),
         ("b.toml", "[[rules]]\nname = 'x'\nwhen = 'true'\nresult = 'deny'", "[[rules]] need `on`"),
         ("b.toml", &RULES.replace("'deny'", "'block'"), "b.toml:8: unknown verdict `block`"),
         ("b.toml", "builtin = 'permisions'", "unknown built-in `permisions`"),

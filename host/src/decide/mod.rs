@@ -48,7 +48,6 @@ pub(crate) enum Asking {
 pub(crate) struct Job<'a> {
     pub(crate) folder: &'a Folder,
     pub(crate) store: &'a Store,
-
     pub(crate) event: &'a Event,
     pub(crate) asking: &'a Asking,
     /// Stands in for the store's state, in a dry run.

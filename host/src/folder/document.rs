@@ -39,7 +39,14 @@ impl Document {
         let text = text::decode(file)?;
         let root = toml::de::DeTable::parse(&text).map_err(|error| {
             let problem = Problem::in_file(&file.path, format!("this is not valid TOML: {}", error.message()));
-            problem.at(&text, error.span().unwrap_or_default())
+            let problem = problem.at(&text, error.span().unwrap_or_default());
+            let line = problem.line().and_then(|number| text.lines().nth(number - 1));
+            match line.and_then(|line| line.chars().find(|found| found.is_whitespace() && !found.is_ascii())) {
+                Some(space) => {
+                    problem.with_help(format!("replace U+{:04X} on this line with a plain space", u32::from(space)))
+                }
+                None => problem,
+            }
         })?;
         let mut document = Self { path: file.path.clone(), text: Arc::clone(&text), ..Self::default() };
         for (key, value) in root.get_ref() {

@@ -15,7 +15,7 @@ use crate::event::ToolPattern;
 use crate::store::Tenant;
 
 const MAX_NAMESPACE_BYTES: usize = 64;
-const NAMESPACE_HELP: &str = "write 1 to 64 letters, digits, `-`, `_` and `.`";
+const NAMESPACE_HELP: &str = "write 1 to 64 ASCII letters, digits, `-`, `_` and `.`";
 
 pub(crate) struct HostSettings {
     /// Decides a tool call on which every policy abstains.
