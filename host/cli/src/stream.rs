@@ -113,10 +113,19 @@ impl<R: BufRead> Events<R> {
                     break;
                 }
                 (_, Some(0)) if self.skip_bom() => continue,
+                (_, None) => self.skip_line(),
                 _ => self.advance(),
             }
         }
         Ok(())
+    }
+
+    /// Drops what has been read of this line in one step, since a line may be gigabytes long.
+    fn skip_line(&mut self) {
+        let text = self.ahead.make_contiguous();
+        let end = memchr::memchr2(b'\n', b'\r', text).unwrap_or(text.len());
+        self.ahead.drain(..end);
+        self.advance();
     }
 
     /// Files that were joined together each bring their own.
