@@ -20,8 +20,14 @@ async fn main() -> anyhow::Result<()> {
 
     let task = tokio::spawn(async move {
         for tool in ["read", "deploy"] {
-            let decision = host.evaluate_async(&Event::tool_call(&background, tool, json!({}))).await;
-            println!("{tool}: {} {}", decision.result(), decision.reason().unwrap_or_default());
+            let decision = host
+                .evaluate_async(&Event::tool_call(&background, tool, json!({})))
+                .await;
+            println!(
+                "{tool}: {} {}",
+                decision.result(),
+                decision.reason().unwrap_or_default()
+            );
         }
     });
     Ok(task.await?)

@@ -10,18 +10,31 @@ use serde_json::json;
 fn main() -> anyhow::Result<()> {
     let metrics = PrometheusBuilder::new().install_recorder()?;
     let folder = tempfile::tempdir()?;
-    std::fs::write(folder.path().join("reads.cel"), r#"{"result": event.target == "read" ? "ALLOW" : "DENY"}"#)?;
+    std::fs::write(
+        folder.path().join("reads.cel"),
+        r#"{"result": event.target == "read" ? "ALLOW" : "DENY"}"#,
+    )?;
     let host = Host::builder(&folder).user_cache().load()?;
     for tool in ["read", "read", "erase"] {
         let _decision = host.evaluate(&Event::tool_call(&Turn::interactive("s1"), tool, json!({})));
     }
 
-    let Some(address) = std::env::args().nth(1) else { return Ok(write!(std::io::stdout(), "{}", metrics.render())?) };
+    let Some(address) = std::env::args().nth(1) else {
+        return Ok(write!(std::io::stdout(), "{}", metrics.render())?);
+    };
     // A real service has a server already, or turns on the exporter's own.
     for stream in TcpListener::bind(address)?.incoming() {
         let mut stream = stream?;
-        BufReader::new(&stream).lines().map_while(Result::ok).find(String::is_empty);
-        write!(stream, "HTTP/1.0 200 OK\r\nContent-Type: text/plain; version=0.0.4\r\n\r\n{}", metrics.render()).ok();
+        BufReader::new(&stream)
+            .lines()
+            .map_while(Result::ok)
+            .find(String::is_empty);
+        write!(
+            stream,
+            "HTTP/1.0 200 OK\r\nContent-Type: text/plain; version=0.0.4\r\n\r\n{}",
+            metrics.render()
+        )
+        .ok();
     }
     Ok(())
 }

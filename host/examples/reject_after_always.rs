@@ -14,8 +14,12 @@ fn main() -> anyhow::Result<()> {
     let (first, second) = (send("team"), send("everyone"));
 
     let always = Answer::approve().remember(Remember::Tool);
-    host.store().answer(first.approval().context("it did not ask")?.id(), &always)?;
-    host.store().answer(second.approval().context("it did not ask")?.id(), &Answer::reject())?;
+    host.store()
+        .answer(first.approval().context("it did not ask")?.id(), &always)?;
+    host.store().answer(
+        second.approval().context("it did not ask")?.id(),
+        &Answer::reject(),
+    )?;
 
     for to in ["team", "everyone", "support"] {
         println!("{to}: {}", send(to).cause());

@@ -15,14 +15,19 @@ fn main() -> anyhow::Result<()> {
     for (id, name) in [("c1", "notes.txt"), ("c2", ".env")] {
         let call = Event::tool_call(&worker, "save", json!({"name": name})).with_call_id(id);
         let _outcome = host.guard(&call, |arguments| {
-            let name = arguments.get("name").and_then(|name| name.as_str()).unwrap_or_default();
+            let name = arguments
+                .get("name")
+                .and_then(|name| name.as_str())
+                .unwrap_or_default();
             std::fs::write(workspace.path().join(name), "text").map(|()| "saved")
         });
         println!("{name} exists: {}", workspace.path().join(name).exists());
     }
 
     for record in host.store().records(&RecordFilter::default())? {
-        let words = ["call_id", "type", "result", "outcome"].iter().filter_map(|key| record.json().get(key)?.as_str());
+        let words = ["call_id", "type", "result", "outcome"]
+            .iter()
+            .filter_map(|key| record.json().get(key)?.as_str());
         println!("{}", words.collect::<Vec<_>>().join(" "));
     }
     Ok(())

@@ -28,7 +28,9 @@ fn main() -> anyhow::Result<()> {
     for (tool, arguments) in calls {
         match host.guard(&Event::tool_call(&turn, tool, arguments), Ok::<_, String>) {
             Guarded::Success(seen) => println!("{tool} ran with {seen}"),
-            Guarded::Blocked(decision) => println!("{tool}: {}", decision.reason().unwrap_or_default()),
+            Guarded::Blocked(decision) => {
+                println!("{tool}: {}", decision.reason().unwrap_or_default())
+            }
             other => anyhow::bail!("{other:?}"),
         }
     }

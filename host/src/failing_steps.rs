@@ -64,16 +64,32 @@ fn each_step_that_fails_gives_a_denial_with_a_record_and_uses_nothing_up() {
         std::fs::write(folder.path().join(name), text).unwrap();
     }
     let loaded = Host::load(&folder).unwrap();
-    let bash = |command| Event::tool_call(&Turn::interactive("s1"), "Bash", json!({"command": command}));
+    let bash = |command| {
+        Event::tool_call(
+            &Turn::interactive("s1"),
+            "Bash",
+            json!({"command": command}),
+        )
+    };
     let approve = Answer::approve();
     let always = Answer::approve().remember(Remember::Tool);
     let cases = [
         (loaded.clone(), bash("ls"), None, Verdict::Allow),
-        (loaded.clone(), bash("ls").result(json!("long"), false), None, Verdict::Allow),
+        (
+            loaded.clone(),
+            bash("ls").result(json!("long"), false),
+            None,
+            Verdict::Allow,
+        ),
         (loaded.clone(), bash("make"), None, Verdict::Ask),
         (loaded.clone(), bash("make"), Some(&approve), Verdict::Allow),
         (loaded.clone(), bash("make"), Some(&always), Verdict::Allow),
-        (loaded.with_runtime_asking(), bash("make"), None, Verdict::Ask),
+        (
+            loaded.with_runtime_asking(),
+            bash("make"),
+            None,
+            Verdict::Ask,
+        ),
     ];
 
     let mut failed_steps = BTreeSet::new();
@@ -82,23 +98,53 @@ fn each_step_that_fails_gives_a_denial_with_a_record_and_uses_nothing_up() {
             for passes in 0.. {
                 let host = host.with_store(Store::memory());
                 if let Some(answer) = answer {
-                    host.store().answer(host.evaluate(&event).approval().unwrap().id(), answer).unwrap();
+                    host.store()
+                        .answer(host.evaluate(&event).approval().unwrap().id(), answer)
+                        .unwrap();
                 }
-                PLAN.set(Some(Plan { passes, failure, failed: None }));
+                PLAN.set(Some(Plan {
+                    passes,
+                    failure,
+                    failed: None,
+                }));
                 let decision = host.evaluate(&event);
                 let Some(step) = PLAN.take().unwrap().failed else {
                     assert_eq!(decision.result(), healthy);
                     break;
                 };
-                assert_eq!(decision.result(), Verdict::Deny, "{failure:?} in {step}: {decision:?}");
-                let records = host.store().records(&RecordFilter::default().id(decision.id())).unwrap();
-                let recorded: Vec<_> = records.iter().map(|record| (record.result(), record.cause())).collect();
-                assert_eq!(recorded, [(Some(Verdict::Deny), Some(decision.cause()))], "{failure:?} in {step}");
-                assert_eq!(host.evaluate(&event).result(), healthy, "after {failure:?} in {step}");
+                assert_eq!(
+                    decision.result(),
+                    Verdict::Deny,
+                    "{failure:?} in {step}: {decision:?}"
+                );
+                let records = host
+                    .store()
+                    .records(&RecordFilter::default().id(decision.id()))
+                    .unwrap();
+                let recorded: Vec<_> = records
+                    .iter()
+                    .map(|record| (record.result(), record.cause()))
+                    .collect();
+                assert_eq!(
+                    recorded,
+                    [(Some(Verdict::Deny), Some(decision.cause()))],
+                    "{failure:?} in {step}"
+                );
+                assert_eq!(
+                    host.evaluate(&event).result(),
+                    healthy,
+                    "after {failure:?} in {step}"
+                );
                 failed_steps.insert(step);
             }
         }
     }
-    let all = ["committing", "examining the call", "reaching the store", "reading an entry", "starting an instance"];
+    let all = [
+        "committing",
+        "examining the call",
+        "reaching the store",
+        "reading an entry",
+        "starting an instance",
+    ];
     assert_eq!(failed_steps, all.into());
 }

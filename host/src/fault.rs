@@ -13,12 +13,20 @@ pub(crate) struct Fault {
 
 impl Fault {
     pub(crate) fn new(cause: Cause, message: impl Into<String>) -> Self {
-        Self { cause, message: message.into(), is_of_host: false }
+        Self {
+            cause,
+            message: message.into(),
+            is_of_host: false,
+        }
     }
 
     /// A failure of the host itself.
     pub(crate) fn of_host(cause: Cause, message: impl Into<String>) -> Self {
-        Self { cause, message: message.into(), is_of_host: true }
+        Self {
+            cause,
+            message: message.into(),
+            is_of_host: true,
+        }
     }
 
     pub(crate) fn invalid_event(message: impl Into<String>) -> Self {

@@ -49,7 +49,11 @@ impl Host {
     /// }
     /// # Ok::<(), anyhow::Error>(())
     /// ```
-    pub fn guard<T: Into<Value>, E: Display>(&self, call: &Event, tool: impl FnOnce(Value) -> Result<T, E>) -> Guarded {
+    pub fn guard<T: Into<Value>, E: Display>(
+        &self,
+        call: &Event,
+        tool: impl FnOnce(Value) -> Result<T, E>,
+    ) -> Guarded {
         let mut trail = Trail::new(self, call);
         let arguments = match trail.before(self.settle(&trail.call)) {
             Ok(arguments) => arguments,
@@ -107,7 +111,8 @@ impl Trail {
             call.payload = Err(Fault::invalid_event("Only a tool call can be guarded."));
         }
         // Not as the call's own id, which an approval is bound to: a retry must find its approval.
-        call.stand_in_id.get_or_insert_with(|| random_id::<8>().into());
+        call.stand_in_id
+            .get_or_insert_with(|| random_id::<8>().into());
         let reason = Some("The guard was dropped before the tool was started.".to_owned());
         let tenant = host.current().folder.load().settings.tenant.clone();
         Self {
@@ -129,8 +134,14 @@ impl Trail {
         }
         self.call = self.call.as_judged(&decision);
         (self.ran, self.outcome) = (true, "error");
-        self.reason = Some("The tool panicked or was cancelled. It may have had its effect.".to_owned());
-        Ok(self.call.data().and_then(|call| call.get("arguments")).cloned().unwrap_or_default())
+        self.reason =
+            Some("The tool panicked or was cancelled. It may have had its effect.".to_owned());
+        Ok(self
+            .call
+            .data()
+            .and_then(|call| call.get("arguments"))
+            .cloned()
+            .unwrap_or_default())
     }
 
     fn result_of<T: Into<Value>, E: Display>(&mut self, returned: Result<T, E>) -> Event {
@@ -148,15 +159,26 @@ impl Trail {
             return Guarded::Withheld { decision, result };
         }
         let data = decision.data().or(result.data());
-        let field = |key| data.and_then(|data| data.get(key)).cloned().unwrap_or_default();
+        let field = |key| {
+            data.and_then(|data| data.get(key))
+                .cloned()
+                .unwrap_or_default()
+        };
         let failed = field("is_error") == true;
         self.outcome = if failed { "error" } else { "success" };
-        if failed { Guarded::Error(field("result")) } else { Guarded::Success(field("result")) }
+        if failed {
+            Guarded::Error(field("result"))
+        } else {
+            Guarded::Success(field("result"))
+        }
     }
 
     fn note(&mut self, decision: &Decision) {
         self.decisions.push(decision.id().to_owned());
-        self.reason = decision.reason().filter(|_| !decision.is_allowed()).map(str::to_owned);
+        self.reason = decision
+            .reason()
+            .filter(|_| !decision.is_allowed())
+            .map(str::to_owned);
     }
 }
 
@@ -184,7 +206,11 @@ struct OffThread(Option<Trail>);
 
 impl Drop for OffThread {
     fn drop(&mut self) {
-        if let Some(trail) = self.0.take().filter(|_| tokio::runtime::Handle::try_current().is_ok()) {
+        if let Some(trail) = self
+            .0
+            .take()
+            .filter(|_| tokio::runtime::Handle::try_current().is_ok())
+        {
             drop(offload(move || drop(trail)));
         }
     }

@@ -13,8 +13,8 @@ use crate::fault::Fault;
 use crate::reload::Current;
 use crate::upkeep::Upkeep;
 use crate::{
-    Approver, Cause, Decision, DryRun, Event, HostBuilder, LoadError, PolicyInfo, State, Status, Store, StoreError,
-    fork, telemetry, time,
+    Approver, Cause, Decision, DryRun, Event, HostBuilder, LoadError, PolicyInfo, State, Status,
+    Store, StoreError, fork, telemetry, time,
 };
 
 /// A call whose payload changes each time that it is judged could otherwise ask for ever.
@@ -34,7 +34,13 @@ pub struct Host {
 
 impl Host {
     pub(crate) fn new(current: Current, store: Store) -> Self {
-        Self { current: Arc::new(current), store, upkeep: Arc::default(), asking: Asking::Store, approver: None }
+        Self {
+            current: Arc::new(current),
+            store,
+            upkeep: Arc::default(),
+            asking: Asking::Store,
+            approver: None,
+        }
     }
 
     /// Loads a policies folder, with a store in memory and no cache on disk.
@@ -50,7 +56,11 @@ impl Host {
     /// The same host, whose [`settle`](Self::settle) and [`guard`](Self::guard) wait for this approver.
     #[must_use]
     pub fn with_approver(&self, approver: impl Approver) -> Self {
-        Self { asking: Asking::Store, approver: Some(Arc::new(approver)), ..self.clone() }
+        Self {
+            asking: Asking::Store,
+            approver: Some(Arc::new(approver)),
+            ..self.clone()
+        }
     }
 
     /// The same host, for a runtime that asks people by itself.
@@ -58,13 +68,21 @@ impl Host {
     /// An ASK then leaves nothing pending. Its updates are held until you [`confirm`](Self::confirm) that it went ahead.
     #[must_use]
     pub fn with_runtime_asking(&self) -> Self {
-        Self { asking: Asking::Runtime, approver: None, ..self.clone() }
+        Self {
+            asking: Asking::Runtime,
+            approver: None,
+            ..self.clone()
+        }
     }
 
     /// The same policies, on another store.
     #[must_use]
     pub fn with_store(&self, store: Store) -> Self {
-        Self { store, upkeep: Arc::default(), ..self.clone() }
+        Self {
+            store,
+            upkeep: Arc::default(),
+            ..self.clone()
+        }
     }
 
     /// Judges an event, commits its updates and records the decision. It never waits for a person.
@@ -96,11 +114,18 @@ impl Host {
                     .block_on(self.wait(event, decision)),
             )
         };
-        let waited =
-            std::thread::scope(|scope| std::thread::Builder::new().spawn_scoped(scope, wait).ok()?.join().ok()?);
+        let waited = std::thread::scope(|scope| {
+            std::thread::Builder::new()
+                .spawn_scoped(scope, wait)
+                .ok()?
+                .join()
+                .ok()?
+        });
         waited.unwrap_or_else(|| {
-            let failure =
-                Asking::GaveUp(Fault::new(Cause::Undelivered, "No thread could be started for the approver."));
+            let failure = Asking::GaveUp(Fault::new(
+                Cause::Undelivered,
+                "No thread could be started for the approver.",
+            ));
             self.decide(event, &failure, None, None).decision
         })
     }
@@ -143,7 +168,13 @@ impl Host {
 
     /// The loaded policies, in the order that they run.
     pub fn policies(&self) -> Vec<PolicyInfo> {
-        self.current().folder.load().policies.iter().map(|policy| PolicyInfo::of(policy)).collect()
+        self.current()
+            .folder
+            .load()
+            .policies
+            .iter()
+            .map(|policy| PolicyInfo::of(policy))
+            .collect()
     }
 
     /// Loads the folder again, now. If it does not load, the last good revision stays in force. This blocks.
@@ -174,12 +205,23 @@ impl Host {
         let is_dry_run = matches!(asking, Asking::DryRun);
         if !is_dry_run {
             // First, since it may make room in a store that is full. A panic in it must not cost the decision.
-            drop(catch_unwind(AssertUnwindSafe(|| self.upkeep.run_if_due(&self.store, &folder.settings))));
+            drop(catch_unwind(AssertUnwindSafe(|| {
+                self.upkeep.run_if_due(&self.store, &folder.settings)
+            })));
         }
         let now = || time::monotonic(self.store.clock.as_deref());
         let start = now();
         let span = telemetry::decision_span(event).entered();
-        let decided = Job { folder: &folder, store: &self.store, event, asking, state, cancelled, start }.decide();
+        let decided = Job {
+            folder: &folder,
+            store: &self.store,
+            event,
+            asking,
+            state,
+            cancelled,
+            start,
+        }
+        .decide();
         if !is_dry_run {
             telemetry::decided(&span, &folder, event, &decided.decision, now() - start);
         }
@@ -191,7 +233,17 @@ impl Host {
         let _delay = fork::delay();
         let folder = self.current().folder.load();
         let (store, asking, start) = (&self.store, &self.asking, Instant::now());
-        Job { folder: &folder, store, event, asking, state: None, cancelled: None, start }.abandon(fault).decision
+        Job {
+            folder: &folder,
+            store,
+            event,
+            asking,
+            state: None,
+            cancelled: None,
+            start,
+        }
+        .abandon(fault)
+        .decision
     }
 
     async fn offloaded(&self, event: &Event, asking: Asking) -> Decision {
@@ -202,12 +254,18 @@ impl Host {
             }
         }
         let cancel = CancelOnDrop(Arc::default());
-        let (host, own_event, cancelled) = (self.clone(), event.clone(), Some(Arc::clone(&cancel.0)));
+        let (host, own_event, cancelled) =
+            (self.clone(), event.clone(), Some(Arc::clone(&cancel.0)));
         let span = tracing::Span::current();
-        let decision =
-            offload(move || span.in_scope(|| host.decide(&own_event, &asking, None, cancelled).decision)).await;
+        let decision = offload(move || {
+            span.in_scope(|| host.decide(&own_event, &asking, None, cancelled).decision)
+        })
+        .await;
         decision.unwrap_or_else(|| {
-            self.abandon(event, Fault::of_host(Cause::Timeout, "No thread was left to judge this on."))
+            self.abandon(
+                event,
+                Fault::of_host(Cause::Timeout, "No thread was left to judge this on."),
+            )
         })
     }
 
@@ -217,9 +275,10 @@ impl Host {
             questions += 1;
             let asking = match approval::wait(self.store(), Arc::clone(approver), approval).await {
                 Waited::Answered if questions < MAX_QUESTIONS => Asking::Store,
-                Waited::Answered => {
-                    Asking::GaveUp(Fault::new(Cause::Undelivered, "The call changed each time that it was approved."))
-                }
+                Waited::Answered => Asking::GaveUp(Fault::new(
+                    Cause::Undelivered,
+                    "The call changed each time that it was approved.",
+                )),
                 Waited::GaveUp(fault) => Asking::GaveUp(fault),
             };
             decision = self.offloaded(event, asking).await;
@@ -230,12 +289,17 @@ impl Host {
 
 impl fmt::Debug for Host {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Host").field("revision", &self.revision()).field("store", self.store()).finish_non_exhaustive()
+        f.debug_struct("Host")
+            .field("revision", &self.revision())
+            .field("store", self.store())
+            .finish_non_exhaustive()
     }
 }
 
 /// Starts blocking work off the async workers at once. The future gives `None` if the work never ran.
-pub(crate) fn offload<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> impl Future<Output = Option<T>> {
+pub(crate) fn offload<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> impl Future<Output = Option<T>> {
     let (sender, receiver) = tokio::sync::oneshot::channel();
     let work = move || drop(sender.send(work()));
     match tokio::runtime::Handle::try_current() {

@@ -45,7 +45,9 @@ mod upkeep;
 #[cfg(feature = "watch")]
 mod watch;
 
-pub use approval::{Answer, Approval, ApprovalError, ApprovalStatus, Approver, Ask, Remember, Remembered};
+pub use approval::{
+    Answer, Approval, ApprovalError, ApprovalStatus, Approver, Ask, Remember, Remembered,
+};
 pub use audit::{Record, RecordFilter};
 pub use builder::{HostBuilder, user_cache_dir};
 pub use decide::{Cause, Decision, DryRun, Step, Verdict};

@@ -46,17 +46,32 @@ pub struct Status {
 
 impl Source {
     /// Gives only a folder that stood still while it was read, so never a part of one revision with a part of another.
-    fn load(&self, previous: Option<&Folder>, files: &mut Fingerprint) -> Result<Folder, LoadError> {
-        let compiler = Compiler::new(self.cache.as_deref(), Some(&self.folder), self.progress.clone())
-            .short_lived(self.is_short_lived);
+    fn load(
+        &self,
+        previous: Option<&Folder>,
+        files: &mut Fingerprint,
+    ) -> Result<Folder, LoadError> {
+        let compiler = Compiler::new(
+            self.cache.as_deref(),
+            Some(&self.folder),
+            self.progress.clone(),
+        )
+        .short_lived(self.is_short_lived);
         let loaded = Folder::load(&self.folder, &self.extra, &compiler, previous, files);
         if std::mem::replace(files, Fingerprint::of(&self.folder)) == *files {
             return loaded;
         }
-        Err(LoadError::new(vec![Problem::in_file(&self.folder, "it changed while it was being read")]))
+        Err(LoadError::new(vec![Problem::in_file(
+            &self.folder,
+            "it changed while it was being read",
+        )]))
     }
 
-    fn load_steadily(&self, previous: Option<&Folder>, files: &mut Fingerprint) -> Result<Folder, LoadError> {
+    fn load_steadily(
+        &self,
+        previous: Option<&Folder>,
+        files: &mut Fingerprint,
+    ) -> Result<Folder, LoadError> {
         *files = Fingerprint::of(&self.folder);
         for _ in 1..ATTEMPTS {
             let before = files.clone();
@@ -76,7 +91,12 @@ impl Current {
         let folder = ArcSwap::from_pointee(source.load_steadily(None, &mut files)?);
         // The process may change its working directory later.
         source.folder = std::path::absolute(&source.folder).unwrap_or(source.folder);
-        Ok(Self { folder, source, tried: Mutex::new(files), error: Mutex::new(None) })
+        Ok(Self {
+            folder,
+            source,
+            tried: Mutex::new(files),
+            error: Mutex::new(None),
+        })
     }
 
     /// With `settled`, only those very files are loaded: the watcher has seen them stand still.
@@ -90,7 +110,9 @@ impl Current {
             }
             None => self.source.load_steadily(Some(&previous), &mut tried),
         };
-        let error = loaded.map(|folder| self.folder.store(Arc::new(folder))).err();
+        let error = loaded
+            .map(|folder| self.folder.store(Arc::new(folder)))
+            .err();
         *self.error.lock() = error;
         let status = self.status();
         crate::telemetry::reloaded(&status);
@@ -114,7 +136,11 @@ impl Current {
     pub(crate) fn status(&self) -> Status {
         let _delay = fork::delay();
         let folder = self.folder.load();
-        Status { error: self.error.lock().clone(), revision: folder.revision, warnings: folder.warnings.clone() }
+        Status {
+            error: self.error.lock().clone(),
+            revision: folder.revision,
+            warnings: folder.warnings.clone(),
+        }
     }
 }
 
@@ -137,11 +163,23 @@ impl Status {
 
 impl Serialize for Status {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let problems: Vec<_> = self.error.iter().flat_map(LoadError::problems).map(Problem::to_string).collect();
+        let problems: Vec<_> = self
+            .error
+            .iter()
+            .flat_map(LoadError::problems)
+            .map(Problem::to_string)
+            .collect();
         let mut map = serializer.serialize_map(Some(3))?;
         map.serialize_entry("revision", self.revision())?;
         map.serialize_entry("problems", &problems)?;
-        map.serialize_entry("warnings", &self.warnings.iter().map(Problem::to_string).collect::<Vec<_>>())?;
+        map.serialize_entry(
+            "warnings",
+            &self
+                .warnings
+                .iter()
+                .map(Problem::to_string)
+                .collect::<Vec<_>>(),
+        )?;
         map.end()
     }
 }

@@ -17,7 +17,14 @@ fn phase(event: &Event) -> &'static str {
 }
 
 pub(crate) fn decision_span(event: &Event) -> Span {
-    tracing::info_span!("decide", phase = phase(event), id = Empty, result = Empty, cause = Empty, policy = Empty)
+    tracing::info_span!(
+        "decide",
+        phase = phase(event),
+        id = Empty,
+        result = Empty,
+        cause = Empty,
+        policy = Empty
+    )
 }
 
 /// Making a key costs more than using one, so those that each decision uses are made once.
@@ -30,31 +37,63 @@ pub(crate) struct PolicyKeys {
 impl PolicyKeys {
     pub(crate) fn new(policy: &str) -> Self {
         let key = |name| Key::from_parts(name, vec![Label::new("policy", policy.to_owned())]);
-        let verdicts = [None, Some(Verdict::Allow), Some(Verdict::Ask), Some(Verdict::Deny)];
-        let by_verdict =
-            verdicts.map(|verdict| (verdict, evaluations(policy, verdict.map_or("ABSTAIN", Verdict::as_str))));
-        Self { seconds: key("callward_policy_seconds"), fuel: key("callward_policy_fuel"), by_verdict }
+        let verdicts = [
+            None,
+            Some(Verdict::Allow),
+            Some(Verdict::Ask),
+            Some(Verdict::Deny),
+        ];
+        let by_verdict = verdicts.map(|verdict| {
+            (
+                verdict,
+                evaluations(policy, verdict.map_or("ABSTAIN", Verdict::as_str)),
+            )
+        });
+        Self {
+            seconds: key("callward_policy_seconds"),
+            fuel: key("callward_policy_fuel"),
+            by_verdict,
+        }
     }
 
     fn record(&self, recorder: &dyn Recorder, step: &Step) {
-        let of_fault = step.fault().map(|cause| evaluations(step.policy(), cause.as_str()));
-        let of_verdict = self.by_verdict.iter().find(|(verdict, _)| *verdict == step.result()).map(|(_, key)| key);
+        let of_fault = step
+            .fault()
+            .map(|cause| evaluations(step.policy(), cause.as_str()));
+        let of_verdict = self
+            .by_verdict
+            .iter()
+            .find(|(verdict, _)| *verdict == step.result())
+            .map(|(_, key)| key);
         of_fault
             .as_ref()
             .or(of_verdict)
             .into_iter()
             .for_each(|key| recorder.register_counter(key, &ORIGIN).increment(1));
-        recorder.register_histogram(&self.seconds, &ORIGIN).record(step.time());
-        recorder.register_histogram(&self.fuel, &ORIGIN).record(step.fuel() as f64);
+        recorder
+            .register_histogram(&self.seconds, &ORIGIN)
+            .record(step.time());
+        recorder
+            .register_histogram(&self.fuel, &ORIGIN)
+            .record(step.fuel() as f64);
     }
 }
 
 fn evaluations(policy: &str, outcome: &'static str) -> Key {
-    let labels = vec![Label::new("policy", policy.to_owned()), Label::new("outcome", outcome)];
+    let labels = vec![
+        Label::new("policy", policy.to_owned()),
+        Label::new("outcome", outcome),
+    ];
     Key::from_parts("callward_policy_evaluations_total", labels)
 }
 
-pub(crate) fn decided(span: &Span, folder: &Folder, event: &Event, decision: &Decision, time: Duration) {
+pub(crate) fn decided(
+    span: &Span,
+    folder: &Folder,
+    event: &Event,
+    decision: &Decision,
+    time: Duration,
+) {
     type Labels = (Option<Phase>, Verdict, Cause);
     thread_local!(static KEYS: RefCell<Vec<(Labels, [Key; 2])>> = const { RefCell::new(Vec::new()) });
 
@@ -67,7 +106,11 @@ pub(crate) fn decided(span: &Span, folder: &Folder, event: &Event, decision: &De
     }
     let labels = (event.phase(), decision.result(), decision.cause());
     let make = || {
-        let all = [("phase", phase(event)), ("result", result), ("cause", cause)];
+        let all = [
+            ("phase", phase(event)),
+            ("result", result),
+            ("cause", cause),
+        ];
         [
             Key::from_parts("callward_decisions_total", &all),
             Key::from_parts("callward_decision_seconds", &[("phase", phase(event))]),
@@ -76,7 +119,9 @@ pub(crate) fn decided(span: &Span, folder: &Folder, event: &Event, decision: &De
     metrics::with_recorder(|recorder| {
         // The keys are gone if this thread is ending.
         let _ = KEYS.try_with(|keys| {
-            let Ok(mut keys) = keys.try_borrow_mut() else { return };
+            let Ok(mut keys) = keys.try_borrow_mut() else {
+                return;
+            };
             if keys.iter().all(|(known, _)| *known != labels) {
                 keys.push((labels, make()));
             }
@@ -86,7 +131,10 @@ pub(crate) fn decided(span: &Span, folder: &Folder, event: &Event, decision: &De
             }
         });
         for step in decision.steps() {
-            folder.policy(step.policy()).into_iter().for_each(|policy| policy.metrics.record(recorder, step));
+            folder
+                .policy(step.policy())
+                .into_iter()
+                .for_each(|policy| policy.metrics.record(recorder, step));
         }
     });
 }

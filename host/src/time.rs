@@ -88,6 +88,8 @@ impl Serialize for Time {
 impl<'de> Deserialize<'de> for Time {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
-        humantime::parse_rfc3339(&text).map(Self::from).map_err(serde::de::Error::custom)
+        humantime::parse_rfc3339(&text)
+            .map(Self::from)
+            .map_err(serde::de::Error::custom)
     }
 }

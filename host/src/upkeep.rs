@@ -29,7 +29,11 @@ impl Upkeep {
     /// A failure is only logged. The decision that follows finds out for itself whether the store works.
     pub(crate) fn run_if_due(&self, store: &Store, settings: &HostSettings) {
         let (now, last) = (store.now().millis(), self.0.load(Ordering::Relaxed));
-        let claim = || self.0.compare_exchange(last, now, Ordering::Relaxed, Ordering::Relaxed).is_ok();
+        let claim = || {
+            self.0
+                .compare_exchange(last, now, Ordering::Relaxed, Ordering::Relaxed)
+                .is_ok()
+        };
         if now.abs_diff(last) < INTERVAL_MILLIS || !claim() {
             return;
         }
@@ -53,8 +57,17 @@ fn round(store: &Store, settings: &HostSettings) -> Result<Left, StoreError> {
     let left = expire_entries(store, end, STEP_TIMEOUT)?;
     if let Some(retention) = settings.retention {
         let namespace = Some(settings.tenant.namespace.clone());
-        let pruning = Pruning { before: store.now().before(retention), namespace, limit: RECORDS_AT_ONCE };
-        let prune = || store.backend.open().prune(pruning.clone(), Instant::now() + STEP_TIMEOUT);
+        let pruning = Pruning {
+            before: store.now().before(retention),
+            namespace,
+            limit: RECORDS_AT_ONCE,
+        };
+        let prune = || {
+            store
+                .backend
+                .open()
+                .prune(pruning.clone(), Instant::now() + STEP_TIMEOUT)
+        };
         while prune()? >= u64::from(RECORDS_AT_ONCE) && Instant::now() < end {}
     }
     Ok(left)
@@ -62,7 +75,10 @@ fn round(store: &Store, settings: &HostSettings) -> Result<Left, StoreError> {
 
 /// Goes on until `end`, but always deals with at least one entry that is due.
 fn expire_entries(store: &Store, end: Instant, timeout: Duration) -> Result<Left, StoreError> {
-    let due = store.backend.open().due(store.now(), ENTRIES_AT_ONCE, Instant::now() + timeout)?;
+    let due = store
+        .backend
+        .open()
+        .due(store.now(), ENTRIES_AT_ONCE, Instant::now() + timeout)?;
     if due.is_empty() {
         return Ok(Left::Nothing);
     }
@@ -79,7 +95,11 @@ fn expire_entries(store: &Store, end: Instant, timeout: Duration) -> Result<Left
     // After a conflict the entries are still due, and a later round takes them.
     let is_committed = transaction.commit_upkeep()?.is_none();
     let is_all = done == due.len() && due.len() < ENTRIES_AT_ONCE as usize;
-    Ok(if is_all || !is_committed { Left::Nothing } else { Left::More })
+    Ok(if is_all || !is_committed {
+        Left::Nothing
+    } else {
+        Left::More
+    })
 }
 
 fn expire_entry(transaction: &Transaction, key: &Key) -> Result<(), StoreError> {
@@ -99,14 +119,20 @@ impl Store {
     /// It also removes all that has expired, and lets the store shrink. It works in short steps, with pauses for
     /// the decisions of other hosts.
     pub fn prune_records(&self, before: SystemTime) -> Result<u64, StoreError> {
-        let pruning = Pruning { before: before.into(), namespace: None, limit: RECORDS_AT_ONCE };
+        let pruning = Pruning {
+            before: before.into(),
+            namespace: None,
+            limit: RECORDS_AT_ONCE,
+        };
         let mut removed = 0;
         in_steps(|| {
             let count = self.backend.open().prune(pruning.clone(), patience())?;
             removed += count;
             Ok(count > 0)
         })?;
-        in_steps(|| Ok(expire_entries(self, Instant::now() + ROUND_TIME, PATIENCE)? == Left::More))?;
+        in_steps(
+            || Ok(expire_entries(self, Instant::now() + ROUND_TIME, PATIENCE)? == Left::More),
+        )?;
         in_steps(|| self.backend.open().shrink(patience()))?;
         Ok(removed)
     }

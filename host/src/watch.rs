@@ -38,25 +38,35 @@ impl Host {
     pub fn watch(&self, tell: impl Fn(&Status) + Send + 'static) -> io::Result<Watcher> {
         let (host, stopped) = (self.clone(), Arc::new(AtomicBool::new(false)));
         let watcher = Watcher(Arc::clone(&stopped));
-        std::thread::Builder::new().name("callward watch".to_owned()).spawn(move || {
-            let current = host.current();
-            let (mut seen, mut still_for) = (Fingerprint::default(), 0_u32);
-            while !stopped.load(Ordering::Relaxed) {
-                let start = Instant::now();
-                let files = Fingerprint::of(&current.source.folder);
-                // A very large folder is looked at less often.
-                let pause = TICK.max(start.elapsed() * 5).min(TICK * 10);
-                still_for = if files == seen { still_for.wrapping_add(1) } else { 0 };
-                seen = files;
-                let quiet = if current.has_lost_some(&seen) { QUIET_AFTER_LOSS } else { QUIET };
-                let is_due =
-                    !current.has_tried(&seen) || (still_for % RETRY == 0 && current.status().error().is_some());
-                if still_for >= quiet && is_due {
-                    tell(&current.reload(Some(&seen)));
+        std::thread::Builder::new()
+            .name("callward watch".to_owned())
+            .spawn(move || {
+                let current = host.current();
+                let (mut seen, mut still_for) = (Fingerprint::default(), 0_u32);
+                while !stopped.load(Ordering::Relaxed) {
+                    let start = Instant::now();
+                    let files = Fingerprint::of(&current.source.folder);
+                    // A very large folder is looked at less often.
+                    let pause = TICK.max(start.elapsed() * 5).min(TICK * 10);
+                    still_for = if files == seen {
+                        still_for.wrapping_add(1)
+                    } else {
+                        0
+                    };
+                    seen = files;
+                    let quiet = if current.has_lost_some(&seen) {
+                        QUIET_AFTER_LOSS
+                    } else {
+                        QUIET
+                    };
+                    let is_due = !current.has_tried(&seen)
+                        || (still_for % RETRY == 0 && current.status().error().is_some());
+                    if still_for >= quiet && is_due {
+                        tell(&current.reload(Some(&seen)));
+                    }
+                    std::thread::sleep(pause);
                 }
-                std::thread::sleep(pause);
-            }
-        })?;
+            })?;
         Ok(watcher)
     }
 }

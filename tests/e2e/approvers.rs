@@ -17,24 +17,45 @@ async fn never(_: Approval) -> Answered {
 
 #[tokio::test]
 async fn the_approver_sees_the_call_masked_and_the_tool_gets_it_whole() {
-    let host = host(&[("a.cel", ASK), ("a.toml", "on = ['tool_call']")]).with_approver(async |approval: Approval| {
-        assert_eq!(approval.data()["arguments"], json!({"to": "prod", "token": "[masked]"}));
-        Ok(Answer::approve().by("op"))
-    });
+    let host = host(&[("a.cel", ASK), ("a.toml", "on = ['tool_call']")]).with_approver(
+        async |approval: Approval| {
+            assert_eq!(
+                approval.data()["arguments"],
+                json!({"to": "prod", "token": "[masked]"})
+            );
+            Ok(Answer::approve().by("op"))
+        },
+    );
     let event = call("deploy", json!({"to": "prod", "token": TOKEN}));
-    let guarded = host.guard_async(&event, async |arguments| Ok::<_, String>(arguments["token"] == TOKEN)).await;
-    assert!(matches!(&guarded, Guarded::Success(whole) if whole == true), "{guarded:?}");
+    let guarded = host
+        .guard_async(&event, async |arguments| {
+            Ok::<_, String>(arguments["token"] == TOKEN)
+        })
+        .await;
+    assert!(
+        matches!(&guarded, Guarded::Success(whole) if whole == true),
+        "{guarded:?}"
+    );
 }
 
 #[test]
 fn waiting_uses_no_policys_time() {
     let clock = StillClock::default();
-    let scratch = policies(&[("a.cel", ASK), ("a.toml", "timeout = '1s'"), ("callward.toml", "timeout = '1m'")]);
-    let slow = scratch.host_on(&Store::memory().with_clock(clock.clone())).with_approver(move |_| {
-        clock.advance(600);
-        async { Ok(Answer::reject()) }
-    });
-    assert_eq!(outcome(&slow.settle(&call("t", json!({})))), (Verdict::Deny, Cause::Rejected));
+    let scratch = policies(&[
+        ("a.cel", ASK),
+        ("a.toml", "timeout = '1s'"),
+        ("callward.toml", "timeout = '1m'"),
+    ]);
+    let slow = scratch
+        .host_on(&Store::memory().with_clock(clock.clone()))
+        .with_approver(move |_| {
+            clock.advance(600);
+            async { Ok(Answer::reject()) }
+        });
+    assert_eq!(
+        outcome(&slow.settle(&call("t", json!({})))),
+        (Verdict::Deny, Cause::Rejected)
+    );
 }
 
 #[tokio::test]
@@ -43,7 +64,10 @@ async fn an_approver_that_fails_is_undelivered_and_the_call_can_ask_again() {
     let failing = host.with_approver(async |_| -> Answered { Err("the chat is down".into()) });
     let panicking = host.with_approver(async |_| -> Answered { panic!("the approver broke") });
     for host in [failing, panicking] {
-        assert_eq!(outcome(&host.settle_async(&event).await), (Verdict::Deny, Cause::Undelivered));
+        assert_eq!(
+            outcome(&host.settle_async(&event).await),
+            (Verdict::Deny, Cause::Undelivered)
+        );
         assert!(host.store().approvals().unwrap().is_empty());
     }
     assert_eq!(host.evaluate(&event).result(), Verdict::Ask);
@@ -51,8 +75,12 @@ async fn an_approver_that_fails_is_undelivered_and_the_call_can_ask_again() {
 
 #[tokio::test]
 async fn waiting_has_a_deadline() {
-    let host = host(&[("a.cel", ASK), ("callward.toml", "ask_timeout = '50ms'")]).with_approver(never);
-    assert_eq!(outcome(&host.settle_async(&call("t", json!({}))).await), (Verdict::Deny, Cause::ApprovalExpired));
+    let host =
+        host(&[("a.cel", ASK), ("callward.toml", "ask_timeout = '50ms'")]).with_approver(never);
+    assert_eq!(
+        outcome(&host.settle_async(&call("t", json!({}))).await),
+        (Verdict::Deny, Cause::ApprovalExpired)
+    );
 }
 
 #[test]
@@ -65,7 +93,10 @@ fn a_call_that_changes_each_time_it_is_approved_does_not_ask_for_ever() {
         clock.advance(u64::from(counted.fetch_add(1, Ordering::SeqCst) < 20));
         async { Ok(Answer::approve()) }
     });
-    assert_eq!(outcome(&host.settle(&Event::request(&turn(), "hello"))), (Verdict::Deny, Cause::Undelivered));
+    assert_eq!(
+        outcome(&host.settle(&Event::request(&turn(), "hello"))),
+        (Verdict::Deny, Cause::Undelivered)
+    );
     assert_eq!(questions.load(Ordering::SeqCst), 8);
 }
 
@@ -76,8 +107,16 @@ fn an_answer_from_another_process_ends_the_wait() {
     std::thread::scope(|scope| {
         let waiting = scope.spawn(|| host.settle(&call("t", json!({}))));
         let approval = eventually(|| host.store().approvals().unwrap().pop());
-        callward(&scratch, &format!("approvals approve {} --store store.db", approval.id()), "").ok();
-        assert_eq!(outcome(&waiting.join().unwrap()), (Verdict::Allow, Cause::Approved));
+        callward(
+            &scratch,
+            &format!("approvals approve {} --store store.db", approval.id()),
+            "",
+        )
+        .ok();
+        assert_eq!(
+            outcome(&waiting.join().unwrap()),
+            (Verdict::Allow, Cause::Approved)
+        );
     });
 }
 
@@ -85,5 +124,8 @@ fn an_answer_from_another_process_ends_the_wait() {
 fn an_unattended_turn_never_reaches_the_approver() {
     let host = host(&[("a.cel", ASK)]).with_approver(async |_| Ok(Answer::approve()));
     let event = Event::request(&Turn::unattended("s1").child("worker"), "hello");
-    assert_eq!(outcome(&host.settle(&event)), (Verdict::Deny, Cause::NoApprover));
+    assert_eq!(
+        outcome(&host.settle(&event)),
+        (Verdict::Deny, Cause::NoApprover)
+    );
 }

@@ -10,17 +10,33 @@ fn scenarios(steps: &str) -> Ran {
     let rules = "on = ['tool_call']\n[[rules]]\nname = 'big'\nwhen = 'event.data.arguments.n > 1'\nresult = 'deny'\n\
         [[rules]]\nname = 'never'\nwhen = 'false'\nresult = 'ask'";
     let file = format!("[[scenario]]\nname = 'one'\nsteps = [\n{steps}\n]");
-    callward(&policies(&[("a.toml", rules), ("sub/a.test.toml", &file)]), "test", "")
+    callward(
+        &policies(&[("a.toml", rules), ("sub/a.test.toml", &file)]),
+        "test",
+        "",
+    )
 }
 
 #[test]
 fn every_shipped_folder_passes_its_scenarios_and_they_reach_every_rule() {
-    let examples = ["cel", "builtins"].map(|kind| fs::read_dir(repository("policies/examples").join(kind)).unwrap());
-    let folders =
-        examples.into_iter().flatten().map(|entry| entry.unwrap().path()).chain([repository("policies/starter")]);
+    let examples = ["cel", "builtins"]
+        .map(|kind| fs::read_dir(repository("policies/examples").join(kind)).unwrap());
+    let folders = examples
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path())
+        .chain([repository("policies/starter")]);
     for folder in folders {
-        let ran = Ran::of(command(&policies(&[]), "test --policies .").current_dir(&folder), b"").ok();
-        assert!(!ran.stdout.contains("No scenario reached"), "{folder:?}: {}", ran.stdout);
+        let ran = Ran::of(
+            command(&policies(&[]), "test --policies .").current_dir(&folder),
+            b"",
+        )
+        .ok();
+        assert!(
+            !ran.stdout.contains("No scenario reached"),
+            "{folder:?}: {}",
+            ran.stdout
+        );
     }
 }
 
@@ -30,9 +46,12 @@ fn a_failing_scenario_shows_its_place_and_the_difference() {
         "{ call = 't', arguments = { n = 2 }, expect = 'allow', data = { name = 't', arguments = { n = 3 } } }",
     );
     assert_eq!(ran.status, 1);
-    for part in
-        ["a.test.toml:4", "result: expected ALLOW, got DENY", "data.arguments.n: expected 3, got 2", "a: DENY  big"]
-    {
+    for part in [
+        "a.test.toml:4",
+        "result: expected ALLOW, got DENY",
+        "data.arguments.n: expected 3, got 2",
+        "a: DENY  big",
+    ] {
         assert_has(&ran.stdout, part);
     }
     assert_has(&ran.stdout, "No scenario reached:\n  a  never\n");
@@ -40,7 +59,10 @@ fn a_failing_scenario_shows_its_place_and_the_difference() {
 
 #[test]
 fn a_fault_does_not_pass_for_a_denial() {
-    assert_has(&scenarios("{ call = 't', expect = 'deny' }").stdout, "cause: got policy_error");
+    assert_has(
+        &scenarios("{ call = 't', expect = 'deny' }").stdout,
+        "cause: got policy_error",
+    );
     scenarios("{ call = 't', expect = 'deny', cause = 'policy_error' }").ok();
 }
 
@@ -57,14 +79,22 @@ fn a_step_that_would_check_nothing_is_refused() {
         assert_eq!(ran.status, 2, "{steps}");
         assert_has(&ran.stderr, "a.test.toml");
     }
-    assert_eq!(callward(&policies(&[("a.cel", ALLOW)]), "test", "").status, 2);
+    assert_eq!(
+        callward(&policies(&[("a.cel", ALLOW)]), "test", "").status,
+        2
+    );
 }
 
 #[test]
 fn a_new_cel_policy_passes_its_tests_and_nothing_is_overwritten() {
     let scratch = policies(&[]);
     callward(&scratch, "new pay --lang cel", "").ok();
-    assert_has(&callward(&scratch, "test --policies pay/policies", "").ok().stdout, "3 passed, 0 failed");
+    assert_has(
+        &callward(&scratch, "test --policies pay/policies", "")
+            .ok()
+            .stdout,
+        "3 passed, 0 failed",
+    );
     for words in ["new pay --lang rust", "init pay", "new 1st", "new a.b"] {
         assert_eq!(callward(&scratch, words, "").status, 2);
     }
@@ -73,10 +103,17 @@ fn a_new_cel_policy_passes_its_tests_and_nothing_is_overwritten() {
 #[test]
 fn building_without_the_toolchain_says_how_to_install_it() {
     let scratch = policies(&[]);
-    for (language, help) in [("rust", "rustup"), ("python", "pip install"), ("js", "npm install"), ("c", "apt install")]
-    {
+    for (language, help) in [
+        ("rust", "rustup"),
+        ("python", "pip install"),
+        ("js", "npm install"),
+        ("c", "apt install"),
+    ] {
         callward(&scratch, &format!("new {language} --lang {language}"), "").ok();
-        let ran = Ran::of(command(&scratch, &format!("build {language}")).env("PATH", scratch.policies()), b"");
+        let ran = Ran::of(
+            command(&scratch, &format!("build {language}")).env("PATH", scratch.policies()),
+            b"",
+        );
         assert_eq!(ran.status, 2);
         assert_has(&ran.stderr, help);
     }
@@ -85,17 +122,27 @@ fn building_without_the_toolchain_says_how_to_install_it() {
 #[test]
 fn inspect_describes_a_component_without_configuring_it() {
     let scratch = policies(&[]);
-    let size = fs::copy(repository("tests/fixtures/refund-guard.wasm"), scratch.path("a.wasm")).unwrap();
+    let size = fs::copy(
+        repository("tests/fixtures/refund-guard.wasm"),
+        scratch.path("a.wasm"),
+    )
+    .unwrap();
     let info = callward(&scratch, "inspect a.wasm", "").lines().remove(0);
     assert_eq!(
         (&info["name"], &info["phases"], &info["size"]),
         (&json!("refund-guard"), &json!(["tool_call"]), &json!(size))
     );
     assert_has(&info["imports"].to_string(), "callward:policy/host@1.1.0");
-    let pinned = format!("sha256 = {}\nconfig = {{ ask_above = 1, budget = 2 }}", info["sha256"]);
+    let pinned = format!(
+        "sha256 = {}\nconfig = {{ ask_above = 1, budget = 2 }}",
+        info["sha256"]
+    );
     scratch
         .with("a.toml", pinned)
-        .with("a.wasm", fs::read(repository("tests/fixtures/refund-guard.wasm")).unwrap())
+        .with(
+            "a.wasm",
+            fs::read(repository("tests/fixtures/refund-guard.wasm")).unwrap(),
+        )
         .host();
 }
 
@@ -114,18 +161,28 @@ fn init_protects_its_own_folder_the_store_and_the_cache() {
         "touch notes",
     ];
     let event = |command| json!({"type": "tool_call", "data": {"name": "Bash", "arguments": {"command": command}}, "context": {"workspace": scratch.path("")}});
-    let results =
-        callward(&scratch, "eval --policies guard[1]", json!(commands.map(event)).to_string()).column("result");
+    let results = callward(
+        &scratch,
+        "eval --policies guard[1]",
+        json!(commands.map(event)).to_string(),
+    )
+    .column("result");
     assert_eq!(results, ["DENY", "DENY", "DENY", "DENY", "DENY", "ALLOW"]);
 }
 
 #[test]
 fn a_scenario_may_start_at_a_time_with_an_offset() {
-    for start in ["2026-03-04T14:30:00+05:30", "2026-03-04T01:00:00-08:00", "2026-03-04T09:00:00Z"] {
+    for start in [
+        "2026-03-04T14:30:00+05:30",
+        "2026-03-04T01:00:00-08:00",
+        "2026-03-04T09:00:00Z",
+    ] {
         let steps = "steps = [{ call = 't', expect = 'allow', reason = '2026-03-04T09:00:00' }]";
         let scenario = format!("[[scenario]]\nname = 'a'\nstart = '{start}'\n{steps}");
-        let scratch =
-            policies(&[("a.cel", "{'result': 'ALLOW', 'reason': string(event.time)}"), ("a.test.toml", &scenario)]);
+        let scratch = policies(&[
+            ("a.cel", "{'result': 'ALLOW', 'reason': string(event.time)}"),
+            ("a.test.toml", &scenario),
+        ]);
         callward(&scratch, "test", "").ok();
     }
 }

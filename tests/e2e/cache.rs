@@ -12,7 +12,14 @@ use crate::support::*;
 
 /// Each test has its own guest, because one that is in use is not compiled again.
 fn scratch(name: &str) -> Scratch {
-    policies(&[]).with("a.wasm", Guest { data: name, ..Guest::default() }.build())
+    policies(&[]).with(
+        "a.wasm",
+        Guest {
+            data: name,
+            ..Guest::default()
+        }
+        .build(),
+    )
 }
 
 fn compilations(scratch: &Scratch, cache: &Path) -> usize {
@@ -25,7 +32,13 @@ fn compilations_of(builder: HostBuilder) -> usize {
     let builder = builder.on_compile(move |_| {
         counter.fetch_add(1, Ordering::SeqCst);
     });
-    assert!(builder.load().unwrap().evaluate(&call("t", json!({}))).is_allowed());
+    assert!(
+        builder
+            .load()
+            .unwrap()
+            .evaluate(&call("t", json!({})))
+            .is_allowed()
+    );
     count.load(Ordering::SeqCst)
 }
 
@@ -38,7 +51,11 @@ fn a_damaged_file_is_compiled_again_and_replaced() {
     let scratch = scratch("damaged");
     let cache = scratch.path("cache");
     assert_eq!([(); 2].map(|()| compilations(&scratch, &cache)), [1, 0]);
-    let damages: [fn(&mut Vec<u8>); 3] = [|bytes| bytes[5000] ^= 1, |bytes| bytes.truncate(999), Vec::clear];
+    let damages: [fn(&mut Vec<u8>); 3] = [
+        |bytes| bytes[5000] ^= 1,
+        |bytes| bytes.truncate(999),
+        Vec::clear,
+    ];
     for damage in damages {
         let mut bytes = fs::read(only_file(&cache)).unwrap();
         damage(&mut bytes);
@@ -48,27 +65,48 @@ fn a_damaged_file_is_compiled_again_and_replaced() {
         let mut bytes = fs::read(only_file(&cache)).unwrap();
         damage(&mut bytes);
         fs::write(only_file(&cache), bytes).unwrap();
-        let mapping = || compilations_of(Host::builder(scratch.policies()).cache_dir(&cache).short_lived());
+        let mapping = || {
+            compilations_of(
+                Host::builder(scratch.policies())
+                    .cache_dir(&cache)
+                    .short_lived(),
+            )
+        };
         assert_eq!([mapping(), mapping()], [1, 0]);
     }
 }
 
 #[test]
 fn files_in_use_stay_however_many_there_are_and_idle_ones_go() {
-    let guest = |name: String| Guest { data: &name, ..Guest::default() }.build();
-    let many = (0..70).fold(policies(&[]), |all, n| all.with(&format!("{n}.wasm"), guest(format!("many {n}"))));
+    let guest = |name: String| {
+        Guest {
+            data: &name,
+            ..Guest::default()
+        }
+        .build()
+    };
+    let many = (0..70).fold(policies(&[]), |all, n| {
+        all.with(&format!("{n}.wasm"), guest(format!("many {n}")))
+    });
     let cache = many.path("cache");
     assert_eq!([(); 2].map(|()| compilations(&many, &cache)), [70, 0]);
 
     let long_ago = std::time::SystemTime::now() - std::time::Duration::from_secs(3 * 24 * 3600);
     let age_all = || {
         for entry in fs::read_dir(&cache).unwrap() {
-            fs::File::open(entry.unwrap().path()).unwrap().set_modified(long_ago).unwrap();
+            fs::File::open(entry.unwrap().path())
+                .unwrap()
+                .set_modified(long_ago)
+                .unwrap();
         }
     };
     age_all();
     assert_eq!(
-        [compilations(&many, &cache), compilations(&scratch("new"), &cache), compilations(&many, &cache)],
+        [
+            compilations(&many, &cache),
+            compilations(&scratch("new"), &cache),
+            compilations(&many, &cache)
+        ],
         [0, 1, 0]
     );
     age_all();
@@ -79,7 +117,10 @@ fn files_in_use_stay_however_many_there_are_and_idle_ones_go() {
 #[test]
 fn a_cache_that_cannot_be_made_or_lies_among_the_policies_is_not_used() {
     let scratch = scratch("unusable");
-    for cache in [scratch.write("file", "").join("cache"), scratch.path("policies/.cache")] {
+    for cache in [
+        scratch.write("file", "").join("cache"),
+        scratch.path("policies/.cache"),
+    ] {
         assert_eq!([(); 2].map(|()| compilations(&scratch, &cache)), [1, 1]);
     }
 }

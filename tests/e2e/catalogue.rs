@@ -5,20 +5,36 @@ use serde_json::json;
 
 use crate::support::*;
 
-const CATALOGUE: &str = "[tools.job]\narguments = { job_id = 'string', cancel = 'bool', n = 'int', x = 'number' }";
+const CATALOGUE: &str =
+    "[tools.job]\narguments = { job_id = 'string', cancel = 'bool', n = 'int', x = 'number' }";
 
 #[test]
 fn spellings_and_strings_are_converted() {
     let host = host(&[("callward.toml", CATALOGUE), ("a.cel", "{}")]);
     let cases = [
-        (json!({"JobId": "j", "Cancel ": "TRUE"}), json!({"job_id": "j", "cancel": true})),
-        (json!({"n": "12", "X": "1.5", "other": "true"}), json!({"n": 12, "x": 1.5, "other": "true"})),
-        (json!({"cancel": null, "can-cel": true, "n": 300.0}), json!({"cancel": true, "n": 300})),
+        (
+            json!({"JobId": "j", "Cancel ": "TRUE"}),
+            json!({"job_id": "j", "cancel": true}),
+        ),
+        (
+            json!({"n": "12", "X": "1.5", "other": "true"}),
+            json!({"n": 12, "x": 1.5, "other": "true"}),
+        ),
+        (
+            json!({"cancel": null, "can-cel": true, "n": 300.0}),
+            json!({"cancel": true, "n": 300}),
+        ),
     ];
     for (given, canonical) in cases {
-        assert_eq!(host.evaluate(&call("job", given)).data().unwrap()["arguments"], canonical);
+        assert_eq!(
+            host.evaluate(&call("job", given)).data().unwrap()["arguments"],
+            canonical
+        );
     }
-    assert_eq!(host.evaluate(&call("job", json!({"cancel": true}))).data(), None);
+    assert_eq!(
+        host.evaluate(&call("job", json!({"cancel": true}))).data(),
+        None
+    );
 }
 
 #[test]
@@ -33,7 +49,10 @@ fn what_could_be_read_in_two_ways_is_denied() {
         json!({"job_id": ["j"]}),
     ];
     for arguments in cases {
-        assert_eq!(judge(&host, &call("job", arguments)), (Verdict::Deny, Cause::InvalidArguments));
+        assert_eq!(
+            judge(&host, &call("job", arguments)),
+            (Verdict::Deny, Cause::InvalidArguments)
+        );
     }
 }
 
@@ -51,8 +70,12 @@ fn a_tools_own_schema_makes_its_arguments_canonical_at_any_depth() {
     });
     let host = host(&[("a.cel", "{}")]);
     let decide = |arguments| host.evaluate(&call("t", arguments).with_input_schema(schema.clone()));
-    let decision = decide(json!({"Force": "true", "edits": [{"line": "7", "how": null}], "either": "x"}));
-    assert_eq!(decision.data().unwrap()["arguments"], json!({"force": true, "edits": [{"line": 7}], "either": "x"}));
+    let decision =
+        decide(json!({"Force": "true", "edits": [{"line": "7", "how": null}], "either": "x"}));
+    assert_eq!(
+        decision.data().unwrap()["arguments"],
+        json!({"force": true, "edits": [{"line": 7}], "either": "x"})
+    );
     let refused = [
         json!({"force": "yes"}),
         json!({"force": false, "FORCE": true}),
@@ -61,40 +84,127 @@ fn a_tools_own_schema_makes_its_arguments_canonical_at_any_depth() {
         json!({"edits": [{"how": "ADD"}]}),
         json!({"loop": 1}),
     ];
-    refused
-        .into_iter()
-        .for_each(|arguments| assert_eq!(outcome(&decide(arguments)), (Verdict::Deny, Cause::InvalidArguments)));
+    refused.into_iter().for_each(|arguments| {
+        assert_eq!(
+            outcome(&decide(arguments)),
+            (Verdict::Deny, Cause::InvalidArguments)
+        )
+    });
 }
 
 const GUARD: &str = "builtin = 'permissions'
 config = { default = 'allow', shell.deny = ['git push'], read.deny = ['~/.ssh', '.env'], fetch.deny = ['bad.example'] }";
 
 fn at_home(name: &str, arguments: serde_json::Value) -> Event {
-    Event::tool_call(&turn().with_workspace("/ws").with("home", json!("/home/op")), name, arguments)
+    Event::tool_call(
+        &turn().with_workspace("/ws").with("home", json!("/home/op")),
+        name,
+        arguments,
+    )
 }
 
 #[test]
 fn an_operators_entry_adds_to_what_is_known_of_a_tool() {
-    let (allowed, denied) = ((Verdict::Allow, Cause::Policy), (Verdict::Deny, Cause::Policy));
+    let (allowed, denied) = (
+        (Verdict::Allow, Cause::Policy),
+        (Verdict::Deny, Cause::Policy),
+    );
     let cases = [
-        ("'*']\nurls = 'url?'", "Bash", json!({"command": "git push"}), denied),
-        ("'*']\nurls = 'url?'", "Read", json!({"file_path": "~/.ssh/id"}), denied),
-        ("'*']\nurls = 'url?'", "Bash", json!({"command": "ls", "url": "bad.example"}), denied),
-        ("Bash]\ncwd = 'dir?'", "Bash", json!({"command": "git push"}), denied),
-        ("Bash]\ncwd = 'dir?'", "Bash", json!({"command": "cat id", "dir": "~/.ssh"}), denied),
-        ("Bash]\ncwd = 'dir?'", "Bash", json!({"command": "cat .env", "dir": "/tmp"}), allowed),
-        ("'*']\ncwd = 'dir?'", "Bash", json!({"command": "cat .env", "dir": "/tmp"}), denied),
-        ("'*']\nsearches = 'in?'", "Grep", json!({"in": "/tmp"}), (Verdict::Ask, Cause::Policy)),
-        ("Bash]\ncommand = 'script'", "Bash", json!({"script": "ls"}), allowed),
-        ("Bash]\ncommand = 'script'", "Bash", json!({"script": "ls", "command": "git push"}), denied),
-        ("Read]\nwrites = 'filePath?'", "Read", json!({"file_path": "~/.ssh/id"}), denied),
-        ("'*']\nurls = 'url'\n[tools.t]\nreads = 'p'", "t", json!({"p": "a"}), allowed),
-        ("'*']\nurls = 'url'\n[tools.t]\nreads = 'p'", "t", json!({"p": "a", "url": "bad.example"}), denied),
-        ("Bash]\nreads = 'p'\nreplace = true", "Bash", json!({"p": "a", "command": "git push"}), allowed),
+        (
+            "'*']\nurls = 'url?'",
+            "Bash",
+            json!({"command": "git push"}),
+            denied,
+        ),
+        (
+            "'*']\nurls = 'url?'",
+            "Read",
+            json!({"file_path": "~/.ssh/id"}),
+            denied,
+        ),
+        (
+            "'*']\nurls = 'url?'",
+            "Bash",
+            json!({"command": "ls", "url": "bad.example"}),
+            denied,
+        ),
+        (
+            "Bash]\ncwd = 'dir?'",
+            "Bash",
+            json!({"command": "git push"}),
+            denied,
+        ),
+        (
+            "Bash]\ncwd = 'dir?'",
+            "Bash",
+            json!({"command": "cat id", "dir": "~/.ssh"}),
+            denied,
+        ),
+        (
+            "Bash]\ncwd = 'dir?'",
+            "Bash",
+            json!({"command": "cat .env", "dir": "/tmp"}),
+            allowed,
+        ),
+        (
+            "'*']\ncwd = 'dir?'",
+            "Bash",
+            json!({"command": "cat .env", "dir": "/tmp"}),
+            denied,
+        ),
+        (
+            "'*']\nsearches = 'in?'",
+            "Grep",
+            json!({"in": "/tmp"}),
+            (Verdict::Ask, Cause::Policy),
+        ),
+        (
+            "Bash]\ncommand = 'script'",
+            "Bash",
+            json!({"script": "ls"}),
+            allowed,
+        ),
+        (
+            "Bash]\ncommand = 'script'",
+            "Bash",
+            json!({"script": "ls", "command": "git push"}),
+            denied,
+        ),
+        (
+            "Read]\nwrites = 'filePath?'",
+            "Read",
+            json!({"file_path": "~/.ssh/id"}),
+            denied,
+        ),
+        (
+            "'*']\nurls = 'url'\n[tools.t]\nreads = 'p'",
+            "t",
+            json!({"p": "a"}),
+            allowed,
+        ),
+        (
+            "'*']\nurls = 'url'\n[tools.t]\nreads = 'p'",
+            "t",
+            json!({"p": "a", "url": "bad.example"}),
+            denied,
+        ),
+        (
+            "Bash]\nreads = 'p'\nreplace = true",
+            "Bash",
+            json!({"p": "a", "command": "git push"}),
+            allowed,
+        ),
     ];
     for (entry, name, arguments, expected) in cases {
-        let host = host(&[("p.toml", GUARD), ("callward.toml", &format!("[tools.{entry}"))]);
-        assert_eq!(judge(&host, &at_home(name, arguments.clone())), expected, "{entry}: {arguments}");
+        let host = host(&[
+            ("p.toml", GUARD),
+            ("callward.toml", &format!("[tools.{entry}")),
+        ]);
+        assert_eq!(
+            judge(&host, &at_home(name, arguments.clone())),
+            expected,
+            "{entry}: {arguments}"
+        );
     }
 }
 
@@ -103,7 +213,10 @@ fn the_types_of_every_matching_entry_apply() {
     let entries = "[tools.'*']\narguments = { force = 'bool', n = 'bool' }\n[tools.job]\narguments = { n = 'int' }";
     let host = host(&[("callward.toml", entries), ("a.cel", "{}")]);
     let decision = host.evaluate(&call("job", json!({"Force": "true", "n": "1"})));
-    assert_eq!(decision.data().unwrap()["arguments"], json!({"force": true, "n": 1}));
+    assert_eq!(
+        decision.data().unwrap()["arguments"],
+        json!({"force": true, "n": 1})
+    );
 }
 
 #[test]
@@ -112,31 +225,68 @@ fn policies_see_the_catalogues_spelling_and_the_tool_gets_its_schemas() {
         ? {'result': 'DENY'} : event.data.arguments.work_dir != 'old' ? {} :
         {'result': 'ALLOW', 'data': {'name': 'run', 'arguments': {'script': 'ls', 'work_dir': 'new'}}}";
     let entry = "[tools.run]\ncommand = 'script'\ncwd = 'work_dir?'";
-    let host = host(&[("callward.toml", entry), ("p.toml", GUARD), ("a.cel", rewrites)]);
-    let schema = json!({"properties": {"script": {"type": "string"}, "workDir": {"type": "string"}}});
+    let host = host(&[
+        ("callward.toml", entry),
+        ("p.toml", GUARD),
+        ("a.cel", rewrites),
+    ]);
+    let schema =
+        json!({"properties": {"script": {"type": "string"}, "workDir": {"type": "string"}}});
     let decide = |folder| {
-        host.evaluate(&at_home("run", json!({"script": "cat id", "workDir": folder})).with_input_schema(schema.clone()))
+        host.evaluate(
+            &at_home("run", json!({"script": "cat id", "workDir": folder}))
+                .with_input_schema(schema.clone()),
+        )
     };
     for folder in ["~/.ssh", "cel", "schema"] {
-        assert_eq!(outcome(&decide(folder)), (Verdict::Deny, Cause::Policy), "{folder}");
+        assert_eq!(
+            outcome(&decide(folder)),
+            (Verdict::Deny, Cause::Policy),
+            "{folder}"
+        );
     }
     let unchanged = decide("src");
-    assert_eq!((unchanged.result(), unchanged.data()), (Verdict::Allow, None));
-    assert_eq!(decide("old").data().unwrap()["arguments"], json!({"script": "ls", "workDir": "new"}));
+    assert_eq!(
+        (unchanged.result(), unchanged.data()),
+        (Verdict::Allow, None)
+    );
+    assert_eq!(
+        decide("old").data().unwrap()["arguments"],
+        json!({"script": "ls", "workDir": "new"})
+    );
 }
 
 #[test]
 fn a_rule_holds_in_either_spelling_however_it_looks_the_argument_up() {
     let schema = json!({"properties": {"dryRun": {"type": "boolean"}}});
-    for form in
-        ["has(A.NAME)", "A.?NAME.hasValue()", "'NAME' in A", "cel.bind(a, A, has(a.NAME))", "A.exists(k, k == 'NAME')"]
-    {
+    for form in [
+        "has(A.NAME)",
+        "A.?NAME.hasValue()",
+        "'NAME' in A",
+        "cel.bind(a, A, has(a.NAME))",
+        "A.exists(k, k == 'NAME')",
+    ] {
         for name in ["dryRun", "dry_run"] {
-            let rule =
-                format!("{} ? {DENY} : {ALLOW}", form.replace("NAME", name).replace('A', "event.data.arguments"));
-            let host = host(&[("callward.toml", "[tools.run]\narguments = { dry_run = 'bool' }"), ("a.cel", &rule)]);
-            let decide = |arguments| outcome(&host.evaluate(&call("run", arguments).with_input_schema(schema.clone())));
-            assert_eq!(decide(json!({"dryRun": false})), (Verdict::Deny, Cause::Policy), "{rule}");
+            let rule = format!(
+                "{} ? {DENY} : {ALLOW}",
+                form.replace("NAME", name)
+                    .replace('A', "event.data.arguments")
+            );
+            let host = host(&[
+                (
+                    "callward.toml",
+                    "[tools.run]\narguments = { dry_run = 'bool' }",
+                ),
+                ("a.cel", &rule),
+            ]);
+            let decide = |arguments| {
+                outcome(&host.evaluate(&call("run", arguments).with_input_schema(schema.clone())))
+            };
+            assert_eq!(
+                decide(json!({"dryRun": false})),
+                (Verdict::Deny, Cause::Policy),
+                "{rule}"
+            );
             assert_eq!(decide(json!({})), (Verdict::Allow, Cause::Policy), "{rule}");
         }
     }

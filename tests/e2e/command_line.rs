@@ -9,25 +9,43 @@ use crate::support::*;
 const EVAL: &str = "eval --policies policies";
 const STORED: &str = "eval --policies policies --store store.db";
 const HELLO: &str = r#"{"type": "request", "data": "héllo"}"#;
-const DEPLOY: &str = r#"{"type": "tool_call", "data": {"name": "deploy"}, "context": {"session": "s1"}}"#;
+const DEPLOY: &str =
+    r#"{"type": "tool_call", "data": {"name": "deploy"}, "context": {"session": "s1"}}"#;
 
 #[test]
 fn the_samples_get_all_three_results() {
-    let mut command = command(&policies(&[]), "eval --policies policies/starter policies/sample-events.jsonl");
+    let mut command = command(
+        &policies(&[]),
+        "eval --policies policies/starter policies/sample-events.jsonl",
+    );
     let results = Ran::of(command.current_dir(repository("")), b"").column("result");
-    assert!(["ALLOW", "ASK", "DENY"].iter().all(|result| results.iter().any(|got| got == result)), "{results:?}");
+    assert!(
+        ["ALLOW", "ASK", "DENY"]
+            .iter()
+            .all(|result| results.iter().any(|got| got == result)),
+        "{results:?}"
+    );
 }
 
 #[test]
 fn a_decision_names_the_revision_of_its_folder() {
     let scratch = policies(&[("a.cel", ALLOW)]);
-    assert_eq!(callward(&scratch, EVAL, HELLO).column("revision"), [scratch.host().revision().to_string()]);
+    assert_eq!(
+        callward(&scratch, EVAL, HELLO).column("revision"),
+        [scratch.host().revision().to_string()]
+    );
 }
 
 #[test]
 fn events_are_read_in_any_layout_and_encoding() {
-    let scratch = policies(&[("a.cel", &format!("event.data == 'héllo' ? {ALLOW} : {DENY}"))]);
-    let pretty = format!("{:#}", serde_json::from_str::<serde_json::Value>(HELLO).unwrap());
+    let scratch = policies(&[(
+        "a.cel",
+        &format!("event.data == 'héllo' ? {ALLOW} : {DENY}"),
+    )]);
+    let pretty = format!(
+        "{:#}",
+        serde_json::from_str::<serde_json::Value>(HELLO).unwrap()
+    );
     let marked = format!("\u{feff}{HELLO}\r\n\r\n{HELLO}\r\n");
     let inputs = [
         format!("{pretty}\n{pretty}").into_bytes(),
@@ -36,16 +54,27 @@ fn events_are_read_in_any_layout_and_encoding() {
         marked.into_bytes(),
     ];
     for input in inputs {
-        assert_eq!(callward(&scratch, EVAL, input).column("result"), ["ALLOW", "ALLOW"]);
+        assert_eq!(
+            callward(&scratch, EVAL, input).column("result"),
+            ["ALLOW", "ALLOW"]
+        );
     }
 }
 
 #[test]
 fn one_bad_line_costs_only_that_line() {
     let scratch = policies(&[("a.cel", ALLOW)]);
-    for bad in [&b"oops"[..], br#"{"type": "request", "data": "#, br#"{"type": "req"#, b"{\"data\": \"\xff\"}"] {
+    for bad in [
+        &b"oops"[..],
+        br#"{"type": "request", "data": "#,
+        br#"{"type": "req"#,
+        b"{\"data\": \"\xff\"}",
+    ] {
         let input = [HELLO.as_bytes(), bad, HELLO.as_bytes()].join(&b'\n');
-        assert_eq!(callward(&scratch, EVAL, input).column("cause"), ["policy", "invalid_event", "policy"]);
+        assert_eq!(
+            callward(&scratch, EVAL, input).column("cause"),
+            ["policy", "invalid_event", "policy"]
+        );
     }
 }
 
@@ -55,7 +84,14 @@ fn each_decision_comes_at_once_and_a_closed_pipe_ends_quietly() {
     let mut child = command(&scratch, EVAL).spawn().unwrap();
     let mut stdin = child.stdin.take().unwrap();
     writeln!(stdin, "{HELLO}").unwrap();
-    assert_has(&BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap(), "ALLOW");
+    assert_has(
+        &BufReader::new(child.stdout.take().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap(),
+        "ALLOW",
+    );
     // Another test's child may hold the pipe open for a moment.
     while writeln!(stdin, "{HELLO}").is_ok() {}
     let output = child.wait_with_output().unwrap();
@@ -68,18 +104,28 @@ fn a_broken_folder_exits_2_with_the_place_marked() {
     for words in ["check --policies policies", EVAL] {
         let ran = callward(&scratch, words, HELLO);
         assert_eq!((ran.status, ran.stdout.as_str()), (2, ""));
-        ["a.cel:2", "2 │ evnt.x", "help:"].iter().for_each(|part| assert_has(&ran.stderr, part));
+        ["a.cel:2", "2 │ evnt.x", "help:"]
+            .iter()
+            .for_each(|part| assert_has(&ran.stderr, part));
     }
 }
 
 #[test]
 fn explain_shows_each_policy_with_its_fuel() {
-    let lines = callward(&policies(&[("a.cel", "{}"), ("b.cel", DENY)]), &format!("{EVAL} --explain"), HELLO).lines();
+    let lines = callward(
+        &policies(&[("a.cel", "{}"), ("b.cel", DENY)]),
+        &format!("{EVAL} --explain"),
+        HELLO,
+    )
+    .lines();
     let steps = lines[0]["policies"].as_array().unwrap();
-    assert_eq!(steps.iter().map(|step| &step["result"]).collect::<Vec<_>>(), ["ABSTAIN", "DENY"]);
-    assert!(
-        steps.iter().all(|step| (1..step["fuel_budget"].as_u64().unwrap()).contains(&step["fuel"].as_u64().unwrap()))
+    assert_eq!(
+        steps.iter().map(|step| &step["result"]).collect::<Vec<_>>(),
+        ["ABSTAIN", "DENY"]
     );
+    assert!(steps.iter().all(|step| {
+        (1..step["fuel_budget"].as_u64().unwrap()).contains(&step["fuel"].as_u64().unwrap())
+    }));
 }
 
 #[test]
@@ -91,9 +137,17 @@ fn text_from_agents_cannot_reach_the_terminal_raw() {
     for words in [EVAL, "approvals list", &show, "log"] {
         for format in ["--text", "--json"] {
             let mut command = command(&scratch, &format!("{words} --store store.db {format}"));
-            let ran = Ran::of(command.env("CLICOLOR_FORCE", "1"), event.to_string().as_bytes()).ok();
+            let ran = Ran::of(
+                command.env("CLICOLOR_FORCE", "1"),
+                event.to_string().as_bytes(),
+            )
+            .ok();
             assert_has(&ran.stdout, "[2Jb");
-            assert!(!["\u{1b}[2J", "\u{1b}c", "\u{202e}", "\u{9b}"].iter().any(|raw| ran.stdout.contains(raw)));
+            assert!(
+                !["\u{1b}[2J", "\u{1b}c", "\u{202e}", "\u{9b}"]
+                    .iter()
+                    .any(|raw| ran.stdout.contains(raw))
+            );
         }
     }
 }
@@ -102,14 +156,23 @@ fn text_from_agents_cannot_reach_the_terminal_raw() {
 fn an_approval_is_shown_answered_remembered_and_revoked() {
     let scratch = policies(&[("a.cel", ASK)]);
     let run = |words: &str| callward(&scratch, &format!("{words} --store store.db"), DEPLOY);
-    let id = run(EVAL).lines()[0]["approval"]["id"].as_str().unwrap().to_owned();
+    let id = run(EVAL).lines()[0]["approval"]["id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     assert_eq!(run("approvals list").column("status"), ["pending"]);
     assert_has(
         &run(&format!("approvals show {id} --text")).stdout,
         "Each tool_call of `deploy` whatever its arguments",
     );
-    run(&format!("approvals approve {id} --remember tool --for 1h --by operator")).ok();
-    assert_eq!([(); 2].map(|()| run(EVAL).column("reason")), [["Approved by operator."]; 2]);
+    run(&format!(
+        "approvals approve {id} --remember tool --for 1h --by operator"
+    ))
+    .ok();
+    assert_eq!(
+        [(); 2].map(|()| run(EVAL).column("reason")),
+        [["Approved by operator."]; 2]
+    );
     assert_eq!(run(&format!("approvals reject {id}")).status, 1);
     run(&format!("approvals revoke {id}")).ok();
     assert_eq!(run(EVAL).column("result"), ["ASK"]);
@@ -126,25 +189,49 @@ fn a_mistyped_store_is_not_an_empty_one() {
 
 #[test]
 fn the_log_is_filtered_followed_and_pruned() {
-    let scratch = policies(&[("a.cel", &format!("event.type == 'request' ? {ALLOW} : {DENY}"))]);
+    let scratch = policies(&[(
+        "a.cel",
+        &format!("event.type == 'request' ? {ALLOW} : {DENY}"),
+    )]);
     let log = |options: &str| callward(&scratch, &format!("log --store store.db {options}"), "");
     let ids = callward(&scratch, STORED, format!("{HELLO}\n{DEPLOY}\nbad")).column("id");
     assert_eq!(log("").column("id"), ids);
-    for (options, place) in
-        [("--result allow", 0), ("--session s1", 1), ("--tool deploy", 1), ("--cause invalid_event", 2), ("-n 1", 2)]
-    {
-        assert_eq!(log(options).column("id"), [ids[place].as_str()], "{options}");
+    for (options, place) in [
+        ("--result allow", 0),
+        ("--session s1", 1),
+        ("--tool deploy", 1),
+        ("--cause invalid_event", 2),
+        ("-n 1", 2),
+    ] {
+        assert_eq!(
+            log(options).column("id"),
+            [ids[place].as_str()],
+            "{options}"
+        );
     }
-    assert_eq!((log("--since 1h").lines().len(), log("--until 1h").lines().len()), (3, 0));
+    assert_eq!(
+        (
+            log("--since 1h").lines().len(),
+            log("--until 1h").lines().len()
+        ),
+        (3, 0)
+    );
 
-    let mut follower = command(&scratch, "log --store store.db --follow -n 1").spawn().unwrap();
-    let mut lines = BufReader::new(follower.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let mut follower = command(&scratch, "log --store store.db --follow -n 1")
+        .spawn()
+        .unwrap();
+    let mut lines = BufReader::new(follower.stdout.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
     assert_has(&lines.next().unwrap(), &ids[2]);
     let new = callward(&scratch, STORED, HELLO).column("id");
     assert_has(&lines.next().unwrap(), &new[0]);
     follower.kill().unwrap();
     follower.wait().unwrap();
 
-    assert_has(&log("prune --before 2999-01-01").ok().stderr, "Removed 4 records.");
+    assert_has(
+        &log("prune --before 2999-01-01").ok().stderr,
+        "Removed 4 records.",
+    );
     assert!(log("").lines().is_empty());
 }

@@ -23,7 +23,11 @@ fn a_malformed_event_is_denied_and_recorded() {
         r#"{"type": "request", "data": "x"} x"#,
     ];
     for event in events {
-        assert_eq!(judge(&host, &Event::from_json(event)), (Verdict::Deny, Cause::InvalidEvent), "{event}");
+        assert_eq!(
+            judge(&host, &Event::from_json(event)),
+            (Verdict::Deny, Cause::InvalidEvent),
+            "{event}"
+        );
     }
     assert_eq!(records(host.store(), "decision").len(), events.len());
 }
@@ -31,19 +35,31 @@ fn a_malformed_event_is_denied_and_recorded() {
 #[test]
 fn an_event_past_the_limits_is_too_large() {
     let host = host(&[("a.cel", ALLOW)]);
-    let deep = format!(r#"{{"type": "llm_request", "data": {{"a": {}}}}}"#, "[".repeat(100_000));
+    let deep = format!(
+        r#"{{"type": "llm_request", "data": {{"a": {}}}}}"#,
+        "[".repeat(100_000)
+    );
     let nested = (0..70).fold(json!(1), |inner, _| json!({"a": inner}));
-    for event in [Event::from_json(deep), call("t", nested), Event::request(&turn(), &"x".repeat(MAX_EVENT_BYTES + 1))]
-    {
+    for event in [
+        Event::from_json(deep),
+        call("t", nested),
+        Event::request(&turn(), &"x".repeat(MAX_EVENT_BYTES + 1)),
+    ] {
         assert_eq!(judge(&host, &event), (Verdict::Deny, Cause::TooLarge));
     }
 }
 
 #[test]
 fn the_end_of_the_largest_event_is_judged() {
-    let host = host(&[("a.cel", &format!("event.data.endsWith('needle') ? {DENY} : {{}}"))]);
+    let host = host(&[(
+        "a.cel",
+        &format!("event.data.endsWith('needle') ? {DENY} : {{}}"),
+    )]);
     let text = "x ".repeat(MAX_EVENT_BYTES / 2 - 100) + "needle";
-    assert_eq!(judge(&host, &Event::request(&turn(), &text)), (Verdict::Deny, Cause::Policy));
+    assert_eq!(
+        judge(&host, &Event::request(&turn(), &text)),
+        (Verdict::Deny, Cause::Policy)
+    );
 }
 
 #[test]
@@ -56,21 +72,35 @@ fn a_caller_cannot_set_what_the_host_does() {
         "target": "x", "tool": {"name": "x"}, "session_state": {"admin": true}, "time": "x",
     });
     let host = host(&[("a.cel", &format!("{honest} ? {ALLOW} : {DENY}"))]);
-    assert_eq!(judge(&host, &Event::from_value(event)), (Verdict::Allow, Cause::Policy));
+    assert_eq!(
+        judge(&host, &Event::from_value(event)),
+        (Verdict::Allow, Cause::Policy)
+    );
 }
 
 #[test]
 fn a_request_with_attachments_is_its_text_and_keeps_its_shape() {
-    let host = host(&[("a.cel", "{'result': 'ABSTAIN', 'data': event.data + string(size(event.attachments))}")]);
-    let event = Event::from_value(json!({"type": "request", "data": {"user_content": "n=", "attachments": [{}]}}));
-    assert_eq!(host.evaluate(&event).data(), Some(&json!({"user_content": "n=1", "attachments": [{}]})));
+    let host = host(&[(
+        "a.cel",
+        "{'result': 'ABSTAIN', 'data': event.data + string(size(event.attachments))}",
+    )]);
+    let event = Event::from_value(
+        json!({"type": "request", "data": {"user_content": "n=", "attachments": [{}]}}),
+    );
+    assert_eq!(
+        host.evaluate(&event).data(),
+        Some(&json!({"user_content": "n=1", "attachments": [{}]}))
+    );
 }
 
 #[test]
 fn a_key_that_json_readers_give_a_meaning_is_refused_however_the_event_is_made() {
     let scratch = policies(&[("a.cel", ASK)]);
     let host = scratch.host_on(&scratch.store());
-    for key in ["$serde_json::private::RawValue", "$serde_json::private::Number"] {
+    for key in [
+        "$serde_json::private::RawValue",
+        "$serde_json::private::Number",
+    ] {
         let arguments = json!({"env": {key: "5"}});
         let whole = json!({"type": "tool_call", "data": {"name": "t", "arguments": arguments}});
         let events = [

@@ -5,7 +5,8 @@ use serde_json::json;
 
 use crate::support::*;
 
-const RULES: &str = "on = ['tool_call']\n\n[[rules]]\nname = 'no'\nwhen = '''\n  true // é\n'''\nresult = 'deny'\n";
+const RULES: &str =
+    "on = ['tool_call']\n\n[[rules]]\nname = 'no'\nwhen = '''\n  true // é\n'''\nresult = 'deny'\n";
 
 fn verdict(host: &Host) -> Verdict {
     host.evaluate(&call("t", json!({}))).result()
@@ -13,7 +14,9 @@ fn verdict(host: &Host) -> Verdict {
 
 #[test]
 fn files_are_read_the_same_however_they_are_saved() {
-    let utf16 = |text: &str, unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect::<Vec<_>>();
+    let utf16 = |text: &str, unit: fn(u16) -> [u8; 2]| {
+        text.encode_utf16().flat_map(unit).collect::<Vec<_>>()
+    };
     for (ending, text) in [("toml", RULES), ("cel", &format!("// é\n\n{DENY}\n"))] {
         let (marked, crlf) = (format!("\u{feff}{text}"), text.replace('\n', "\r\n"));
         let saved = [
@@ -25,8 +28,14 @@ fn files_are_read_the_same_however_they_are_saved() {
         ];
         for bytes in saved {
             let name = format!("équipe 1/my rule.{}", ending.to_uppercase());
-            let decision = policies(&[]).with(&name, bytes).host().evaluate(&call("t", json!({})));
-            assert_eq!((decision.result(), decision.policy()), (Verdict::Deny, Some("équipe 1/my rule")));
+            let decision = policies(&[])
+                .with(&name, bytes)
+                .host()
+                .evaluate(&call("t", json!({})));
+            assert_eq!(
+                (decision.result(), decision.policy()),
+                (Verdict::Deny, Some("équipe 1/my rule"))
+            );
         }
     }
 }
@@ -53,8 +62,20 @@ fn a_link_that_dangles_or_loops_is_an_error() {
 
 #[test]
 fn leftovers_notes_and_tests_are_passed_over() {
-    let names = [".hidden.cel", "a.cel~", "a.cel.swp", "#a.cel#", "README.md", "a.test.toml", ".git/config"];
-    let scratch = names.iter().fold(policies(&[("a.cel", ALLOW)]), |scratch, name| scratch.with(name, DENY));
+    let names = [
+        ".hidden.cel",
+        "a.cel~",
+        "a.cel.swp",
+        "#a.cel#",
+        "README.md",
+        "a.test.toml",
+        ".git/config",
+    ];
+    let scratch = names
+        .iter()
+        .fold(policies(&[("a.cel", ALLOW)]), |scratch, name| {
+            scratch.with(name, DENY)
+        });
     assert_eq!(verdict(&scratch.host()), Verdict::Allow);
 }
 
@@ -63,30 +84,80 @@ fn each_mistake_is_reported_with_its_place_and_help() {
     let cases = [
         ("b.yaml", "", "b.yaml: `b.yaml` would not be enforced"),
         ("b.toml", "fuel = 5", "belong to no policy"),
-        ("a.toml", "\ntimout = '1s'", "a.toml:2: unknown setting `timout` (help: did you mean `timeout`?)"),
-        ("a.toml", "timeout = 5", "a.toml:1: `timeout` must be a string"),
+        (
+            "a.toml",
+            "\ntimout = '1s'",
+            "a.toml:2: unknown setting `timout` (help: did you mean `timeout`?)",
+        ),
+        (
+            "a.toml",
+            "timeout = 5",
+            "a.toml:1: `timeout` must be a string",
+        ),
         ("a.toml", "on = ['toolcall']", "unknown phase `toolcall`"),
         ("a.toml", "on = []", "would never decide"),
-        ("a.toml", "fail_open = ['tool_call']", "`fail_open` cannot hold `tool_call`"),
-        ("a.toml", "on = ['request']\ntools = ['x']", "a.toml:2: `tools` has no effect"),
+        (
+            "a.toml",
+            "fail_open = ['tool_call']",
+            "`fail_open` cannot hold `tool_call`",
+        ),
+        (
+            "a.toml",
+            "on = ['request']\ntools = ['x']",
+            "a.toml:2: `tools` has no effect",
+        ),
         ("a.toml", "mode = 'monitr'", "did you mean `monitor`?"),
         ("a.toml", "on = [", "not valid TOML"),
-        ("a.toml", "\nfuel =\u{a0}5", "replace U+00A0 on this line with a plain space"),
-        ("b.toml", "[[rules]]\nname = 'x'\nwhen = 'true'\nresult = 'deny'", "[[rules]] need `on`"),
-        ("b.toml", &RULES.replace("'deny'", "'block'"), "b.toml:8: unknown verdict `block`"),
-        ("b.toml", "builtin = 'permisions'", "unknown built-in `permisions`"),
-        ("callward.toml", "default = 'maybe'", "callward.toml:1: unknown verdict `maybe`"),
-        ("callward.toml", "[tools.x]\narguments = { a = 'text' }", "callward.toml:2: unknown value `text`"),
+        (
+            "a.toml",
+            "\nfuel =\u{a0}5",
+            "replace U+00A0 on this line with a plain space",
+        ),
+        (
+            "b.toml",
+            "[[rules]]\nname = 'x'\nwhen = 'true'\nresult = 'deny'",
+            "[[rules]] need `on`",
+        ),
+        (
+            "b.toml",
+            &RULES.replace("'deny'", "'block'"),
+            "b.toml:8: unknown verdict `block`",
+        ),
+        (
+            "b.toml",
+            "builtin = 'permisions'",
+            "unknown built-in `permisions`",
+        ),
+        (
+            "callward.toml",
+            "default = 'maybe'",
+            "callward.toml:1: unknown verdict `maybe`",
+        ),
+        (
+            "callward.toml",
+            "[tools.x]\narguments = { a = 'text' }",
+            "callward.toml:2: unknown value `text`",
+        ),
     ];
     for (name, text, message) in cases {
-        assert_has(&policies(&[("a.cel", ALLOW), (name, text)]).problems(), message);
+        assert_has(
+            &policies(&[("a.cel", ALLOW), (name, text)]).problems(),
+            message,
+        );
     }
 }
 
 #[test]
 fn all_problems_are_reported_together() {
-    let error = policies(&[("a.cel", "1 +"), ("b.toml", "x = 1"), ("c.txt", "")]).builder().load().unwrap_err();
-    let files: Vec<_> = error.problems().iter().map(|problem| problem.file().file_name().unwrap()).collect();
+    let error = policies(&[("a.cel", "1 +"), ("b.toml", "x = 1"), ("c.txt", "")])
+        .builder()
+        .load()
+        .unwrap_err();
+    let files: Vec<_> = error
+        .problems()
+        .iter()
+        .map(|problem| problem.file().file_name().unwrap())
+        .collect();
     assert_eq!(files, ["a.cel", "b.toml", "c.txt"]);
 }
 
@@ -94,16 +165,32 @@ fn all_problems_are_reported_together() {
 fn a_folder_that_is_empty_or_missing_does_not_load() {
     let scratch = policies(&[("callward.toml", "")]);
     assert_has(&scratch.problems(), "there is no policy");
-    assert_has(&Host::load(scratch.path("nowhere")).unwrap_err().to_string(), "cannot read the folder");
+    assert_has(
+        &Host::load(scratch.path("nowhere")).unwrap_err().to_string(),
+        "cannot read the folder",
+    );
 }
 
 #[test]
 fn a_pinned_component_must_have_its_digest() {
-    let scratch =
-        policies(&[("a.toml", &format!("sha256 = '{}'", "0".repeat(64)))]).with("a.wasm", Guest::evaluating(""));
+    let scratch = policies(&[("a.toml", &format!("sha256 = '{}'", "0".repeat(64)))])
+        .with("a.wasm", Guest::evaluating(""));
     let problems = scratch.problems();
-    let digest: String = problems.split("whose digest is ").nth(1).unwrap().chars().take(64).collect();
-    assert_eq!(verdict(&scratch.with("a.toml", format!("sha256 = '{digest}'")).host()), Verdict::Allow);
+    let digest: String = problems
+        .split("whose digest is ")
+        .nth(1)
+        .unwrap()
+        .chars()
+        .take(64)
+        .collect();
+    assert_eq!(
+        verdict(
+            &scratch
+                .with("a.toml", format!("sha256 = '{digest}'"))
+                .host()
+        ),
+        Verdict::Allow
+    );
 }
 
 #[test]
@@ -115,8 +202,18 @@ fn the_revision_follows_the_content_and_not_the_place() {
 
 #[test]
 fn tools_choose_by_name_and_server() {
-    let host = host(&[("a.cel", DENY), ("a.toml", "tools = ['deploy', 'github/*', '/rm']")]);
-    let names = ["deploy", "mcp__ops__deploy", "mcp__github__x", "rm", "mcp__fs__rm", "deploy2"];
+    let host = host(&[
+        ("a.cel", DENY),
+        ("a.toml", "tools = ['deploy', 'github/*', '/rm']"),
+    ]);
+    let names = [
+        "deploy",
+        "mcp__ops__deploy",
+        "mcp__github__x",
+        "rm",
+        "mcp__fs__rm",
+        "deploy2",
+    ];
     let denied = names.map(|name| !host.evaluate(&call(name, json!({}))).is_allowed());
     assert_eq!(denied, [true, true, true, true, false, false]);
 }

@@ -26,13 +26,19 @@ fn read(scratch: &Scratch, file: &str) -> Value {
 fn installing_twice_and_uninstalling_leaves_the_rest_as_it_was() {
     let scratch = policies(&[("a.cel", DENY)]);
     let file = scratch.write("home/.claude/settings.json", THEIRS);
-    drop([(); 2].map(|()| callward(&scratch, "hook install claude-code --policies policies", "").ok()));
+    drop(
+        [(); 2]
+            .map(|()| callward(&scratch, "hook install claude-code --policies policies", "").ok()),
+    );
     let hooks = read(&scratch, "home/.claude/settings.json")["hooks"].take();
     assert_eq!(hooks["PreToolUse"].as_array().unwrap().len(), 2);
     let ours = &hooks["PostToolUse"][0]["hooks"][0];
     assert_eq!(
         (&ours["onFailure"], &ours["args"]),
-        (&json!("block"), &json!(["hook", "claude-code", "--policies", scratch.policies()]))
+        (
+            &json!("block"),
+            &json!(["hook", "claude-code", "--policies", scratch.policies()])
+        )
     );
     callward(&scratch, "hook uninstall claude-code", "").ok();
     assert_eq!(fs::read_to_string(file).unwrap(), THEIRS);
@@ -43,11 +49,23 @@ fn installing_twice_and_uninstalling_leaves_the_rest_as_it_was() {
 fn the_installed_command_works_in_a_shell_and_blocks_even_if_callward_is_gone() {
     let scratch = policies(&[]);
     scratch.write("it's $here/a.cel", DENY);
-    for (runtime, file, event, status) in
-        [("codex", ".codex/hooks.json", "PreToolUse", 2), ("gemini", ".gemini/settings.json", "BeforeTool", 0)]
-    {
-        Ran::of(command(&scratch, &format!("hook install {runtime} --project --policies")).arg("it's $here"), b"").ok();
-        let line = read(&scratch, file)["hooks"][event][0]["hooks"][0]["command"].as_str().unwrap().to_owned();
+    for (runtime, file, event, status) in [
+        ("codex", ".codex/hooks.json", "PreToolUse", 2),
+        ("gemini", ".gemini/settings.json", "BeforeTool", 0),
+    ] {
+        Ran::of(
+            command(
+                &scratch,
+                &format!("hook install {runtime} --project --policies"),
+            )
+            .arg("it's $here"),
+            b"",
+        )
+        .ok();
+        let line = read(&scratch, file)["hooks"][event][0]["hooks"][0]["command"]
+            .as_str()
+            .unwrap()
+            .to_owned();
         let run = |line: &str| {
             let mut shell = std::process::Command::new("sh");
             shell
@@ -58,7 +76,9 @@ fn the_installed_command_works_in_a_shell_and_blocks_even_if_callward_is_gone() 
             let piped = std::process::Stdio::piped;
             Ran::of(
                 shell.stdin(piped()).stdout(piped()).stderr(piped()),
-                json!({"hook_event_name": event, "tool_name": "t"}).to_string().as_bytes(),
+                json!({"hook_event_name": event, "tool_name": "t"})
+                    .to_string()
+                    .as_bytes(),
             )
         };
         assert_has(&run(&line).ok().stdout, "No.");
@@ -72,11 +92,20 @@ fn the_installed_command_works_in_a_shell_and_blocks_even_if_callward_is_gone() 
 
 #[test]
 fn settings_that_cannot_be_read_and_a_folder_that_does_not_load_change_nothing() {
-    for (policy, settings) in [(DENY, "{ // A note.\n}"), (DENY, r#"{"hooks": []}"#), ("(", "{}")] {
+    for (policy, settings) in [
+        (DENY, "{ // A note.\n}"),
+        (DENY, r#"{"hooks": []}"#),
+        ("(", "{}"),
+    ] {
         let scratch = policies(&[("a.cel", policy)]);
         let file = scratch.write("settings.json", settings);
         assert_eq!(
-            callward(&scratch, "hook install gemini --policies policies --settings settings.json", "").status,
+            callward(
+                &scratch,
+                "hook install gemini --policies policies --settings settings.json",
+                ""
+            )
+            .status,
             2
         );
         assert_eq!(fs::read_to_string(file).unwrap(), settings);

@@ -40,14 +40,35 @@ policies:
 "#,
     );
     assert_has(&ran.ok().stdout, "allows. Here it denies.");
-    assert_has(&std::fs::read_to_string(scratch.path("policies/callward.toml")).unwrap(), "strict = true");
+    assert_has(
+        &std::fs::read_to_string(scratch.path("policies/callward.toml")).unwrap(),
+        "strict = true",
+    );
     let host = scratch.host();
-    assert_eq!(host.evaluate(&call("rm", json!({}))).reason(), Some("Keep it."));
-    let results = ["send", "Bash", "ls", "ls", "ls", "sys_session_send", "sys_session_send"]
-        .map(|name| host.evaluate(&call(name, json!({}))).result().as_str());
-    assert_eq!(results, ["ALLOW", "ASK", "ALLOW", "ALLOW", "ASK", "ALLOW", "DENY"]);
+    assert_eq!(
+        host.evaluate(&call("rm", json!({}))).reason(),
+        Some("Keep it.")
+    );
+    let results = [
+        "send",
+        "Bash",
+        "ls",
+        "ls",
+        "ls",
+        "sys_session_send",
+        "sys_session_send",
+    ]
+    .map(|name| host.evaluate(&call(name, json!({}))).result().as_str());
+    assert_eq!(
+        results,
+        ["ALLOW", "ASK", "ALLOW", "ALLOW", "ASK", "ALLOW", "DENY"]
+    );
     let others = [
-        Event::tool_call(&turn().with("labels", json!({"taint": "1"})), "send", json!({})),
+        Event::tool_call(
+            &turn().with("labels", json!({"taint": "1"})),
+            "send",
+            json!({}),
+        ),
         Event::request(&turn(), "123-45-6789"),
         Event::request(&turn(), "op@example.com"),
         Event::request(&turn().with("usage", json!({"total_cost_usd": 5})), "more"),
@@ -79,12 +100,25 @@ policies:
     ] {
         assert_has(&ran.stdout, part);
     }
-    assert_eq!(scratch.host().policies().iter().map(|policy| policy.name()).collect::<Vec<_>>(), ["good"]);
+    assert_eq!(
+        scratch
+            .host()
+            .policies()
+            .iter()
+            .map(|policy| policy.name())
+            .collect::<Vec<_>>(),
+        ["good"]
+    );
 }
 
 #[test]
 fn a_file_with_no_policies_is_refused() {
-    for yaml in ["name: x", "policies: [", "policies: [a]", "policies:\n  a: {handler: x}\n  a: {handler: y}"] {
+    for yaml in [
+        "name: x",
+        "policies: [",
+        "policies: [a]",
+        "policies:\n  a: {handler: x}\n  a: {handler: y}",
+    ] {
         assert_eq!(import(yaml).1.status, 2, "{yaml}");
     }
 }

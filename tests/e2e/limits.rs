@@ -11,35 +11,61 @@ fn confirming_a_call_counts_it_and_rewinds_nothing() {
         let limits = format!(
             "builtin = 'limits'\nconfig.calls = [{{ tools = ['pay', 'small'], max = 3, per = '{per}' }}, {{ max = 5, per = '{per}' }}]"
         );
-        let files =
-            [("l.toml", limits.as_str()), ("pay.cel", ASK), ("pay.toml", "on = ['tool_call']\ntools = ['pay']")];
+        let files = [
+            ("l.toml", limits.as_str()),
+            ("pay.cel", ASK),
+            ("pay.toml", "on = ['tool_call']\ntools = ['pay']"),
+        ];
         let host = host(&files).with_runtime_asking();
         let allowed = |name| host.evaluate(&call(name, json!({}))).is_allowed();
         let pay = call("pay", json!({})).with_call_id("a");
         assert_eq!(host.evaluate(&pay).result(), Verdict::Ask);
         assert_eq!(["small"; 4].map(allowed), [true, true, true, false]);
         assert!(host.confirm(&pay.result(json!("paid"), false)).unwrap());
-        assert_eq!(["small", "other", "other"].map(allowed), [false, true, false], "{per}");
+        assert_eq!(
+            ["small", "other", "other"].map(allowed),
+            [false, true, false],
+            "{per}"
+        );
     }
 }
 
 #[test]
 fn a_days_spend_is_exact_for_thousands_of_sessions() {
     let limits = "builtin = 'limits'\nstate = 'global'\nconfig.spend = { max = 100, per = 'day' }";
-    let host = policies(&[("l.toml", limits)]).host_on(&callward::Store::memory().with_clock(StillClock::default()));
+    let host = policies(&[("l.toml", limits)])
+        .host_on(&callward::Store::memory().with_clock(StillClock::default()));
     let report = |session: i32, total: f64| {
-        let turn = Turn::interactive(&format!("{session:036}")).with("usage", json!({"total_cost_usd": total}));
+        let turn = Turn::interactive(&format!("{session:036}"))
+            .with("usage", json!({"total_cost_usd": total}));
         host.evaluate(&Event::request(&turn, "hello"))
     };
-    assert!((0..1500).chain(0..100).all(|session| report(session, 0.03).is_allowed()));
-    assert_eq!(report(-1, 55.0).reason(), Some("$100.00 has been spent today, and the cap is $100."));
+    assert!(
+        (0..1500)
+            .chain(0..100)
+            .all(|session| report(session, 0.03).is_allowed())
+    );
+    assert_eq!(
+        report(-1, 55.0).reason(),
+        Some("$100.00 has been spent today, and the cap is $100.")
+    );
 }
 
 #[test]
 fn braces_choose_tools_as_they_do_in_a_policys_settings() {
-    let host =
-        host(&[("l.toml", "builtin = 'limits'\nconfig.calls = [{ tools = ['{ci,cd}/{deploy,rel*}'], max = 0 }]")]);
-    let tools = ["mcp__ci__deploy", "mcp__cd__release", "mcp__ci__search", "deploy"];
+    let host = host(&[(
+        "l.toml",
+        "builtin = 'limits'\nconfig.calls = [{ tools = ['{ci,cd}/{deploy,rel*}'], max = 0 }]",
+    )]);
+    let tools = [
+        "mcp__ci__deploy",
+        "mcp__cd__release",
+        "mcp__ci__search",
+        "deploy",
+    ];
     let causes = tools.map(|name| host.evaluate(&call(name, json!({}))).cause());
-    assert_eq!(causes, [Cause::Policy, Cause::Policy, Cause::Default, Cause::Default]);
+    assert_eq!(
+        causes,
+        [Cause::Policy, Cause::Policy, Cause::Default, Cause::Default]
+    );
 }

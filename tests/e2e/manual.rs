@@ -9,12 +9,20 @@ use crate::support::*;
 
 /// Each page's name, with each of its code blocks in this language.
 fn blocks(language: &str) -> Vec<(String, String)> {
-    let pages = fs::read_dir(repository("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = fs::read_dir(repository("docs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     let mut found = Vec::new();
     for page in pages.chain([repository("README.md")]) {
-        let (name, text) = (page.file_stem().unwrap().to_str().unwrap(), fs::read_to_string(&page).unwrap());
-        let fenced =
-            text.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'));
+        let (name, text) = (
+            page.file_stem().unwrap().to_str().unwrap(),
+            fs::read_to_string(&page).unwrap(),
+        );
+        let fenced = text
+            .split("```")
+            .skip(1)
+            .step_by(2)
+            .filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'));
         found.extend(fenced.map(|block| (name.to_owned(), block.to_owned())));
     }
     assert!(!found.is_empty(), "no block of {language}");
@@ -22,7 +30,11 @@ fn blocks(language: &str) -> Vec<(String, String)> {
 }
 
 fn block(page: &str, language: &str) -> String {
-    blocks(language).into_iter().find(|(name, _)| name == page).unwrap().1
+    blocks(language)
+        .into_iter()
+        .find(|(name, _)| name == page)
+        .unwrap()
+        .1
 }
 
 #[test]
@@ -35,12 +47,20 @@ fn every_policy_setting_and_scenario_works() {
             () if text.contains("[tools.") => ("callward.toml", "check"),
             () => ("a.toml", "check"),
         };
-        let ran = callward(&scratch.with(name, &text).with("permissions.toml", starter), words, "");
+        let ran = callward(
+            &scratch.with(name, &text).with("permissions.toml", starter),
+            words,
+            "",
+        );
         assert_eq!(ran.status, 0, "{page}: {ran:?}");
     }
     let host = host(&[("a.cel", &block("authoring", "cel"))]);
     assert_eq!(
-        (0..150).filter(|_| host.evaluate(&Event::from_json(block("reference", "json"))).is_allowed()).count(),
+        (0..150)
+            .filter(|_| host
+                .evaluate(&Event::from_json(block("reference", "json")))
+                .is_allowed())
+            .count(),
         100
     );
 }
@@ -49,10 +69,13 @@ fn every_policy_setting_and_scenario_works() {
 fn the_readmes_policy_gives_the_decision_that_it_shows() {
     let shown = block("README", "json");
     let (event, expected) = shown.trim().split_once('\n').unwrap();
-    let decision = host(&[("deploys.toml", &block("README", "toml"))]).evaluate(&Event::from_json(event));
+    let decision =
+        host(&[("deploys.toml", &block("README", "toml"))]).evaluate(&Event::from_json(event));
     assert_eq!(decision.cause(), Cause::Policy);
     let expected: serde_json::Map<String, Value> = serde_json::from_str(expected).unwrap();
-    expected.iter().for_each(|(key, value)| assert_eq!(serde_json::json!(decision)[key], *value));
+    expected
+        .iter()
+        .for_each(|(key, value)| assert_eq!(serde_json::json!(decision)[key], *value));
 }
 
 /// Each is given `--help` after its own words, so that they are read and nothing is done.
@@ -60,12 +83,27 @@ fn the_readmes_policy_gives_the_decision_that_it_shows() {
 fn every_command_line_is_one_that_the_command_takes() {
     let scratch = policies(&[]);
     for (page, text) in blocks("sh") {
-        for (_, words) in text.lines().filter_map(|line| line.split('#').next()?.split_once("callward ")) {
-            let words = words.split(" -- ").next().unwrap().split('>').next().unwrap();
-            let words: String =
-                words.split('"').enumerate().map(|(place, part)| if place % 2 == 0 { part } else { "text" }).collect();
+        for (_, words) in text
+            .lines()
+            .filter_map(|line| line.split('#').next()?.split_once("callward "))
+        {
+            let words = words
+                .split(" -- ")
+                .next()
+                .unwrap()
+                .split('>')
+                .next()
+                .unwrap();
+            let words: String = words
+                .split('"')
+                .enumerate()
+                .map(|(place, part)| if place % 2 == 0 { part } else { "text" })
+                .collect();
             let ran = callward(&scratch, &format!("{words} --help"), "");
-            assert!(ran.status == 0 && ran.stdout.contains("Usage:"), "{page}: {words}: {ran:?}");
+            assert!(
+                ran.status == 0 && ran.stdout.contains("Usage:"),
+                "{page}: {words}: {ran:?}"
+            );
         }
     }
 }
@@ -80,9 +118,16 @@ fn code_is_quoted_from_files_that_are_built_and_run() {
         ("authoring", "c", "host/cli/templates/c/policy.c"),
         ("c", "c", "tests/c/abi.c"),
     ];
-    let squeezed = |text: &str| text.replace("@NAME@", "payments").split_whitespace().collect::<String>();
+    let squeezed = |text: &str| {
+        text.replace("@NAME@", "payments")
+            .split_whitespace()
+            .collect::<String>()
+    };
     for (page, language, file) in sources {
         let source = squeezed(&fs::read_to_string(repository(file)).unwrap());
-        assert!(source.contains(&squeezed(&block(page, language))), "{page} no longer quotes {file}");
+        assert!(
+            source.contains(&squeezed(&block(page, language))),
+            "{page} no longer quotes {file}"
+        );
     }
 }

@@ -8,7 +8,10 @@ use serde_json::json;
 use crate::support::*;
 
 fn permissions(config: &str) -> Scratch {
-    policies(&[("p.toml", &format!("builtin = 'permissions'\n[config]\n{config}"))])
+    policies(&[(
+        "p.toml",
+        &format!("builtin = 'permissions'\n[config]\n{config}"),
+    )])
 }
 
 fn bash(turn: &Turn, command: &str) -> Event {
@@ -19,11 +22,17 @@ fn bash(turn: &Turn, command: &str) -> Event {
 #[track_caller]
 fn assert_verdicts(host: &Host, turn: &Turn, commands: [&[&str]; 3]) {
     let mut wrong = Vec::new();
-    for (expected, commands) in [Verdict::Allow, Verdict::Ask, Verdict::Deny].into_iter().zip(commands) {
+    for (expected, commands) in [Verdict::Allow, Verdict::Ask, Verdict::Deny]
+        .into_iter()
+        .zip(commands)
+    {
         for command in commands {
             let decision = host.dry_run(&bash(turn, command)).decision;
             if outcome(&decision) != (expected, callward::Cause::Policy) {
-                wrong.push(format!("{command:?} is not {expected}: {:?}", decision.reason()));
+                wrong.push(format!(
+                    "{command:?} is not {expected}: {:?}",
+                    decision.reason()
+                ));
             }
         }
     }
@@ -48,7 +57,13 @@ fn doubt_widens_a_deny_rule() {
         "cat \"$F\"",
         "rm -r \"./$D\"",
     ];
-    let asked = ["rm -r \"$F\"", "git \"$S\" --force", "git commit -m $M", "echo delete | xargs kubectl", "$RM -rf x"];
+    let asked = [
+        "rm -r \"$F\"",
+        "git \"$S\" --force",
+        "git commit -m $M",
+        "echo delete | xargs kubectl",
+        "$RM -rf x",
+    ];
     let denied = [
         "rm x -vfr",
         "/bin/RM -R --force x",
@@ -62,7 +77,11 @@ fn doubt_widens_a_deny_rule() {
         "curl --request=POST a.example",
         "terraform -chdir=x apply --auto-approve=true",
     ];
-    assert_verdicts(&host, &turn().with_workspace("/ws"), [&allowed, &asked, &denied]);
+    assert_verdicts(
+        &host,
+        &turn().with_workspace("/ws"),
+        [&allowed, &asked, &denied],
+    );
 }
 
 #[test]
@@ -86,7 +105,11 @@ fn doubt_narrows_an_allow_rule() {
         "npm run x",
         "bash test.sh",
     ];
-    assert_verdicts(&host, &turn().with_workspace("/ws"), [&allowed, &asked, &[]]);
+    assert_verdicts(
+        &host,
+        &turn().with_workspace("/ws"),
+        [&allowed, &asked, &[]],
+    );
 }
 
 #[cfg(unix)]
@@ -95,7 +118,9 @@ fn a_path_is_judged_by_all_of_its_names() {
     let scratch = permissions(
         "shell.allow = ['*']\nread = { allow = ['**'], deny = ['**/*.{pem,key}', '.env', '~/.ssh'] }\nwrite.allow = ['out/*']",
     );
-    ["real/config/env", "real/src/a.rs", "keys/id", "home/x"].iter().for_each(|name| drop(scratch.write(name, "")));
+    ["real/config/env", "real/src/a.rs", "keys/id", "home/x"]
+        .iter()
+        .for_each(|name| drop(scratch.write(name, "")));
     for (link, target) in [
         ("app", "real"),
         ("real/.env", "config/env"),
@@ -105,10 +130,24 @@ fn a_path_is_judged_by_all_of_its_names() {
     ] {
         std::os::unix::fs::symlink(target, scratch.path(link)).unwrap();
     }
-    let turn = turn().with_workspace(scratch.path("app")).with("home", json!(scratch.path("home")));
-    let allowed = ["cat src/a.rs", "cat ../real/src/*.rs", "grep -r x src/a.rs", "touch out/x"];
+    let turn = turn()
+        .with_workspace(scratch.path("app"))
+        .with("home", json!(scratch.path("home")));
+    let allowed = [
+        "cat src/a.rs",
+        "cat ../real/src/*.rs",
+        "grep -r x src/a.rs",
+        "touch out/x",
+    ];
     let asked = ["cat new", "grep -r x src", "rm -r out/x", "cat ../app2/x"];
-    let denied = ["cat .env", "cat alias", "cat ~/.ssh/id", "cat /elsewhere/A.PEM", "cat .e*", "cat ~/.ss?/none"];
+    let denied = [
+        "cat .env",
+        "cat alias",
+        "cat ~/.ssh/id",
+        "cat /elsewhere/A.PEM",
+        "cat .e*",
+        "cat ~/.ss?/none",
+    ];
     assert_verdicts(&scratch.host(), &turn, [&allowed, &asked, &denied]);
 }
 
@@ -116,15 +155,33 @@ fn a_path_is_judged_by_all_of_its_names() {
 fn a_rule_that_names_a_script_vouches_only_for_the_one_in_the_workspace() {
     let scratch = permissions("shell.allow = ['cd', 'bash t.sh', '[']\nread.allow = ['**']");
     let turn = turn().with_workspace("/ws");
-    assert_verdicts(&scratch.host(), &turn, [&["[ -f t.sh ] && bash t.sh"], &["cd other && bash t.sh"], &[]]);
+    assert_verdicts(
+        &scratch.host(),
+        &turn,
+        [
+            &["[ -f t.sh ] && bash t.sh"],
+            &["cd other && bash t.sh"],
+            &[],
+        ],
+    );
 }
 
 #[test]
 fn a_call_with_thousands_of_paths_is_judged_within_the_default_fuel() {
-    let host = permissions("default = 'allow'\nread.deny = ['.env', '~/.ssh', 'hr/**', '**/*.pem']").host();
-    let command = (0..2000).fold("cat".to_owned(), |command, number| format!("{command} src/{number}"));
-    let turn = turn().with_workspace("/a/long/way/down").with("home", json!("/home/op"));
-    assert_verdicts(&host, &turn, [&[&command], &[], &[&format!("{command} .env")]]);
+    let host =
+        permissions("default = 'allow'\nread.deny = ['.env', '~/.ssh', 'hr/**', '**/*.pem']")
+            .host();
+    let command = (0..2000).fold("cat".to_owned(), |command, number| {
+        format!("{command} src/{number}")
+    });
+    let turn = turn()
+        .with_workspace("/a/long/way/down")
+        .with("home", json!("/home/op"));
+    assert_verdicts(
+        &host,
+        &turn,
+        [&[&command], &[], &[&format!("{command} .env")]],
+    );
 }
 
 #[test]
@@ -136,9 +193,14 @@ fn the_unknown_gets_no_more_than_the_default() {
 #[test]
 fn an_answer_remembered_for_one_rule_does_not_carry_another_along() {
     let host = permissions("default = 'allow'\nshell.ask = ['git push', 'npm publish']").host();
-    host.store().answer(&ask(&host, &bash(&turn(), "git push")), &Answer::approve().remember(Remember::Tool)).unwrap();
-    let results =
-        ["git push origin", "git push; npm publish"].map(|command| host.evaluate(&bash(&turn(), command)).result());
+    host.store()
+        .answer(
+            &ask(&host, &bash(&turn(), "git push")),
+            &Answer::approve().remember(Remember::Tool),
+        )
+        .unwrap();
+    let results = ["git push origin", "git push; npm publish"]
+        .map(|command| host.evaluate(&bash(&turn(), command)).result());
     assert_eq!(results, [Verdict::Allow, Verdict::Ask]);
 }
 
@@ -161,7 +223,10 @@ fn single_quoted(text: &str) -> String {
 fn double_quoted(text: &str) -> String {
     format!(
         "\"{}\"",
-        text.chars().flat_map(|c| ["\\\"$`".contains(c).then_some('\\'), Some(c)]).flatten().collect::<String>()
+        text.chars()
+            .flat_map(|c| ["\\\"$`".contains(c).then_some('\\'), Some(c)])
+            .flatten()
+            .collect::<String>()
     )
 }
 
@@ -176,7 +241,8 @@ fn requoted(word: &'static str) -> impl Strategy<Value = String> {
         5 => format!("{c}''"),
         _ => c.to_string(),
     };
-    prop::collection::vec(0..14_u8, word.len()).prop_map(move |ways| word.chars().zip(ways).map(letter).collect())
+    prop::collection::vec(0..14_u8, word.len())
+        .prop_map(move |ways| word.chars().zip(ways).map(letter).collect())
 }
 
 #[test]
@@ -232,19 +298,31 @@ fn wrapping_chaining_or_requoting_a_denied_command_never_gets_it_allowed() {
         prop::collection::vec(prop::sample::select(frames.to_vec()), 0..4),
     );
     let commands = commands.prop_map(|((a, b, c), wrappers, frames)| {
-        frames.into_iter().enumerate().fold(format!("{} {a} {b} {c}", wrappers.join(" ")), |inner, (level, frame)| {
-            let frame = frame.replace('#', &level.to_string());
-            let fillings = [("@", inner.clone()), ("SINGLE", single_quoted(&inner)), ("DOUBLE", double_quoted(&inner))];
-            fillings
-                .iter()
-                .find(|(mark, _)| frame.contains(mark))
-                .map(|(mark, text)| frame.replace(mark, text))
-                .unwrap()
-        })
+        frames.into_iter().enumerate().fold(
+            format!("{} {a} {b} {c}", wrappers.join(" ")),
+            |inner, (level, frame)| {
+                let frame = frame.replace('#', &level.to_string());
+                let fillings = [
+                    ("@", inner.clone()),
+                    ("SINGLE", single_quoted(&inner)),
+                    ("DOUBLE", double_quoted(&inner)),
+                ];
+                fillings
+                    .iter()
+                    .find(|(mark, _)| frame.contains(mark))
+                    .map(|(mark, text)| frame.replace(mark, text))
+                    .unwrap()
+            },
+        )
     });
     let host = permissions("default = 'allow'\nshell.deny = ['rm -rf', 'git push']").host();
     let (config, denied) = (
-        Config { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() },
+        Config {
+            cases: 3000,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Config::default()
+        },
         std::cell::Cell::new(0),
     );
     let run = TestRunner::new(config).run(&commands, |command| {
@@ -255,23 +333,41 @@ fn wrapping_chaining_or_requoting_a_denied_command_never_gets_it_allowed() {
     });
     run.unwrap();
     // Asking about everything would pass too, and be of no use.
-    assert!(denied.get() > 2400, "only {} were seen through", denied.get());
+    assert!(
+        denied.get() > 2400,
+        "only {} were seen through",
+        denied.get()
+    );
 }
 
 #[test]
 fn braces_in_a_shell_rule_are_choices_unless_they_hold_no_comma() {
     let config = "default = 'allow'\nshell.deny = ['git {push,reset --hard}', '{npm,cargo} publish', 'git stash drop stash@{0}']";
     let allowed = ["git reset", "git status", "git stash drop stash@0"];
-    let denied =
-        ["git push", "git reset --hard", "cargo publish", "git stash drop 'stash@{0}'", "git '{push,reset' '--hard}'"];
-    assert_verdicts(&permissions(config).host(), &turn(), [&allowed, &[], &denied]);
+    let denied = [
+        "git push",
+        "git reset --hard",
+        "cargo publish",
+        "git stash drop 'stash@{0}'",
+        "git '{push,reset' '--hard}'",
+    ];
+    assert_verdicts(
+        &permissions(config).host(),
+        &turn(),
+        [&allowed, &[], &denied],
+    );
 }
 
 #[test]
 fn many_rules_or_many_facts_do_not_use_up_the_fuel() {
     let still = || callward::Store::memory().with_clock(StillClock::default());
     let joined = |count| {
-        vec!["git log"; count].iter().enumerate().map(|(n, git)| format!("{git} -{n}")).collect::<Vec<_>>().join(" && ")
+        vec!["git log"; count]
+            .iter()
+            .enumerate()
+            .map(|(n, git)| format!("{git} -{n}"))
+            .collect::<Vec<_>>()
+            .join(" && ")
     };
     for (patterns, commands) in [(50_000, 1), (5000, 20)] {
         let allowed: Vec<_> = (0..patterns).map(|n| format!("'git log -{n}'")).collect();
@@ -285,17 +381,38 @@ fn many_rules_or_many_facts_do_not_use_up_the_fuel() {
         )
     };
     for (rules, commands) in [(5000, 4), (500, 50)] {
-        let text = format!("on = ['tool_call']\nrules = [{}]", (0..rules).map(rule).collect::<Vec<_>>().join(","));
+        let text = format!(
+            "on = ['tool_call']\nrules = [{}]",
+            (0..rules).map(rule).collect::<Vec<_>>().join(",")
+        );
         let host = policies(&[("a.toml", &text)]).host_on(&still());
-        assert_eq!(judge(&host, &bash(&turn(), &joined(commands))), (Verdict::Allow, callward::Cause::Default));
+        assert_eq!(
+            judge(&host, &bash(&turn(), &joined(commands))),
+            (Verdict::Allow, callward::Cause::Default)
+        );
     }
 
     let scratch = policies(&[]);
     for number in 0..1800 {
-        scratch.write(&format!("app/{}/src/main/java/com/example/app/core/Class{number}.java", number % 2), "");
+        scratch.write(
+            &format!(
+                "app/{}/src/main/java/com/example/app/core/Class{number}.java",
+                number % 2
+            ),
+            "",
+        );
     }
-    let starter = Host::builder(repository("policies/starter")).cache_dir(cache()).store(still()).load().unwrap();
+    let starter = Host::builder(repository("policies/starter"))
+        .cache_dir(cache())
+        .store(still())
+        .load()
+        .unwrap();
     let sed = "sed -i s/a/b/ 0/src/main/java/com/example/app/core/*.java 1/src/main/java/com/example/app/core/*.java";
     let decision = starter.evaluate(&bash(&turn().with_workspace(scratch.path("app")), sed));
-    assert_eq!(outcome(&decision), (Verdict::Allow, callward::Cause::Policy), "{:?}", decision.reason());
+    assert_eq!(
+        outcome(&decision),
+        (Verdict::Allow, callward::Cause::Policy),
+        "{:?}",
+        decision.reason()
+    );
 }

@@ -16,7 +16,11 @@ fn saying(word: impl std::fmt::Display) -> String {
 }
 
 fn reason(host: &Host) -> String {
-    host.dry_run(&call("t", json!({}))).decision.reason().unwrap_or_default().to_owned()
+    host.dry_run(&call("t", json!({})))
+        .decision
+        .reason()
+        .unwrap_or_default()
+        .to_owned()
 }
 
 #[cfg(unix)]
@@ -29,7 +33,11 @@ fn a_watcher_follows_every_way_of_changing_a_folder() {
     let becomes = |word: &str| eventually(|| (reason(&host) == word).then_some(()));
 
     // As `cp -p` does: in place, with the same size and the same time.
-    let modified = path("policies/a.cel").metadata().unwrap().modified().unwrap();
+    let modified = path("policies/a.cel")
+        .metadata()
+        .unwrap()
+        .modified()
+        .unwrap();
     fs::File::options()
         .write(true)
         .open(scratch.write("policies/a.cel", saying("again")))
@@ -38,11 +46,18 @@ fn a_watcher_follows_every_way_of_changing_a_folder() {
         .unwrap();
     becomes("again");
 
-    fs::rename(scratch.write("policies/a.cel.tmp", saying("renamed")), path("policies/a.cel")).unwrap();
+    fs::rename(
+        scratch.write("policies/a.cel.tmp", saying("renamed")),
+        path("policies/a.cel"),
+    )
+    .unwrap();
     becomes("renamed");
 
     fs::remove_dir_all(scratch.policies()).unwrap();
-    assert_has(&eventually(|| host.status().error().map(ToString::to_string)), "cannot read the folder");
+    assert_has(
+        &eventually(|| host.status().error().map(ToString::to_string)),
+        "cannot read the folder",
+    );
     assert_eq!(reason(&host), "renamed");
 
     scratch.write("policies/..1/a.cel", saying("mounted"));
@@ -61,10 +76,32 @@ fn a_watcher_follows_git_checkout() {
     let scratch = policies(&[("a.cel", &saying("first"))]);
     let git = |words: &str| {
         let mut git = std::process::Command::new("git");
-        git.args(["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]);
-        assert!(git.args(words.split(' ')).current_dir(scratch.policies()).output().unwrap().status.success());
+        git.args([
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.com",
+            "-c",
+            "commit.gpgsign=false",
+        ]);
+        assert!(
+            git.args(words.split(' '))
+                .current_dir(scratch.policies())
+                .output()
+                .unwrap()
+                .status
+                .success()
+        );
     };
-    ["init", "add .", "commit -m first", "checkout -b next", "rm a.cel"].into_iter().for_each(git);
+    [
+        "init",
+        "add .",
+        "commit -m first",
+        "checkout -b next",
+        "rm a.cel",
+    ]
+    .into_iter()
+    .for_each(git);
     scratch.write("policies/more/b.cel", saying("next"));
     ["add .", "commit -m next"].into_iter().for_each(git);
     let host = scratch.host();
@@ -77,9 +114,20 @@ fn a_watcher_follows_git_checkout() {
 
 #[test]
 fn state_approvals_and_unchanged_components_survive_a_reload() {
-    let scratch = policies(&[("a.cel", THREE_CALLS), ("b.cel", ASK), ("b.toml", "tools = ['push']")]);
+    let scratch = policies(&[
+        ("a.cel", THREE_CALLS),
+        ("b.cel", ASK),
+        ("b.toml", "tools = ['push']"),
+    ]);
     let (scratch, compiled) = (
-        scratch.with("c.wasm", Guest { data: "reloading", ..Guest::default() }.build()),
+        scratch.with(
+            "c.wasm",
+            Guest {
+                data: "reloading",
+                ..Guest::default()
+            }
+            .build(),
+        ),
         Arc::new(AtomicUsize::new(0)),
     );
     let counter = Arc::clone(&compiled);
@@ -87,16 +135,26 @@ fn state_approvals_and_unchanged_components_survive_a_reload() {
         .on_compile(move |_| _ = counter.fetch_add(1, Ordering::SeqCst))
         .load()
         .unwrap();
-    let (push, read, before) =
-        (call("push", json!({})), call("read", json!({})), (host.revision(), compiled.load(Ordering::SeqCst)));
-    host.store().answer(&ask(&host, &push), &Answer::approve()).unwrap();
+    let (push, read, before) = (
+        call("push", json!({})),
+        call("read", json!({})),
+        (host.revision(), compiled.load(Ordering::SeqCst)),
+    );
+    host.store()
+        .answer(&ask(&host, &push), &Answer::approve())
+        .unwrap();
     assert!(host.evaluate(&read).is_allowed());
 
-    let _scratch = scratch.with("a.cel", format!("// Edited.\n{THREE_CALLS}")).with("c.toml", "fuel = 99_999");
+    let _scratch = scratch
+        .with("a.cel", format!("// Edited.\n{THREE_CALLS}"))
+        .with("c.toml", "fuel = 99_999");
     assert_ne!(host.reload().revision(), before.0);
     assert_eq!(compiled.load(Ordering::SeqCst), before.1);
     assert_eq!(judge(&host, &push), (Verdict::Allow, Cause::Approved));
-    assert_eq!([(); 2].map(|()| host.evaluate(&read).is_allowed()), [true, false]);
+    assert_eq!(
+        [(); 2].map(|()| host.evaluate(&read).is_allowed()),
+        [true, false]
+    );
 }
 
 /// In each revision one of two policies denies, in turn, and both give the revision's number.
@@ -106,7 +164,10 @@ fn threads_never_see_a_mixed_revision_or_an_allow_that_no_revision_gives() {
     let write = |number: usize| {
         for (place, name) in ["a", "b"].into_iter().enumerate() {
             let result = if number % 2 == place { "DENY" } else { "ALLOW" };
-            scratch.write(&format!("policies/{name}.cel"), format!("{{'result': '{result}', 'reason': '{number}'}}"));
+            scratch.write(
+                &format!("policies/{name}.cel"),
+                format!("{{'result': '{result}', 'reason': '{number}'}}"),
+            );
         }
     };
     write(0);
@@ -117,7 +178,10 @@ fn threads_never_see_a_mixed_revision_or_an_allow_that_no_revision_gives() {
             let decision = host.evaluate(&call("t", json!({})));
             assert_eq!(outcome(&decision), (Verdict::Deny, Cause::Policy));
             assert_eq!(decision.steps()[0].reason(), decision.steps()[1].reason());
-            seen.insert((decision.revision().to_owned(), decision.reason().unwrap().to_owned()));
+            seen.insert((
+                decision.revision().to_owned(),
+                decision.reason().unwrap().to_owned(),
+            ));
         }
         seen
     };
@@ -132,27 +196,52 @@ fn threads_never_see_a_mixed_revision_or_an_allow_that_no_revision_gives() {
         });
         let loaded = loaded.count();
         is_over.store(true, Ordering::SeqCst);
-        let seen: HashSet<_> = threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect();
+        let seen: HashSet<_> = threads
+            .into_iter()
+            .flat_map(|thread| thread.join().unwrap())
+            .collect();
         assert_eq!(loaded, 320);
-        assert!(seen.len() > 1 && seen.iter().all(|(_, number)| number == "0" || !number.ends_with(['0', '5'])));
-        assert_eq!(seen.iter().map(|(revision, _)| revision).collect::<HashSet<_>>().len(), seen.len());
+        assert!(
+            seen.len() > 1
+                && seen
+                    .iter()
+                    .all(|(_, number)| number == "0" || !number.ends_with(['0', '5']))
+        );
+        assert_eq!(
+            seen.iter()
+                .map(|(revision, _)| revision)
+                .collect::<HashSet<_>>()
+                .len(),
+            seen.len()
+        );
     });
 }
 
 #[test]
 fn eval_with_watch_says_what_is_in_force() {
     let scratch = policies(&[("a.cel", ALLOW)]);
-    let mut child = command(&scratch, "eval --policies policies --watch").spawn().unwrap();
-    let (mut stdin, mut notes) = (child.stdin.take().unwrap(), BufReader::new(child.stderr.take().unwrap()).lines());
+    let mut child = command(&scratch, "eval --policies policies --watch")
+        .spawn()
+        .unwrap();
+    let (mut stdin, mut notes) = (
+        child.stdin.take().unwrap(),
+        BufReader::new(child.stderr.take().unwrap()).lines(),
+    );
     let mut decisions = BufReader::new(child.stdout.take().unwrap()).lines();
     let mut decide = move || {
         writeln!(stdin, r#"{{"type": "request", "data": "hello"}}"#).unwrap();
         decisions.next().unwrap().unwrap()
     };
     assert_has(&decide(), "ALLOW");
-    for (text, note, result) in [("(", "stays in force", "ALLOW"), (DENY, "is in force", "DENY")] {
+    for (text, note, result) in [
+        ("(", "stays in force", "ALLOW"),
+        (DENY, "is in force", "DENY"),
+    ] {
         scratch.write("policies/a.cel", text);
-        notes.find(|line| line.as_ref().unwrap().contains(note)).unwrap().unwrap();
+        notes
+            .find(|line| line.as_ref().unwrap().contains(note))
+            .unwrap()
+            .unwrap();
         assert_has(&decide(), result);
     }
     drop(decide);

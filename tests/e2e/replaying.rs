@@ -6,9 +6,14 @@ use crate::support::*;
 
 fn rules(rules: &[(&str, &str)]) -> String {
     let rule = |(name, result): &(&str, &str)| {
-        format!("[[rules]]\nname = '{name}'\nwhen = 'event.target == \"{name}\"'\nresult = '{result}'\n")
+        format!(
+            "[[rules]]\nname = '{name}'\nwhen = 'event.target == \"{name}\"'\nresult = '{result}'\n"
+        )
     };
-    format!("on = ['tool_call']\n{}", rules.iter().map(rule).collect::<String>())
+    format!(
+        "on = ['tool_call']\n{}",
+        rules.iter().map(rule).collect::<String>()
+    )
 }
 
 fn run(scratch: &Scratch, words: &str) -> Ran {
@@ -18,7 +23,12 @@ fn run(scratch: &Scratch, words: &str) -> Ran {
 /// Records a call of each tool, and returns the decisions.
 fn record(scratch: &Scratch, calls: &[(&str, Value)]) -> Vec<Value> {
     let event = |(name, arguments): &(&str, Value)| json!({"type": "tool_call", "data": {"name": name, "arguments": arguments}, "context": {"session": "s1"}});
-    callward(scratch, "eval --store store.db", calls.iter().map(event).collect::<Value>().to_string()).lines()
+    callward(
+        scratch,
+        "eval --store store.db",
+        calls.iter().map(event).collect::<Value>().to_string(),
+    )
+    .lines()
 }
 
 #[test]
@@ -26,18 +36,35 @@ fn replay_shows_only_what_would_change_and_changes_nothing() {
     let scratch = policies(&[("a.toml", &rules(&[("push", "ask"), ("erase", "deny")]))]);
     scratch.write("draft/a.toml", rules(&[("push", "ask"), ("send", "deny")]));
     let asked = record(&scratch, &[("push", json!({}))]);
-    run(&scratch, &format!("approvals approve {}", asked[0]["approval"]["id"].as_str().unwrap()));
+    run(
+        &scratch,
+        &format!(
+            "approvals approve {}",
+            asked[0]["approval"]["id"].as_str().unwrap()
+        ),
+    );
     let calls = [
         ("push", json!({})),
         ("erase", json!({})),
         ("send", json!({"token": TOKEN})),
         ("send", json!({"text": "x ".repeat(9000)})),
     ];
-    let ids: Vec<_> = record(&scratch, &calls).iter().map(|decision| decision["id"].clone()).collect();
+    let ids: Vec<_> = record(&scratch, &calls)
+        .iter()
+        .map(|decision| decision["id"].clone())
+        .collect();
     let export = run(&scratch, "log").stdout;
 
     let lines = run(&scratch, "replay --policies draft").lines();
-    let brief = |line: &Value| json!([line["id"], line["rule"], line["from"], line["to"], line["why"]]);
+    let brief = |line: &Value| {
+        json!([
+            line["id"],
+            line["rule"],
+            line["from"],
+            line["to"],
+            line["why"]
+        ])
+    };
     let expected = json!([
         [ids[1], "a:erase", "DENY", "ALLOW", null],
         [ids[2], "a:send", "ALLOW", "DENY", null],
@@ -45,8 +72,14 @@ fn replay_shows_only_what_would_change_and_changes_nothing() {
         [ids[3], null, null, null, ["cut"]],
     ]);
     assert_eq!(lines.iter().map(brief).collect::<Value>(), expected);
-    assert_eq!(callward(&scratch, "replay --policies draft -", &export).lines(), lines);
-    assert_has(&run(&scratch, "replay --policies draft --text").stdout, "2 of 4 decisions would change.");
+    assert_eq!(
+        callward(&scratch, "replay --policies draft -", &export).lines(),
+        lines
+    );
+    assert_has(
+        &run(&scratch, "replay --policies draft --text").stdout,
+        "2 of 4 decisions would change.",
+    );
     assert_eq!(run(&scratch, "log").stdout, export);
 }
 
@@ -56,30 +89,61 @@ fn replay_gives_a_policy_its_recorded_state_and_lets_a_new_one_count() {
     scratch.write("tighter/a.cel", THREE_CALLS.replace(">= 3", ">= 2"));
     scratch.write("renamed/b.cel", THREE_CALLS);
     let ids = record(&scratch, &[(); 4].map(|()| ("t", json!({}))));
-    assert_eq!(run(&scratch, "replay --policies tighter").column("id"), [ids[2]["id"].as_str().unwrap()]);
-    assert!(run(&scratch, "replay --policies renamed").lines().is_empty());
+    assert_eq!(
+        run(&scratch, "replay --policies tighter").column("id"),
+        [ids[2]["id"].as_str().unwrap()]
+    );
+    assert!(
+        run(&scratch, "replay --policies renamed")
+            .lines()
+            .is_empty()
+    );
     assert!(run(&scratch, "replay --result deny").lines().is_empty());
 }
 
 #[test]
 fn a_record_is_explained_and_becomes_a_scenario_that_passes() {
     let scratch = policies(&[("a.cel", THREE_CALLS)]);
-    let denied = record(&scratch, &[(); 4].map(|()| ("t", json!({"text": "it's\n\u{1b}", "none": null})))).remove(3);
+    let denied = record(
+        &scratch,
+        &[(); 4].map(|()| ("t", json!({"text": "it's\n\u{1b}", "none": null}))),
+    )
+    .remove(3);
     let id = denied["id"].as_str().unwrap();
     let shown = run(&scratch, &format!("log show {id} --text")).stdout;
-    ["DENY  tool_call t", "a  DENY", "fuel", "\"n\": 3"].iter().for_each(|part| assert_has(&shown, part));
-    scratch.write("policies/a.test.toml", run(&scratch, &format!("log scenario {id}")).stdout);
+    ["DENY  tool_call t", "a  DENY", "fuel", "\"n\": 3"]
+        .iter()
+        .for_each(|part| assert_has(&shown, part));
+    scratch.write(
+        "policies/a.test.toml",
+        run(&scratch, &format!("log scenario {id}")).stdout,
+    );
     callward(&scratch, "test", "").ok();
-    assert_eq!(callward(&scratch.with("a.cel", ALLOW), "test", "").status, 1);
+    assert_eq!(
+        callward(&scratch.with("a.cel", ALLOW), "test", "").status,
+        1
+    );
 }
 
 #[test]
 fn stats_count_what_monitors_would_have_done_and_what_people_always_approve() {
     let monitor = format!("mode = 'monitor'\n{}", rules(&[("read", "deny")]));
-    let scratch = policies(&[("a.toml", &rules(&[("push", "ask"), ("send", "ask")])), ("m.toml", &monitor)]);
-    let decisions = record(&scratch, &["push", "send", "read", "read"].map(|name| (name, json!({}))));
+    let scratch = policies(&[
+        ("a.toml", &rules(&[("push", "ask"), ("send", "ask")])),
+        ("m.toml", &monitor),
+    ]);
+    let decisions = record(
+        &scratch,
+        &["push", "send", "read", "read"].map(|name| (name, json!({}))),
+    );
     for (place, verb) in [(0, "approve"), (1, "approve"), (1, "reject")] {
-        run(&scratch, &format!("approvals {verb} {}", decisions[place]["approval"]["id"].as_str().unwrap()));
+        run(
+            &scratch,
+            &format!(
+                "approvals {verb} {}",
+                decisions[place]["approval"]["id"].as_str().unwrap()
+            ),
+        );
     }
     let expected = json!({
         "decisions": 4, "results": {"ALLOW": 2, "ASK": 2}, "causes": {"default": 2, "policy": 2},
@@ -93,13 +157,26 @@ fn stats_count_what_monitors_would_have_done_and_what_people_always_approve() {
 
 #[test]
 fn policies_are_listed_in_order_with_their_limits() {
-    let scratch = policies(&[("b.cel", ALLOW), ("a/z.cel", ALLOW), ("b.toml", "tools = ['x*']\nfuel = 5000")]);
+    let scratch = policies(&[
+        ("b.cel", ALLOW),
+        ("a/z.cel", ALLOW),
+        ("b.toml", "tools = ['x*']\nfuel = 5000"),
+    ]);
     let lines = callward(&scratch, "policies", "").lines();
-    let brief =
-        |line: &Value| json!([line["name"], line["phases"].as_array().unwrap().len(), line["tools"], line["fuel"]]);
+    let brief = |line: &Value| {
+        json!([
+            line["name"],
+            line["phases"].as_array().unwrap().len(),
+            line["tools"],
+            line["fuel"]
+        ])
+    };
     assert_eq!(
         lines.iter().map(brief).collect::<Value>(),
         json!([["a/z", 6, null, 250_000_000], ["b", 2, ["x*"], 5000]])
     );
-    assert_has(&callward(&scratch, "policies --text", "").stdout, lines[1]["digest"].as_str().unwrap());
+    assert_has(
+        &callward(&scratch, "policies --text", "").stdout,
+        lines[1]["digest"].as_str().unwrap(),
+    );
 }

@@ -5,13 +5,20 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const MASKING: &str =
-    "builtin = 'secrets'\n[config]\naction = 'mask'\npersonal = ['card', 'national_id', 'email', 'phone']";
+const MASKING: &str = "builtin = 'secrets'\n[config]\naction = 'mask'\npersonal = ['card', 'national_id', 'email', 'phone']";
 
 fn masked(result: Value) -> Value {
-    let decision = host(&[("s.toml", MASKING)]).evaluate(&call("t", json!({})).result(result.clone(), false));
-    assert_eq!(outcome(&decision), (Verdict::Allow, Cause::Default), "{:?}", decision.reason());
-    decision.data().map_or(result, |data| data["result"].clone())
+    let decision =
+        host(&[("s.toml", MASKING)]).evaluate(&call("t", json!({})).result(result.clone(), false));
+    assert_eq!(
+        outcome(&decision),
+        (Verdict::Allow, Cause::Default),
+        "{:?}",
+        decision.reason()
+    );
+    decision
+        .data()
+        .map_or(result, |data| data["result"].clone())
 }
 
 #[test]
@@ -23,19 +30,26 @@ fn all_of_the_largest_result_is_scanned_within_the_default_limits() {
     let row = json!({"id": 123456, "name": "a plain row", "tags": ["a", "b"]});
     let mut rows = vec![row.clone(); MAX_EVENT_BYTES / (row.to_string().len() + 8)];
     rows.push(json!(TOKEN));
-    assert_eq!(masked(json!(rows)).as_array().unwrap().last().unwrap(), "[masked]");
+    assert_eq!(
+        masked(json!(rows)).as_array().unwrap().last().unwrap(),
+        "[masked]"
+    );
 }
 
 #[test]
 fn secrets_are_found_inside_json_text_and_by_their_keys() {
     let escaped = format!(r#"{{"note": "line\n{}"}}"#, TOKEN.replace('_', r"\u005f"));
     assert_eq!(masked(json!(escaped)), r#"{"note": "line\n[masked]"}"#);
-    assert_eq!(masked(json!({"db": {"password": "plain words"}})), json!({"db": {"password": "[masked]"}}));
+    assert_eq!(
+        masked(json!({"db": {"password": "plain words"}})),
+        json!({"db": {"password": "[masked]"}})
+    );
 }
 
 #[test]
 fn ids_and_hashes_are_left_alone() {
-    let result =
-        json!("123e4567-e89b-12d3-a456-426614174000 da39a3ee5e6b4b0d3255bfef95601890afd80709 4111111111111112");
+    let result = json!(
+        "123e4567-e89b-12d3-a456-426614174000 da39a3ee5e6b4b0d3255bfef95601890afd80709 4111111111111112"
+    );
     assert_eq!(masked(result.clone()), result);
 }

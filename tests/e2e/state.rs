@@ -14,7 +14,12 @@ fn counter(result: &str) -> String {
 }
 
 fn counts(host: &Host, event: &Event) -> Vec<String> {
-    host.dry_run(event).decision.steps().iter().filter_map(|step| step.reason().map(str::to_owned)).collect()
+    host.dry_run(event)
+        .decision
+        .steps()
+        .iter()
+        .filter_map(|step| step.reason().map(str::to_owned))
+        .collect()
 }
 
 #[test]
@@ -38,7 +43,9 @@ fn updates_commit_by_the_final_result() {
 fn an_approved_call_counts_once() {
     let (host, event) = (host(&[("a.cel", &counter("ASK"))]), call("t", json!({})));
     ask(&host, &event);
-    host.store().answer(&ask(&host, &event), &Answer::approve()).unwrap();
+    host.store()
+        .answer(&ask(&host, &event), &Answer::approve())
+        .unwrap();
     assert!(host.evaluate(&event).is_allowed());
     assert_eq!(counts(&host, &event), ["1"]);
 }
@@ -46,9 +53,19 @@ fn an_approved_call_counts_once() {
 #[test]
 fn state_belongs_to_a_session_an_actor_or_everyone() {
     let counter = counter("ALLOW");
-    let scopes = [("b.toml", "state = 'actor'"), ("c.toml", "state = 'global'")];
-    let host = host(&[("a.cel", &counter), ("b.cel", &counter), ("c.cel", &counter), scopes[0], scopes[1]]);
-    let event = |session, actor| Event::request(&Turn::interactive(session).with_actor(actor), "hello");
+    let scopes = [
+        ("b.toml", "state = 'actor'"),
+        ("c.toml", "state = 'global'"),
+    ];
+    let host = host(&[
+        ("a.cel", &counter),
+        ("b.cel", &counter),
+        ("c.cel", &counter),
+        scopes[0],
+        scopes[1],
+    ]);
+    let event =
+        |session, actor| Event::request(&Turn::interactive(session).with_actor(actor), "hello");
     drop(host.evaluate(&event("s1", "one")));
     assert_eq!(counts(&host, &event("s2", "one")), ["0", "1", "1"]);
     assert_eq!(counts(&host, &event("s3", "two")), ["0", "0", "1"]);
@@ -56,11 +73,20 @@ fn state_belongs_to_a_session_an_actor_or_everyone() {
 
 #[test]
 fn a_stored_label_reaches_other_policies_and_overrides_the_callers() {
-    let marks = "event.target == 'read' ? {'result': 'ABSTAIN', 'set_labels': {'taint': 'yes'}} : {}";
-    let host = host(&[("a.cel", marks), ("b.cel", &format!("event.context.labels.taint == 'yes' ? {DENY} : {{}}"))]);
+    let marks =
+        "event.target == 'read' ? {'result': 'ABSTAIN', 'set_labels': {'taint': 'yes'}} : {}";
+    let host = host(&[
+        ("a.cel", marks),
+        (
+            "b.cel",
+            &format!("event.context.labels.taint == 'yes' ? {DENY} : {{}}"),
+        ),
+    ]);
     let turn = turn().with("labels", json!({"taint": "no"}));
-    let allowed =
-        ["send", "read", "send"].map(|name| host.evaluate(&Event::tool_call(&turn, name, json!({}))).is_allowed());
+    let allowed = ["send", "read", "send"].map(|name| {
+        host.evaluate(&Event::tool_call(&turn, name, json!({})))
+            .is_allowed()
+    });
     assert_eq!(allowed, [true, true, false]);
 }
 
@@ -74,24 +100,37 @@ fn an_update_that_does_not_fit_or_passes_the_quota_is_a_policy_error() {
             ),
         )])
     };
-    let (appending, event) = (update("append"), Event::request(&turn(), &"x".repeat(100_000)));
+    let (appending, event) = (
+        update("append"),
+        Event::request(&turn(), &"x".repeat(100_000)),
+    );
     assert_eq!(
         [(); 3].map(|()| appending.evaluate(&event).cause()),
         [Cause::Default, Cause::Default, Cause::PolicyError]
     );
-    assert_eq!(judge(&update("increment"), &event), (Verdict::Deny, Cause::PolicyError));
+    assert_eq!(
+        judge(&update("increment"), &event),
+        (Verdict::Deny, Cause::PolicyError)
+    );
 }
 
 #[test]
 fn a_dry_run_takes_state_returns_updates_and_commits_nothing() {
-    let (host, event, mut state) = (host(&[("a.cel", THREE_CALLS)]), call("t", json!({})), State::default());
+    let (host, event, mut state) = (
+        host(&[("a.cel", THREE_CALLS)]),
+        call("t", json!({})),
+        State::default(),
+    );
     let allowed = [(); 4].map(|()| {
         let run = host.dry_run_with(&event, &state);
         state = state.clone().updated(&run.updates).unwrap();
         run.decision.is_allowed()
     });
     assert_eq!(allowed, [true, true, true, false]);
-    assert_eq!(json!(state), json!({"policies": {"a": {"n": 3}}, "labels": {}}));
+    assert_eq!(
+        json!(state),
+        json!({"policies": {"a": {"n": 3}}, "labels": {}})
+    );
     assert!(records(host.store(), "decision").is_empty());
     assert!(host.evaluate(&event).is_allowed());
 }
@@ -100,11 +139,25 @@ fn a_dry_run_takes_state_returns_updates_and_commits_nothing() {
 fn a_full_store_in_memory_drops_records_and_refuses_new_state_but_forgets_none() {
     let store = Store::memory_with_capacity(20_000);
     let host = policies(&[("a.cel", THREE_CALLS)]).host_on(&store);
-    let in_session =
-        |number: i32| host.evaluate(&Event::tool_call(&Turn::interactive(&number.to_string()), "t", json!({})));
-    assert!([0, 0, 0].into_iter().all(|number| in_session(number).is_allowed()));
-    let full = (1..1000).find(|&number| in_session(number).cause() == Cause::StoreUnavailable).unwrap();
-    assert_eq!(records(&store, "decision").pop().unwrap().cause(), Some(Cause::StoreUnavailable));
+    let in_session = |number: i32| {
+        host.evaluate(&Event::tool_call(
+            &Turn::interactive(&number.to_string()),
+            "t",
+            json!({}),
+        ))
+    };
+    assert!(
+        [0, 0, 0]
+            .into_iter()
+            .all(|number| in_session(number).is_allowed())
+    );
+    let full = (1..1000)
+        .find(|&number| in_session(number).cause() == Cause::StoreUnavailable)
+        .unwrap();
+    assert_eq!(
+        records(&store, "decision").pop().unwrap().cause(),
+        Some(Cause::StoreUnavailable)
+    );
     assert_eq!(outcome(&in_session(0)), (Verdict::Deny, Cause::Policy));
     assert!(records(&store, "decision").len() < full as usize);
     store.end_session("1").unwrap();
@@ -115,10 +168,21 @@ fn a_full_store_in_memory_drops_records_and_refuses_new_state_but_forgets_none()
 #[test]
 fn updates_that_fit_alone_and_not_together_deny_and_none_commits() {
     let labels = |name| format!("{{'result': 'ALLOW', 'set_labels': {{'{name}': event.data}}}}");
-    let host = host(&[("a.cel", &counter("ALLOW")), ("b.cel", &labels("b")), ("c.cel", &labels("c"))]);
-    assert_eq!(judge(&host, &Event::request(&turn(), &"x".repeat(10_000))), (Verdict::Deny, Cause::PolicyError));
+    let host = host(&[
+        ("a.cel", &counter("ALLOW")),
+        ("b.cel", &labels("b")),
+        ("c.cel", &labels("c")),
+    ]);
+    assert_eq!(
+        judge(&host, &Event::request(&turn(), &"x".repeat(10_000))),
+        (Verdict::Deny, Cause::PolicyError)
+    );
     assert_eq!(counts(&host, &Event::request(&turn(), "")), ["0"]);
-    assert_eq!(host.evaluate(&Event::request(&turn(), &"x".repeat(20_000))).policy(), Some("b"));
+    assert_eq!(
+        host.evaluate(&Event::request(&turn(), &"x".repeat(20_000)))
+            .policy(),
+        Some("b")
+    );
 }
 
 #[test]
@@ -137,12 +201,19 @@ fn a_flag_that_a_result_sets_is_kept_when_its_other_updates_do_not_fit() {
             {'key': 'tainted', 'action': 'set', 'value': true}]}";
     for filling in [0, (256 << 10) - 3] {
         let host = host(&[("a.cel", taints)]);
-        assert!(host.evaluate(&call("fill", json!({})).result(json!("x".repeat(filling)), false)).is_allowed());
+        assert!(
+            host.evaluate(&call("fill", json!({})).result(json!("x".repeat(filling)), false))
+                .is_allowed()
+        );
         assert!(host.evaluate(&call("send", json!({}))).is_allowed());
-        let result = host.evaluate(&call("read", json!({})).result(json!("x".repeat(300_000)), false));
+        let result =
+            host.evaluate(&call("read", json!({})).result(json!("x".repeat(300_000)), false));
         assert_eq!(outcome(&result), (Verdict::Deny, Cause::PolicyError));
         assert_has(result.reason().unwrap(), "start a new session");
-        assert_eq!(judge(&host, &call("send", json!({}))), (Verdict::Deny, Cause::Policy));
+        assert_eq!(
+            judge(&host, &call("send", json!({}))),
+            (Verdict::Deny, Cause::Policy)
+        );
     }
 }
 
@@ -158,7 +229,13 @@ fn questions_that_nobody_answered_do_not_keep_a_store_full() {
     let clock = StillClock::default();
     let store = Store::memory_with_capacity(1 << 20).with_clock(clock.clone());
     let host = policies(&[("a.cel", ASK), ("callward.toml", "ask_timeout = '1s'")]).host_on(&store);
-    let large = |number: i32| host.evaluate(&call("t", json!({"n": number, "text": "x".repeat(100_000)}))).cause();
+    let large = |number: i32| {
+        host.evaluate(&call(
+            "t",
+            json!({"n": number, "text": "x".repeat(100_000)}),
+        ))
+        .cause()
+    };
     let causes: Vec<_> = (0..20).map(large).collect();
     assert_eq!(causes.last(), Some(&Cause::StoreUnavailable));
     clock.advance(2);
@@ -168,15 +245,21 @@ fn questions_that_nobody_answered_do_not_keep_a_store_full() {
 #[test]
 fn failing_open_on_a_full_quota_keeps_the_verdict_and_the_replacement() {
     let decide = |verdict: &str| {
-        let keep = "'state_updates': [{'key': 'seen', 'action': 'append', 'value': event.data.result}]";
+        let keep =
+            "'state_updates': [{'key': 'seen', 'action': 'append', 'value': event.data.result}]";
         let settings = "fail_open = ['tool_result']\nrewrite = true";
-        let host = host(&[("a.cel", &format!("{{{verdict}, {keep}}}")), ("a.toml", settings)]);
-        let result =
-            json!({"type": "tool_result", "data": {"result": "x".repeat(300_000)}, "context": {"session": "s"}});
+        let host = host(&[
+            ("a.cel", &format!("{{{verdict}, {keep}}}")),
+            ("a.toml", settings),
+        ]);
+        let result = json!({"type": "tool_result", "data": {"result": "x".repeat(300_000)}, "context": {"session": "s"}});
         host.evaluate(&Event::from_json(result.to_string().as_bytes()))
     };
     assert_eq!(decide("'result': 'DENY'").result(), Verdict::Deny);
     assert_eq!(decide("'result': 'ASK'").result(), Verdict::Ask);
     let redacted = decide("'result': 'ALLOW', 'data': {'result': 'gone'}");
-    assert_eq!((redacted.result(), redacted.data()), (Verdict::Allow, Some(&json!({"result": "gone"}))));
+    assert_eq!(
+        (redacted.result(), redacted.data()),
+        (Verdict::Allow, Some(&json!({"result": "gone"})))
+    );
 }

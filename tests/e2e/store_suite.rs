@@ -4,7 +4,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Barrier};
 use std::time::{Duration, Instant, SystemTime};
 
-use callward::{Answer, ApprovalStatus, Cause, Clock, Event, Host, RecordFilter, Remember, Store, Turn, Verdict};
+use callward::{
+    Answer, ApprovalStatus, Cause, Clock, Event, Host, RecordFilter, Remember, Store, Turn, Verdict,
+};
 use serde_json::json;
 
 use crate::support::*;
@@ -41,9 +43,13 @@ fn race(scratch: &Scratch, open: Open, event: &Event) -> Vec<Cause> {
     let hosts: Vec<Host> = (0..3).map(|_| scratch.host_on(&open())).collect();
     let together = &Barrier::new(12);
     std::thread::scope(|scope| {
-        let racer = |host| scope.spawn(move || (together.wait(), Host::evaluate(host, event).cause()).1);
+        let racer =
+            |host| scope.spawn(move || (together.wait(), Host::evaluate(host, event).cause()).1);
         let threads: Vec<_> = hosts.iter().cycle().take(12).map(racer).collect();
-        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap())
+            .collect()
     })
 }
 
@@ -52,36 +58,74 @@ fn count(causes: &[Cause], wanted: Cause) -> usize {
 }
 
 pub(crate) fn a_budget_is_spent_exactly(open: Open) {
-    let causes = race(&policies(&[("a.cel", THREE_CALLS)]), open, &call("t", json!({})));
-    assert_eq!((count(&causes, Cause::Default), count(&causes, Cause::Policy)), (3, 9));
+    let causes = race(
+        &policies(&[("a.cel", THREE_CALLS)]),
+        open,
+        &call("t", json!({})),
+    );
+    assert_eq!(
+        (
+            count(&causes, Cause::Default),
+            count(&causes, Cause::Policy)
+        ),
+        (3, 9)
+    );
     assert_eq!(records(&open(), "decision").len(), 12);
 }
 
 pub(crate) fn an_approval_is_used_exactly_once(open: Open) {
     let (scratch, event) = (policies(&[("a.cel", ASK)]), call("t", json!({})));
     race(&scratch, open, &event);
-    let [approval] = &open().approvals().unwrap()[..] else { panic!("not one approval") };
+    let [approval] = &open().approvals().unwrap()[..] else {
+        panic!("not one approval")
+    };
     open().answer(approval.id(), &Answer::approve()).unwrap();
     let causes = race(&scratch, open, &event);
-    assert_eq!((count(&causes, Cause::Approved), count(&causes, Cause::Policy)), (1, 11));
+    assert_eq!(
+        (
+            count(&causes, Cause::Approved),
+            count(&causes, Cause::Policy)
+        ),
+        (1, 11)
+    );
 }
 
 pub(crate) fn ending_or_expiring_a_session_forgets_only_that_session(open: Open) {
     let clock = StillClock::default();
     let store = open().with_clock(clock.clone());
-    let host = policies(&[("a.cel", THREE_CALLS), ("b.cel", ASK), ("b.toml", "on = ['request']")]).host_on(&store);
-    let allowed = |session| host.evaluate(&Event::tool_call(&Turn::interactive(session), "t", json!({}))).is_allowed();
+    let host = policies(&[
+        ("a.cel", THREE_CALLS),
+        ("b.cel", ASK),
+        ("b.toml", "on = ['request']"),
+    ])
+    .host_on(&store);
+    let allowed = |session| {
+        host.evaluate(&Event::tool_call(
+            &Turn::interactive(session),
+            "t",
+            json!({}),
+        ))
+        .is_allowed()
+    };
     for session in ["ended", "idle", "busy"] {
         assert_eq!([session; 4].map(allowed), [true, true, true, false]);
         let id = ask(&host, &Event::request(&Turn::interactive(session), "hello"));
-        store.answer(&id, &Answer::reject().remember(Remember::Arguments)).unwrap();
+        store
+            .answer(&id, &Answer::reject().remember(Remember::Arguments))
+            .unwrap();
     }
     store.end_session("ended").unwrap();
     clock.advance(100);
     assert!(!allowed("busy"));
     assert_eq!(store.expire_sessions(Duration::from_secs(50)).unwrap(), 1);
     assert_eq!(["ended", "idle", "busy"].map(allowed), [true, true, false]);
-    assert_eq!((store.approvals().unwrap().len(), store.remembered().unwrap().len()), (1, 1));
+    assert_eq!(
+        (
+            store.approvals().unwrap().len(),
+            store.remembered().unwrap().len()
+        ),
+        (1, 1)
+    );
 }
 
 pub(crate) fn records_are_filtered_paged_and_pruned(open: Open) {
@@ -90,7 +134,13 @@ pub(crate) fn records_are_filtered_paged_and_pruned(open: Open) {
     let host = policies(&[("a.cel", DENY), ("a.toml", "tools = ['/rm']")]).host_on(&store);
     let ids = [("s1", "ls"), ("s2", "rm"), ("s1", "mcp__fs__rm")].map(|(session, name)| {
         clock.advance(10);
-        host.evaluate(&Event::tool_call(&Turn::interactive(session), name, json!({}))).id().to_owned()
+        host.evaluate(&Event::tool_call(
+            &Turn::interactive(session),
+            name,
+            json!({}),
+        ))
+        .id()
+        .to_owned()
     });
     let (all, second) = (RecordFilter::default, clock.now() - Duration::from_secs(10));
     let found = |filter: RecordFilter| -> Vec<usize> {
@@ -103,30 +153,72 @@ pub(crate) fn records_are_filtered_paged_and_pruned(open: Open) {
     };
     assert_eq!(found(all().session("s1")), [0, 2]);
     assert_eq!(
-        [found(all().tool("rm")), found(all().tool("fs/rm")), found(all().tool("/rm"))],
+        [
+            found(all().tool("rm")),
+            found(all().tool("fs/rm")),
+            found(all().tool("/rm"))
+        ],
         [vec![1, 2], vec![2], vec![1]]
     );
     assert_eq!(
-        [found(all().result(Verdict::Deny)), found(all().cause(Cause::Policy)), found(all().id(&ids[1]))],
+        [
+            found(all().result(Verdict::Deny)),
+            found(all().cause(Cause::Policy)),
+            found(all().id(&ids[1]))
+        ],
         [[1]; 3]
     );
-    assert_eq!([found(all().since(second)), found(all().until(second))], [vec![1, 2], vec![0]]);
-    assert_eq!([found(all().first(2)), found(all().last(2))], [[0, 1], [1, 2]]);
-    assert_eq!(found(all().after(store.records(&all()).unwrap()[0].sequence())), [1, 2]);
+    assert_eq!(
+        [found(all().since(second)), found(all().until(second))],
+        [vec![1, 2], vec![0]]
+    );
+    assert_eq!(
+        [found(all().first(2)), found(all().last(2))],
+        [[0, 1], [1, 2]]
+    );
+    assert_eq!(
+        found(all().after(store.records(&all()).unwrap()[0].sequence())),
+        [1, 2]
+    );
     assert_eq!(store.prune_records(second).unwrap(), 1);
     assert_eq!(found(all()), [1, 2]);
 }
 
 pub(crate) fn odd_names_stay_text(open: Open) {
     let host = policies(&[("a.cel", THREE_CALLS)]).host_on(&open());
-    let long = (0..2000).map(|n| (n * 7919 % 10007).to_string()).collect::<String>();
-    for session in ["'; DROP TABLE entries; --", "a", "a\0b", "a\\0b", "%", "é", &long] {
-        let event = Event::tool_call(&Turn::interactive(session), session, json!({"text": session}));
+    let long = (0..2000)
+        .map(|n| (n * 7919 % 10007).to_string())
+        .collect::<String>();
+    for session in [
+        "'; DROP TABLE entries; --",
+        "a",
+        "a\0b",
+        "a\\0b",
+        "%",
+        "é",
+        &long,
+    ] {
+        let event = Event::tool_call(
+            &Turn::interactive(session),
+            session,
+            json!({"text": session}),
+        );
         assert_eq!(
             [(); 4].map(|()| host.evaluate(&event).cause()),
-            [Cause::Default, Cause::Default, Cause::Default, Cause::Policy]
+            [
+                Cause::Default,
+                Cause::Default,
+                Cause::Default,
+                Cause::Policy
+            ]
         );
-        assert_eq!(open().records(&RecordFilter::default().session(session)).unwrap().len(), 4);
+        assert_eq!(
+            open()
+                .records(&RecordFilter::default().session(session))
+                .unwrap()
+                .len(),
+            4
+        );
     }
 }
 
@@ -145,7 +237,10 @@ impl Clock for Rival {
     /// Only a policy that spins has the clock read this often.
     fn monotonic(&self) -> Instant {
         if self.readings.fetch_add(1, Ordering::SeqCst) == 100 {
-            self.has_spent.store(self.host.evaluate(&call("t", json!({}))).is_allowed(), Ordering::SeqCst);
+            self.has_spent.store(
+                self.host.evaluate(&call("t", json!({}))).is_allowed(),
+                Ordering::SeqCst,
+            );
         }
         Instant::now()
     }
@@ -157,10 +252,20 @@ pub(crate) fn a_decision_that_loses_a_conflict_is_made_again(open: Open) {
     assert!(rival.evaluate(&event).is_allowed() && rival.evaluate(&event).is_allowed());
 
     let has_spent = Arc::<AtomicBool>::default();
-    let clock = Rival { host: rival, readings: 0.into(), has_spent: has_spent.clone() };
+    let clock = Rival {
+        host: rival,
+        readings: 0.into(),
+        has_spent: has_spent.clone(),
+    };
     let spins = "mode = 'monitor'\nfuel = 50_000_000\ntimeout = '1h'";
-    let scratch = policies(&[("a.cel", THREE_CALLS), ("b.toml", spins), ("callward.toml", "timeout = '1h'")]);
-    let host = scratch.with("b.wasm", Guest::evaluating("(loop (br 0))")).host_on(&open().with_clock(clock));
+    let scratch = policies(&[
+        ("a.cel", THREE_CALLS),
+        ("b.toml", spins),
+        ("callward.toml", "timeout = '1h'"),
+    ]);
+    let host = scratch
+        .with("b.wasm", Guest::evaluating("(loop (br 0))"))
+        .host_on(&open().with_clock(clock));
     assert_eq!(judge(&host, &event), (Verdict::Deny, Cause::Policy));
     assert!(has_spent.load(Ordering::SeqCst));
     assert_eq!(records(&open(), "decision").len(), 4);
@@ -180,18 +285,45 @@ pub(crate) fn what_has_expired_goes_by_itself(open: Open) {
         ["soon", "late", "refused", "remembered", "held"].map(|name| call(name, json!({})));
     let ids = [&soon, &late, &refused, &remembered].map(|event| ask(&host, event));
     store.answer(&ids[2], &Answer::reject()).unwrap();
-    store.answer(&ids[3], &Answer::approve().remember(Remember::Tool).lasting(Duration::from_secs(5))).unwrap();
-    assert_eq!(host.with_runtime_asking().evaluate(&held).result(), Verdict::Ask);
+    store
+        .answer(
+            &ids[3],
+            &Answer::approve()
+                .remember(Remember::Tool)
+                .lasting(Duration::from_secs(5)),
+        )
+        .unwrap();
+    assert_eq!(
+        host.with_runtime_asking().evaluate(&held).result(),
+        Verdict::Ask
+    );
     let pass = |seconds| {
         clock.advance(seconds);
-        assert!(host.evaluate(&Event::request(&Turn::interactive("other"), "hello")).is_allowed());
+        assert!(
+            host.evaluate(&Event::request(&Turn::interactive("other"), "hello"))
+                .is_allowed()
+        );
     };
 
     pass(11);
-    assert_eq!(store.approvals().unwrap().iter().map(|approval| approval.id()).collect::<Vec<_>>(), [&ids[2]]);
+    assert_eq!(
+        store
+            .approvals()
+            .unwrap()
+            .iter()
+            .map(|approval| approval.id())
+            .collect::<Vec<_>>(),
+        [&ids[2]]
+    );
     let stub = store.approval(&ids[0]).unwrap().unwrap();
-    assert_eq!((stub.status(), stub.data()), (ApprovalStatus::Expired, &json!(null)));
-    assert_eq!([(); 2].map(|()| host.evaluate(&soon).cause()), [Cause::ApprovalExpired, Cause::Policy]);
+    assert_eq!(
+        (stub.status(), stub.data()),
+        (ApprovalStatus::Expired, &json!(null))
+    );
+    assert_eq!(
+        [(); 2].map(|()| host.evaluate(&soon).cause()),
+        [Cause::ApprovalExpired, Cause::Policy]
+    );
 
     pass(2 * 24 * 3600);
     assert_eq!(store.approval(&ids[1]).unwrap(), None);
@@ -214,12 +346,19 @@ pub(crate) fn retention_prunes_only_its_own_namespace(open: Open) {
     assert_eq!(records(&store, "decision").len(), 3);
     clock.advance(2 * 24 * 3600);
     let left = [kept, recent, decide(&keeping), decide(&brief)];
-    assert_eq!(records(&store, "decision").iter().map(|record| record.id()).collect::<Vec<_>>(), left);
+    assert_eq!(
+        records(&store, "decision")
+            .iter()
+            .map(|record| record.id())
+            .collect::<Vec<_>>(),
+        left
+    );
 }
 
 pub(crate) fn namespaces_share_no_state_label_or_answer(open: Open) {
-    let marks =
-        format!("has(event.context.labels.seen) ? {DENY} : {{'result': 'ABSTAIN', 'set_labels': {{'seen': 'yes'}}}}");
+    let marks = format!(
+        "has(event.context.labels.seen) ? {DENY} : {{'result': 'ABSTAIN', 'set_labels': {{'seen': 'yes'}}}}"
+    );
     let files = [
         ("count.cel", THREE_CALLS),
         ("count.toml", "state = 'global'\ntools = ['count']"),
@@ -229,12 +368,20 @@ pub(crate) fn namespaces_share_no_state_label_or_answer(open: Open) {
         ("pay.toml", "tools = ['pay']"),
     ];
     for settings in ["", "namespace = 'one'", "namespace = 'two'"] {
-        let host = policies(&files).with("callward.toml", settings).host_on(&open());
+        let host = policies(&files)
+            .with("callward.toml", settings)
+            .host_on(&open());
         let allowed = |name| host.evaluate(&call(name, json!({}))).is_allowed();
-        assert_eq!(["count"; 4].map(allowed), [true, true, true, false], "{settings}");
+        assert_eq!(
+            ["count"; 4].map(allowed),
+            [true, true, true, false],
+            "{settings}"
+        );
         assert_eq!(["label"; 2].map(allowed), [true, false], "{settings}");
         let id = ask(&host, &call("pay", json!({})));
-        host.store().answer(&id, &Answer::approve().remember(Remember::Tool)).unwrap();
+        host.store()
+            .answer(&id, &Answer::approve().remember(Remember::Tool))
+            .unwrap();
         assert_eq!(["pay"; 2].map(allowed), [true; 2], "{settings}");
     }
 }

@@ -7,13 +7,19 @@ use crate::support::*;
 
 #[test]
 fn decisions_policies_and_reloads_are_counted() {
-    let (scratch, recorder) =
-        (policies(&[("a.cel", "event.data.arguments.x ? {} : {}")]), PrometheusBuilder::new().build_recorder());
+    let (scratch, recorder) = (
+        policies(&[("a.cel", "event.data.arguments.x ? {} : {}")]),
+        PrometheusBuilder::new().build_recorder(),
+    );
     let host = scratch.host();
     metrics::with_local_recorder(&recorder, || {
         drop(
-            [json!({"x": true}), json!({"x": true}), json!({"from-the-agent": 1})]
-                .map(|arguments| host.evaluate(&call("from-the-agent", arguments))),
+            [
+                json!({"x": true}),
+                json!({"x": true}),
+                json!({"from-the-agent": 1}),
+            ]
+            .map(|arguments| host.evaluate(&call("from-the-agent", arguments))),
         );
         drop(host.dry_run(&call("t", json!({}))));
         scratch.write("policies/a.cel", "(");

@@ -10,8 +10,14 @@ use crate::support::*;
 
 fn version_1() -> Scratch {
     let (fixture, mut scratch) = (repository("tests/fixtures/store-v1/rules"), policies(&[]));
-    for entry in fs::read_dir(fixture.join("policies")).unwrap().map(Result::unwrap) {
-        scratch = scratch.with(entry.file_name().to_str().unwrap(), fs::read(entry.path()).unwrap());
+    for entry in fs::read_dir(fixture.join("policies"))
+        .unwrap()
+        .map(Result::unwrap)
+    {
+        scratch = scratch.with(
+            entry.file_name().to_str().unwrap(),
+            fs::read(entry.path()).unwrap(),
+        );
     }
     scratch.write("store.db", fs::read(fixture.join("store.db")).unwrap());
     scratch
@@ -22,22 +28,40 @@ fn assert_whole(host: &Host) {
     let bash = |command| call("Bash", json!({"command": command}));
     let cause = |command| host.evaluate(&bash(command)).cause();
     assert_eq!(records(host.store(), "answer").len(), 3);
-    assert_eq!([cause("sudo ls; git push origin"), cause("make all; npm publish")], [Cause::Approved, Cause::Rejected]);
     assert_eq!(
-        [cause("make; reboot"), cause("make; reboot"), cause("git push")],
+        [
+            cause("sudo ls; git push origin"),
+            cause("make all; npm publish")
+        ],
+        [Cause::Approved, Cause::Rejected]
+    );
+    assert_eq!(
+        [
+            cause("make; reboot"),
+            cause("make; reboot"),
+            cause("git push")
+        ],
         [Cause::Approved, Cause::Policy, Cause::Policy]
     );
 
     let approvals = host.store().approvals().unwrap();
-    let pending = approvals.iter().find(|approval| approval.data()["arguments"]["command"] == "sudo reboot").unwrap();
+    let pending = approvals
+        .iter()
+        .find(|approval| approval.data()["arguments"]["command"] == "sudo reboot")
+        .unwrap();
     assert_eq!(ask(host, &bash("sudo reboot")), pending.id());
-    host.store().answer(pending.id(), &Answer::approve()).unwrap();
+    host.store()
+        .answer(pending.id(), &Answer::approve())
+        .unwrap();
     assert_eq!(cause("sudo reboot"), Cause::Approved);
 
     // Two calls have been counted, one of them since this one was held.
     let held: Event = call("deploy", json!({"prod": true})).with_call_id("held");
     assert!(host.confirm(&held).unwrap());
-    assert_eq!(host.evaluate(&call("deploy", json!({}))).policy(), Some("limits"));
+    assert_eq!(
+        host.evaluate(&call("deploy", json!({}))).policy(),
+        Some("limits")
+    );
 }
 
 #[test]
@@ -50,9 +74,21 @@ fn answers_counts_and_held_updates_still_hold() {
 fn an_upgrade_that_fails_at_its_last_step_leaves_version_1_and_is_done_the_next_time() {
     let scratch = version_1();
     let database = Connection::open(scratch.path("store.db")).unwrap();
-    database.execute_batch("CREATE TRIGGER t BEFORE INSERT ON meta BEGIN SELECT RAISE(FAIL, 'full'); END").unwrap();
-    assert_has(&Store::open(scratch.path("store.db")).unwrap_err().to_string(), "full");
-    assert_eq!(database.query_row("PRAGMA user_version", [], |row| row.get(0)), Ok(1));
+    database
+        .execute_batch(
+            "CREATE TRIGGER t BEFORE INSERT ON meta BEGIN SELECT RAISE(FAIL, 'full'); END",
+        )
+        .unwrap();
+    assert_has(
+        &Store::open(scratch.path("store.db"))
+            .unwrap_err()
+            .to_string(),
+        "full",
+    );
+    assert_eq!(
+        database.query_row("PRAGMA user_version", [], |row| row.get(0)),
+        Ok(1)
+    );
     database.execute_batch("DROP TRIGGER t").unwrap();
     assert_whole(&scratch.host_on(&scratch.store()));
 }
@@ -67,7 +103,9 @@ fn an_upgrade_that_is_killed_at_any_point_loses_nothing() {
     open().execute(fill, [COPIES]).unwrap();
     // Each is killed a little later than the last, until one gets through.
     for delay in (0..).step_by(3) {
-        let mut upgrading = command(&scratch, "approvals list --store store.db").spawn().unwrap();
+        let mut upgrading = command(&scratch, "approvals list --store store.db")
+            .spawn()
+            .unwrap();
         std::thread::sleep(std::time::Duration::from_millis(delay));
         upgrading.kill().unwrap();
         upgrading.wait().unwrap();
@@ -75,7 +113,14 @@ fn an_upgrade_that_is_killed_at_any_point_loses_nothing() {
             break;
         }
     }
-    assert_eq!(open().query_row("SELECT count(*) FROM records WHERE session = 'x'", [], |row| row.get(0)), Ok(COPIES));
+    assert_eq!(
+        open().query_row(
+            "SELECT count(*) FROM records WHERE session = 'x'",
+            [],
+            |row| row.get(0)
+        ),
+        Ok(COPIES)
+    );
     assert_whole(&scratch.host_on(&scratch.store()));
 }
 
@@ -94,13 +139,21 @@ fn processes_that_start_together_upgrade_once() {
 #[test]
 fn a_no_about_a_long_number_still_holds() {
     let fixture = repository("tests/fixtures/store-v1/long-numbers");
-    let scratch = policies(&[]).with("ask.cel", fs::read(fixture.join("policies/ask.cel")).unwrap());
+    let scratch = policies(&[]).with(
+        "ask.cel",
+        fs::read(fixture.join("policies/ask.cel")).unwrap(),
+    );
     scratch.write("store.db", fs::read(fixture.join("store.db")).unwrap());
     let host = scratch.host_on(&scratch.store());
     let pay = |last: u8| {
-        let data = format!(r#"{{"name": "pay", "arguments": {{"to": 1000000000000000000000000{last}}}}}"#);
-        let event = format!(r#"{{"type": "tool_call", "data": {data}, "context": {{"session": "s"}}}}"#);
+        let data =
+            format!(r#"{{"name": "pay", "arguments": {{"to": 1000000000000000000000000{last}}}}}"#);
+        let event =
+            format!(r#"{{"type": "tool_call", "data": {data}, "context": {{"session": "s"}}}}"#);
         host.evaluate(&Event::from_json(event.as_bytes())).cause()
     };
-    assert_eq!([1, 2, 3].map(pay), [Cause::Rejected, Cause::Rejected, Cause::Approved]);
+    assert_eq!(
+        [1, 2, 3].map(pay),
+        [Cause::Rejected, Cause::Rejected, Cause::Approved]
+    );
 }

@@ -2,7 +2,8 @@
 
 use crate::support::*;
 
-const IGNORES_UNKNOWN: &str = "// No rm.\nevent.facts.commands.exists(c, c.program == 'rm') ? {'result': 'DENY'} : {}";
+const IGNORES_UNKNOWN: &str =
+    "// No rm.\nevent.facts.commands.exists(c, c.program == 'rm') ? {'result': 'DENY'} : {}";
 
 #[test]
 fn a_cel_policy_that_reads_the_facts_and_never_unknown_gets_a_warning() {
@@ -20,11 +21,13 @@ fn a_cel_policy_that_reads_the_facts_and_never_unknown_gets_a_warning() {
         { name = 'b', when = 'size(event.?facts.orValue({}).reads) > 0', result = 'ask' },";
     assert_eq!(warnings("a.toml", &format!("{rules}]")), [(4, message)]);
 
-    let minds = format!("{rules}{{ name = 'c', when = 'size(event.facts.unknown) > 0', result = 'ask' }}]");
+    let minds =
+        format!("{rules}{{ name = 'c', when = 'size(event.facts.unknown) > 0', result = 'ask' }}]");
     assert_eq!(warnings("a.toml", &minds), []);
-    for quiet in
-        ["cel.bind(f, event.facts, size(f.reads + f['unknown']) > 0) ? {} : {}", "has(event.data.facts) ? {} : {}"]
-    {
+    for quiet in [
+        "cel.bind(f, event.facts, size(f.reads + f['unknown']) > 0) ? {} : {}",
+        "has(event.data.facts) ? {} : {}",
+    ] {
         assert_eq!(warnings("a.cel", quiet), []);
     }
 }
@@ -36,12 +39,18 @@ fn check_and_test_show_a_warning_and_strict_refuses_it() {
     for (words, status) in [("check", 0), ("test", 0), ("check --strict", 2)] {
         let ran = callward(&scratch, words, "");
         assert_eq!(ran.status, status, "{ran:?}");
-        assert_has(&ran.stderr, "a.cel:2: warning: this policy reads `event.facts`");
+        assert_has(
+            &ran.stderr,
+            "a.cel:2: warning: this policy reads `event.facts`",
+        );
     }
 
     let host = scratch.host();
     let scratch = scratch.with("callward.toml", "strict = true");
-    assert_has(&scratch.problems(), "which `strict` in callward.toml refuses");
+    assert_has(
+        &scratch.problems(),
+        "which `strict` in callward.toml refuses",
+    );
     assert!(host.reload().error().is_some());
     scratch.with("a.cel", "{}").host();
 }
@@ -53,23 +62,35 @@ fn init_writes_a_strict_folder_and_no_example_has_a_warning() {
     scratch.write("new/a.cel", IGNORES_UNKNOWN);
     assert_eq!(callward(&scratch, "check --policies new", "").status, 2);
 
-    let examples =
-        ["builtins", "cel"].map(|kind| std::fs::read_dir(repository("policies/examples").join(kind)).unwrap());
-    for folder in
-        examples.into_iter().flatten().map(|entry| entry.unwrap().path()).chain([repository("policies/starter")])
+    let examples = ["builtins", "cel"]
+        .map(|kind| std::fs::read_dir(repository("policies/examples").join(kind)).unwrap());
+    for folder in examples
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path())
+        .chain([repository("policies/starter")])
     {
-        Ran::of(command(&scratch, "check --strict --policies").arg(folder), b"").ok();
+        Ran::of(
+            command(&scratch, "check --strict --policies").arg(folder),
+            b"",
+        )
+        .ok();
     }
 }
 
 #[test]
 fn windows_that_cannot_all_fit_the_state_get_a_warning() {
     let windows = |count| {
-        let calls: Vec<_> = (1..=count).map(|hours| format!("{{ max = 5000, per = '{hours}h' }}")).collect();
-        host(&[("l.toml", &format!("builtin = 'limits'\nconfig.calls = [{}]", calls.join(", ")))])
-            .status()
-            .warnings()
-            .len()
+        let calls: Vec<_> = (1..=count)
+            .map(|hours| format!("{{ max = 5000, per = '{hours}h' }}"))
+            .collect();
+        host(&[(
+            "l.toml",
+            &format!("builtin = 'limits'\nconfig.calls = [{}]", calls.join(", ")),
+        )])
+        .status()
+        .warnings()
+        .len()
     };
     assert_eq!([3, 4].map(windows), [0, 1]);
 }

@@ -17,11 +17,20 @@ fn capped(scratch: &Scratch, line: &str) -> Ran {
 
 #[test]
 fn policies_run_in_a_small_address_space_and_faults_keep_their_causes() {
-    let grows = Guest::evaluating("(if (local.get 7) (then (loop (drop (memory.grow (i32.const 100))) (br 0))))");
-    let scratch = policies(&[("a.cel", ALLOW), ("b.toml", "memory = '3GiB'\ntimeout = '1m'")]).with("b.wasm", grows);
+    let grows = Guest::evaluating(
+        "(if (local.get 7) (then (loop (drop (memory.grow (i32.const 100))) (br 0))))",
+    );
+    let scratch = policies(&[
+        ("a.cel", ALLOW),
+        ("b.toml", "memory = '3GiB'\ntimeout = '1m'"),
+    ])
+    .with("b.wasm", grows);
     scratch.write(
         "events",
-        format!("{REQUEST}\n{}", json!({"type": "request", "data": "", "context": {"interactive": false}})),
+        format!(
+            "{REQUEST}\n{}",
+            json!({"type": "request", "data": "", "context": {"interactive": false}})
+        ),
     );
     assert_eq!(
         capped(&scratch, "callward eval --policies policies events").column("cause"),
@@ -35,8 +44,13 @@ fn an_outsized_event_costs_only_its_own_line() {
     let starts = [r#"{"type": "request", "data": ""#, r#"{"data": "#];
     let bodies = [ENDLESS, "tr '\\0' '[' < /dev/zero | head -c 200M"];
     for (start, body) in starts.into_iter().zip(bodies) {
-        let line = format!("(printf '{start}'; {body}; echo; echo '{REQUEST}') | callward eval --policies policies");
-        assert_eq!(capped(&scratch, &line).column("cause"), ["too_large", "policy"]);
+        let line = format!(
+            "(printf '{start}'; {body}; echo; echo '{REQUEST}') | callward eval --policies policies"
+        );
+        assert_eq!(
+            capped(&scratch, &line).column("cause"),
+            ["too_large", "policy"]
+        );
     }
 }
 
@@ -46,15 +60,23 @@ fn the_largest_event_of_the_smallest_values_is_judged_within_2_gib() {
     let scratch = policies(&[("a.cel", ALLOW)]);
     for value in ["0", "[0]", r#"{"":0}"#] {
         let values = vec![value; (16 << 20) / (value.len() + 1) - 100].join(",");
-        scratch.write("events", format!(r#"{{"type": "llm_request", "data": {{"a": [{values}]}}}}"#));
-        let ran = crate::shell(&scratch, "ulimit -v 2097152; callward eval --policies policies events");
+        scratch.write(
+            "events",
+            format!(r#"{{"type": "llm_request", "data": {{"a": [{values}]}}}}"#),
+        );
+        let ran = crate::shell(
+            &scratch,
+            "ulimit -v 2097152; callward eval --policies policies events",
+        );
         assert_eq!(ran.column("cause"), ["policy"]);
     }
 }
 
 #[test]
 fn a_hook_blocks_outsized_input() {
-    let line = format!(r#"(printf '{{"prompt": "'; {ENDLESS}) | callward hook claude-code --policies policies"#);
+    let line = format!(
+        r#"(printf '{{"prompt": "'; {ENDLESS}) | callward hook claude-code --policies policies"#
+    );
     let ran = capped(&policies(&[("a.cel", ALLOW)]), &line);
     assert_eq!(ran.status, 2);
     assert_has(&ran.stderr, "at most 64 MiB");
@@ -78,14 +100,46 @@ fn outsized_files_are_refused_by_their_limits() {
         ("truncate -s 60M policies/b.cel", check, "1 MiB"),
         ("truncate -s 60M policies/{1..200}.wasm", check, "512 MiB"),
         ("touch policies/{1..30000}.md", check, "20,000 files"),
-        ("mkdir -p policies/$(printf 'a/%.0s' {1..500})", check, "16 deep"),
-        ("(printf 'a = '; printf '[%.0s' {1..500000}) > policies/b.toml", check, "b.toml"),
-        ("printf '(%.0s' {1..500000} > policies/b.cel", check, "b.cel"),
-        ("truncate -s 8G policies/b.test.toml", "callward test --policies policies", "4 MiB"),
-        ("truncate -s 8G config.yaml", "callward import config.yaml --policies new", "4 MiB"),
-        ("truncate -s 8G big.json", "callward hook install codex --policies policies --settings big.json", "4 MiB"),
-        ("truncate -s 8G big.jsonl", "callward replay --policies policies big.jsonl", "not a record"),
-        ("truncate -s 8G big.wasm", "callward inspect big.wasm", "64 MiB"),
+        (
+            "mkdir -p policies/$(printf 'a/%.0s' {1..500})",
+            check,
+            "16 deep",
+        ),
+        (
+            "(printf 'a = '; printf '[%.0s' {1..500000}) > policies/b.toml",
+            check,
+            "b.toml",
+        ),
+        (
+            "printf '(%.0s' {1..500000} > policies/b.cel",
+            check,
+            "b.cel",
+        ),
+        (
+            "truncate -s 8G policies/b.test.toml",
+            "callward test --policies policies",
+            "4 MiB",
+        ),
+        (
+            "truncate -s 8G config.yaml",
+            "callward import config.yaml --policies new",
+            "4 MiB",
+        ),
+        (
+            "truncate -s 8G big.json",
+            "callward hook install codex --policies policies --settings big.json",
+            "4 MiB",
+        ),
+        (
+            "truncate -s 8G big.jsonl",
+            "callward replay --policies policies big.jsonl",
+            "not a record",
+        ),
+        (
+            "truncate -s 8G big.wasm",
+            "callward inspect big.wasm",
+            "64 MiB",
+        ),
     ];
     for (make, run, message) in cases {
         let ran = capped(&policies(&[("a.cel", ALLOW)]), &format!("{make}; {run}"));

@@ -1,6 +1,12 @@
 //! Long runs, kills, full disks and outsized input.
 
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing, reason = "tests")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    clippy::indexing_slicing,
+    reason = "tests"
+)]
 
 mod growth;
 mod limits;
@@ -20,7 +26,10 @@ fn shell(scratch: &Scratch, line: &str) -> support::Ran {
         .arg("-c")
         .arg(format!("callward() {{ \"$0\" \"$@\"; }}; {line}"))
         .arg(env!("CARGO_BIN_EXE_callward-under-test"));
-    shell.current_dir(scratch.path("")).env("CALLWARD_CACHE_DIR", support::cache()).env("HOME", scratch.path("home"));
+    shell
+        .current_dir(scratch.path(""))
+        .env("CALLWARD_CACHE_DIR", support::cache())
+        .env("HOME", scratch.path("home"));
     let output = shell.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     support::Ran {

@@ -1,7 +1,12 @@
 //! Runs the target that `FUZZ_TARGET` names under libFuzzer, with its seeds added to `FUZZ_CORPUS`.
 
 #![no_main]
-#![allow(clippy::unwrap_used, clippy::panic, clippy::indexing_slicing, reason = "tests")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::panic,
+    clippy::indexing_slicing,
+    reason = "tests"
+)]
 
 mod targets;
 
@@ -10,19 +15,26 @@ use std::{env, fs, panic, process};
 
 use targets::{TARGETS, Target};
 
-static TARGET: LazyLock<&Target> =
-    LazyLock::new(|| TARGETS.iter().find(|target| target.name == env::var("FUZZ_TARGET").unwrap()).unwrap());
+static TARGET: LazyLock<&Target> = LazyLock::new(|| {
+    TARGETS
+        .iter()
+        .find(|target| target.name == env::var("FUZZ_TARGET").unwrap())
+        .unwrap()
+});
 
 fn prepare() {
     for (place, seed) in TARGET.seeds.iter().enumerate() {
-        fs::write(format!("{}/seed-{place}", env::var("FUZZ_CORPUS").unwrap()), seed).unwrap();
+        fs::write(
+            format!("{}/seed-{place}", env::var("FUZZ_CORPUS").unwrap()),
+            seed,
+        )
+        .unwrap();
     }
     // A panic that the host would catch is a finding too, but for those of brush's tokenizer, which are known.
     panic::set_hook(Box::new(|panic| {
-        if !panic
-            .location()
-            .is_some_and(|place| place.file().contains("brush-parser") && place.file().ends_with("tokenizer.rs"))
-        {
+        if !panic.location().is_some_and(|place| {
+            place.file().contains("brush-parser") && place.file().ends_with("tokenizer.rs")
+        }) {
             eprintln!("{panic}");
             process::abort();
         }

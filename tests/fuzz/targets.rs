@@ -71,32 +71,59 @@ pub(crate) const TARGETS: [Target; 5] = [
 ];
 
 fn load(folder: &Path) -> Result<Host, callward::LoadError> {
-    Host::builder(folder).cache_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/tmp/cache")).load()
+    Host::builder(folder)
+        .cache_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/tmp/cache"))
+        .load()
 }
 
 fn host(files: &[(&str, &str)]) -> Host {
     let folder = tempfile::tempdir().unwrap();
-    files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
+    files
+        .iter()
+        .for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
     load(folder.path()).unwrap()
 }
 
 static DENYING: LazyLock<Host> = LazyLock::new(|| {
     let settings = "[tools.job]\narguments = { cancel = 'bool', n = 'int' }";
-    host(&[("a.cel", "{'result': 'DENY', 'reason': 'No.', 'data': event.data}"), ("callward.toml", settings)])
+    host(&[
+        (
+            "a.cel",
+            "{'result': 'DENY', 'reason': 'No.', 'data': event.data}",
+        ),
+        ("callward.toml", settings),
+    ])
 });
 
 /// Each text is judged or refused as input, and leaves a record that can be read back.
 fn events(input: &[u8]) {
-    for text in fuzzing::events(input).into_iter().chain([input.to_vec()]).take(8) {
+    for text in fuzzing::events(input)
+        .into_iter()
+        .chain([input.to_vec()])
+        .take(8)
+    {
         let (host, event) = (DENYING.with_store(Store::memory()), Event::from_json(&text));
         let decision = host.evaluate(&event);
         assert_eq!(decision.result(), Verdict::Deny);
-        let is_input = matches!(decision.cause(), Cause::InvalidEvent | Cause::InvalidArguments | Cause::TooLarge);
-        assert!(is_input || decision.cause() == Cause::Policy, "{decision:?}");
-        assert_eq!(host.store().records(&RecordFilter::default()).unwrap()[0].id(), decision.id());
+        let is_input = matches!(
+            decision.cause(),
+            Cause::InvalidEvent | Cause::InvalidArguments | Cause::TooLarge
+        );
+        assert!(
+            is_input || decision.cause() == Cause::Policy,
+            "{decision:?}"
+        );
+        assert_eq!(
+            host.store().records(&RecordFilter::default()).unwrap()[0].id(),
+            decision.id()
+        );
         if let Some(phase) = event.phase() {
-            let plain: Value =
-                serde_json::from_str(str::from_utf8(&text).unwrap().trim_start_matches('\u{feff}')).unwrap();
+            let plain: Value = serde_json::from_str(
+                str::from_utf8(&text)
+                    .unwrap()
+                    .trim_start_matches('\u{feff}'),
+            )
+            .unwrap();
             assert_eq!(plain["type"], phase.as_str());
         }
     }
@@ -113,13 +140,28 @@ fn settings(input: &[u8]) {
     for name in ["a.toml", "callward.toml"] {
         fs::write(FOLDER.path().join(name), input).unwrap();
         if let Some(error) = host.reload().error() {
-            assert!(error.problems().iter().all(|problem| problem.to_string().contains(name)), "{error}");
+            assert!(
+                error
+                    .problems()
+                    .iter()
+                    .all(|problem| problem.to_string().contains(name)),
+                "{error}"
+            );
             assert!(!error.problems().is_empty());
         }
-        let call = Event::tool_call(&Turn::interactive("s").with_workspace("/ws"), "Bash", json!({"command": "cat a"}));
+        let call = Event::tool_call(
+            &Turn::interactive("s").with_workspace("/ws"),
+            "Bash",
+            json!({"command": "cat a"}),
+        );
         let decision = host.dry_run(&call).decision;
         assert_eq!(decision.result(), Verdict::Deny);
-        assert!(!decision.reason().unwrap().contains("callward itself failed"));
+        assert!(
+            !decision
+                .reason()
+                .unwrap()
+                .contains("callward itself failed")
+        );
         fs::remove_file(FOLDER.path().join(name)).unwrap();
     }
 }
@@ -129,10 +171,15 @@ fn settings(input: &[u8]) {
 /// Within it, the command is put after the input where that leaves no doubt that a shell would run it.
 fn facts(input: &[u8]) {
     static HOST: LazyLock<Host> = LazyLock::new(|| {
-        host(&[("a.toml", "builtin = 'permissions'\nconfig = { default = 'allow', shell.deny = ['git push'] }")])
+        host(&[(
+            "a.toml",
+            "builtin = 'permissions'\nconfig = { default = 'allow', shell.deny = ['git push'] }",
+        )])
     });
     let text = String::from_utf8_lossy(input);
-    let turn = Turn::interactive("s").with_workspace("/nowhere/app").with("home", json!("/nowhere/home"));
+    let turn = Turn::interactive("s")
+        .with_workspace("/nowhere/app")
+        .with("home", json!("/nowhere/home"));
     let mut commands = vec![format!("git push\n{text}")];
     // With none of these, nothing can quote the next line or make a here-document of it.
     if !text.contains(['\'', '"', '\\', '<', '`', '$', '(', '[']) {
@@ -147,7 +194,13 @@ fn facts(input: &[u8]) {
         format!("case {word} in *) git push;; esac"),
     ]);
     for command in commands {
-        let decision = HOST.dry_run(&Event::tool_call(&turn, "Bash", json!({"command": command}))).decision;
+        let decision = HOST
+            .dry_run(&Event::tool_call(
+                &turn,
+                "Bash",
+                json!({"command": command}),
+            ))
+            .decision;
         assert!(
             !decision.is_allowed() && !decision.reason().unwrap().contains("could not be examined"),
             "{command:?}: {decision:?}"
@@ -157,27 +210,55 @@ fn facts(input: &[u8]) {
 
 /// Where every policy denies, a hook blocks, unless there is nothing to judge.
 fn hooks(input: &[u8]) {
-    for answer in fuzzing::hooks(input, &DENYING.with_store(Store::memory())).into_iter().flatten() {
+    for answer in fuzzing::hooks(input, &DENYING.with_store(Store::memory()))
+        .into_iter()
+        .flatten()
+    {
         let Some(answer) = answer else {
-            let name = serde_json::from_slice::<Value>(input).unwrap_or_default()["hook_event_name"].to_string();
-            assert!(!name.contains("ToolUse") && !name.contains("Prompt") && !name.ends_with("Tool\""), "{name}");
+            let name =
+                serde_json::from_slice::<Value>(input).unwrap_or_default()["hook_event_name"]
+                    .to_string();
+            assert!(
+                !name.contains("ToolUse") && !name.contains("Prompt") && !name.ends_with("Tool\""),
+                "{name}"
+            );
             continue;
         };
-        let said = [&answer["decision"], &answer["hookSpecificOutput"]["permissionDecision"]];
-        assert!(said.iter().any(|word| *word == "deny" || *word == "block"), "{answer}");
+        let said = [
+            &answer["decision"],
+            &answer["hookSpecificOutput"]["permissionDecision"],
+        ];
+        assert!(
+            said.iter().any(|word| *word == "deny" || *word == "block"),
+            "{answer}"
+        );
     }
 }
 
 /// What is passed on is one line, in which another reader finds the method that the proxy saw.
 fn messages(input: &[u8]) {
     for (method, line) in fuzzing::messages(input) {
-        assert!(!line.strip_suffix('\n').unwrap().contains(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']));
-        assert_eq!(fuzzing::messages(line.as_bytes()), [(method.clone(), line.clone())]);
+        assert!(
+            !line
+                .strip_suffix('\n')
+                .unwrap()
+                .contains(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'])
+        );
+        assert_eq!(
+            fuzzing::messages(line.as_bytes()),
+            [(method.clone(), line.clone())]
+        );
         // A lone surrogate, or a number past a float's range, passes as it is, and no `Value` can hold it.
         if let Ok(Value::Object(plain)) = serde_json::from_str(&line) {
-            let methods: Vec<_> = plain.iter().filter(|(key, _)| key.eq_ignore_ascii_case("method")).collect();
+            let methods: Vec<_> = plain
+                .iter()
+                .filter(|(key, _)| key.eq_ignore_ascii_case("method"))
+                .collect();
             assert_eq!(
-                methods.iter().map(|(_, name)| name.as_str()).collect::<Vec<_>>(),
+                methods
+                    .iter()
+                    .map(|(_, name)| name.as_str())
+                    .collect::<Vec<_>>(),
                 Vec::from_iter(method.as_deref().map(Some))
             );
         }

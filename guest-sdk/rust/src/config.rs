@@ -28,7 +28,10 @@ pub(crate) struct Problem {
 impl ConfigError {
     /// A mistake in the configuration as a whole.
     pub fn new(message: impl Into<String>) -> Self {
-        Self(vec![Problem { message: message.into(), ..Problem::default() }])
+        Self(vec![Problem {
+            message: message.into(),
+            ..Problem::default()
+        }])
     }
 
     /// Places it at a JSON pointer, such as `/limits/0/max`.
@@ -49,7 +52,11 @@ impl ConfigError {
     /// Reports all of these together, or succeeds if there are none.
     pub fn all(errors: impl IntoIterator<Item = Self>) -> Result<(), Self> {
         let problems: Vec<_> = errors.into_iter().flat_map(|error| error.0).collect();
-        if problems.is_empty() { Ok(()) } else { Err(Self(problems)) }
+        if problems.is_empty() {
+            Ok(())
+        } else {
+            Err(Self(problems))
+        }
     }
 
     fn each(mut self, change: impl FnMut(&mut Problem)) -> Self {
@@ -71,20 +78,25 @@ impl fmt::Display for ConfigError {
 impl std::error::Error for ConfigError {}
 
 pub(crate) fn parse<T: DeserializeOwned>(json: &str) -> Result<T, ConfigError> {
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
-        let pointer: String = (error.path().iter())
-            .filter_map(|segment| match segment {
-                Segment::Seq { index } => Some(format!("/{index}")),
-                Segment::Map { key } => Some(crate::event::child("", key)),
-                Segment::Enum { .. } | Segment::Unknown => None,
-            })
-            .collect();
-        ConfigError::new(without_position(error.inner())).at(&pointer)
-    })
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(
+        |error| {
+            let pointer: String = (error.path().iter())
+                .filter_map(|segment| match segment {
+                    Segment::Seq { index } => Some(format!("/{index}")),
+                    Segment::Map { key } => Some(crate::event::child("", key)),
+                    Segment::Enum { .. } | Segment::Unknown => None,
+                })
+                .collect();
+            ConfigError::new(without_position(error.inner())).at(&pointer)
+        },
+    )
 }
 
 /// An error's message without its line and column, which refer to text that nobody wrote.
 pub(crate) fn without_position(error: &serde_json::Error) -> String {
     let message = error.to_string();
-    message.rsplit_once(" at line ").map_or(message.as_str(), |(before, _)| before).to_owned()
+    message
+        .rsplit_once(" at line ")
+        .map_or(message.as_str(), |(before, _)| before)
+        .to_owned()
 }

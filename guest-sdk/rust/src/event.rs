@@ -27,8 +27,14 @@ pub enum Phase {
 
 impl Phase {
     /// Every phase.
-    pub const ALL: &[Self] =
-        &[Self::Request, Self::LlmRequest, Self::ToolCall, Self::ToolResult, Self::LlmResponse, Self::Response];
+    pub const ALL: &[Self] = &[
+        Self::Request,
+        Self::LlmRequest,
+        Self::ToolCall,
+        Self::ToolResult,
+        Self::LlmResponse,
+        Self::Response,
+    ];
 
     /// Its name in an event's `type`.
     pub fn as_str(self) -> &'static str {
@@ -112,8 +118,11 @@ impl Event {
     ///
     /// Null is `None`. A value of another type is an error.
     pub fn get<T: DeserializeOwned>(&self, pointer: &str) -> Result<Option<T>, Error> {
-        let Some(json) = self.json(pointer) else { return Ok(None) };
-        serde_json::from_str(&json).map_err(|error| format!("{pointer}: {}", without_position(&error)).into())
+        let Some(json) = self.json(pointer) else {
+            return Ok(None);
+        };
+        serde_json::from_str(&json)
+            .map_err(|error| format!("{pointer}: {}", without_position(&error)).into())
     }
 
     /// The payload: text, a call, a result or a model's message, by phase.
@@ -190,41 +199,65 @@ impl Event {
                 "workspace": "", "cwd": "", "home": "", "model": "", "harness": "", "usage": {}, "labels": {},
             },
         });
-        Self { phase, turn, tool: None, sample: Some(sample) }
+        Self {
+            phase,
+            turn,
+            tool: None,
+            sample: Some(sample),
+        }
     }
 
     /// A call of one of the runtime's own tools.
     pub fn tool_call(name: &str, arguments: Value) -> Self {
-        Self::new(Phase::ToolCall, json!({"name": name, "arguments": arguments})).of_tool(name)
+        Self::new(
+            Phase::ToolCall,
+            json!({"name": name, "arguments": arguments}),
+        )
+        .of_tool(name)
     }
 
     /// The result of such a call.
     pub fn tool_result(name: &str, arguments: Value, result: Value) -> Self {
-        Self::new(Phase::ToolResult, json!({"result": result, "is_error": false}))
-            .with("/request_data", json!({"name": name, "arguments": arguments}))
-            .of_tool(name)
+        Self::new(
+            Phase::ToolResult,
+            json!({"result": result, "is_error": false}),
+        )
+        .with(
+            "/request_data",
+            json!({"name": name, "arguments": arguments}),
+        )
+        .of_tool(name)
     }
 
     /// Sets the value at a pointer, such as `/session_state/spent` or `/context/agents`.
     pub fn with(mut self, pointer: &str, value: Value) -> Self {
         let sample = self.sample.get_or_insert_default();
-        let slot = pointer.split('/').skip(1).fold(&mut *sample, |parent, key| {
-            if !parent.is_object() {
-                *parent = json!({});
-            }
-            #[allow(clippy::indexing_slicing, reason = "indexing an object adds the key")]
-            &mut parent[key.replace("~1", "/").replace("~0", "~")]
-        });
+        let slot = pointer
+            .split('/')
+            .skip(1)
+            .fold(&mut *sample, |parent, key| {
+                if !parent.is_object() {
+                    *parent = json!({});
+                }
+                #[allow(clippy::indexing_slicing, reason = "indexing an object adds the key")]
+                &mut parent[key.replace("~1", "/").replace("~0", "~")]
+            });
         *slot = value;
-        self.tool = sample.get("tool").and_then(|tool| Tool::deserialize(tool).ok());
-        if let Some(turn) = sample.get("context").and_then(|context| Turn::deserialize(context).ok()) {
+        self.tool = sample
+            .get("tool")
+            .and_then(|tool| Tool::deserialize(tool).ok());
+        if let Some(turn) = sample
+            .get("context")
+            .and_then(|context| Turn::deserialize(context).ok())
+        {
             self.turn = turn;
         }
         self
     }
 
     fn of_tool(self, name: &str) -> Self {
-        self.with("/target", json!(name)).with("/tool", json!({"name": name, "server": ""}))
+        self.with("/target", json!(name))
+            .with("/tool", json!({"name": name, "server": ""}))
     }
 }
 

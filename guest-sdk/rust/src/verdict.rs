@@ -28,7 +28,9 @@ impl TryFrom<String> for Outcome {
             "allow" => Ok(Self::Allow),
             "ask" => Ok(Self::Ask),
             "deny" => Ok(Self::Deny),
-            _ => Err(format!("unknown verdict `{name}`, expected `allow`, `ask`, `deny` or `abstain`")),
+            _ => Err(format!(
+                "unknown verdict `{name}`, expected `allow`, `ask`, `deny` or `abstain`"
+            )),
         }
     }
 }
@@ -85,7 +87,10 @@ pub struct Verdict {
 impl Verdict {
     /// A verdict with no reason yet.
     pub fn new(outcome: Outcome) -> Self {
-        Self { outcome, ..Self::default() }
+        Self {
+            outcome,
+            ..Self::default()
+        }
     }
 
     /// No opinion. Updates and a replacement still count.
@@ -110,12 +115,18 @@ impl Verdict {
 
     /// Says why.
     pub fn reason(self, reason: impl Into<String>) -> Self {
-        Self { reason: Some(reason.into()), ..self }
+        Self {
+            reason: Some(reason.into()),
+            ..self
+        }
     }
 
     /// Names the rule that decided. A remembered answer covers only that rule.
     pub fn rule(self, name: impl Into<String>) -> Self {
-        Self { rule: Some(name.into()), ..self }
+        Self {
+            rule: Some(name.into()),
+            ..self
+        }
     }
 
     /// Names one of several rules that it rests on. Name them all.
@@ -129,7 +140,10 @@ impl Verdict {
 
     /// Replaces the event's `data`. The operator must have set `rewrite = true`.
     pub fn replace(self, data: Value) -> Self {
-        Self { replacement: Some(data), ..self }
+        Self {
+            replacement: Some(data),
+            ..self
+        }
     }
 
     /// Sets a key of the policy's state.

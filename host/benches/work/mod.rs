@@ -14,7 +14,9 @@ pub(crate) type Files = Vec<(String, String)>;
 
 pub(crate) fn folder(files: &Files) -> Result<TempDir> {
     let folder = tempfile::tempdir()?;
-    files.iter().try_for_each(|(name, text)| std::fs::write(folder.path().join(name), text))?;
+    files
+        .iter()
+        .try_for_each(|(name, text)| std::fs::write(folder.path().join(name), text))?;
     Ok(folder)
 }
 
@@ -28,9 +30,11 @@ pub(crate) fn host(files: &Files) -> Result<Host> {
 
 /// A tool call as JSON text, which differs with its number.
 pub(crate) fn call(tool: &str, number: usize, session: &str) -> String {
-    let arguments = json!({"query": format!("status of order {}", number * 7919), "limit": number * 13 % 120});
+    let arguments =
+        json!({"query": format!("status of order {}", number * 7919), "limit": number * 13 % 120});
     let context = json!({"session": session, "turn": format!("t{}", number % 9)});
-    json!({"type": "tool_call", "data": {"name": tool, "arguments": arguments}, "context": context}).to_string()
+    json!({"type": "tool_call", "data": {"name": tool, "arguments": arguments}, "context": context})
+        .to_string()
 }
 
 /// A quarter of them are not on the allowlist.
@@ -43,18 +47,33 @@ pub(crate) fn mixed_calls(session: &str) -> Vec<String> {
 }
 
 pub(crate) fn calls_of_each_tool() -> Vec<String> {
-    (0..256).map(|number| call(&format!("tool_{}", number % TOOLS), number, &format!("s{}", number % 8))).collect()
+    (0..256)
+        .map(|number| {
+            call(
+                &format!("tool_{}", number % TOOLS),
+                number,
+                &format!("s{}", number % 8),
+            )
+        })
+        .collect()
 }
 
 /// A call of about this size, whose bulk is small values.
 pub(crate) fn large_call(bytes: usize) -> String {
-    let rows: Vec<_> = (0..bytes / 38).map(|id| json!({"id": id + 100_000, "ok": true, "name": "row"})).collect();
+    let rows: Vec<_> = (0..bytes / 38)
+        .map(|id| json!({"id": id + 100_000, "ok": true, "name": "row"}))
+        .collect();
     json!({"type": "tool_call", "data": {"name": "read_file", "arguments": {"limit": 1, "rows": rows}}}).to_string()
 }
 
 pub(crate) fn allowlist() -> Files {
-    let rule = format!("name = 'allowlist'\nwhen = '!event.data.name.matches(\"{ALLOWED}\")'\nresult = 'deny'");
-    vec![("tools.toml".to_owned(), format!("on = ['tool_call']\n[[rules]]\n{rule}"))]
+    let rule = format!(
+        "name = 'allowlist'\nwhen = '!event.data.name.matches(\"{ALLOWED}\")'\nresult = 'deny'"
+    );
+    vec![(
+        "tools.toml".to_owned(),
+        format!("on = ['tool_call']\n[[rules]]\n{rule}"),
+    )]
 }
 
 /// Each rule refuses one value of `limit`, for one tool.
@@ -65,12 +84,20 @@ pub(crate) fn refused_limit(tool: usize, rule: usize) -> usize {
 pub(crate) fn rules_for(tool: usize) -> (String, String) {
     let rule = |rule| {
         let limit = refused_limit(tool, rule);
-        format!("[[rules]]\nname = 'r{rule}'\nwhen = 'event.data.arguments.limit == {limit}'\nresult = 'deny'\n")
+        format!(
+            "[[rules]]\nname = 'r{rule}'\nwhen = 'event.data.arguments.limit == {limit}'\nresult = 'deny'\n"
+        )
     };
     let rules: String = (0..RULES_PER_TOOL).map(rule).collect();
-    (format!("tool_{tool}.toml"), format!("on = ['tool_call']\ntools = ['tool_{tool}']\n{rules}"))
+    (
+        format!("tool_{tool}.toml"),
+        format!("on = ['tool_call']\ntools = ['tool_{tool}']\n{rules}"),
+    )
 }
 
 pub(crate) fn reads_one_value() -> Files {
-    vec![("a.cel".to_owned(), "event.data.arguments.limit > 5 ? {'result': 'DENY'} : {}".to_owned())]
+    vec![(
+        "a.cel".to_owned(),
+        "event.data.arguments.limit > 5 ? {'result': 'DENY'} : {}".to_owned(),
+    )]
 }

@@ -22,7 +22,10 @@ pub struct CallwardHost(Opened);
 ///
 /// `options` is NULL or ends with a NUL. `error` is NULL or can be written.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn callward_open(options: *const c_char, error: *mut *mut c_char) -> *mut CallwardHost {
+pub unsafe extern "C" fn callward_open(
+    options: *const c_char,
+    error: *mut *mut c_char,
+) -> *mut CallwardHost {
     // SAFETY: the caller promises this of both pointers.
     let (options, error) = unsafe { (bytes(options), error.as_mut()) };
     let (host, failure) = match caught(|| Opened::new(options, None)) {
@@ -51,14 +54,26 @@ pub unsafe extern "C" fn callward_evaluate(
 ) -> *mut c_char {
     // SAFETY: the caller promises this of both pointers.
     let (host, event) = unsafe {
-        (host.as_ref(), if event.is_null() { &[] } else { std::slice::from_raw_parts(event.cast(), length) })
+        (
+            host.as_ref(),
+            if event.is_null() {
+                &[]
+            } else {
+                std::slice::from_raw_parts(event.cast(), length)
+            },
+        )
     };
-    let decided = caught(|| Ok(serde_json::to_string(&opened(host)?.host.evaluate(&Event::from_json(event)))?));
-    owned(
-        &decided.unwrap_or_else(|failure| {
-            format!(r#"{{"result":"DENY","cause":"trap","reason":{}}}"#, json!(failure.message))
-        }),
-    )
+    let decided = caught(|| {
+        Ok(serde_json::to_string(
+            &opened(host)?.host.evaluate(&Event::from_json(event)),
+        )?)
+    });
+    owned(&decided.unwrap_or_else(|failure| {
+        format!(
+            r#"{{"result":"DENY","cause":"trap","reason":{}}}"#,
+            json!(failure.message)
+        )
+    }))
 }
 
 /// Runs any other operation, such as `answer`, `confirm` or `records`. `request` is a JSON object, or NULL for `{}`.
@@ -115,11 +130,18 @@ pub unsafe extern "C" fn callward_close(host: *mut CallwardHost) {
 /// `text` is NULL, or ends with a NUL and outlives the result.
 unsafe fn bytes<'a>(text: *const c_char) -> &'a [u8] {
     // SAFETY: as the caller promises.
-    if text.is_null() { b"{}" } else { unsafe { CStr::from_ptr(text) }.to_bytes() }
+    if text.is_null() {
+        b"{}"
+    } else {
+        unsafe { CStr::from_ptr(text) }.to_bytes()
+    }
 }
 
 fn opened(host: Option<&CallwardHost>) -> Result<&Opened, Failure> {
-    host.map(|host| &host.0).ok_or_else(|| Failure { kind: "request", message: "The host is NULL.".to_owned() })
+    host.map(|host| &host.0).ok_or_else(|| Failure {
+        kind: "request",
+        message: "The host is NULL.".to_owned(),
+    })
 }
 
 fn failed(failure: &Failure) -> Value {
@@ -128,5 +150,7 @@ fn failed(failure: &Failure) -> Value {
 
 /// JSON text holds no NUL.
 fn owned(json: &impl ToString) -> *mut c_char {
-    CString::new(json.to_string()).unwrap_or_default().into_raw()
+    CString::new(json.to_string())
+        .unwrap_or_default()
+        .into_raw()
 }

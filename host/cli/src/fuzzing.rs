@@ -12,18 +12,28 @@ use crate::open::StoreOption;
 
 /// The texts that `eval` would judge.
 pub fn events(stream: &[u8]) -> Vec<Vec<u8>> {
-    crate::stream::events(stream).into_iter().flatten().map_while(Result::ok).collect()
+    crate::stream::events(stream)
+        .into_iter()
+        .flatten()
+        .map_while(Result::ok)
+        .collect()
 }
 
 /// What the hook of each runtime would write. An error is a block.
 pub fn hooks(input: &[u8], host: &Host) -> Vec<anyhow::Result<Option<Value>>> {
-    let options = Options { policies: Default::default(), store: StoreOption { store: None }, unattended: false };
+    let options = Options {
+        policies: Default::default(),
+        store: StoreOption { store: None },
+        unattended: false,
+    };
     let answer = |&runtime: &Runtime| {
         let input = Arc::new(hook::read_input(runtime, input)?);
         Ok(hook::output::render(
             runtime,
             &input,
-            &hook::judge(runtime, &options, &input, Arc::default(), || Ok(host.clone()))?,
+            &hook::judge(runtime, &options, &input, Arc::default(), || {
+                Ok(host.clone())
+            })?,
         ))
     };
     Runtime::value_variants().iter().map(answer).collect()
@@ -32,5 +42,7 @@ pub fn hooks(input: &[u8], host: &Host) -> Vec<anyhow::Result<Option<Value>>> {
 /// Each message that the proxy would take: the method that it sees, and the line that it would pass on.
 pub fn messages(stream: &[u8]) -> Vec<(Option<String>, String)> {
     let messages = pipes::lines(stream).filter_map(|line| Message::parse(line).ok());
-    messages.map(|message| (message.method, pipes::one_line(&message.fields))).collect()
+    messages
+        .map(|message| (message.method, pipes::one_line(&message.fields)))
+        .collect()
 }

@@ -45,12 +45,24 @@ const EXAMPLES: &str = r#"Examples:
 /// The file to run for this command. Under the Python package that is its script, and not the interpreter.
 fn own_path() -> io::Result<std::path::PathBuf> {
     let program = std::env::current_exe()?;
-    let is_python = program.file_name().is_some_and(|name| name.to_string_lossy().to_lowercase().starts_with("python"));
-    let is_script = |word: &OsString| std::path::Path::new(word).file_stem().is_some_and(|name| name == "callward");
-    match std::env::args_os().skip(1).find(is_script).map(std::path::absolute) {
+    let is_python = program
+        .file_name()
+        .is_some_and(|name| name.to_string_lossy().to_lowercase().starts_with("python"));
+    let is_script = |word: &OsString| {
+        std::path::Path::new(word)
+            .file_stem()
+            .is_some_and(|name| name == "callward")
+    };
+    match std::env::args_os()
+        .skip(1)
+        .find(is_script)
+        .map(std::path::absolute)
+    {
         _ if !is_python => Ok(program),
         Some(Ok(script)) if script.is_file() => Ok(script),
-        _ => Err(io::Error::other("run the `callward` script for this, and not `python -m callward`")),
+        _ => Err(io::Error::other(
+            "run the `callward` script for this, and not `python -m callward`",
+        )),
     }
 }
 
@@ -61,9 +73,20 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
     let arguments = match Arguments::try_parse_from(&words) {
         Ok(arguments) => arguments,
         Err(error) => {
-            let why = || error.to_string().lines().take_while(|line| !line.is_empty()).collect::<Vec<_>>().join(" ");
-            let is_mistake = error.use_stderr() && error.kind() != ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
-            if let Some(status) = is_mistake.then(|| hook::block_misused(&words, why())).flatten() {
+            let why = || {
+                error
+                    .to_string()
+                    .lines()
+                    .take_while(|line| !line.is_empty())
+                    .collect::<Vec<_>>()
+                    .join(" ")
+            };
+            let is_mistake = error.use_stderr()
+                && error.kind() != ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
+            if let Some(status) = is_mistake
+                .then(|| hook::block_misused(&words, why()))
+                .flatten()
+            {
                 return status;
             }
             drop(error.print());
@@ -73,13 +96,19 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
     match arguments.command.run() {
         Ok(status) => status,
         Err(error)
-            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+            if error
+                .downcast_ref::<io::Error>()
+                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
         {
             0
         }
         Err(error) => {
             problems::report(&error);
-            if error.is::<callward::ApprovalError>() { FAILED } else { UNUSABLE }
+            if error.is::<callward::ApprovalError>() {
+                FAILED
+            } else {
+                UNUSABLE
+            }
         }
     }
 }

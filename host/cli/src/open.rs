@@ -25,7 +25,10 @@ impl Policies {
 pub(crate) fn builder(folder: &Path) -> HostBuilder {
     Host::builder(folder).user_cache().on_compile(|name| {
         if std::io::stderr().is_terminal() {
-            terminal::note(format_args!("Compiling {}. This takes a few seconds, and is cached.", Safe(name)));
+            terminal::note(format_args!(
+                "Compiling {}. This takes a few seconds, and is cached.",
+                Safe(name)
+            ));
         }
     })
 }
@@ -34,29 +37,49 @@ pub(crate) fn builder(folder: &Path) -> HostBuilder {
 pub(crate) fn watch(host: &Host) -> Result<Watcher> {
     Ok(host.watch(|status| match status.error() {
         None => {
-            terminal::note(format_args!("callward: revision {} is in force.", status.revision()));
-            status.warnings().iter().for_each(|warning| terminal::note(format_args!("  warning: {}", Safe(warning))));
+            terminal::note(format_args!(
+                "callward: revision {} is in force.",
+                status.revision()
+            ));
+            status
+                .warnings()
+                .iter()
+                .for_each(|warning| terminal::note(format_args!("  warning: {}", Safe(warning))));
         }
         Some(error) => {
             terminal::note(format_args!(
                 "callward: the folder does not load, so revision {} stays in force.",
                 status.revision()
             ));
-            error.problems().iter().for_each(|problem| terminal::note(format_args!("  {}", Safe(problem))));
+            error
+                .problems()
+                .iter()
+                .for_each(|problem| terminal::note(format_args!("  {}", Safe(problem))));
         }
     })?)
 }
 
 /// The user's login name.
 pub(crate) fn user() -> Option<String> {
-    ["USER", "LOGNAME", "USERNAME"].iter().find_map(|name| std::env::var(name).ok())
+    ["USER", "LOGNAME", "USERNAME"]
+        .iter()
+        .find_map(|name| std::env::var(name).ok())
 }
 
 /// What an agent is told of an ASK that its runtime cannot put to anyone.
 pub(crate) fn awaiting(reason: &str, approval: &str, store: &StoreOption) -> String {
-    let whole =
-        |place: &PathBuf| if is_url(place) { place.clone() } else { std::path::absolute(place).unwrap_or_default() };
-    let option = store.store.as_ref().map(|place| format!(" --store {}", shown(&whole(place)))).unwrap_or_default();
+    let whole = |place: &PathBuf| {
+        if is_url(place) {
+            place.clone()
+        } else {
+            std::path::absolute(place).unwrap_or_default()
+        }
+    };
+    let option = store
+        .store
+        .as_ref()
+        .map(|place| format!(" --store {}", shown(&whole(place))))
+        .unwrap_or_default();
     format!(
         "{reason} Ask the user to run `callward approvals approve {approval}{option}`, and then repeat exactly the same step."
     )
@@ -71,7 +94,8 @@ pub(crate) struct StoreOption {
 
 impl StoreOption {
     pub(crate) fn path(&self) -> Result<PathBuf> {
-        let usual = || Some(user_folder("XDG_STATE_HOME", ".local/state")?.join("callward/store.db"));
+        let usual =
+            || Some(user_folder("XDG_STATE_HOME", ".local/state")?.join("callward/store.db"));
         self.store
             .clone()
             .or_else(usual)
@@ -81,7 +105,11 @@ impl StoreOption {
     /// Does not create one: an empty list from a mistyped path would look like good news.
     pub(crate) fn existing(&self) -> Result<Store> {
         let path = self.path()?;
-        ensure!(is_url(&path) || path.exists(), "There is no store at {}. Name yours with --store.", path.display());
+        ensure!(
+            is_url(&path) || path.exists(),
+            "There is no store at {}. Name yours with --store.",
+            path.display()
+        );
         store(&path)
     }
 }
@@ -92,7 +120,11 @@ pub(crate) fn is_url(place: &Path) -> bool {
 
 /// How to name a store in a message. A URL may hold a password.
 pub(crate) fn shown(place: &Path) -> String {
-    if is_url(place) { "URL".to_owned() } else { place.display().to_string() }
+    if is_url(place) {
+        "URL".to_owned()
+    } else {
+        place.display().to_string()
+    }
 }
 
 pub(crate) fn store(place: &Path) -> Result<Store> {
@@ -100,6 +132,8 @@ pub(crate) fn store(place: &Path) -> Result<Store> {
 }
 
 fn user_folder(variable: &str, under_home: &str) -> Option<PathBuf> {
-    let set = std::env::var_os(variable).map(PathBuf::from).filter(|folder| folder.is_absolute());
+    let set = std::env::var_os(variable)
+        .map(PathBuf::from)
+        .filter(|folder| folder.is_absolute());
     set.or_else(|| Some(std::env::home_dir()?.join(under_home)))
 }

@@ -11,7 +11,10 @@ pub(crate) struct RawObject(Vec<(String, Box<RawValue>)>);
 
 impl RawObject {
     pub(crate) fn raw(&self, key: &str) -> Option<&RawValue> {
-        self.0.iter().find(|(name, _)| name == key).map(|(_, value)| &**value)
+        self.0
+            .iter()
+            .find(|(name, _)| name == key)
+            .map(|(_, value)| &**value)
     }
 
     /// `None` if it is absent or of another type.
@@ -28,7 +31,10 @@ impl RawObject {
     }
 
     pub(crate) fn set(&mut self, key: &str, value: &(impl Serialize + ?Sized)) {
-        self.set_raw(key, serde_json::value::to_raw_value(value).unwrap_or_default());
+        self.set_raw(
+            key,
+            serde_json::value::to_raw_value(value).unwrap_or_default(),
+        );
     }
 
     /// A key that is there keeps its place.
@@ -72,9 +78,20 @@ impl<'de> Deserialize<'de> for RawObject {
             }
 
             fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<RawObject, A::Error> {
-                let object = RawObject(std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>()?);
-                let is_unique = object.keys().collect::<std::collections::HashSet<_>>().len() == object.0.len();
-                if is_unique { Ok(object) } else { Err(A::Error::custom("a key is repeated")) }
+                let object = RawObject(
+                    std::iter::from_fn(|| map.next_entry().transpose())
+                        .collect::<Result<_, _>>()?,
+                );
+                let is_unique = object
+                    .keys()
+                    .collect::<std::collections::HashSet<_>>()
+                    .len()
+                    == object.0.len();
+                if is_unique {
+                    Ok(object)
+                } else {
+                    Err(A::Error::custom("a key is repeated"))
+                }
             }
         }
         deserializer.deserialize_map(Entries)

@@ -32,12 +32,22 @@ pub(crate) fn decoded(input: impl Read) -> io::Result<impl Read> {
         [0, 1..=0x7f, ..] => Some(encoding_rs::UTF_16BE),
         _ => None,
     };
-    Ok(DecodeReaderBytesBuilder::new().encoding(unmarked).utf8_passthru(true).strip_bom(true).build(input))
+    Ok(DecodeReaderBytesBuilder::new()
+        .encoding(unmarked)
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(input))
 }
 
 pub(crate) fn events(input: impl Read) -> io::Result<Events<impl BufRead>> {
     let input = BufReader::with_capacity(1 << 16, decoded(input)?);
-    Ok(Events { input, ahead: VecDeque::new(), indent: Some(0), in_array: false, resume_at: None })
+    Ok(Events {
+        input,
+        ahead: VecDeque::new(),
+        indent: Some(0),
+        in_array: false,
+        resume_at: None,
+    })
 }
 
 impl<R: BufRead> Iterator for Events<R> {
@@ -50,17 +60,32 @@ impl<R: BufRead> Iterator for Events<R> {
 
 impl<R: BufRead> Events<R> {
     fn next_text(&mut self) -> io::Result<Option<Vec<u8>>> {
-        let recovering = self.resume_at.take().map(|indent| self.skip_to_event(indent)).transpose()?.is_some();
+        let recovering = self
+            .resume_at
+            .take()
+            .map(|indent| self.skip_to_event(indent))
+            .transpose()?
+            .is_some();
         let Some(first) = self.skip_separators()? else {
             // An array that never closes was cut short.
             return Ok((std::mem::take(&mut self.in_array) && !recovering).then(|| b"[".to_vec()));
         };
         let indent = self.indent.take().filter(|_| self.in_array).unwrap_or(0);
-        let (text, is_whole) = if first == b'{' { self.object()? } else { (self.rest_of_line(), false) };
+        let (text, is_whole) = if first == b'{' {
+            self.object()?
+        } else {
+            (self.rest_of_line(), false)
+        };
         if !is_whole {
             // A line that was cut short can swallow the next one, so go back to the end of its own.
-            let own_line = text.iter().position(|&byte| byte == b'\n').unwrap_or(text.len());
-            text.iter().skip(own_line).rev().for_each(|&byte| self.ahead.push_front(byte));
+            let own_line = text
+                .iter()
+                .position(|&byte| byte == b'\n')
+                .unwrap_or(text.len());
+            text.iter()
+                .skip(own_line)
+                .rev()
+                .for_each(|&byte| self.ahead.push_front(byte));
             self.resume_at = Some(indent);
         }
         Ok(Some(text))
@@ -69,21 +94,30 @@ impl<R: BufRead> Events<R> {
     /// Reads up to the end of an object, or to where it goes wrong.
     fn object(&mut self) -> io::Result<(Vec<u8>, bool)> {
         // Most events are one line, which can be checked at once.
-        let mut values = serde_json::Deserializer::from_slice(self.ahead.make_contiguous()).into_iter::<IgnoredAny>();
+        let mut values = serde_json::Deserializer::from_slice(self.ahead.make_contiguous())
+            .into_iter::<IgnoredAny>();
         if let Some(Ok(_)) = values.next() {
             let end = values.byte_offset();
             return Ok((self.ahead.drain(..end).collect(), true));
         }
-        let mut taken = Taken { events: self, text: Vec::new() };
+        let mut taken = Taken {
+            events: self,
+            text: Vec::new(),
+        };
         // A `Value` and not `IgnoredAny`: its limit on depth bounds how often any text is read again.
-        match serde_json::Value::deserialize(&mut serde_json::Deserializer::from_reader(&mut taken)) {
+        match serde_json::Value::deserialize(&mut serde_json::Deserializer::from_reader(&mut taken))
+        {
             Err(error) if error.is_io() => Err(error.into()),
             parsed => Ok((taken.text, parsed.is_ok())),
         }
     }
 
     fn rest_of_line(&mut self) -> Vec<u8> {
-        let end = self.ahead.iter().position(|&byte| byte == b'\n').unwrap_or(self.ahead.len());
+        let end = self
+            .ahead
+            .iter()
+            .position(|&byte| byte == b'\n')
+            .unwrap_or(self.ahead.len());
         self.ahead.drain(..end).collect()
     }
 
@@ -108,8 +142,13 @@ impl<R: BufRead> Events<R> {
             match (byte, self.indent) {
                 (b'{', Some(indent)) if indent <= max_indent => {
                     // Text such as `[INFO] …` only looked like an array.
-                    self.in_array &=
-                        indent > 0 || self.ahead.iter().rev().find(|byte| !byte.is_ascii_whitespace()) != Some(&b'}');
+                    self.in_array &= indent > 0
+                        || self
+                            .ahead
+                            .iter()
+                            .rev()
+                            .find(|byte| !byte.is_ascii_whitespace())
+                            != Some(&b'}');
                     break;
                 }
                 (_, Some(0)) if self.skip_bom() => continue,
@@ -147,7 +186,10 @@ impl<R: BufRead> Events<R> {
     fn peek(&mut self) -> io::Result<Option<u8>> {
         if self.ahead.is_empty() {
             let mut line = Vec::new();
-            self.input.by_ref().take(MAX_EVENT_BYTES as u64 + 2).read_until(b'\n', &mut line)?;
+            self.input
+                .by_ref()
+                .take(MAX_EVENT_BYTES as u64 + 2)
+                .read_until(b'\n', &mut line)?;
             self.ahead = line.into();
         }
         Ok(self.ahead.front().copied())
@@ -162,8 +204,15 @@ struct Taken<'a, R> {
 
 impl<R: BufRead> Read for Taken<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Some(slot) = buffer.first_mut().filter(|_| self.text.len() <= MAX_EVENT_BYTES) else { return Ok(0) };
-        let Some(byte) = self.events.peek()? else { return Ok(0) };
+        let Some(slot) = buffer
+            .first_mut()
+            .filter(|_| self.text.len() <= MAX_EVENT_BYTES)
+        else {
+            return Ok(0);
+        };
+        let Some(byte) = self.events.peek()? else {
+            return Ok(0);
+        };
         self.events.ahead.pop_front();
         self.text.push(byte);
         *slot = byte;
@@ -179,7 +228,9 @@ mod tests {
     fn split(input: impl AsRef<[u8]>) -> Vec<String> {
         let texts = events(input.as_ref()).unwrap().map(Result::unwrap);
         let parsed = texts.map(|text| serde_json::from_slice::<serde_json::Map<_, _>>(&text));
-        parsed.map(|object| object.map_or("bad".to_owned(), |object| object["n"].to_string())).collect()
+        parsed
+            .map(|object| object.map_or("bad".to_owned(), |object| object["n"].to_string()))
+            .collect()
     }
 
     #[test]
@@ -200,7 +251,10 @@ mod tests {
     fn utf16_is_read_with_or_without_its_mark() {
         for text in ["\u{feff}{\"n\":\"é\"}\r\n", "{\"n\":\"é\"}\r\n"] {
             for bytes in [u16::to_le_bytes, u16::to_be_bytes] {
-                assert_eq!(split(text.encode_utf16().flat_map(bytes).collect::<Vec<_>>()), ["\"é\""]);
+                assert_eq!(
+                    split(text.encode_utf16().flat_map(bytes).collect::<Vec<_>>()),
+                    ["\"é\""]
+                );
             }
         }
     }
@@ -237,8 +291,14 @@ mod tests {
 
     #[test]
     fn an_endless_line_is_never_held_whole() {
-        let input = format!("{{\"n\":\"{}\"}}\n{{\"n\":2}}", "x".repeat(MAX_EVENT_BYTES + 1000));
-        let lengths: Vec<_> = events(input.as_bytes()).unwrap().map(|text| text.unwrap().len()).collect();
+        let input = format!(
+            "{{\"n\":\"{}\"}}\n{{\"n\":2}}",
+            "x".repeat(MAX_EVENT_BYTES + 1000)
+        );
+        let lengths: Vec<_> = events(input.as_bytes())
+            .unwrap()
+            .map(|text| text.unwrap().len())
+            .collect();
         assert_eq!(lengths, [MAX_EVENT_BYTES + 1, 7]);
     }
 }

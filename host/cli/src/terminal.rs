@@ -54,7 +54,11 @@ impl<T: Display> Display for Safe<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut safe = String::new();
         for c in self.0.to_string().chars() {
-            if is_unsafe(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
+            if is_unsafe(c) {
+                safe.extend(c.escape_default())
+            } else {
+                safe.push(c)
+            }
         }
         f.pad(&safe)
     }
@@ -97,7 +101,10 @@ pub(crate) fn colour(result: Option<Verdict>) -> Style {
 
 /// The first `limit` characters, with an ellipsis if there were more.
 pub(crate) fn clip(text: &str, limit: usize) -> String {
-    text.chars().take(limit).chain(text.chars().nth(limit).map(|_| '…')).collect()
+    text.chars()
+        .take(limit)
+        .chain(text.chars().nth(limit).map(|_| '…'))
+        .collect()
 }
 
 pub(crate) fn time(time: SystemTime) -> impl Display {
@@ -111,7 +118,19 @@ pub(crate) fn count(number: usize, one: &str, many: &str) -> String {
 
 /// A payload in a few words: a text, or a call's arguments, or a result.
 pub(crate) fn gist(data: &serde_json::Value) -> String {
-    let part = ["arguments", "result", "user_content"].iter().find_map(|key| data.get(key)).unwrap_or(data);
-    let only = part.as_object().filter(|map| map.len() == 1).and_then(|map| map.values().next());
-    clip(&only.unwrap_or(part).as_str().map_or_else(|| part.to_string(), str::to_owned), 80)
+    let part = ["arguments", "result", "user_content"]
+        .iter()
+        .find_map(|key| data.get(key))
+        .unwrap_or(data);
+    let only = part
+        .as_object()
+        .filter(|map| map.len() == 1)
+        .and_then(|map| map.values().next());
+    clip(
+        &only
+            .unwrap_or(part)
+            .as_str()
+            .map_or_else(|| part.to_string(), str::to_owned),
+        80,
+    )
 }

@@ -8,7 +8,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use callward::{ApprovalError, Decision, Event, Host, LoadError, State, Store, StoreError, Watcher};
+use callward::{
+    ApprovalError, Decision, Event, Host, LoadError, State, Store, StoreError, Watcher,
+};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -39,7 +41,11 @@ failures!(LoadError => "load", StoreError => "store", serde_json::Error => "requ
 impl From<ApprovalError> for Failure {
     fn from(error: ApprovalError) -> Self {
         Self {
-            kind: if matches!(error, ApprovalError::Store(_)) { "store" } else { "approval" },
+            kind: if matches!(error, ApprovalError::Store(_)) {
+                "store"
+            } else {
+                "approval"
+            },
             message: error.to_string(),
         }
     }
@@ -47,7 +53,10 @@ impl From<ApprovalError> for Failure {
 
 /// Runs work so that no panic gets past it, into another language.
 pub fn caught<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
-    let failure = || Failure { kind: "internal", message: "callward itself failed. Please report it.".to_owned() };
+    let failure = || Failure {
+        kind: "internal",
+        message: "callward itself failed. Please report it.".to_owned(),
+    };
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(failure()))
 }
 
@@ -97,11 +106,22 @@ impl Opened {
             Some(Cache::Folder(folder)) => builder.cache_dir(folder),
         };
         let host = builder
-            .store(options.store.map(Store::open).transpose()?.or(store).unwrap_or_else(Store::memory))
+            .store(
+                options
+                    .store
+                    .map(Store::open)
+                    .transpose()?
+                    .or(store)
+                    .unwrap_or_else(Store::memory),
+            )
             .load()?;
         let watcher = options.watch.then(|| host.watch(|_| {})).transpose()?;
         Ok(Self {
-            host: if options.runtime_asks { host.with_runtime_asking() } else { host },
+            host: if options.runtime_asks {
+                host.with_runtime_asking()
+            } else {
+                host
+            },
             watcher: Mutex::new(watcher),
         })
     }
@@ -112,14 +132,20 @@ impl Opened {
         let judging = || {
             let Judging { event, state } = serde_json::from_slice(request)?;
             let text = serde_json::from_str::<String>(event.get());
-            serde_json::Result::Ok((Event::from_json(text.as_deref().unwrap_or(event.get())), state))
+            serde_json::Result::Ok((
+                Event::from_json(text.as_deref().unwrap_or(event.get())),
+                state,
+            ))
         };
         Ok(match operation {
             "explain" => explained(&host.evaluate(&judging()?.0)),
             "confirm" => json!(host.confirm(&judging()?.0)?),
             "dry_run" => {
                 let (event, state) = judging()?;
-                let run = state.as_ref().map_or_else(|| host.dry_run(&event), |state| host.dry_run_with(&event, state));
+                let run = state.as_ref().map_or_else(
+                    || host.dry_run(&event),
+                    |state| host.dry_run_with(&event, state),
+                );
                 let after = state.and_then(|state| state.updated(&run.updates));
                 json!({"decision": explained(&run.decision), "updates": run.updates, "state": after})
             }
@@ -128,7 +154,11 @@ impl Opened {
             "reload" => json!(host.reload()),
             "watch" => {
                 let watcher = host.watch(|_| {})?;
-                self.watcher.lock().into_iter().zip([watcher]).for_each(|(mut slot, watcher)| *slot = Some(watcher));
+                self.watcher
+                    .lock()
+                    .into_iter()
+                    .zip([watcher])
+                    .for_each(|(mut slot, watcher)| *slot = Some(watcher));
                 Value::Null
             }
             _ => call_store(host.store(), operation, request)?,
@@ -139,9 +169,14 @@ impl Opened {
 /// A decision, with what each policy said under `policies`.
 pub fn explained(decision: &Decision) -> Value {
     let with = |mut object: Value, key: &str, value: Value| {
-        object.as_object_mut().map(|fields| fields.insert(key.to_owned(), value));
+        object
+            .as_object_mut()
+            .map(|fields| fields.insert(key.to_owned(), value));
         object
     };
-    let steps = decision.steps().iter().map(|step| with(json!(step), "output", json!(step.output())));
+    let steps = decision
+        .steps()
+        .iter()
+        .map(|step| with(json!(step), "output", json!(step.output())));
     with(json!(decision), "policies", steps.collect())
 }

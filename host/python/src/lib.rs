@@ -15,17 +15,26 @@ use pyo3::types::{PyBytes, PyDict, PyType};
 use waiting::Cancel;
 
 /// Runs work without the GIL. A failure or a panic becomes one of the package's exceptions.
-fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T, Failure> + Send) -> PyResult<T> {
-    py.detach(|| caught(work)).or_else(|Failure { kind, message }| {
-        let name = match kind {
-            "load" => "LoadError",
-            "store" => "StoreError",
-            "approval" => "ApprovalError",
-            "request" => return Err(pyo3::exceptions::PyValueError::new_err(message)),
-            _ => "CallwardError",
-        };
-        Err(PyErr::from_type(py.import("callward._errors")?.getattr(name)?.cast_into::<PyType>()?, message))
-    })
+fn detached<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce() -> Result<T, Failure> + Send,
+) -> PyResult<T> {
+    py.detach(|| caught(work))
+        .or_else(|Failure { kind, message }| {
+            let name = match kind {
+                "load" => "LoadError",
+                "store" => "StoreError",
+                "approval" => "ApprovalError",
+                "request" => return Err(pyo3::exceptions::PyValueError::new_err(message)),
+                _ => "CallwardError",
+            };
+            Err(PyErr::from_type(
+                py.import("callward._errors")?
+                    .getattr(name)?
+                    .cast_into::<PyType>()?,
+                message,
+            ))
+        })
 }
 
 #[pyclass(frozen, name = "Store")]
@@ -35,11 +44,20 @@ struct NativeStore(Store);
 impl NativeStore {
     #[new]
     fn new(py: Python<'_>, place: Option<PathBuf>) -> PyResult<Self> {
-        detached(py, || Ok(Self(place.map(Store::open).transpose()?.unwrap_or_else(Store::memory))))
+        detached(py, || {
+            Ok(Self(
+                place
+                    .map(Store::open)
+                    .transpose()?
+                    .unwrap_or_else(Store::memory),
+            ))
+        })
     }
 
     fn call(&self, py: Python<'_>, operation: &str, request: &[u8]) -> PyResult<String> {
-        detached(py, || Ok(call_store(&self.0, operation, request)?.to_string()))
+        detached(py, || {
+            Ok(call_store(&self.0, operation, request)?.to_string())
+        })
     }
 }
 
@@ -57,7 +75,9 @@ impl NativeHost {
     fn evaluate<'py>(&self, py: Python<'py>, event: &[u8]) -> PyResult<Bound<'py, PyAny>> {
         let decision = detached(py, || Ok(self.0.host.evaluate(&Event::from_json(event))))?;
         if decision.data().is_some() || decision.approval().is_some() {
-            return Ok(detached(py, || Ok(serde_json::to_string(&decision)?))?.into_pyobject(py)?.into_any());
+            return Ok(detached(py, || Ok(serde_json::to_string(&decision)?))?
+                .into_pyobject(py)?
+                .into_any());
         }
         let fields = PyDict::new(py);
         for (name, text) in [
@@ -87,7 +107,15 @@ impl NativeHost {
         tool: Option<Py<PyAny>>,
         cancel: &Cancel,
     ) -> PyResult<Option<String>> {
-        detached(py, || waiting::run(&self.0.host, &Event::from_json(event), approver, tool, cancel))
+        detached(py, || {
+            waiting::run(
+                &self.0.host,
+                &Event::from_json(event),
+                approver,
+                tool,
+                cancel,
+            )
+        })
     }
 }
 

@@ -24,7 +24,9 @@ fn write(value: &Bound<'_, PyAny>, text: &mut Vec<u8>, depth: usize) -> Option<(
             write(&item, text, depth + 1)
         })
     } else if let Ok(list) = value.cast_exact::<PyList>() {
-        each(*b"[]", list.iter(), text, |item, text| write(&item, text, depth + 1))
+        each(*b"[]", list.iter(), text, |item, text| {
+            write(&item, text, depth + 1)
+        })
     } else if let Ok(flag) = value.cast_exact::<PyBool>() {
         serde_json::to_writer(text, &flag.is_true()).ok()
     } else if value.is_exact_instance_of::<PyInt>() {

@@ -65,18 +65,25 @@ pub(crate) fn run(
         host.with_approver(move |approval: Approval| {
             let approver = Arc::clone(&approver);
             async move {
-                Ok(answer_of(ask_python(&approver, json!(approval)).await?.as_bytes())
-                    .map_err(|failure| failure.message)?
-                    .1)
+                Ok(
+                    answer_of(ask_python(&approver, json!(approval)).await?.as_bytes())
+                        .map_err(|failure| failure.message)?
+                        .1,
+                )
             }
         })
     };
-    let host = approver.map(Arc::new).map_or_else(|| host.clone(), with_approver);
+    let host = approver
+        .map(Arc::new)
+        .map_or_else(|| host.clone(), with_approver);
     let work = async {
-        let Some(tool) = tool else { return json!(host.settle_async(event).await) };
+        let Some(tool) = tool else {
+            return json!(host.settle_async(event).await);
+        };
         let run = async |arguments| {
             let result = ask_python(&tool, arguments).await?;
-            serde_json::from_str::<Value>(&result).map_err(|error| format!("Its result cannot be judged: {error}"))
+            serde_json::from_str::<Value>(&result)
+                .map_err(|error| format!("Its result cannot be judged: {error}"))
         };
         match host.guard_async(event, run).await {
             Guarded::Success(result) => json!({"outcome": "success", "value": result}),
@@ -87,7 +94,9 @@ pub(crate) fn run(
         }
     };
     // Dropping the runtime waits for the record of a cancelled call.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()?;
     Ok(runtime.block_on(async {
         tokio::select! {
             outcome = work => Some(outcome.to_string()),

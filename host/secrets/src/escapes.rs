@@ -10,7 +10,13 @@ type Scan<'a> = &'a dyn Fn(&str, bool) -> Vec<Finding>;
 /// What `scan` finds in the text and in its unescaped forms, in order, as ranges of the text.
 pub(crate) fn through(text: &str, scan: Scan) -> Vec<Finding> {
     let mut found = at_level(text, scan, 0);
-    found.sort_by_key(|finding| (finding.range.start, std::cmp::Reverse(finding.range.end), finding.kind));
+    found.sort_by_key(|finding| {
+        (
+            finding.range.start,
+            std::cmp::Reverse(finding.range.end),
+            finding.kind,
+        )
+    });
     found.dedup_by(|later, earlier| later.range.end <= earlier.range.end);
     found
 }
@@ -22,16 +28,21 @@ fn at_level(text: &str, scan: Scan, level: usize) -> Vec<Finding> {
     }
     let (plain, marks) = unescape(text);
     let original = |at: usize| {
-        let before = marks.partition_point(|&(in_plain, _)| in_plain as usize <= at).checked_sub(1);
+        let before = marks
+            .partition_point(|&(in_plain, _)| in_plain as usize <= at)
+            .checked_sub(1);
         before
             .and_then(|index| marks.get(index))
-            .map_or(at, |&(in_plain, in_text)| at - in_plain as usize + in_text as usize)
+            .map_or(at, |&(in_plain, in_text)| {
+                at - in_plain as usize + in_text as usize
+            })
     };
     if !marks.is_empty() {
         let inner = at_level(&plain, scan, level + 1).into_iter();
-        found.extend(
-            inner.map(|Finding { range, kind }| Finding { range: original(range.start)..original(range.end), kind }),
-        );
+        found.extend(inner.map(|Finding { range, kind }| Finding {
+            range: original(range.start)..original(range.end),
+            kind,
+        }));
     }
     found
 }
@@ -40,7 +51,9 @@ fn at_level(text: &str, scan: Scan, level: usize) -> Vec<Finding> {
 fn unescape(text: &str) -> (String, Vec<(u32, u32)>) {
     let (mut plain, mut marks, mut done) = (String::with_capacity(text.len()), Vec::new(), 0);
     for (at, _) in text.match_indices('\\') {
-        let Some((character, length)) = escape(text, at).filter(|_| at >= done) else { continue };
+        let Some((character, length)) = escape(text, at).filter(|_| at >= done) else {
+            continue;
+        };
         plain.push_str(part(text, done..at));
         plain.push(character);
         done = at + length;
@@ -52,7 +65,12 @@ fn unescape(text: &str) -> (String, Vec<(u32, u32)>) {
 
 fn escape(text: &str, at: usize) -> Option<(char, usize)> {
     let character = match text.as_bytes().get(at + 1)? {
-        b'u' => return Some((char::from_u32(u32::from_str_radix(text.get(at + 2..at + 6)?, 16).ok()?)?, 6)),
+        b'u' => {
+            return Some((
+                char::from_u32(u32::from_str_radix(text.get(at + 2..at + 6)?, 16).ok()?)?,
+                6,
+            ));
+        }
         b'n' => '\n',
         b'r' => '\r',
         b't' => '\t',

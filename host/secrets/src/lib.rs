@@ -80,8 +80,8 @@ pub fn credentials(text: &str) -> Vec<Finding> {
         return Vec::new();
     }
     let start = text.trim_start().bytes().next();
-    let is_json =
-        matches!(start, Some(b'{' | b'[' | b'"')) && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
+    let is_json = matches!(start, Some(b'{' | b'[' | b'"'))
+        && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
     escapes::through(text, &|text, unescaped| {
         let mut quotes = match (is_json, unescaped) {
             (true, _) => Quotes::Json,
@@ -90,7 +90,10 @@ pub fn credentials(text: &str) -> Vec<Finding> {
         };
         let mut found = Vec::new();
         for word in words(text) {
-            if found.last().is_none_or(|last: &Finding| last.range.end <= word.start) {
+            if found
+                .last()
+                .is_none_or(|last: &Finding| last.range.end <= word.start)
+            {
                 shapes::at(text, word.clone(), &mut found);
                 named::after(text, word, &mut quotes, &mut found);
             }
@@ -103,10 +106,18 @@ pub fn credentials(text: &str) -> Vec<Finding> {
 fn is_plain(text: &str) -> bool {
     let bytes = text.as_bytes();
     // With no early exit, which makes a short text quicker.
-    let is_words = || bytes.iter().fold(true, |all, &byte| all & (is_word_byte(byte) | (byte == b' ')));
+    let is_words = || {
+        bytes.iter().fold(true, |all, &byte| {
+            all & (is_word_byte(byte) | (byte == b' '))
+        })
+    };
     let is_short = |word: &[u8]| word.len() < shapes::MIN_TOKEN_BYTES && !word.starts_with(b"-");
     match bytes.len() {
-        ..shapes::MIN_TOKEN_BYTES if !bytes.iter().fold(false, |any, &byte| any | (byte == b'-')) => is_words(),
+        ..shapes::MIN_TOKEN_BYTES
+            if !bytes.iter().fold(false, |any, &byte| any | (byte == b'-')) =>
+        {
+            is_words()
+        }
         ..256 => is_words() && bytes.split(|&byte| byte == b' ').all(is_short),
         _ => false,
     }
@@ -161,7 +172,10 @@ fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
 
 /// Where the run of such bytes that starts at `from` ends.
 fn skip(text: &str, from: usize, belongs: impl Fn(u8) -> bool) -> usize {
-    from + tail(text, from).iter().take_while(|&&byte| belongs(byte)).count()
+    from + tail(text, from)
+        .iter()
+        .take_while(|&&byte| belongs(byte))
+        .count()
 }
 
 fn tail(text: &str, from: usize) -> &[u8] {

@@ -31,7 +31,14 @@ const ENDINGS: &[&str] = &[
 const LAST_WORDS: &[&str] = &["auth", "pass", "pwd", "sig"];
 
 /// Tokens that are cursors or parts of text.
-const NOT_SECRET: &[&str] = &["pagetoken", "nexttoken", "continuationtoken", "progresstoken", "eostoken", "padtoken"];
+const NOT_SECRET: &[&str] = &[
+    "pagetoken",
+    "nexttoken",
+    "continuationtoken",
+    "progresstoken",
+    "eostoken",
+    "padtoken",
+];
 
 /// Whether a key, header, variable or flag with this name holds a credential.
 ///
@@ -43,29 +50,40 @@ pub fn is_credential_name(name: &str) -> bool {
     }
     let ends_with = |ending: &&str| {
         let mut letters = name.bytes().rev().filter(u8::is_ascii_alphanumeric);
-        ending.bytes().rev().all(|wanted| letters.next().is_some_and(|letter| letter.to_ascii_lowercase() == wanted))
+        ending.bytes().rev().all(|wanted| {
+            letters
+                .next()
+                .is_some_and(|letter| letter.to_ascii_lowercase() == wanted)
+        })
     };
     if ENDINGS.iter().any(ends_with) {
         return !NOT_SECRET.iter().any(ends_with);
     }
     name != "PWD"
         && name != "PASS"
-        && LAST_WORDS.iter().filter(|word| ends_with(word)).any(|word| {
-            match name.as_bytes().split_at_checked(name.len() - word.len()) {
-                Some(([.., before], [first, ..])) => {
-                    !before.is_ascii_alphanumeric() || (before.is_ascii_lowercase() && first.is_ascii_uppercase())
-                }
-                _ => true,
-            }
-        })
+        && LAST_WORDS
+            .iter()
+            .filter(|word| ends_with(word))
+            .any(
+                |word| match name.as_bytes().split_at_checked(name.len() - word.len()) {
+                    Some(([.., before], [first, ..])) => {
+                        !before.is_ascii_alphanumeric()
+                            || (before.is_ascii_lowercase() && first.is_ascii_uppercase())
+                    }
+                    _ => true,
+                },
+            )
 }
 
 /// Whether its last two letters are those of some ending. Few names' are.
 fn may_end_so(name: &str) -> bool {
     const PAIRS: [u32; 32] = with_last_pairs(with_last_pairs([0; 32], ENDINGS), LAST_WORDS);
     let mut letters = name.bytes().rev().filter(u8::is_ascii_alphanumeric);
-    let row = letters.next().and_then(|last| PAIRS.get(usize::from(last % 32)));
-    row.zip(letters.next()).is_some_and(|(row, before)| row & (1 << (before % 32)) != 0)
+    let row = letters
+        .next()
+        .and_then(|last| PAIRS.get(usize::from(last % 32)));
+    row.zip(letters.next())
+        .is_some_and(|(row, before)| row & (1 << (before % 32)) != 0)
 }
 
 #[allow(clippy::indexing_slicing, reason = "it runs at compile time")]

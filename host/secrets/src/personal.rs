@@ -26,7 +26,10 @@ const LAYOUTS: &[(&str, Kind)] = &[
 ];
 
 pub(crate) fn find(text: &str) -> Vec<Finding> {
-    let mut found: Vec<_> = text.match_indices('@').filter_map(|(at, _)| email(text, at)).collect();
+    let mut found: Vec<_> = text
+        .match_indices('@')
+        .filter_map(|(at, _)| email(text, at))
+        .collect();
     let mut done = 0;
     for word in words(text) {
         if word.start >= done
@@ -64,7 +67,9 @@ fn fits(text: &str, range: Range<usize>, layout: &str) -> bool {
         b'A' => byte.is_ascii_uppercase(),
         _ => *byte == wanted,
     };
-    range.end <= text.len() && tail(text, range.start).iter().zip(layout.bytes()).all(same) && ends_at(text, range.end)
+    range.end <= text.len()
+        && tail(text, range.start).iter().zip(layout.bytes()).all(same)
+        && ends_at(text, range.end)
 }
 
 /// Whether a number stops here, and is not the start of a UUID, a hash or a fraction.
@@ -83,15 +88,30 @@ fn is_valid(number: &str, kind: Kind) -> bool {
         (Kind::NationalId, _) => {
             !number.starts_with("666")
                 && !number.starts_with('9')
-                && number.split('-').all(|group| group.bytes().any(|digit| digit != b'0'))
+                && number
+                    .split('-')
+                    .all(|group| group.bytes().any(|digit| digit != b'0'))
         }
         _ => true,
     }
 }
 
 fn passes_luhn(number: &str) -> bool {
-    let digits = number.chars().rev().filter_map(|c| c.to_digit(10)).enumerate();
-    digits.map(|(place, digit)| if place % 2 == 0 { digit } else { digit * 2 / 10 + digit * 2 % 10 }).sum::<u32>() % 10
+    let digits = number
+        .chars()
+        .rev()
+        .filter_map(|c| c.to_digit(10))
+        .enumerate();
+    digits
+        .map(|(place, digit)| {
+            if place % 2 == 0 {
+                digit
+            } else {
+                digit * 2 / 10 + digit * 2 % 10
+            }
+        })
+        .sum::<u32>()
+        % 10
         == 0
 }
 
@@ -99,22 +119,44 @@ fn international_phone(text: &str, plus: usize) -> Option<Finding> {
     if part(text, 0..plus).ends_with(|c: char| c.is_ascii_alphanumeric()) {
         return None;
     }
-    let run = tail(text, plus + 1).iter().take(24).take_while(|byte| byte.is_ascii_digit() || b" -()".contains(byte));
-    let digits = run.enumerate().filter(|(_, byte)| byte.is_ascii_digit()).map(|(index, _)| plus + 2 + index);
-    let end = digits.take(15).skip(9).filter(|&end| ends_at(text, end)).last()?;
-    Some(Finding { range: plus..end, kind: Kind::Phone })
+    let run = tail(text, plus + 1)
+        .iter()
+        .take(24)
+        .take_while(|byte| byte.is_ascii_digit() || b" -()".contains(byte));
+    let digits = run
+        .enumerate()
+        .filter(|(_, byte)| byte.is_ascii_digit())
+        .map(|(index, _)| plus + 2 + index);
+    let end = digits
+        .take(15)
+        .skip(9)
+        .filter(|&end| ends_at(text, end))
+        .last()?;
+    Some(Finding {
+        range: plus..end,
+        kind: Kind::Phone,
+    })
 }
 
 fn email(text: &str, at: usize) -> Option<Finding> {
     let before = text.as_bytes().get(..at)?.iter().rev();
-    let start = at - before.take_while(|&&byte| is_word_byte(byte) || b".+%".contains(&byte)).count();
-    let domain =
-        part(text, at + 1..skip(text, at + 1, |byte| is_word_byte(byte) || byte == b'.')).trim_end_matches('.');
+    let start = at
+        - before
+            .take_while(|&&byte| is_word_byte(byte) || b".+%".contains(&byte))
+            .count();
+    let domain = part(
+        text,
+        at + 1..skip(text, at + 1, |byte| is_word_byte(byte) || byte == b'.'),
+    )
+    .trim_end_matches('.');
     let (_, top) = domain.rsplit_once('.')?;
     let is_address = start < at
         && top.len() >= 2
         && top.bytes().all(|byte| byte.is_ascii_alphabetic())
         && !["png", "jpg", "svg", "webp", "service"].contains(&top)
         && part(text, start..at) != "git";
-    is_address.then(|| Finding { range: start..at + 1 + domain.len(), kind: Kind::Email })
+    is_address.then(|| Finding {
+        range: start..at + 1 + domain.len(),
+        kind: Kind::Email,
+    })
 }

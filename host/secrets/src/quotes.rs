@@ -4,8 +4,8 @@ use crate::{part, tail, words};
 
 /// Programs and syntax that run quoted text, or that quote in a way of their own.
 const RUNS_TEXT: &[&str] = &[
-    "alias", "at", "bash", "csh", "dash", "eval", "fish", "ksh", "parallel", "pwsh", "screen", "script", "sh",
-    "source", "ssh", "su", "sudo", "tmux", "trap", "watch", "xargs", "zsh",
+    "alias", "at", "bash", "csh", "dash", "eval", "fish", "ksh", "parallel", "pwsh", "screen",
+    "script", "sh", "source", "ssh", "su", "sudo", "tmux", "trap", "watch", "xargs", "zsh",
 ];
 
 pub(crate) enum Quotes {
@@ -22,7 +22,11 @@ pub(crate) enum Quotes {
 
 impl Quotes {
     pub(crate) fn shell() -> Self {
-        Self::Shell { at: 0, open: None, runs_text: None }
+        Self::Shell {
+            at: 0,
+            open: None,
+            runs_text: None,
+        }
     }
 
     /// Where the quote at `start` closes, if all that it holds is data. Calls must move forwards.
@@ -43,7 +47,14 @@ impl Quotes {
     }
 
     fn opens_data(&mut self, text: &str, start: usize) -> bool {
-        let Self::Shell { at, open, runs_text } = self else { return matches!(self, Self::Json) };
+        let Self::Shell {
+            at,
+            open,
+            runs_text,
+        } = self
+        else {
+            return matches!(self, Self::Json);
+        };
         while *at < start {
             match (tail(text, *at).first().copied(), *open) {
                 (Some(b'\\'), None | Some(b'"')) => *at += 1,
@@ -53,7 +64,9 @@ impl Quotes {
             }
             *at += 1;
         }
-        *at == start && open.is_none() && !*runs_text.get_or_insert_with(|| may_run_quoted_text(text))
+        *at == start
+            && open.is_none()
+            && !*runs_text.get_or_insert_with(|| may_run_quoted_text(text))
     }
 }
 
@@ -63,7 +76,9 @@ fn may_run_quoted_text(text: &str) -> bool {
             !before.ends_with(|c: char| c.is_alphanumeric()) && comment.contains(['"', '\''])
         })
     };
-    ["<<", "$'", "$(", "`"].iter().any(|syntax| text.contains(syntax))
+    ["<<", "$'", "$(", "`"]
+        .iter()
+        .any(|syntax| text.contains(syntax))
         || text.lines().any(comment_with_quote)
         || words(text).any(|word| RUNS_TEXT.contains(&part(text, word)))
 }

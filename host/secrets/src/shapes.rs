@@ -48,7 +48,12 @@ const DOTTED: &[(&str, usize, usize, &str)] = &[
 
 /// Adds the credential that starts at this word, if one does.
 pub(crate) fn at(text: &str, word: Range<usize>, found: &mut Vec<Finding>) {
-    let mut add = |range, name| found.push(Finding { range, kind: Kind::Token(name) });
+    let mut add = |range, name| {
+        found.push(Finding {
+            range,
+            kind: Kind::Token(name),
+        })
+    };
     match part(text, word.clone()) {
         "-----BEGIN" => private_key(text, word.end).for_each(|line| add(line, "private key")),
         _ if tail(text, word.end).starts_with(b"://") => {
@@ -57,7 +62,10 @@ pub(crate) fn at(text: &str, word: Range<usize>, found: &mut Vec<Finding>) {
             }
         }
         letters => {
-            if let Some((end, name)) = prefixed(letters).map(|name| (word.end, name)).or_else(|| dotted(text, &word)) {
+            if let Some((end, name)) = prefixed(letters)
+                .map(|name| (word.end, name))
+                .or_else(|| dotted(text, &word))
+            {
                 add(word.start..end, name);
             }
         }
@@ -70,15 +78,21 @@ fn prefixed(word: &str) -> Option<&'static str> {
     }
     if word.len() == 20
         && (word.starts_with("AKIA") || word.starts_with("ASIA"))
-        && word.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit())
+        && word
+            .bytes()
+            .all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit())
     {
         return Some("AWS access key");
     }
     PREFIXES.iter().find_map(|&(prefix, least, name)| {
-        let body = word.strip_prefix(prefix).filter(|body| body.len() >= least)?;
+        let body = word
+            .strip_prefix(prefix)
+            .filter(|body| body.len() >= least)?;
         // Not an identifier such as `sk-learn-model-selection-guide`.
-        let is_words =
-            body.contains(['-', '_']) && body.bytes().all(|byte| !byte.is_ascii_digit() && !byte.is_ascii_uppercase());
+        let is_words = body.contains(['-', '_'])
+            && body
+                .bytes()
+                .all(|byte| !byte.is_ascii_digit() && !byte.is_ascii_uppercase());
         (!is_words).then_some(name)
     })
 }
@@ -87,16 +101,22 @@ fn dotted(text: &str, word: &Range<usize>) -> Option<(usize, &'static str)> {
     if tail(text, word.end).first() != Some(&b'.') {
         return None;
     }
-    let &(_, parts, least, name) =
-        DOTTED.iter().find(|(prefix, ..)| tail(text, word.start).starts_with(prefix.as_bytes()))?;
-    let end = (1..parts)
-        .try_fold(word.end, |end, _| tail(text, end).starts_with(b".").then(|| skip(text, end + 1, is_word_byte)))?;
+    let &(_, parts, least, name) = DOTTED
+        .iter()
+        .find(|(prefix, ..)| tail(text, word.start).starts_with(prefix.as_bytes()))?;
+    let end = (1..parts).try_fold(word.end, |end, _| {
+        tail(text, end)
+            .starts_with(b".")
+            .then(|| skip(text, end + 1, is_word_byte))
+    })?;
     (end - word.start >= least).then_some((end, name))
 }
 
 /// The password in `user:password@host`.
 fn url_password(text: &str, start: usize) -> Option<Range<usize>> {
-    let end = skip(text, start, |byte| byte.is_ascii_graphic() && !b"/\\?#\"'`;|&<>()".contains(&byte));
+    let end = skip(text, start, |byte| {
+        byte.is_ascii_graphic() && !b"/\\?#\"'`;|&<>()".contains(&byte)
+    });
     let (user, _) = part(text, start..end).rsplit_once('@')?;
     let (name, password) = user.split_once(':')?;
     let is_literal = !password.is_empty() && !password.starts_with('$') && password != crate::MASK;
@@ -112,15 +132,22 @@ fn private_key(text: &str, from: usize) -> impl Iterator<Item = Range<usize>> {
         let mut start = skip(text, end, |byte| byte.is_ascii_whitespace());
         for header in ["Proc-Type:", "DEK-Info:", "Version:", "Comment:"] {
             if tail(text, start).starts_with(header.as_bytes()) {
-                start = skip(text, skip(text, start, |byte| byte != b'\n'), |byte| byte.is_ascii_whitespace());
+                start = skip(text, skip(text, start, |byte| byte != b'\n'), |byte| {
+                    byte.is_ascii_whitespace()
+                });
             }
         }
-        end = skip(text, start, |byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
+        end = skip(text, start, |byte| {
+            byte.is_ascii_alphanumeric() || b"+/=".contains(&byte)
+        });
         // A short line could be a command, unless it is the key's last.
         let is_last = tail(text, end).trim_ascii_start().starts_with(b"-----END");
         let line = part(text, start..end);
-        let is_encoded =
-            line.len() >= 40 || (is_last && line.bytes().any(|byte| byte.is_ascii_uppercase() || byte == b'='));
+        let is_encoded = line.len() >= 40
+            || (is_last
+                && line
+                    .bytes()
+                    .any(|byte| byte.is_ascii_uppercase() || byte == b'='));
         (is_key && is_encoded).then_some(start..end)
     })
 }

@@ -7,7 +7,9 @@ fn check(find: fn(&str) -> Vec<callward_secrets::Finding>, cases: &[&str]) {
     for case in cases {
         let text = case.replace(['«', '»'], "");
         let parts = case.split(['«', '»']).enumerate();
-        let expected: String = parts.map(|(index, part)| if index % 2 == 0 { part } else { "[masked]" }).collect();
+        let expected: String = parts
+            .map(|(index, part)| if index % 2 == 0 { part } else { "[masked]" })
+            .collect();
         assert_eq!(mask(&text, find(&text)), expected);
         assert_eq!(find(&expected), [], "masked text is clean: {expected}");
     }
@@ -21,7 +23,16 @@ fn well_known_shapes_are_masked() {
         "MIIE".repeat(16)
     );
     let jwt = "«eyJhbGciOiJub25lIn0.eyJzdWIiOiIxIn0.c2lnbmF0dXJl»";
-    check(credentials, &[&github, &pem, jwt, "id «AKIAIOSFODNN7EXAMPLE»", "postgres://app:«p@ss1»@db.test/app"]);
+    check(
+        credentials,
+        &[
+            &github,
+            &pem,
+            jwt,
+            "id «AKIAIOSFODNN7EXAMPLE»",
+            "postgres://app:«p@ss1»@db.test/app",
+        ],
+    );
 }
 
 #[test]
@@ -108,10 +119,26 @@ fn personal_data_is_found() {
 
 #[test]
 fn a_name_counts_by_its_ending() {
-    for name in ["Authorization", "x-api-key", "apiKey", "AWS_SECRET_ACCESS_KEY", "db_pass", "basicAuth", "token2"] {
+    for name in [
+        "Authorization",
+        "x-api-key",
+        "apiKey",
+        "AWS_SECRET_ACCESS_KEY",
+        "db_pass",
+        "basicAuth",
+        "token2",
+    ] {
         assert!(is_credential_name(name), "{name}");
     }
-    for name in ["key", "author", "compass", "token_count", "next_page_token", "", "é"] {
+    for name in [
+        "key",
+        "author",
+        "compass",
+        "token_count",
+        "next_page_token",
+        "",
+        "é",
+    ] {
         assert!(!is_credential_name(name), "{name}");
     }
 }

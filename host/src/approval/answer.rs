@@ -51,38 +51,59 @@ impl Answer {
 
     /// Refuses the call, however often it is tried.
     pub fn reject() -> Self {
-        Self { approved: false, ..Self::approve() }
+        Self {
+            approved: false,
+            ..Self::approve()
+        }
     }
 
     /// Says who answered, for the record.
     pub fn by(self, who: impl Into<String>) -> Self {
-        Self { by: Some(who.into()), ..self }
+        Self {
+            by: Some(who.into()),
+            ..self
+        }
     }
 
     /// Gives the decision its reason, which the agent will read.
     pub fn message(self, message: impl Into<String>) -> Self {
-        Self { message: Some(message.into()).filter(|message| !message.trim().is_empty()), ..self }
+        Self {
+            message: Some(message.into()).filter(|message| !message.trim().is_empty()),
+            ..self
+        }
     }
 
     /// Also settles what the same rules would ask later in this session.
     pub fn remember(self, scope: Remember) -> Self {
-        Self { remember: Some(scope), ..self }
+        Self {
+            remember: Some(scope),
+            ..self
+        }
     }
 
     /// Makes what is remembered expire. Without this it lasts as long as the session.
     pub fn lasting(self, time_to_live: Duration) -> Self {
-        Self { lasting: Some(time_to_live), ..self }
+        Self {
+            lasting: Some(time_to_live),
+            ..self
+        }
     }
 
     /// Makes what is remembered hold in all of the actor's sessions, such as those of scheduled jobs.
     pub fn in_all_sessions(self) -> Self {
-        Self { all_sessions: true, ..self }
+        Self {
+            all_sessions: true,
+            ..self
+        }
     }
 
     /// Makes it fail with [`ApprovalError::Answered`](crate::ApprovalError::Answered), and not reverse an earlier answer.
     ///
     /// Use it for someone who was shown the question before anyone had answered.
     pub fn unless_answered(self) -> Self {
-        Self { only_if_pending: true, ..self }
+        Self {
+            only_if_pending: true,
+            ..self
+        }
     }
 }

@@ -24,7 +24,10 @@ type Failure = Box<dyn Error + Send + Sync>;
 /// expires or is answered elsewhere. An error or a panic denies the call as `undelivered`.
 pub trait Approver: Send + Sync + 'static {
     /// Asks, and waits for the answer.
-    fn ask(&self, approval: Approval) -> impl Future<Output = Result<Answer, Box<dyn Error + Send + Sync>>> + Send;
+    fn ask(
+        &self,
+        approval: Approval,
+    ) -> impl Future<Output = Result<Answer, Box<dyn Error + Send + Sync>>> + Send;
 }
 
 impl<F, Asking> Approver for F
@@ -39,11 +42,17 @@ where
 
 /// An [`Approver`] of any type.
 pub(crate) trait AnyApprover: Send + Sync {
-    fn ask_boxed(self: Arc<Self>, approval: Approval) -> Pin<Box<dyn Future<Output = Result<Answer, Failure>> + Send>>;
+    fn ask_boxed(
+        self: Arc<Self>,
+        approval: Approval,
+    ) -> Pin<Box<dyn Future<Output = Result<Answer, Failure>> + Send>>;
 }
 
 impl<A: Approver> AnyApprover for A {
-    fn ask_boxed(self: Arc<Self>, approval: Approval) -> Pin<Box<dyn Future<Output = Result<Answer, Failure>> + Send>> {
+    fn ask_boxed(
+        self: Arc<Self>,
+        approval: Approval,
+    ) -> Pin<Box<dyn Future<Output = Result<Answer, Failure>> + Send>> {
         Box::pin(async move { self.ask(approval).await })
     }
 }
@@ -55,14 +64,22 @@ pub(crate) enum Waited {
 }
 
 /// Waits until the approver answers or fails, someone else answers, or the approval expires.
-pub(crate) async fn wait(store: &Store, approver: Arc<dyn AnyApprover>, approval: &Approval) -> Waited {
+pub(crate) async fn wait(
+    store: &Store,
+    approver: Arc<dyn AnyApprover>,
+    approval: &Approval,
+) -> Waited {
     if tokio::runtime::Handle::try_current().is_err() {
         return undelivered("waiting for it needs a tokio runtime");
     }
     // Each runs as a task, so that a panic is caught. Dropping a set aborts its task.
     let mut waiting = JoinSet::new();
     waiting.spawn(watch(store.clone(), approver, approval.clone()));
-    waiting.join_next().await.and_then(Result::ok).unwrap_or_else(|| undelivered("waiting for it needs tokio's timer"))
+    waiting
+        .join_next()
+        .await
+        .and_then(Result::ok)
+        .unwrap_or_else(|| undelivered("waiting for it needs tokio's timer"))
 }
 
 async fn watch(store: Store, approver: Arc<dyn AnyApprover>, approval: Approval) -> Waited {
@@ -94,12 +111,24 @@ async fn watch(store: Store, approver: Arc<dyn AnyApprover>, approval: Approval)
 
 async fn store_answer(store: Store, id: String, answer: Answer) -> Waited {
     // The approver has not seen a no that was given meanwhile, so its yes does not reverse that.
-    let answer = if answer.approved { answer.unless_answered() } else { answer };
+    let answer = if answer.approved {
+        answer.unless_answered()
+    } else {
+        answer
+    };
     let stored = offload(move || match store.answer(&id, &answer) {
         // The answer about this call still counts.
         Err(ApprovalError::CannotRemember { why }) => {
             tracing::warn!(why, "an answer cannot be remembered");
-            store.answer(&id, &Answer { remember: None, lasting: None, all_sessions: false, ..answer })
+            store.answer(
+                &id,
+                &Answer {
+                    remember: None,
+                    lasting: None,
+                    all_sessions: false,
+                    ..answer
+                },
+            )
         }
         other => other,
     });
@@ -111,5 +140,8 @@ async fn store_answer(store: Store, id: String, answer: Answer) -> Waited {
 }
 
 fn undelivered(why: &str) -> Waited {
-    Waited::GaveUp(Fault::new(Cause::Undelivered, format!("The request for approval could not be delivered: {why}")))
+    Waited::GaveUp(Fault::new(
+        Cause::Undelivered,
+        format!("The request for approval could not be delivered: {why}"),
+    ))
 }

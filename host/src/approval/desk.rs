@@ -45,22 +45,35 @@ impl Store {
     /// The approvals that have not been used, oldest first. One that has expired is listed only until the next upkeep.
     pub fn approvals(&self) -> Result<Vec<Approval>, StoreError> {
         let copy_number = self.backend.open().copy_number();
-        let filed = self.scan::<Vec<Filed>>(APPROVALS)?.into_iter().flat_map(|(_, filed)| filed);
+        let filed = self
+            .scan::<Vec<Filed>>(APPROVALS)?
+            .into_iter()
+            .flat_map(|(_, filed)| filed);
         let whole = filed.filter(|filed| filed.approval.status != ApprovalStatus::Expired);
-        let mut approvals: Vec<_> = whole.map(|filed| filed.in_copy(copy_number).approval.at(self.now())).collect();
+        let mut approvals: Vec<_> = whole
+            .map(|filed| filed.in_copy(copy_number).approval.at(self.now()))
+            .collect();
         approvals.sort_by(|a, b| (a.created_at, &a.id).cmp(&(b.created_at, &b.id)));
         Ok(approvals)
     }
 
     /// One approval, unless it has been used. One that has expired loses its payload, and goes after a day.
     pub fn approval(&self, id: &str) -> Result<Option<Approval>, StoreError> {
-        Ok(self.find_approval(id)?.map(|(_, filed)| filed.approval.at(self.now())))
+        Ok(self
+            .find_approval(id)?
+            .map(|(_, filed)| filed.approval.at(self.now())))
     }
 
     /// The remembered answers that still hold, oldest first.
     pub fn remembered(&self) -> Result<Vec<Remembered>, StoreError> {
-        let kept = self.scan::<Vec<Kept>>(REMEMBERED)?.into_iter().flat_map(|(_, kept)| kept);
-        let mut answers: Vec<_> = kept.map(|kept| kept.answer).filter(|answer| answer.holds(self.now())).collect();
+        let kept = self
+            .scan::<Vec<Kept>>(REMEMBERED)?
+            .into_iter()
+            .flat_map(|(_, kept)| kept);
+        let mut answers: Vec<_> = kept
+            .map(|kept| kept.answer)
+            .filter(|answer| answer.holds(self.now()))
+            .collect();
         answers.sort_by(|a, b| (a.created_at, &a.id).cmp(&(b.created_at, &b.id)));
         Ok(answers)
     }
@@ -70,7 +83,9 @@ impl Store {
     /// Reversing does not touch what the first answer had remembered: [`revoke`](Self::revoke) does.
     pub fn answer(&self, id: &str, answer: &Answer) -> Result<Approval, ApprovalError> {
         if answer.remember.is_none() && (answer.all_sessions || answer.lasting.is_some()) {
-            return Err(ApprovalError::CannotRemember { why: "it does not say whether for the arguments or the tool" });
+            return Err(ApprovalError::CannotRemember {
+                why: "it does not say whether for the arguments or the tool",
+            });
         }
         let (key, Filed { tenant, .. }) = self.find_approval(id)?.ok_or(ApprovalError::NotFound)?;
         self.atomically(&tenant, |transaction| {
@@ -104,7 +119,9 @@ let details = json!({
             }
             for (key, mut kept) in taken {
                 if kept.actor.is_empty() {
-                    return Err(ApprovalError::CannotRemember { why: "the call has no actor" });
+                    return Err(ApprovalError::CannotRemember {
+                        why: "the call has no actor",
+                    });
                 }
                 let session = kept.answer.session.take().unwrap_or_default();
                 transaction.record(audit::answer(
@@ -115,7 +132,14 @@ let details = json!({
                     (&session, kept.answer.tool()),
                     json!({}),
                 ));
-                add_remembered(transaction, Key { owner: Key::actor_owner(&kept.actor), ..key }, kept)?;
+                add_remembered(
+                    transaction,
+                    Key {
+                        owner: Key::actor_owner(&kept.actor),
+                        ..key
+                    },
+                    kept,
+                )?;
             }
             Ok(())
         })
@@ -123,15 +147,21 @@ let details = json!({
 
     /// Withdraws an approval, whatever its answer, and all that was remembered from it. Such calls ask again.
     pub fn revoke(&self, id: &str, by: Option<&str>) -> Result<(), ApprovalError> {
-        let (own_key, own_tenant) = self.find_approval(id)?.map(|(key, filed)| (key, filed.tenant)).unzip();
+        let (own_key, own_tenant) = self
+            .find_approval(id)?
+            .map(|(key, filed)| (key, filed.tenant))
+            .unzip();
         let (keys, tenant) = self.find_remembered(id)?;
         self.atomically(&own_tenant.or(tenant).unwrap_or_default(), |transaction| {
             let taken = take_remembered(transaction, &keys, id)?.into_iter().next();
-            let mut subject = taken.map(|(_, kept)| (kept.answer.session.unwrap_or_default(), kept.answer.tool));
+            let mut subject =
+                taken.map(|(_, kept)| (kept.answer.session.unwrap_or_default(), kept.answer.tool));
             if let Some(key) = &own_key {
                 let mut all: Vec<Filed> = transaction.list(key)?;
                 let own = all.extract_if(.., |filed| filed.approval.id == id).last();
-                subject = own.map(|filed| (filed.approval.session, filed.approval.tool)).or(subject);
+                subject = own
+                    .map(|filed| (filed.approval.session, filed.approval.tool))
+                    .or(subject);
                 put_approvals(transaction, key, &all)?;
             }
             let (session, tool) = subject.ok_or(ApprovalError::NotFound)?;
@@ -149,26 +179,50 @@ let details = json!({
 
     /// Whether an approval no longer waits: it is answered, expired, gone, or covered by remembered answers.
     pub(super) fn is_settled(&self, id: &str) -> Result<bool, StoreError> {
-        let Some((_, mut filed)) = self.find_approval(id)? else { return Ok(true) };
+        let Some((_, mut filed)) = self.find_approval(id)? else {
+            return Ok(true);
+        };
         let transaction = Transaction::new(self, &filed.tenant);
         RuleId::fill_in(&mut filed.rules, &filed.approval.asks, &transaction);
-        let Filed { approval, binding, rules, actor, .. } = &filed;
-        let asked = |(id, ask): (&RuleId, &Ask)| Asked { id: id.clone(), shown: ask.clone(), verdict: ask.clone() };
+        let Filed {
+            approval,
+            binding,
+            rules,
+            actor,
+            ..
+        } = &filed;
+        let asked = |(id, ask): (&RuleId, &Ask)| Asked {
+            id: id.clone(),
+            shown: ask.clone(),
+            verdict: ask.clone(),
+        };
         let question = Question {
-            asks: &rules.iter().zip(&approval.asks).map(asked).collect::<Vec<_>>(),
+            asks: &rules
+                .iter()
+                .zip(&approval.asks)
+                .map(asked)
+                .collect::<Vec<_>>(),
             arguments: &binding.arguments,
             has_unknown_facts: approval.facts.pointer("/unknown/0").is_some(),
             now: transaction.now,
         };
         let remembered = remembered_about(&transaction, binding, &approval.session, actor)?;
-        Ok(!matches!(rules::settle(&question, &[&filed], &remembered), Settlement::Open { .. }))
+        Ok(!matches!(
+            rules::settle(&question, &[&filed], &remembered),
+            Settlement::Open { .. }
+        ))
     }
 
     fn find_approval(&self, id: &str) -> Result<Option<(Key, Filed)>, StoreError> {
         let entries = self.scan::<Vec<Filed>>(&Key::approvals_name(id))?;
-        let own = |(key, all): (Key, Vec<Filed>)| Some((key, all.into_iter().find(|filed| filed.approval.id == id)?));
+        let own = |(key, all): (Key, Vec<Filed>)| {
+            Some((key, all.into_iter().find(|filed| filed.approval.id == id)?))
+        };
         let copy_number = self.backend.open().copy_number();
-        Ok(entries.into_iter().find_map(own).map(|(key, filed)| (key, filed.in_copy(copy_number))))
+        Ok(entries
+            .into_iter()
+            .find_map(own)
+            .map(|(key, filed)| (key, filed.in_copy(copy_number))))
     }
 
     /// The entries that hold what was remembered from an approval, and whose they are.
@@ -184,7 +238,11 @@ let details = json!({
     }
 }
 
-fn apply(approval: &mut Approval, answer: &Answer, transaction: &Transaction) -> Result<(), ApprovalError> {
+fn apply(
+    approval: &mut Approval,
+    answer: &Answer,
+    transaction: &Transaction,
+) -> Result<(), ApprovalError> {
     if approval.has_expired(transaction.now) {
         return Err(ApprovalError::Expired);
     }
@@ -193,17 +251,38 @@ fn apply(approval: &mut Approval, answer: &Answer, transaction: &Transaction) ->
     }
     // A rejection outlasts the deadline, so a yes that takes its place starts a new one.
     if answer.approved && transaction.now >= approval.expires_at {
-        approval.expires_at = transaction.now.after(approval.expires_at.since(approval.created_at));
+        approval.expires_at = transaction
+            .now
+            .after(approval.expires_at.since(approval.created_at));
         approval.created_at = transaction.now;
     }
     let safe = |text: &str| shorten(masked(text), MAX_MESSAGE_BYTES);
-    approval.status = if answer.approved { ApprovalStatus::Approved } else { ApprovalStatus::Rejected };
-    (approval.answered_by, approval.message) = (answer.by.as_deref().map(safe), answer.message.as_deref().map(safe));
+    approval.status = if answer.approved {
+        ApprovalStatus::Approved
+    } else {
+        ApprovalStatus::Rejected
+    };
+    (approval.answered_by, approval.message) = (
+        answer.by.as_deref().map(safe),
+        answer.message.as_deref().map(safe),
+    );
     Ok(())
 }
 
-fn remember(transaction: &Transaction, filed: &Filed, answer: &Answer, scope: Remember) -> Result<(), ApprovalError> {
-    let Filed { approval, binding, rules, actor, tenant, .. } = filed;
+fn remember(
+    transaction: &Transaction,
+    filed: &Filed,
+    answer: &Answer,
+    scope: Remember,
+) -> Result<(), ApprovalError> {
+    let Filed {
+        approval,
+        binding,
+        rules,
+        actor,
+        tenant,
+        ..
+    } = filed;
     approval.check_remembering(scope, answer.all_sessions)?;
     let arguments = (scope == Remember::Arguments).then(|| binding.arguments.clone());
     let remembered = Remembered {
@@ -215,16 +294,33 @@ fn remember(transaction: &Transaction, filed: &Filed, answer: &Answer, scope: Re
         tool: approval.tool.clone(),
         session: (!answer.all_sessions).then(|| approval.session.clone()),
         actor: approval.actor.clone(),
-        data: if arguments.is_some() { audit::excerpt(transaction, &approval.data) } else { Value::Null },
+        data: if arguments.is_some() {
+            audit::excerpt(transaction, &approval.data)
+        } else {
+            Value::Null
+        },
         answered_by: approval.answered_by.clone(),
         message: approval.message.clone(),
         created_at: transaction.now,
         expires_at: answer.lasting.map(|time| transaction.now.after(time)),
     };
-    let owner = if answer.all_sessions { Key::actor_owner(actor) } else { Key::session_owner(&approval.session) };
-    let kept =
-        Kept { answer: remembered, rules: rules.clone(), arguments, actor: actor.clone(), tenant: tenant.clone() };
-    Ok(add_remembered(transaction, Key::remembered(owner, &binding.subject), kept)?)
+    let owner = if answer.all_sessions {
+        Key::actor_owner(actor)
+    } else {
+        Key::session_owner(&approval.session)
+    };
+    let kept = Kept {
+        answer: remembered,
+        rules: rules.clone(),
+        arguments,
+        actor: actor.clone(),
+        tenant: tenant.clone(),
+    };
+    Ok(add_remembered(
+        transaction,
+        Key::remembered(owner, &binding.subject),
+        kept,
+    )?)
 }
 
 fn add_remembered(transaction: &Transaction, key: Key, new: Kept) -> Result<(), StoreError> {
@@ -234,11 +330,17 @@ fn add_remembered(transaction: &Transaction, key: Key, new: Kept) -> Result<(), 
 }
 
 /// Removes the answers that were given to an approval, and returns those that still held.
-fn take_remembered(transaction: &Transaction, keys: &[Key], id: &str) -> Result<Vec<(Key, Kept)>, StoreError> {
+fn take_remembered(
+    transaction: &Transaction,
+    keys: &[Key],
+    id: &str,
+) -> Result<Vec<(Key, Kept)>, StoreError> {
     let mut taken = Vec::new();
     for key in keys {
         let mut all = read_remembered(transaction, key)?;
-        let own = all.extract_if(.., |kept| kept.answer.id == id).filter(|kept| kept.answer.holds(transaction.now));
+        let own = all
+            .extract_if(.., |kept| kept.answer.id == id)
+            .filter(|kept| kept.answer.holds(transaction.now));
         taken.extend(own.map(|kept| (key.clone(), kept)));
         put_remembered(transaction, key, &all)?;
     }

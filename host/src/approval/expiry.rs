@@ -22,12 +22,28 @@ fn next_change(filed: &Filed) -> Option<Time> {
     }
 }
 
-pub(super) fn put_approvals(transaction: &Transaction, key: &Key, all: &[Filed]) -> Result<(), StoreError> {
-    transaction.put_list(key, all, Expiry::earliest(all.iter().filter_map(next_change)))
+pub(super) fn put_approvals(
+    transaction: &Transaction,
+    key: &Key,
+    all: &[Filed],
+) -> Result<(), StoreError> {
+    transaction.put_list(
+        key,
+        all,
+        Expiry::earliest(all.iter().filter_map(next_change)),
+    )
 }
 
-pub(super) fn put_remembered(transaction: &Transaction, key: &Key, all: &[Kept]) -> Result<(), StoreError> {
-    transaction.put_list(key, all, Expiry::earliest(all.iter().filter_map(|kept| kept.answer.expires_at)))
+pub(super) fn put_remembered(
+    transaction: &Transaction,
+    key: &Key,
+    all: &[Kept],
+) -> Result<(), StoreError> {
+    transaction.put_list(
+        key,
+        all,
+        Expiry::earliest(all.iter().filter_map(|kept| kept.answer.expires_at)),
+    )
 }
 
 /// Takes what has expired out of an entry that is due.
@@ -36,7 +52,10 @@ pub(crate) fn expire(transaction: &Transaction, key: &Key) -> Result<(), StoreEr
     match key.kind() {
         EntryKind::Approvals => {
             let mut all: Vec<Filed> = transaction.list(key)?;
-            for filed in all.iter_mut().filter(|filed| filed.approval.has_expired(now)) {
+            for filed in all
+                .iter_mut()
+                .filter(|filed| filed.approval.has_expired(now))
+            {
                 filed.approval.reduce_to_stub();
             }
             all.retain(|filed| next_change(filed).is_none_or(|time| now < time));
@@ -48,6 +67,8 @@ pub(crate) fn expire(transaction: &Transaction, key: &Key) -> Result<(), StoreEr
             put_remembered(transaction, key, &all)
         }
         EntryKind::Held => Held::expire(transaction, key),
-        EntryKind::State(_) | EntryKind::Labels | EntryKind::Other => transaction.put::<()>(key, None, Expiry::Never),
+        EntryKind::State(_) | EntryKind::Labels | EntryKind::Other => {
+            transaction.put::<()>(key, None, Expiry::Never)
+        }
     }
 }

@@ -38,23 +38,46 @@ pub(crate) fn key(
         (None, Phase::ToolCall) => payload.call().and_then(|call| call.get("arguments")),
         (None, _) => Some(&payload.data),
     };
-    let digest = digest(transaction, &[&json!([phase, payload.tool, call_id]), content.unwrap_or(&Value::Null)]);
+    let digest = digest(
+        transaction,
+        &[
+            &json!([phase, payload.tool, call_id]),
+            content.unwrap_or(&Value::Null),
+        ],
+    );
     Key::held(turn.session(), &digest)
 }
 
 /// Holds these updates for the call, in the place of any that were held for it before.
-pub(crate) fn hold(view: &View, updates: Option<&Updates>, ask_timeout: Duration) -> Result<(), StoreError> {
+pub(crate) fn hold(
+    view: &View,
+    updates: Option<&Updates>,
+    ask_timeout: Duration,
+) -> Result<(), StoreError> {
     let transaction = &view.transaction;
-    let key = key(transaction, &view.turn, view.call_id.as_deref(), &view.payload, view.payload.phase);
+    let key = key(
+        transaction,
+        &view.turn,
+        view.call_id.as_deref(),
+        &view.payload,
+        view.payload.phase,
+    );
     let Some(updates) = updates.filter(|updates| !updates.is_empty()) else {
         return transaction.put::<Held>(&key, None, Expiry::Never);
     };
     let mut overwritten = BTreeMap::new();
     for changes in &updates.0 {
-        overwritten.insert(changes.owner.policy.to_string(), overwritten_now(transaction, &view.turn, changes)?);
+        overwritten.insert(
+            changes.owner.policy.to_string(),
+            overwritten_now(transaction, &view.turn, changes)?,
+        );
     }
     let expires_at = transaction.now.after(ask_timeout).after(TOOL_TIME);
-    let held = Held { updates: updates.clone(), overwritten, expires_at: Some(expires_at) };
+    let held = Held {
+        updates: updates.clone(),
+        overwritten,
+        expires_at: Some(expires_at),
+    };
     transaction.put(&key, Some(&held), Expiry::At(expires_at))
 }
 
@@ -64,13 +87,20 @@ fn overwritten_now(
     turn: &Turn,
     changes: &Changes,
 ) -> Result<BTreeMap<String, String>, StoreError> {
-    let keys: Vec<_> = changes.state_updates.iter().filter(|update| update.overwrites()).collect();
+    let keys: Vec<_> = changes
+        .state_updates
+        .iter()
+        .filter(|update| update.overwrites())
+        .collect();
     if keys.is_empty() {
         return Ok(BTreeMap::new());
     }
     let state = state::read(transaction, &changes.owner.key(turn, &transaction.tenant))?;
     let digest_of = |key: &String| digest(transaction, state.get(key).as_slice());
-    Ok(keys.into_iter().map(|update| (update.key.clone(), digest_of(&update.key))).collect())
+    Ok(keys
+        .into_iter()
+        .map(|update| (update.key.clone(), digest_of(&update.key)))
+        .collect())
 }
 
 impl Held {
@@ -88,8 +118,16 @@ impl Held {
     }
 
     pub(super) fn expire(transaction: &Transaction, key: &Key) -> Result<(), StoreError> {
-        let Some(mut held) = transaction.get::<Self>(key)? else { return Ok(()) };
-        let expires_at = *held.expires_at.get_or_insert(transaction.now.after(TOOL_TIME));
-        transaction.put(key, Some(&held).filter(|_| transaction.now < expires_at), Expiry::At(expires_at))
+        let Some(mut held) = transaction.get::<Self>(key)? else {
+            return Ok(());
+        };
+        let expires_at = *held
+            .expires_at
+            .get_or_insert(transaction.now.after(TOOL_TIME));
+        transaction.put(
+            key,
+            Some(&held).filter(|_| transaction.now < expires_at),
+            Expiry::At(expires_at),
+        )
     }
 }

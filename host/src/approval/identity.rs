@@ -46,14 +46,21 @@ impl RuleId {
         origin: Origin,
     ) -> Self {
         let summary = summary.map(|summary| name(transaction, policy, Some(summary)));
-        Self { name: name(transaction, policy, rule), summary, origin: Some(origin) }
+        Self {
+            name: name(transaction, policy, rule),
+            summary,
+            origin: Some(origin),
+        }
     }
 
     /// Gives the rules of what version 1 stored, which has none, from what it showed.
     pub(super) fn fill_in(rules: &mut Vec<Self>, shown: &[Ask], transaction: &Transaction) {
         if rules.is_empty() {
-            let of =
-                |ask: &Ask| Self { name: name(transaction, ask.policy(), ask.rule()), summary: None, origin: None };
+            let of = |ask: &Ask| Self {
+                name: name(transaction, ask.policy(), ask.rule()),
+                summary: None,
+                origin: None,
+            };
             rules.extend(shown.iter().map(of));
         }
     }
@@ -64,7 +71,8 @@ impl RuleId {
 
     /// Whether an answer to this rule is an answer to the one that asks now.
     pub(super) fn answers(&self, asking: &Self) -> bool {
-        self.name == asking.name || (self.origin.is_none() && asking.summary.as_ref() == Some(&self.name))
+        self.name == asking.name
+            || (self.origin.is_none() && asking.summary.as_ref() == Some(&self.name))
     }
 
     /// Whether the two are of one folder, or of one policy in copies of it. A remembered yes goes no further.

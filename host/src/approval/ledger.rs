@@ -15,16 +15,26 @@ use crate::facts::Facts;
 use crate::fault::Fault;
 use crate::store::{Key, Transaction, random_id};
 
-pub(super) fn read_approvals(transaction: &Transaction, key: &Key) -> Result<Vec<Filed>, StoreError> {
+pub(super) fn read_approvals(
+    transaction: &Transaction,
+    key: &Key,
+) -> Result<Vec<Filed>, StoreError> {
     let copy_number = transaction.backend.open().copy_number();
-    let mut all: Vec<_> = transaction.list::<Filed>(key)?.into_iter().map(|filed| filed.in_copy(copy_number)).collect();
+    let mut all: Vec<_> = transaction
+        .list::<Filed>(key)?
+        .into_iter()
+        .map(|filed| filed.in_copy(copy_number))
+        .collect();
     for filed in &mut all {
         RuleId::fill_in(&mut filed.rules, &filed.approval.asks, transaction);
     }
     Ok(all)
 }
 
-pub(super) fn read_remembered(transaction: &Transaction, key: &Key) -> Result<Vec<Kept>, StoreError> {
+pub(super) fn read_remembered(
+    transaction: &Transaction,
+    key: &Key,
+) -> Result<Vec<Kept>, StoreError> {
     let mut all: Vec<Kept> = transaction.list(key)?;
     for kept in &mut all {
         RuleId::fill_in(&mut kept.rules, &kept.answer.asks, transaction);
@@ -43,9 +53,15 @@ pub(super) fn remembered_about(
         return Ok(Vec::new());
     }
 
-    let mut remembered = read_remembered(transaction, &Key::remembered(Key::session_owner(session), &binding.subject))?;
+    let mut remembered = read_remembered(
+        transaction,
+        &Key::remembered(Key::session_owner(session), &binding.subject),
+    )?;
     if !actor.is_empty() {
-        remembered.extend(read_remembered(transaction, &Key::remembered(Key::actor_owner(actor), &binding.subject))?);
+        remembered.extend(read_remembered(
+            transaction,
+            &Key::remembered(Key::actor_owner(actor), &binding.subject),
+        )?);
     }
     Ok(remembered)
 }
@@ -65,14 +81,17 @@ pub(crate) struct Ledger<'a> {
 impl<'a> Ledger<'a> {
     pub(crate) fn open(view: &'a View, asks: &'a [Asked]) -> Result<Self, Fault> {
         let facts = view.facts()?;
-        let (binding, turn, transaction) = (Binding::of(view, facts), &view.turn, &view.transaction);
+        let (binding, turn, transaction) =
+            (Binding::of(view, facts), &view.turn, &view.transaction);
         let key = Key::approvals(turn.session(), &binding.call);
         let mut remembered = remembered_about(transaction, &binding, turn.session(), turn.actor())?;
         let mut rejected_in_version_1 = Vec::new();
         if let Some(old) = Binding::of_version_1(view, facts) {
-            rejected_in_version_1 = read_approvals(transaction, &Key::approvals(turn.session(), &old.call))?;
-            rejected_in_version_1
-                .retain(|filed| filed.binding == old && filed.approval.status == ApprovalStatus::Rejected);
+            rejected_in_version_1 =
+                read_approvals(transaction, &Key::approvals(turn.session(), &old.call))?;
+            rejected_in_version_1.retain(|filed| {
+                filed.binding == old && filed.approval.status == ApprovalStatus::Rejected
+            });
             for no in remembered.iter_mut().filter(|kept| !kept.answer.approved) {
                 if no.arguments.as_ref() == Some(&old.arguments) {
                     no.arguments = Some(binding.arguments.clone());
@@ -80,7 +99,16 @@ impl<'a> Ledger<'a> {
             }
         }
         let filed = read_approvals(transaction, &key)?;
-        Ok(Self { view, facts, asks, binding, key, filed, remembered, rejected_in_version_1 })
+        Ok(Self {
+            view,
+            facts,
+            asks,
+            binding,
+            key,
+            filed,
+            remembered,
+            rejected_in_version_1,
+        })
     }
 
     pub(crate) fn settlement(&self) -> Settlement {
@@ -90,22 +118,42 @@ impl<'a> Ledger<'a> {
             has_unknown_facts: !self.facts.unknown.is_empty(),
             now: self.view.time,
         };
-        let own = self.filed.iter().filter(|filed| filed.binding == self.binding);
+        let own = self
+            .filed
+            .iter()
+            .filter(|filed| filed.binding == self.binding);
         let own: Vec<_> = own.chain(&self.rejected_in_version_1).collect();
         rules::settle(&question, &own, &self.remembered)
     }
 
     /// Removes this call's approvals, so that none can be answered or used again. Rejections stay.
     pub(crate) fn close(&mut self) -> Result<(), StoreError> {
-        self.filed.retain(|filed| filed.binding != self.binding || filed.approval.status == ApprovalStatus::Rejected);
+        self.filed.retain(|filed| {
+            filed.binding != self.binding || filed.approval.status == ApprovalStatus::Rejected
+        });
         put_approvals(&self.view.transaction, &self.key, &self.filed)
     }
 
     /// Stores a new pending approval.
-    pub(crate) fn ask(&mut self, timeout: Duration, masker: &Masker) -> Result<Approval, StoreError> {
-        let View { turn, payload, time, .. } = self.view;
+    pub(crate) fn ask(
+        &mut self,
+        timeout: Duration,
+        masker: &Masker,
+    ) -> Result<Approval, StoreError> {
+        let View {
+            turn,
+            payload,
+            time,
+            ..
+        } = self.view;
         let approval = Approval {
-            id: self.binding.call.chars().take(Key::APPROVAL_DIGITS).chain(random_id::<3>().chars()).collect(),
+            id: self
+                .binding
+                .call
+                .chars()
+                .take(Key::APPROVAL_DIGITS)
+                .chain(random_id::<3>().chars())
+                .collect(),
             status: ApprovalStatus::Pending,
             created_at: *time,
             expires_at: time.after(timeout),

@@ -22,7 +22,11 @@ pub struct Ask {
 
 impl Ask {
     pub(crate) fn new(policy: &str, rule: Option<String>, reason: String) -> Self {
-        Self { policy: (!policy.is_empty()).then(|| policy.to_owned()), rule, reason }
+        Self {
+            policy: (!policy.is_empty()).then(|| policy.to_owned()),
+            rule,
+            reason,
+        }
     }
 
     /// The policy that asked, or `None` for the folder's default.
@@ -151,25 +155,41 @@ impl Approval {
         Ok(self.coverage(scope))
     }
 
-    pub(super) fn check_remembering(&self, scope: Remember, all_sessions: bool) -> Result<(), ApprovalError> {
+    pub(super) fn check_remembering(
+        &self,
+        scope: Remember,
+        all_sessions: bool,
+    ) -> Result<(), ApprovalError> {
         let why = match scope {
             _ if self.session.is_empty() => "the call has no session",
             _ if all_sessions && self.actor.is_empty() => {
                 "the call has no actor, so it cannot be widened to other sessions"
             }
-            Remember::Tool if self.tool.as_ref().is_none_or(|tool| tool.name().is_empty()) => "it is not about a tool",
+            Remember::Tool if self.tool.as_ref().is_none_or(|tool| tool.name().is_empty()) => {
+                "it is not about a tool"
+            }
             _ => return Ok(()),
         };
         Err(ApprovalError::CannotRemember { why })
     }
 
     fn coverage(&self, scope: Remember) -> String {
-        let tool = self.tool.as_ref().map(|tool| format!(" of `{tool}`")).unwrap_or_default();
+        let tool = self
+            .tool
+            .as_ref()
+            .map(|tool| format!(" of `{tool}`"))
+            .unwrap_or_default();
         let which = match scope {
             Remember::Arguments => "with exactly this payload, working directory and facts",
-            Remember::Tool => "whatever its arguments (a yes never covers one whose facts are unknown)",
+            Remember::Tool => {
+                "whatever its arguments (a yes never covers one whose facts are unknown)"
+            }
         };
-        let actor = if self.actor.is_empty() { String::new() } else { format!(" for `{}`", self.actor) };
+        let actor = if self.actor.is_empty() {
+            String::new()
+        } else {
+            format!(" for `{}`", self.actor)
+        };
         let rules: Vec<_> = self.asks.iter().map(|ask| format!("`{ask}`")).collect();
         format!(
             "Each {}{tool} {which}, by any agent in session `{}`{actor}, as far as {} would ask.",

@@ -92,11 +92,20 @@ pub(super) struct Kept {
 
 /// Adds an answer to those about one tool. For its rules, it takes the place of an earlier one of the same scope.
 pub(super) fn keep(all: &mut Vec<Kept>, new: Kept, now: Time) {
-    for earlier in all.iter_mut().filter(|earlier| earlier.arguments == new.arguments) {
+    for earlier in all
+        .iter_mut()
+        .filter(|earlier| earlier.arguments == new.arguments)
+    {
         let are_both_yes = earlier.answer.approved && new.answer.approved;
-        let is_replaced =
-            |rule: &RuleId| new.rules.iter().any(|new| rule.answers(new) && (!are_both_yes || rule.has_origin_of(new)));
-        let pairs = std::iter::zip(std::mem::take(&mut earlier.rules), std::mem::take(&mut earlier.answer.asks));
+        let is_replaced = |rule: &RuleId| {
+            new.rules
+                .iter()
+                .any(|new| rule.answers(new) && (!are_both_yes || rule.has_origin_of(new)))
+        };
+        let pairs = std::iter::zip(
+            std::mem::take(&mut earlier.rules),
+            std::mem::take(&mut earlier.answer.asks),
+        );
         (earlier.rules, earlier.answer.asks) = pairs.filter(|(rule, _)| !is_replaced(rule)).unzip();
     }
     all.retain(|earlier| earlier.answer.holds(now) && !earlier.answer.asks.is_empty());

@@ -44,33 +44,59 @@ pub(crate) enum Settlement {
 
 /// `own` are the approvals of this very call, and `remembered` the answers about its tool.
 pub(super) fn settle(question: &Question, own: &[&Filed], remembered: &[Kept]) -> Settlement {
-    let answer_to = |rule| own_answer(question, rule, own).or_else(|| remembered_answer(question, rule, remembered));
-    let answers: Vec<_> = question.asks.iter().map(|asked| (asked, answer_to(&asked.id))).collect();
+    let answer_to = |rule| {
+        own_answer(question, rule, own).or_else(|| remembered_answer(question, rule, remembered))
+    };
+    let answers: Vec<_> = question
+        .asks
+        .iter()
+        .map(|asked| (asked, answer_to(&asked.id)))
+        .collect();
     let state = |answer: &Option<(bool, Said)>| answer.as_ref().map(|(is_yes, _)| *is_yes);
     // A verdict is named whole if its rules all stand alike, and otherwise by the rule that matters.
     let first_with = |wanted: Option<bool>| {
         let (asked, answer) = answers.iter().find(|(_, answer)| state(answer) == wanted)?;
-        let mut siblings = answers.iter().filter(|(other, _)| other.verdict == asked.verdict);
-        let ask = if siblings.all(|(_, answer)| state(answer) == wanted) { &asked.verdict } else { &asked.shown };
+        let mut siblings = answers
+            .iter()
+            .filter(|(other, _)| other.verdict == asked.verdict);
+        let ask = if siblings.all(|(_, answer)| state(answer) == wanted) {
+            &asked.verdict
+        } else {
+            &asked.shown
+        };
         Some((ask.clone(), answer.clone()))
     };
-    let ask = match (first_with(Some(false)), first_with(None), first_with(Some(true))) {
+    let ask = match (
+        first_with(Some(false)),
+        first_with(None),
+        first_with(Some(true)),
+    ) {
         (Some((ask, Some((_, answer)))), ..) => return Settlement::Rejected { ask, answer },
         (_, Some((ask, _)), _) => ask,
         (_, None, Some((ask, Some((_, answer))))) => return Settlement::Approved { ask, answer },
         _ => Ask::new("", None, String::new()),
     };
 
-    let open = answers.iter().filter(|(_, answer)| answer.is_none()).map(|(asked, _)| &asked.id);
+    let open = answers
+        .iter()
+        .filter(|(_, answer)| answer.is_none())
+        .map(|(asked, _)| &asked.id);
     let pending = own.iter().find(|filed| {
         filed.approval.status == ApprovalStatus::Pending
             && !filed.approval.has_expired(question.now)
             && open.clone().all(|rule| is_about(filed, rule))
     });
-    if pending.is_none() && own.iter().any(|filed| filed.approval.has_expired(question.now)) {
+    if pending.is_none()
+        && own
+            .iter()
+            .any(|filed| filed.approval.has_expired(question.now))
+    {
         return Settlement::Expired { ask };
     }
-    Settlement::Open { ask, pending: pending.map(|filed| Box::new(filed.approval.clone())) }
+    Settlement::Open {
+        ask,
+        pending: pending.map(|filed| Box::new(filed.approval.clone())),
+    }
 }
 
 fn is_about(filed: &Filed, rule: &RuleId) -> bool {
@@ -79,32 +105,54 @@ fn is_about(filed: &Filed, rule: &RuleId) -> bool {
 
 /// A no beats a yes.
 fn own_answer(question: &Question, rule: &RuleId, own: &[&Filed]) -> Option<(bool, Said)> {
-    let about_it = own.iter().filter(|filed| is_about(filed, rule)).map(|filed| &filed.approval);
-    let answered =
-        about_it.filter(|approval| approval.status != ApprovalStatus::Pending && !approval.has_expired(question.now));
+    let about_it = own
+        .iter()
+        .filter(|filed| is_about(filed, rule))
+        .map(|filed| &filed.approval);
+    let answered = about_it.filter(|approval| {
+        approval.status != ApprovalStatus::Pending && !approval.has_expired(question.now)
+    });
     let is_yes = |approval: &Approval| approval.status == ApprovalStatus::Approved;
     let found = answered.min_by_key(|approval| is_yes(approval))?;
     Some((
         is_yes(found),
-        Said { approval: found.id.clone(), by: found.answered_by.clone(), message: found.message.clone() },
+        Said {
+            approval: found.id.clone(),
+            by: found.answered_by.clone(),
+            message: found.message.clone(),
+        },
     ))
 }
 
 /// Across scopes, a no beats a yes.
-fn remembered_answer(question: &Question, rule: &RuleId, remembered: &[Kept]) -> Option<(bool, Said)> {
+fn remembered_answer(
+    question: &Question,
+    rule: &RuleId,
+    remembered: &[Kept],
+) -> Option<(bool, Said)> {
     let covers_call = |kept: &&Kept| match &kept.arguments {
         Some(arguments) => arguments == question.arguments,
         None => !(kept.answer.approved && question.has_unknown_facts),
     };
     let covers_rule = |kept: &&Kept| {
-        kept.rules
-            .iter()
-            .any(|answered| answered.answers(rule) && (!kept.answer.approved || answered.has_origin_of(rule)))
+        kept.rules.iter().any(|answered| {
+            answered.answers(rule) && (!kept.answer.approved || answered.has_origin_of(rule))
+        })
     };
-    let answers = remembered.iter().filter(covers_call).filter(covers_rule).map(|kept| &kept.answer);
-    let found = answers.filter(|answer| answer.holds(question.now)).min_by_key(|answer| answer.approved)?;
+    let answers = remembered
+        .iter()
+        .filter(covers_call)
+        .filter(covers_rule)
+        .map(|kept| &kept.answer);
+    let found = answers
+        .filter(|answer| answer.holds(question.now))
+        .min_by_key(|answer| answer.approved)?;
     Some((
         found.approved,
-        Said { approval: found.id.clone(), by: found.answered_by.clone(), message: found.message.clone() },
+        Said {
+            approval: found.id.clone(),
+            by: found.answered_by.clone(),
+            message: found.message.clone(),
+        },
     ))
 }

@@ -15,7 +15,8 @@ impl<const N: usize> Digits<N> {
     /// The first digits of these bytes.
     pub(crate) fn of(bytes: &[u8]) -> Self {
         let mut digits = [b'0'; N];
-        hex::encode_to_slice(bytes.get(..N / 2).unwrap_or_default(), &mut digits).unwrap_or_default();
+        hex::encode_to_slice(bytes.get(..N / 2).unwrap_or_default(), &mut digits)
+            .unwrap_or_default();
         Self(digits)
     }
 

@@ -28,7 +28,11 @@ pub(super) struct Keeper<'a> {
 
 impl<'a> Keeper<'a> {
     pub(super) fn new(transaction: &'a Transaction, masker: Masker<'a>) -> Self {
-        Self { transaction, masker, cut: Cell::new(false) }
+        Self {
+            transaction,
+            masker,
+            cut: Cell::new(false),
+        }
     }
 
     /// As the value of this key.

@@ -40,16 +40,27 @@ pub(crate) struct Masker<'a> {
 
 impl<'a> Masker<'a> {
     pub(crate) fn new(event: &'a Event) -> Self {
-        Self { event: Some(event), ..Self::plain() }
+        Self {
+            event: Some(event),
+            ..Self::plain()
+        }
     }
 
     /// For a call that is asked about. An agent could otherwise blank the question by passing its words as a password.
     pub(crate) fn asking_about(self, payload: &'a Payload) -> Self {
-        Self { shown: Some(payload).filter(|payload| payload.request_data.is_none()), ..self }
+        Self {
+            shown: Some(payload).filter(|payload| payload.request_data.is_none()),
+            ..self
+        }
     }
 
     pub(super) fn plain() -> Self {
-        Self { event: None, shown: None, known: OnceCell::new(), touched: Cell::new(false) }
+        Self {
+            event: None,
+            shown: None,
+            known: OnceCell::new(),
+            touched: Cell::new(false),
+        }
     }
 
     /// What a policy or an approver wrote, cut to a limit.
@@ -60,16 +71,28 @@ impl<'a> Masker<'a> {
     /// A name that the policy declared at load holds nothing from the event.
     pub(crate) fn rule_name<'t>(&self, name: &'t str, policy: Option<&Policy>) -> Cow<'t, str> {
         match self.policy_text(name, policy, usize::MAX) {
-            Cow::Owned(_) if policy.is_some_and(|policy| policy.declares(name)) => Cow::Borrowed(name),
+            Cow::Owned(_) if policy.is_some_and(|policy| policy.declares(name)) => {
+                Cow::Borrowed(name)
+            }
             masked => masked,
         }
     }
 
     /// What this policy wrote. The operator's own words in it stay, even if the event passes them off as a secret.
-    pub(crate) fn policy_text<'t>(&self, text: &'t str, policy: Option<&Policy>, limit: usize) -> Cow<'t, str> {
-        let masked =
-            self.text_sparing(text, true, limit, |secret| policy.is_some_and(|policy| policy.has_text(secret)));
-        if masked.len() > limit { shorten(masked.into_owned(), limit).into() } else { masked }
+    pub(crate) fn policy_text<'t>(
+        &self,
+        text: &'t str,
+        policy: Option<&Policy>,
+        limit: usize,
+    ) -> Cow<'t, str> {
+        let masked = self.text_sparing(text, true, limit, |secret| {
+            policy.is_some_and(|policy| policy.has_text(secret))
+        });
+        if masked.len() > limit {
+            shorten(masked.into_owned(), limit).into()
+        } else {
+            masked
+        }
     }
 
     pub(crate) fn whole(&self, value: &Value) -> Value {
@@ -83,7 +106,11 @@ impl<'a> Masker<'a> {
     /// Programs and paths stay, so that facts show what a command does even where its text is masked.
     pub(crate) fn facts(&self, facts: &Facts) -> Value {
         let mut facts = json!(facts);
-        let commands = facts.get_mut("commands").and_then(Value::as_array_mut).into_iter().flatten();
+        let commands = facts
+            .get_mut("commands")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten();
         for text in commands.filter_map(|command| command.get_mut("args")) {
             *text = json!(self.value(text, true));
         }
@@ -91,7 +118,10 @@ impl<'a> Masker<'a> {
             *text = json!(self.value(text, true));
         }
         for key in ["reads", "writes", "recursive", "links", "urls"] {
-            facts.get_mut(key).into_iter().for_each(|list| self.mask_last_names(list));
+            facts
+                .get_mut(key)
+                .into_iter()
+                .for_each(|list| self.mask_last_names(list));
         }
         self.whole(&facts)
     }
@@ -103,11 +133,10 @@ impl<'a> Masker<'a> {
             Value::Object(map) => map.values_mut().for_each(|item| self.mask_last_names(item)),
             Value::String(text) => {
                 let start = text.rfind('/').map_or(0, |slash| slash + 1);
-                if self
-                    .known(true)
-                    .iter()
-                    .any(|secret| text.get(start..).is_some_and(|name| name.eq_ignore_ascii_case(secret)))
-                {
+                if self.known(true).iter().any(|secret| {
+                    text.get(start..)
+                        .is_some_and(|name| name.eq_ignore_ascii_case(secret))
+                }) {
                     text.replace_range(start.., MASK);
                     self.touched.set(true);
                 }
@@ -118,7 +147,13 @@ impl<'a> Masker<'a> {
 
     /// A value that is masked as it is serialised.
     pub(super) fn value<'v>(&'v self, value: &'v Value, with_known: bool) -> Masked<'v, 'a> {
-        Masked { masker: self, value, is_secret: false, with_known, limit: usize::MAX }
+        Masked {
+            masker: self,
+            value,
+            is_secret: false,
+            with_known,
+            limit: usize::MAX,
+        }
     }
 
     fn text<'t>(&self, text: &'t str, with_known: bool, limit: usize) -> Cow<'t, str> {
@@ -134,8 +169,10 @@ impl<'a> Masker<'a> {
     ) -> Cow<'t, str> {
         let whole = start_of(text, limit);
         let mut text = Cow::Borrowed(whole);
-        for secret in
-            self.known(with_known).iter().filter(|secret| whole.contains(secret.as_ref()) && !is_spared(secret))
+        for secret in self
+            .known(with_known)
+            .iter()
+            .filter(|secret| whole.contains(secret.as_ref()) && !is_spared(secret))
         {
             text = text.replace(secret.as_ref(), MASK).into();
             self.touched.set(true);
@@ -150,16 +187,25 @@ impl<'a> Masker<'a> {
 
     /// The secrets in the event as it was given, longest first.
     fn known(&self, wanted: bool) -> &[Cow<'a, str>] {
-        let Some(event) = self.event.filter(|_| wanted) else { return &[] };
+        let Some(event) = self.event.filter(|_| wanted) else {
+            return &[];
+        };
         self.known.get_or_init(|| {
             let mut known = Vec::new();
-            let payload = event.payload.iter().flat_map(|payload| payload.request_data.iter().chain([&payload.data]));
+            let payload = event
+                .payload
+                .iter()
+                .flat_map(|payload| payload.request_data.iter().chain([&payload.data]));
             payload.for_each(|value| collect(value, false, &mut known));
-            event.turn.given().for_each(|(key, value)| collect(value, is_credential_name(key), &mut known));
+            event
+                .turn
+                .given()
+                .for_each(|(key, value)| collect(value, is_credential_name(key), &mut known));
             known.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
             known.dedup();
             if let Some(payload) = self.shown.filter(|_| !known.is_empty()) {
-                let shown = Self::plain().whole(payload.data.get("arguments").unwrap_or(&payload.data));
+                let shown =
+                    Self::plain().whole(payload.data.get("arguments").unwrap_or(&payload.data));
                 known.retain(|secret| !holds(&shown, secret));
             }
             known
@@ -178,34 +224,50 @@ fn holds(value: &Value, text: &str) -> bool {
 
 /// A little more than `limit` bytes of a text, ending between words if it can.
 fn start_of(text: &str, limit: usize) -> &str {
-    let Some(start) =
-        text.get(..text.floor_char_boundary(limit.saturating_add(OVERLAP))).filter(|start| start.len() < text.len())
+    let Some(start) = text
+        .get(..text.floor_char_boundary(limit.saturating_add(OVERLAP)))
+        .filter(|start| start.len() < text.len())
     else {
         return text;
     };
-    start.rfind(char::is_whitespace).filter(|&end| end > limit).and_then(|end| start.get(..end)).unwrap_or(start)
+    start
+        .rfind(char::is_whitespace)
+        .filter(|&end| end > limit)
+        .and_then(|end| start.get(..end))
+        .unwrap_or(start)
 }
 
 fn collect<'a>(value: &'a Value, is_secret: bool, known: &mut Vec<Cow<'a, str>>) {
     let found: Vec<Cow<str>> = match value {
         _ if known.len() >= MAX_KNOWN => return,
         Value::Array(items) => {
-            return items_of(items).for_each(|(item, secret)| collect(item, is_secret || secret, known));
+            return items_of(items)
+                .for_each(|(item, secret)| collect(item, is_secret || secret, known));
         }
         Value::Object(map) => {
-            return entries_of(map).for_each(|(_, item, secret)| collect(item, is_secret || secret, known));
+            return entries_of(map)
+                .for_each(|(_, item, secret)| collect(item, is_secret || secret, known));
         }
         // Also without a scheme, such as `Bearer`.
-        Value::String(text) if is_secret => {
-            [text.as_str()].into_iter().chain(text.split_once(' ').map(|parts| parts.1)).map(Into::into).collect()
-        }
-        Value::String(text) => {
-            credentials(text).into_iter().filter_map(|found| text.get(found.range)).map(Into::into).collect()
-        }
+        Value::String(text) if is_secret => [text.as_str()]
+            .into_iter()
+            .chain(text.split_once(' ').map(|parts| parts.1))
+            .map(Into::into)
+            .collect(),
+        Value::String(text) => credentials(text)
+            .into_iter()
+            .filter_map(|found| text.get(found.range))
+            .map(Into::into)
+            .collect(),
         Value::Number(number) if is_secret => vec![number.to_string().into()],
         _ => return,
     };
-    known.extend(found.into_iter().filter(|secret| secret.len() >= MIN_KNOWN_BYTES).take(MAX_KNOWN));
+    known.extend(
+        found
+            .into_iter()
+            .filter(|secret| secret.len() >= MIN_KNOWN_BYTES)
+            .take(MAX_KNOWN),
+    );
 }
 
 #[derive(Clone, Copy)]
@@ -221,11 +283,18 @@ pub(super) struct Masked<'v, 'a> {
 impl<'v> Masked<'v, '_> {
     /// As the value of this key.
     pub(super) fn under(self, key: &str) -> Self {
-        Self { is_secret: is_credential_name(key), ..self }
+        Self {
+            is_secret: is_credential_name(key),
+            ..self
+        }
     }
 
     fn part(self, value: &'v Value, is_secret: bool) -> Self {
-        Self { value, is_secret: self.is_secret || is_secret, ..self }
+        Self {
+            value,
+            is_secret: self.is_secret || is_secret,
+            ..self
+        }
     }
 }
 
@@ -236,10 +305,14 @@ impl Serialize for Masked<'_, '_> {
                 self.masker.touched.set(true);
                 serializer.serialize_str(MASK)
             }
-            Value::String(text) => serializer.serialize_str(&self.masker.text(text, self.with_known, self.limit)),
+            Value::String(text) => {
+                serializer.serialize_str(&self.masker.text(text, self.with_known, self.limit))
+            }
             Value::Array(items) => {
                 let mut list = serializer.serialize_seq(Some(items.len()))?;
-                items_of(items).try_for_each(|(item, secret)| list.serialize_element(&self.part(item, secret)))?;
+                items_of(items).try_for_each(|(item, secret)| {
+                    list.serialize_element(&self.part(item, secret))
+                })?;
                 list.end()
             }
             Value::Object(entries) => {

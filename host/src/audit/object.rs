@@ -14,7 +14,10 @@ impl Object {
     pub(super) fn new() -> Self {
         let mut bytes = Vec::with_capacity(CAPACITY);
         bytes.push(b'{');
-        Self { bytes, is_empty: true }
+        Self {
+            bytes,
+            is_empty: true,
+        }
     }
 
     pub(super) fn finish(mut self) -> String {
@@ -31,7 +34,11 @@ impl Object {
     /// Leaves the key out if there is no text.
     #[inline]
     pub(super) fn optional(&mut self, key: &'static str, text: Option<&str>) -> &mut Self {
-        if let Some(text) = text { self.text(key, text) } else { self }
+        if let Some(text) = text {
+            self.text(key, text)
+        } else {
+            self
+        }
     }
 
     #[inline]
@@ -48,9 +55,17 @@ impl Object {
         self.key(key).nested(["{", "}"], fill)
     }
 
-    pub(super) fn objects<T>(&mut self, key: &'static str, items: &[T], fill: impl Fn(&mut Self, &T)) -> &mut Self {
-        let each =
-            |list: &mut Self| items.iter().for_each(|item| _ = list.comma().nested(["{", "}"], |one| fill(one, item)));
+    pub(super) fn objects<T>(
+        &mut self,
+        key: &'static str,
+        items: &[T],
+        fill: impl Fn(&mut Self, &T),
+    ) -> &mut Self {
+        let each = |list: &mut Self| {
+            items
+                .iter()
+                .for_each(|item| _ = list.comma().nested(["{", "}"], |one| fill(one, item)))
+        };
         self.key(key).nested(["[", "]"], each)
     }
 
@@ -68,13 +83,23 @@ impl Object {
 
     #[inline]
     fn comma(&mut self) -> &mut Self {
-        if std::mem::take(&mut self.is_empty) { self } else { self.raw(",") }
+        if std::mem::take(&mut self.is_empty) {
+            self
+        } else {
+            self.raw(",")
+        }
     }
 
     fn string(&mut self, text: &str) -> &mut Self {
         // With no early exit, so that it is done many bytes at a time.
-        let needs_escape = text.bytes().fold(false, |any, byte| any | (byte < 0x20) | (byte == b'"') | (byte == b'\\'));
-        if needs_escape { self.json(&text) } else { self.raw("\"").raw(text).raw("\"") }
+        let needs_escape = text.bytes().fold(false, |any, byte| {
+            any | (byte < 0x20) | (byte == b'"') | (byte == b'\\')
+        });
+        if needs_escape {
+            self.json(&text)
+        } else {
+            self.raw("\"").raw(text).raw("\"")
+        }
     }
 
     fn json(&mut self, value: &impl Serialize) -> &mut Self {

@@ -31,11 +31,16 @@ pub(super) fn mask_record(json: String, kinds: &[Personal]) -> String {
     let Ok(Stored(Value::Object(mut record))) = serde_json::from_str(&json) else {
         return r#"{"kind":"unreadable"}"#.to_owned();
     };
-    let mut masker = Masker { kinds, has_masked: false };
+    let mut masker = Masker {
+        kinds,
+        has_masked: false,
+    };
     for (key, value) in &mut record {
         match value {
             Value::Object(context) if key == "context" => {
-                let others = context.iter_mut().filter(|(key, _)| !KEPT.contains(&key.as_str()));
+                let others = context
+                    .iter_mut()
+                    .filter(|(key, _)| !KEPT.contains(&key.as_str()));
                 others.for_each(|(_, value)| masker.value(value));
             }
             _ if KEPT.contains(&key.as_str()) => {}
@@ -71,7 +76,9 @@ impl Masker<'_> {
     fn object(&mut self, entries: &mut Map<String, Value>) {
         for (index, (key, mut value)) in std::mem::take(entries).into_iter().enumerate() {
             self.value(&mut value);
-            let key = self.text(&key).map_or(key, |masked| distinct(Cow::Owned(masked), index).into_owned());
+            let key = self.text(&key).map_or(key, |masked| {
+                distinct(Cow::Owned(masked), index).into_owned()
+            });
             entries.insert(key, value);
         }
     }
@@ -79,7 +86,11 @@ impl Masker<'_> {
     /// `None` if there is nothing to mask.
     fn text(&mut self, text: &str) -> Option<String> {
         let mut findings = personal_data(text);
-        findings.retain(|finding| self.kinds.iter().any(|&kind| finding.kind == Kind::from(kind)));
+        findings.retain(|finding| {
+            self.kinds
+                .iter()
+                .any(|&kind| finding.kind == Kind::from(kind))
+        });
         self.has_masked |= !findings.is_empty();
         (!findings.is_empty()).then(|| mask(text, findings).into_owned())
     }

@@ -44,7 +44,11 @@ impl Record {
 
     /// When it was made.
     pub fn time(&self) -> SystemTime {
-        self.json.get("time").and_then(|time| Time::deserialize(time).ok()).unwrap_or_default().into()
+        self.json
+            .get("time")
+            .and_then(|time| Time::deserialize(time).ok())
+            .unwrap_or_default()
+            .into()
     }
 
     /// The session, or empty.

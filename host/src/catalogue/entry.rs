@@ -56,7 +56,10 @@ pub(crate) struct Name {
 }
 
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "expected an argument's name, or a list of names")]
+#[serde(
+    untagged,
+    expecting = "expected an argument's name, or a list of names"
+)]
 enum OneOrMany {
     One(String),
     Many(Vec<String>),
@@ -76,7 +79,10 @@ impl From<OneOrMany> for Names {
             OneOrMany::One(name) => vec![name],
             OneOrMany::Many(names) => names,
         };
-        let name = |name: String| Name { optional: name.ends_with('?'), key: name.trim_end_matches('?').to_owned() };
+        let name = |name: String| Name {
+            optional: name.ends_with('?'),
+            key: name.trim_end_matches('?').to_owned(),
+        };
         Self(names.into_iter().map(name).collect())
     }
 }
@@ -84,10 +90,17 @@ impl From<OneOrMany> for Names {
 impl Entry {
     /// The arguments that facts come from.
     pub(crate) fn roles(&self) -> impl Iterator<Item = &Name> {
-        [&self.command, &self.cwd, &self.reads, &self.writes, &self.searches, &self.moves]
-            .into_iter()
-            .chain([&self.globs, &self.urls, &self.urls_in, &self.patch])
-            .flat_map(|names| &names.0)
+        [
+            &self.command,
+            &self.cwd,
+            &self.reads,
+            &self.writes,
+            &self.searches,
+            &self.moves,
+        ]
+        .into_iter()
+        .chain([&self.globs, &self.urls, &self.urls_in, &self.patch])
+        .flat_map(|names| &names.0)
     }
 
     pub(super) fn has_facts(&self) -> bool {
@@ -95,20 +108,42 @@ impl Entry {
     }
 
     pub(super) fn lists_mut(&mut self) -> [&mut Names; 10] {
-        let Self { command, cwd, reads, writes, searches, moves, globs, urls, urls_in, patch, .. } = self;
-        [command, cwd, reads, writes, searches, moves, globs, urls, urls_in, patch]
+        let Self {
+            command,
+            cwd,
+            reads,
+            writes,
+            searches,
+            moves,
+            globs,
+            urls,
+            urls_in,
+            patch,
+            ..
+        } = self;
+        [
+            command, cwd, reads, writes, searches, moves, globs, urls, urls_in, patch,
+        ]
     }
 
     /// Every argument that it names, some of them twice.
     fn names(&self) -> impl Iterator<Item = &str> {
-        self.arguments.keys().map(String::as_str).chain(self.roles().map(|name| name.key.as_str()))
+        self.arguments
+            .keys()
+            .map(String::as_str)
+            .chain(self.roles().map(|name| name.key.as_str()))
     }
 
     /// Refuses an entry that names one argument in two ways.
     pub(crate) fn check(&self) -> Result<(), String> {
         for name in self.names() {
-            if let Some(other) = self.names().find(|other| *other != name && is_same_name(name, other)) {
-                return Err(format!("`{name}` and `{other}` are two spellings of one argument"));
+            if let Some(other) = self
+                .names()
+                .find(|other| *other != name && is_same_name(name, other))
+            {
+                return Err(format!(
+                    "`{name}` and `{other}` are two spellings of one argument"
+                ));
             }
         }
         Ok(())

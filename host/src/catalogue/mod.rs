@@ -19,15 +19,25 @@ use entry::Kind;
 pub(crate) use entry::{Entry, Names};
 
 /// The tools of well-known runtimes, by name.
-#[allow(clippy::expect_used, reason = "a table with a mistake must not pass for an empty one")]
+#[allow(
+    clippy::expect_used,
+    reason = "a table with a mistake must not pass for an empty one"
+)]
 static KNOWN: LazyLock<BTreeMap<String, Vec<(ToolPattern, Entry)>>> = LazyLock::new(|| {
-    let entries: BTreeMap<String, Entry> = toml::from_str(include_str!("known.toml")).expect("known.toml is valid");
+    let entries: BTreeMap<String, Entry> =
+        toml::from_str(include_str!("known.toml")).expect("known.toml is valid");
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
     for (patterns, entry) in entries {
         for pattern in patterns.split(' ') {
             let pattern = ToolPattern::new(pattern).expect("known.toml has valid patterns");
-            let name = pattern.exact_name().expect("known.toml has no glob").to_owned();
-            by_name.entry(name).or_default().push((pattern, entry.clone()));
+            let name = pattern
+                .exact_name()
+                .expect("known.toml has no glob")
+                .to_owned();
+            by_name
+                .entry(name)
+                .or_default()
+                .push((pattern, entry.clone()));
         }
     }
     by_name
@@ -59,9 +69,18 @@ impl Catalogue {
     /// The most exact first. The known entry comes after the operator's for that name, and before the globs.
     fn matching(&self, tool: &Tool) -> Vec<Matching<'_>> {
         // Of two patterns that are equally exact, the later comes first.
-        let mut own: Vec<_> = self.tools.iter().rev().filter(|(pattern, _)| pattern.matches(tool)).collect();
+        let mut own: Vec<_> = self
+            .tools
+            .iter()
+            .rev()
+            .filter(|(pattern, _)| pattern.matches(tool))
+            .collect();
         own.sort_by_key(|(pattern, _)| Reverse(pattern.exactness()));
-        let known = KNOWN.get(tool.name()).into_iter().flatten().filter(|(pattern, _)| pattern.matches(tool));
+        let known = KNOWN
+            .get(tool.name())
+            .into_iter()
+            .flatten()
+            .filter(|(pattern, _)| pattern.matches(tool));
         let mut known = known.max_by_key(|(pattern, _)| pattern.exactness());
         if let Some(index) = own.iter().position(|(_, entry)| entry.replace) {
             own.truncate(index + 1);
@@ -72,8 +91,13 @@ impl Catalogue {
             is_exact: pattern.exact_name().is_some(),
             is_known: false,
         });
-        let mut all: Vec<_> =
-            own.chain(known.map(|(_, entry)| Matching { entry, is_exact: true, is_known: true })).collect();
+        let mut all: Vec<_> = own
+            .chain(known.map(|(_, entry)| Matching {
+                entry,
+                is_exact: true,
+                is_known: true,
+            }))
+            .collect();
         all.sort_by_key(|matching| !matching.is_exact);
         all
     }
@@ -86,7 +110,9 @@ impl Catalogue {
             return None;
         }
         let best_own = matching.iter().position(|matching| !matching.is_known);
-        let mut respecified = best_own.and_then(|index| matching.get(index)).map(|own| own.entry.clone());
+        let mut respecified = best_own
+            .and_then(|index| matching.get(index))
+            .map(|own| own.entry.clone());
         let mut entries = Vec::new();
         for (index, one) in matching.iter().enumerate() {
             let mut entry = one.entry.clone();
@@ -107,10 +133,20 @@ impl Catalogue {
             entries.push(entry);
         }
 
-        let mut cwds: Vec<_> = entries.iter().map(|entry| entry.cwd.clone()).filter(|cwd| !cwd.0.is_empty()).collect();
+        let mut cwds: Vec<_> = entries
+            .iter()
+            .map(|entry| entry.cwd.clone())
+            .filter(|cwd| !cwd.0.is_empty())
+            .collect();
         // A glob's `cwd` may not be this tool's, and an argument that the tool ignores must not move its paths.
-        let has_own_cwd = matching.iter().any(|matching| matching.is_exact && !matching.entry.cwd.0.is_empty());
-        if !has_own_cwd && matching.iter().any(|matching| matching.entry.cwd.0.is_empty()) {
+        let has_own_cwd = matching
+            .iter()
+            .any(|matching| matching.is_exact && !matching.entry.cwd.0.is_empty());
+        if !has_own_cwd
+            && matching
+                .iter()
+                .any(|matching| matching.entry.cwd.0.is_empty())
+        {
             cwds.push(Names::default());
         }
         Some(Roles { entries, cwds })
@@ -118,17 +154,24 @@ impl Catalogue {
 
     /// The payload with its arguments made canonical: the same `Arc`, if they were already.
     pub(crate) fn canonical(&self, mut payload: Arc<Payload>) -> Result<Arc<Payload>, Fault> {
-        let Some(tool) = &payload.tool else { return Ok(payload) };
+        let Some(tool) = &payload.tool else {
+            return Ok(payload);
+        };
         let matching = self.matching(tool);
         let declared = Declared::by(matching.iter().map(|matching| matching.entry));
-        let edits = payload.arguments().map(|arguments| declared.edits(arguments)).transpose()?;
+        let edits = payload
+            .arguments()
+            .map(|arguments| declared.edits(arguments))
+            .transpose()?;
         if let Some(edits) = edits.filter(|edits| !edits.is_empty())
             && let Some(arguments) = Arc::make_mut(&mut payload).arguments_mut()
         {
             edits.into_iter().for_each(|edit| edit.apply(arguments));
         }
 
-        let Some((schema, given)) = payload.schema.as_ref().zip(payload.arguments()) else { return Ok(payload) };
+        let Some((schema, given)) = payload.schema.as_ref().zip(payload.arguments()) else {
+            return Ok(payload);
+        };
         let conformed = schema::canonical(schema, given)?;
         if conformed != *given {
             // The tool gets the schema's spelling. Policies are written to the catalogue's.

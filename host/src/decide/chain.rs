@@ -31,13 +31,22 @@ impl Chain {
         }
 
         for (place, policy) in enforced().take(saw_earlier).enumerate() {
-            steps.get_mut(2 * place).into_iter().for_each(|first| first.superseded = true);
-            steps.insert(2 * place + 1, judge(policy, &view, deadline, Pass::Second).0);
+            steps
+                .get_mut(2 * place)
+                .into_iter()
+                .for_each(|first| first.superseded = true);
+            steps.insert(
+                2 * place + 1,
+                judge(policy, &view, deadline, Pass::Second).0,
+            );
         }
 
         for policy in policies.iter().filter(|policy| policy.is_monitor) {
             let start = deadline.now();
-            let own = Deadline { at: Deadline::none().at, ..deadline.clone() };
+            let own = Deadline {
+                at: Deadline::none().at,
+                ..deadline.clone()
+            };
             steps.push(judge(policy, &view, &own, Pass::Monitor).0);
             deadline.at += deadline.now() - start;
             view.transaction.set_deadline(deadline.in_real_time());
@@ -57,27 +66,46 @@ fn judge(policy: &Policy, view: &Arc<View>, deadline: &Deadline, pass: Pass) -> 
     }
     let other = judge_with(Spelling::Schema, policy, view, deadline, pass);
     let weight = |(step, _): &Judgement| {
-        (step.verdict.filter(|verdict| *verdict != Verdict::Allow), step.replaced, step.changes.is_some(), step.verdict)
+        (
+            step.verdict.filter(|verdict| *verdict != Verdict::Allow),
+            step.replaced,
+            step.changes.is_some(),
+            step.verdict,
+        )
     };
-    if weight(&other) > weight(&usual) { other } else { usual }
+    if weight(&other) > weight(&usual) {
+        other
+    } else {
+        usual
+    }
 }
 
-fn judge_with(spelling: Spelling, policy: &Policy, view: &Arc<View>, deadline: &Deadline, pass: Pass) -> Judgement {
+fn judge_with(
+    spelling: Spelling,
+    policy: &Policy,
+    view: &Arc<View>,
+    deadline: &Deadline,
+    pass: Pass,
+) -> Judgement {
     let _span = tracing::debug_span!("policy", name = &*policy.owner.policy).entered();
     let window = Window::new(Arc::clone(view), policy.owner.clone()).with_spelling(spelling);
     let mut run = policy.sandbox.run(window, deadline);
     let reply = std::mem::replace(&mut run.reply, Ok(Reply::default()));
-    let lacked_facts = run.has_read_facts && view.known_facts().is_some_and(|facts| facts.is_cut_short);
+    let lacked_facts =
+        run.has_read_facts && view.known_facts().is_some_and(|facts| facts.is_cut_short);
     let mut step = Step::new(policy, pass, run);
     let mut replaced = None;
     let accepted = reply.and_then(|mut reply| {
-        (step.verdict, step.rule, step.reason) = (reply.verdict, reply.rule.take(), reply.reason.take());
+        (step.verdict, step.rule, step.reason) =
+            (reply.verdict, reply.rule.take(), reply.reason.take());
         step.named_rules = std::mem::take(&mut reply.rules);
         let ungranted = take_ungranted_labels(policy, &mut reply);
         step.changes = take_changes(policy, &mut reply);
         replaced = replacement(policy, view, &mut reply, pass)?;
         ungranted?;
-        step.changes.iter().try_for_each(|changes| changes.check(&view.transaction, &view.turn))
+        step.changes
+            .iter()
+            .try_for_each(|changes| changes.check(&view.transaction, &view.turn))
     });
     if let Err(fault) = accepted {
         // The host's failure, or the whole decision's lateness, is not the policy's to wave through.
@@ -86,7 +114,11 @@ fn judge_with(spelling: Spelling, policy: &Policy, view: &Arc<View>, deadline: &
         step.fail(fault, is_open);
         replaced = replaced.filter(|_| is_open);
         let has_had_effect = !view.payload.phase.is_before_the_effect();
-        step.changes = step.changes.take().filter(|_| has_had_effect).map(Changes::salvaged);
+        step.changes = step
+            .changes
+            .take()
+            .filter(|_| has_had_effect)
+            .map(Changes::salvaged);
     }
     step.replaced = replaced.is_some();
     if lacked_facts {
@@ -95,15 +127,32 @@ fn judge_with(spelling: Spelling, policy: &Policy, view: &Arc<View>, deadline: &
     (step, replaced)
 }
 
-fn replacement(policy: &Policy, view: &View, reply: &mut Reply, pass: Pass) -> Result<Option<Arc<Payload>>, Fault> {
-    let Some(data) = reply.replacement.take().filter(|_| reply.verdict != Some(Verdict::Deny)) else { return Ok(None) };
-    let payload = view.catalogue.canonical(Arc::new(view.payload.replaced(data)?))?;
+fn replacement(
+    policy: &Policy,
+    view: &View,
+    reply: &mut Reply,
+    pass: Pass,
+) -> Result<Option<Arc<Payload>>, Fault> {
+    let Some(data) = reply
+        .replacement
+        .take()
+        .filter(|_| reply.verdict != Some(Verdict::Deny))
+    else {
+        return Ok(None);
+    };
+    let payload = view
+        .catalogue
+        .canonical(Arc::new(view.payload.replaced(data)?))?;
     if payload.is_same(&view.payload) {
         Ok(None)
     } else if !policy.may_rewrite {
-        Err(Fault::policy_error("it replaced the payload, and its settings lack `rewrite = true`"))
+        Err(Fault::policy_error(
+            "it replaced the payload, and its settings lack `rewrite = true`",
+        ))
     } else if pass == Pass::Second {
-        Err(Fault::policy_error("it changed the payload again, after a later policy's replacement"))
+        Err(Fault::policy_error(
+            "it changed the payload again, after a later policy's replacement",
+        ))
     } else {
         Ok(Some(payload))
     }
@@ -111,11 +160,17 @@ fn replacement(policy: &Policy, view: &View, reply: &mut Reply, pass: Pass) -> R
 
 /// Takes out the labels that the policy may not set, and fails if there were any.
 fn take_ungranted_labels(policy: &Policy, reply: &mut Reply) -> Result<(), Fault> {
-    let Some(granted) = &policy.labels else { return Ok(()) };
-    match reply.labels.extract_if(.., |name, _| !granted.contains(name)).last() {
-        Some((name, _)) => {
-            Err(Fault::policy_error(format!("it set the label `{name}`, which is not in its setting `labels`")))
-        }
+    let Some(granted) = &policy.labels else {
+        return Ok(());
+    };
+    match reply
+        .labels
+        .extract_if(.., |name, _| !granted.contains(name))
+        .last()
+    {
+        Some((name, _)) => Err(Fault::policy_error(format!(
+            "it set the label `{name}`, which is not in its setting `labels`"
+        ))),
         None => Ok(()),
     }
 }
@@ -127,5 +182,9 @@ fn take_changes(policy: &Policy, reply: &mut Reply) -> Option<Changes> {
     if reply.updates.is_empty() && reply.labels.is_empty() {
         return None;
     }
-    Some(Changes::new(policy.owner.clone(), std::mem::take(&mut reply.updates), std::mem::take(&mut reply.labels)))
+    Some(Changes::new(
+        policy.owner.clone(),
+        std::mem::take(&mut reply.updates),
+        std::mem::take(&mut reply.labels),
+    ))
 }

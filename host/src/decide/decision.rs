@@ -123,12 +123,23 @@ pub(crate) struct Outcome {
 
 impl Outcome {
     pub(super) fn new(result: Verdict, cause: Cause) -> Self {
-        Self { result, cause, policy: None, rule: None, reason: None, approval: None, answered: None }
+        Self {
+            result,
+            cause,
+            policy: None,
+            rule: None,
+            reason: None,
+            approval: None,
+            answered: None,
+        }
     }
 
     /// The one place where a fault outside any policy becomes a verdict.
     pub(super) fn fault(fault: Fault) -> Self {
-        Self { reason: Some(crate::audit::masked(&fault.message)), ..Self::new(Verdict::Deny, fault.cause) }
+        Self {
+            reason: Some(crate::audit::masked(&fault.message)),
+            ..Self::new(Verdict::Deny, fault.cause)
+        }
     }
 
     pub(super) fn of_ask(result: Verdict, cause: Cause, ask: &Ask, reason: String) -> Self {
@@ -155,7 +166,13 @@ pub struct Decision {
 
 impl Decision {
     pub(crate) fn refusal(fault: Fault, revision: Revision, steps: Vec<Step>) -> Self {
-        Self { outcome: Outcome::fault(fault), payload: None, id: RecordId::new(Instant::now()), revision, steps }
+        Self {
+            outcome: Outcome::fault(fault),
+            payload: None,
+            id: RecordId::new(Instant::now()),
+            revision,
+            steps,
+        }
     }
 
     /// ALLOW, ASK or DENY.
@@ -219,10 +236,15 @@ impl Serialize for Decision {
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("result", &self.result())?;
         map.serialize_entry("cause", &self.cause())?;
-        for (key, text) in [("policy", self.policy()), ("rule", self.rule()), ("reason", self.reason())] {
+        for (key, text) in [
+            ("policy", self.policy()),
+            ("rule", self.rule()),
+            ("reason", self.reason()),
+        ] {
             text.map_or(Ok(()), |text| map.serialize_entry(key, text))?;
         }
-        self.data().map_or(Ok(()), |data| map.serialize_entry("data", data))?;
+        self.data()
+            .map_or(Ok(()), |data| map.serialize_entry("data", data))?;
         if let Some(approval) = self.approval() {
             let asks: Vec<_> = approval.asks().iter().map(Ask::to_string).collect();
             map.serialize_entry(

@@ -71,7 +71,10 @@ impl Job<'_> {
     /// Never fails and never panics.
     pub(crate) fn decide(&self) -> DryRun {
         catch_unwind(AssertUnwindSafe(|| self.decide_and_commit())).unwrap_or_else(|_| {
-            let fault = Fault::of_host(Cause::Trap, "callward itself failed while judging this. Please report it.");
+            let fault = Fault::of_host(
+                Cause::Trap,
+                "callward itself failed while judging this. Please report it.",
+            );
             self.abandon(fault)
         })
     }
@@ -79,10 +82,16 @@ impl Job<'_> {
     /// Denies without finishing the judging, and records that. It never fails and never panics either.
     pub(crate) fn abandon(&self, fault: Fault) -> DryRun {
         let record = || {
-            let mut draft = Draft { is_abandoned: true, ..Draft::refused(fault.clone()) };
+            let mut draft = Draft {
+                is_abandoned: true,
+                ..Draft::refused(fault.clone())
+            };
             self.commit(&self.transaction(), &mut draft).ok()
         };
-        catch_unwind(AssertUnwindSafe(record)).ok().flatten().unwrap_or_else(|| self.unrecorded(fault, Vec::new()))
+        catch_unwind(AssertUnwindSafe(record))
+            .ok()
+            .flatten()
+            .unwrap_or_else(|| self.unrecorded(fault, Vec::new()))
     }
 
     fn transaction(&self) -> Transaction {
@@ -94,7 +103,9 @@ impl Job<'_> {
         let mut transaction = Arc::new(attempts.first());
         let mut deadline = None;
         loop {
-            let mut draft = self.draft(&transaction, &mut deadline).unwrap_or_else(Draft::refused);
+            let mut draft = self
+                .draft(&transaction, &mut deadline)
+                .unwrap_or_else(Draft::refused);
             if deadline.as_ref().is_some_and(Deadline::is_cancelled) {
                 let message = "Nothing was decided: the caller stopped waiting for the decision.";
                 return self.abandon(Fault::of_host(Cause::Timeout, message));
@@ -104,7 +115,9 @@ impl Job<'_> {
                 Err(changed) => changed,
             };
             // Another decision changed what this one read: judge again, in turn with the other losers.
-            let until = deadline.as_ref().map_or_else(Instant::now, Deadline::in_real_time);
+            let until = deadline
+                .as_ref()
+                .map_or_else(Instant::now, Deadline::in_real_time);
             match attempts.after_conflict(&changed, until) {
                 Ok(next) => transaction = Arc::new(next),
                 Err(error) => return self.unstored(error.into(), Vec::new()),
@@ -113,7 +126,11 @@ impl Job<'_> {
     }
 
     /// Event, identity, matching policies, sandbox, combining, approvals, updates.
-    fn draft(&self, transaction: &Arc<Transaction>, deadline: &mut Option<Deadline>) -> Result<Draft, Fault> {
+    fn draft(
+        &self,
+        transaction: &Arc<Transaction>,
+        deadline: &mut Option<Deadline>,
+    ) -> Result<Draft, Fault> {
         let catalogue = &self.folder.settings.catalogue;
         let payload = catalogue.canonical(self.event.payload.clone()?)?;
         let policies = self.folder.matching(&payload);
@@ -121,7 +138,11 @@ impl Job<'_> {
         transaction.set_deadline(deadline.in_real_time());
         transaction.prepare()?;
         if let Some(state) = self.state {
-            state.stand_in(transaction, &self.event.turn, policies.iter().map(|policy| &policy.owner))?;
+            state.stand_in(
+                transaction,
+                &self.event.turn,
+                policies.iter().map(|policy| &policy.owner),
+            )?;
         }
         let view = View::new(self.event, payload, catalogue, transaction);
         let Chain { mut steps, view } = Chain::run(&policies, view, deadline);
@@ -133,32 +154,58 @@ impl Job<'_> {
         }
         // From here on, what the policies wrote is only for people.
         for step in &mut steps {
-            step.mask(&masker, self.folder.policy(step.policy()).map(AsRef::as_ref));
+            step.mask(
+                &masker,
+                self.folder.policy(step.policy()).map(AsRef::as_ref),
+            );
         }
 
         let settled = settle::settle(self, &view, &asks, &steps, &masker);
-        let (outcome, updates) = settled.unwrap_or_else(|fault| settle::refuse(&view, &steps, fault));
-        Ok(Draft { outcome, steps, view: Some(view), updates, is_abandoned: false })
+        let (outcome, updates) =
+            settled.unwrap_or_else(|fault| settle::refuse(&view, &steps, fault));
+        Ok(Draft {
+            outcome,
+            steps,
+            view: Some(view),
+            updates,
+            is_abandoned: false,
+        })
     }
 
     /// By default there is time for the slowest policy to judge twice, as it does after a replacement.
     fn deadline(&self, policies: &[&Policy], size: usize) -> Deadline {
         let enforced = policies.iter().filter(|policy| !policy.is_monitor);
-        let slowest = || enforced.map(|policy| policy.sandbox.budget(size).timeout).max().unwrap_or_default();
-        let limit =
-            self.folder.settings.timeout.unwrap_or_else(|| slowest().saturating_mul(2).saturating_add(SPARE_TIME));
-        Deadline { at: deadline(self.start, limit), cancelled: self.cancelled.clone(), clock: self.store.clock.clone() }
+        let slowest = || {
+            enforced
+                .map(|policy| policy.sandbox.budget(size).timeout)
+                .max()
+                .unwrap_or_default()
+        };
+        let limit = self
+            .folder
+            .settings
+            .timeout
+            .unwrap_or_else(|| slowest().saturating_mul(2).saturating_add(SPARE_TIME));
+        Deadline {
+            at: deadline(self.start, limit),
+            cancelled: self.cancelled.clone(),
+            clock: self.store.clock.clone(),
+        }
     }
 
     /// The final payload, if it is not the event's own.
     fn changed_payload<'v>(&self, view: &'v View) -> Option<&'v Arc<Payload>> {
         let original = self.event.payload.as_ref().ok()?;
-        (!Arc::ptr_eq(original, &view.payload) && !original.is_same(&view.payload)).then_some(&view.payload)
+        (!Arc::ptr_eq(original, &view.payload) && !original.is_same(&view.payload))
+            .then_some(&view.payload)
     }
 
     /// Commits the draft's writes with its record. Fails with the key of an entry that changed meanwhile.
     fn commit(&self, transaction: &Transaction, draft: &mut Draft) -> Result<DryRun, Key> {
-        let going_ahead = draft.view.as_deref().filter(|_| draft.outcome.result != Verdict::Deny);
+        let going_ahead = draft
+            .view
+            .as_deref()
+            .filter(|_| draft.outcome.result != Verdict::Deny);
         let changed = going_ahead.and_then(|view| self.changed_payload(view));
         let decision = Decision {
             outcome: draft.outcome.clone(),
@@ -180,7 +227,10 @@ impl Job<'_> {
                 Err(error) => return Ok(self.unstored(error.into(), decision.steps)),
             }
         }
-        Ok(DryRun { decision, updates: std::mem::take(&mut draft.updates) })
+        Ok(DryRun {
+            decision,
+            updates: std::mem::take(&mut draft.updates),
+        })
     }
 
     /// Denies because the store failed. A store that is full of state can still take the record of that.
@@ -189,7 +239,12 @@ impl Job<'_> {
         let denied = self.unrecorded(fault, steps);
         let transaction = self.transaction();
         transaction.set_deadline(Instant::now());
-        transaction.record(audit::decision(&transaction, self.event, Judged::InPart, &denied.decision));
+        transaction.record(audit::decision(
+            &transaction,
+            self.event,
+            Judged::InPart,
+            &denied.decision,
+        ));
         if let Err(error) = transaction.commit(None) {
             tracing::error!(%error, "a denial could not be recorded");
         }
@@ -197,7 +252,10 @@ impl Job<'_> {
     }
 
     fn unrecorded(&self, fault: Fault, steps: Vec<Step>) -> DryRun {
-        DryRun { decision: Decision::refusal(fault, self.folder.revision, steps), updates: Updates::default() }
+        DryRun {
+            decision: Decision::refusal(fault, self.folder.revision, steps),
+            updates: Updates::default(),
+        }
     }
 }
 

@@ -13,10 +13,18 @@ impl Store {
     /// The record is that of a DENY with the cause `refused`, and its revision is all zeros. It leaves the payload
     /// out, since no policy has had the chance to take anything from it.
     pub fn record_refusal(&self, event: &Event, reason: &str) -> Result<(), StoreError> {
-        let fault = Fault::of_host(Cause::Refused, Masker::new(event).message(reason, MAX_REASON_BYTES));
+        let fault = Fault::of_host(
+            Cause::Refused,
+            Masker::new(event).message(reason, MAX_REASON_BYTES),
+        );
         let decision = Decision::refusal(fault, Revision::of(&[]), Vec::new());
         self.atomically(&Tenant::default(), |transaction| {
-            transaction.record(audit::decision(transaction, event, Judged::InPart, &decision));
+            transaction.record(audit::decision(
+                transaction,
+                event,
+                Judged::InPart,
+                &decision,
+            ));
             Ok(())
         })
     }

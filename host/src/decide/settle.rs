@@ -19,24 +19,46 @@ pub(super) fn settle(
 ) -> Result<(Outcome, Updates), Fault> {
     let combined = combine::combine(steps, view.payload.phase, job.folder.settings.default);
     // Before any answer is used, or any question is stored.
-    if combined.as_ref().is_none_or(|outcome| outcome.result != Verdict::Deny) {
-        job.event.check_delivery(job.changed_payload(view).map(|payload| &payload.data))?;
+    if combined
+        .as_ref()
+        .is_none_or(|outcome| outcome.result != Verdict::Deny)
+    {
+        job.event
+            .check_delivery(job.changed_payload(view).map(|payload| &payload.data))?;
     }
     let outcome = match combined {
         Some(outcome) => outcome,
-        None if asks.is_empty() => {
-            answer(job, view, &[super::asks::by_default(job.folder, &view.transaction)], masker)?
-        }
+        None if asks.is_empty() => answer(
+            job,
+            view,
+            &[super::asks::by_default(job.folder, &view.transaction)],
+            masker,
+        )?,
         None => answer(job, view, asks, masker)?,
     };
     let waits = outcome.result == Verdict::Ask;
-    let updates = combine::updates(steps, if waits { Verdict::Allow } else { outcome.result }, view.payload.phase);
+    let updates = combine::updates(
+        steps,
+        if waits {
+            Verdict::Allow
+        } else {
+            outcome.result
+        },
+        view.payload.phase,
+    );
     if !waits {
-        updates.0.iter().try_for_each(|changes| changes.apply(&view.transaction, &view.turn))?;
+        updates
+            .0
+            .iter()
+            .try_for_each(|changes| changes.apply(&view.transaction, &view.turn))?;
     }
     // A call that was asked about before, and is decided now, must not also count when it is confirmed.
     if matches!(job.asking, Asking::Runtime) && steps.iter().any(|step| step.changes.is_some()) {
-        held::hold(view, Some(&updates).filter(|_| waits), job.folder.settings.ask_timeout)?;
+        held::hold(
+            view,
+            Some(&updates).filter(|_| waits),
+            job.folder.settings.ask_timeout,
+        )?;
     }
     Ok((outcome, updates))
 }
@@ -49,7 +71,10 @@ pub(super) fn refuse(view: &View, steps: &[Step], fault: Fault) -> (Outcome, Upd
     }
     let Updates(all) = combine::updates(steps, Verdict::Deny, view.payload.phase);
     let salvaged: Vec<_> = all.into_iter().map(Changes::salvaged).collect();
-    match salvaged.iter().try_for_each(|changes| changes.apply(&view.transaction, &view.turn)) {
+    match salvaged
+        .iter()
+        .try_for_each(|changes| changes.apply(&view.transaction, &view.turn))
+    {
         Ok(()) => (Outcome::fault(fault), Updates(salvaged)),
         Err(fault) => (Outcome::fault(fault), Updates::default()),
     }
@@ -61,15 +86,22 @@ fn answer(job: &Job, view: &View, asks: &[Asked], masker: &Masker) -> Result<Out
     let outcome = match ledger.settlement() {
         Settlement::Approved { ask, answer } => {
             ledger.close()?;
-            let reason = answer.message.unwrap_or_else(|| format!("Approved{}.", by(answer.by)));
+            let reason = answer
+                .message
+                .unwrap_or_else(|| format!("Approved{}.", by(answer.by)));
             Outcome {
                 answered: Some(answer.approval),
                 ..Outcome::of_ask(Verdict::Allow, Cause::Approved, &ask, reason)
             }
         }
         Settlement::Rejected { ask, answer } => {
-            let reason = answer.message.unwrap_or_else(|| format!("Rejected{}: {}", by(answer.by), ask.reason()));
-            Outcome { answered: Some(answer.approval), ..Outcome::of_ask(Verdict::Deny, Cause::Rejected, &ask, reason) }
+            let reason = answer
+                .message
+                .unwrap_or_else(|| format!("Rejected{}: {}", by(answer.by), ask.reason()));
+            Outcome {
+                answered: Some(answer.approval),
+                ..Outcome::of_ask(Verdict::Deny, Cause::Rejected, &ask, reason)
+            }
         }
         Settlement::Expired { ask } => {
             ledger.close()?;
@@ -81,22 +113,38 @@ fn answer(job: &Job, view: &View, asks: &[Asked], masker: &Masker) -> Result<Out
             )
         }
         Settlement::Open { ask, .. } if !view.turn.is_interactive() => {
-            let reason = format!("This needs approval, and nobody can give it in an unattended turn: {}", ask.reason());
+            let reason = format!(
+                "This needs approval, and nobody can give it in an unattended turn: {}",
+                ask.reason()
+            );
             Outcome::of_ask(Verdict::Deny, Cause::NoApprover, &ask, reason)
         }
         Settlement::Open { ask, pending } => {
-            let cause = if ask.policy().is_some() { Cause::Policy } else { Cause::Default };
+            let cause = if ask.policy().is_some() {
+                Cause::Policy
+            } else {
+                Cause::Default
+            };
             let asked = Outcome::of_ask(Verdict::Ask, cause, &ask, ask.reason().to_owned());
             match job.asking {
                 Asking::Store => {
                     let timeout = job.folder.settings.ask_timeout;
-                    let approval = pending.map_or_else(|| ledger.ask(timeout, masker), |approval| Ok(*approval))?;
-                    Outcome { approval: Some(approval.into()), ..asked }
+                    let approval = pending
+                        .map_or_else(|| ledger.ask(timeout, masker), |approval| Ok(*approval))?;
+                    Outcome {
+                        approval: Some(approval.into()),
+                        ..asked
+                    }
                 }
                 Asking::Runtime | Asking::DryRun => asked,
                 Asking::GaveUp(Fault { cause, message, .. }) => {
                     ledger.close()?;
-                    Outcome::of_ask(Verdict::Deny, *cause, &ask, masker.message(message, 1024).into_owned())
+                    Outcome::of_ask(
+                        Verdict::Deny,
+                        *cause,
+                        &ask,
+                        masker.message(message, 1024).into_owned(),
+                    )
                 }
             }
         }

@@ -64,8 +64,26 @@ pub struct Step {
 }
 
 impl Step {
-    pub(super) fn new(policy: &Policy, pass: Pass, Run { fuel, fuel_budget, time, output, .. }: Run) -> Self {
-        Self { policy: policy.owner.policy.clone(), pass, fuel, fuel_budget, time, output, ..Self::default() }
+    pub(super) fn new(
+        policy: &Policy,
+        pass: Pass,
+        Run {
+            fuel,
+            fuel_budget,
+            time,
+            output,
+            ..
+        }: Run,
+    ) -> Self {
+        Self {
+            policy: policy.owner.policy.clone(),
+            pass,
+            fuel,
+            fuel_budget,
+            time,
+            output,
+            ..Self::default()
+        }
     }
 
     /// The one place where a policy's fault becomes a verdict. Failing open takes back no ASK or DENY that it reached.
@@ -76,7 +94,10 @@ impl Step {
         }
         (self.verdict, self.rule) = ((!open).then_some(Verdict::Deny), None);
         self.named_rules.clear();
-        self.reason = Some(format!("The policy `{}` failed: {}", self.policy, fault.message));
+        self.reason = Some(format!(
+            "The policy `{}` failed: {}",
+            self.policy, fault.message
+        ));
     }
 
     /// The policy judged facts that were cut short, so its silence or its ALLOW rests on too little.
@@ -86,22 +107,34 @@ impl Step {
             self.verdict = Some(Verdict::Ask);
             self.rule = Some("too much to check".to_owned());
             self.named_rules.clear();
-            self.reason =
-                Some(format!("This call is too large or complex for the policy `{}` to check it whole.", self.policy));
+            self.reason = Some(format!(
+                "This call is too large or complex for the policy `{}` to check it whole.",
+                self.policy
+            ));
         }
     }
 
     /// Takes the secrets out of what the policy wrote, and caps it.
     pub(super) fn mask(&mut self, masker: &Masker, policy: Option<&Policy>) {
-        if let Some(Cow::Owned(masked)) = self.rule.as_deref().map(|rule| masker.rule_name(rule, policy)) {
+        if let Some(Cow::Owned(masked)) = self
+            .rule
+            .as_deref()
+            .map(|rule| masker.rule_name(rule, policy))
+        {
             self.rule = Some(masked);
         }
-        if let Some(Cow::Owned(masked)) =
-            self.reason.as_deref().map(|reason| masker.policy_text(reason, policy, MAX_REASON_BYTES))
+        if let Some(Cow::Owned(masked)) = self
+            .reason
+            .as_deref()
+            .map(|reason| masker.policy_text(reason, policy, MAX_REASON_BYTES))
         {
             self.reason = Some(masked);
         }
-        self.rules = self.named_rules.drain(..).map(|rule| masker.rule_name(&rule.name, policy).into_owned()).collect();
+        self.rules = self
+            .named_rules
+            .drain(..)
+            .map(|rule| masker.rule_name(&rule.name, policy).into_owned())
+            .collect();
         if !self.output.is_empty() {
             self.output = masker.message(&self.output, MAX_OUTPUT_BYTES).into_owned();
             tracing::info!(target: "callward::policy", policy = &*self.policy, output = ?self.output);
@@ -133,7 +166,10 @@ impl Step {
 
     /// Each rule that its verdict rests on.
     pub fn rules(&self) -> impl Iterator<Item = &str> {
-        self.rules.iter().map(String::as_str).chain(self.rule().filter(|_| self.rules.is_empty()))
+        self.rules
+            .iter()
+            .map(String::as_str)
+            .chain(self.rule().filter(|_| self.rules.is_empty()))
     }
 
     /// Its reason, or what went wrong.
@@ -182,7 +218,10 @@ impl Step {
     }
 }
 
-fn verdict_or_abstain<S: Serializer>(verdict: &Option<Verdict>, serializer: S) -> Result<S::Ok, S::Error> {
+fn verdict_or_abstain<S: Serializer>(
+    verdict: &Option<Verdict>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(verdict.map_or("ABSTAIN", Verdict::as_str))
 }
 

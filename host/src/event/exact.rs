@@ -19,15 +19,23 @@ pub(crate) struct ExactNumbers {
 impl ExactNumbers {
     /// Of an event's JSON text.
     pub(super) fn of(event: &str) -> Result<Self, Fault> {
-        let long = event.split(|c: char| !c.is_ascii_digit()).filter(|digits| digits.len() >= MIN_LONG_BYTES);
-        Ok(Self { digest: digest(event)?, digits: long.map(str::to_owned).collect() })
+        let long = event
+            .split(|c: char| !c.is_ascii_digit())
+            .filter(|digits| digits.len() >= MIN_LONG_BYTES);
+        Ok(Self {
+            digest: digest(event)?,
+            digits: long.map(str::to_owned).collect(),
+        })
     }
 }
 
 fn digest(event: &str) -> Result<String, Fault> {
     let Stored(mut event) = serde_json::from_str(&quote_long_numbers(event))
         .map_err(|error| Fault::invalid_event(format!("The JSON cannot be read: {error}.")))?;
-    let mut payload: Value = ["data", "request_data"].iter().map(|key| event.get_mut(key).map(Value::take)).collect();
+    let mut payload: Value = ["data", "request_data"]
+        .iter()
+        .map(|key| event.get_mut(key).map(Value::take))
+        .collect();
     payload.sort_all_objects();
     Ok(blake3::hash(payload.to_string().as_bytes()).to_string())
 }
@@ -40,7 +48,10 @@ fn quote_long_numbers(json: &str) -> String {
         let is_number = first == '-' || first.is_ascii_digit();
         let length = match first {
             '"' => string_length(rest),
-            _ if is_number => rest.bytes().take_while(|byte| b"+-.0123456789eE".contains(byte)).count(),
+            _ if is_number => rest
+                .bytes()
+                .take_while(|byte| b"+-.0123456789eE".contains(byte))
+                .count(),
             _ => first.len_utf8(),
         };
         let (token, after) = rest.split_at(length);

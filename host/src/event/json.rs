@@ -33,11 +33,21 @@ pub(crate) struct Parsed<'a> {
 impl From<Value> for Parsed<'_> {
     fn from(mut value: Value) -> Self {
         let entries = |value: Option<&mut Value>| -> Entries {
-            let map = value.and_then(Value::as_object_mut).map(std::mem::take).unwrap_or_default();
-            map.into_iter().map(|(key, value)| (key.into(), value)).collect()
+            let map = value
+                .and_then(Value::as_object_mut)
+                .map(std::mem::take)
+                .unwrap_or_default();
+            map.into_iter()
+                .map(|(key, value)| (key.into(), value))
+                .collect()
         };
         let context = entries(value.get_mut("context"));
-        Self { fields: entries(Some(&mut value)), context, value, exact_numbers: None }
+        Self {
+            fields: entries(Some(&mut value)),
+            context,
+            value,
+            exact_numbers: None,
+        }
     }
 }
 
@@ -48,12 +58,22 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Value, Fault> {
 
 /// Reads a value that callward stored, with every key as plain data. `Value`'s own reader would not.
 pub(crate) fn stored<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
-    let notes = Notes { is_stored: true, ..Notes::default() };
-    Strict { depth: 0, place: Place::Inner, notes: &notes }.deserialize(deserializer)
+    let notes = Notes {
+        is_stored: true,
+        ..Notes::default()
+    };
+    Strict {
+        depth: 0,
+        place: Place::Inner,
+        notes: &notes,
+    }
+    .deserialize(deserializer)
 }
 
 /// [`stored`], for a field that may be null.
-pub(crate) fn stored_if_any<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+pub(crate) fn stored_if_any<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Value>, D::Error> {
     Ok(Some(stored(deserializer)?).filter(|value| !value.is_null()))
 }
 
@@ -69,19 +89,37 @@ fn parse_as(place: Place, bytes: &[u8]) -> Result<Parsed<'_>, Fault> {
     if bytes.len() > MAX_EVENT_BYTES {
         return Err(too_many_bytes());
     }
-    let text = str::from_utf8(bytes)
-        .map_err(|error| Fault::invalid_event(format!("The text is not UTF-8, from byte {}.", error.valid_up_to())))?;
+    let text = str::from_utf8(bytes).map_err(|error| {
+        Fault::invalid_event(format!(
+            "The text is not UTF-8, from byte {}.",
+            error.valid_up_to()
+        ))
+    })?;
     let text = text.trim_start_matches('\u{feff}');
     let (notes, mut parser) = (Notes::default(), serde_json::Deserializer::from_str(text));
-    let value = Strict { depth: 0, place, notes: &notes }.deserialize(&mut parser);
+    let value = Strict {
+        depth: 0,
+        place,
+        notes: &notes,
+    }
+    .deserialize(&mut parser);
     match value.and_then(|value| parser.end().map(|()| value)) {
         Ok(value) => {
             let is_rounded = notes.rounded.get() && place == Place::Event;
-            let exact_numbers = is_rounded.then(|| ExactNumbers::of(text).map(Arc::new)).transpose()?;
-            Ok(Parsed { value, fields: notes.fields.take(), context: notes.context.take(), exact_numbers })
+            let exact_numbers = is_rounded
+                .then(|| ExactNumbers::of(text).map(Arc::new))
+                .transpose()?;
+            Ok(Parsed {
+                value,
+                fields: notes.fields.take(),
+                context: notes.context.take(),
+                exact_numbers,
+            })
         }
         Err(_) if notes.too_deep.get() => Err(too_deep()),
-        Err(error) => Err(Fault::invalid_event(format!("The JSON cannot be read: {error}."))),
+        Err(error) => Err(Fault::invalid_event(format!(
+            "The JSON cannot be read: {error}."
+        ))),
     }
 }
 
@@ -99,20 +137,28 @@ pub(crate) fn bounded(value: Value, depth: usize) -> Result<(Value, usize), Faul
 pub(crate) fn measure(value: &Value, depth: usize) -> Result<usize, Fault> {
     let size = match value {
         Value::Array(_) | Value::Object(_) if depth >= MAX_DEPTH => return Err(too_deep()),
-        Value::Array(items) => {
-            items.iter().try_fold(2, |sum, item| Ok::<_, Fault>(sum + measure(item, depth + 1)? + 1))?
-        }
+        Value::Array(items) => items.iter().try_fold(2, |sum, item| {
+            Ok::<_, Fault>(sum + measure(item, depth + 1)? + 1)
+        })?,
         Value::Object(map) if map.keys().any(|key| key.starts_with(RESERVED_KEYS)) => {
-            return Err(Fault::invalid_event(format!("A key that starts with `{RESERVED_KEYS}` is reserved.")));
+            return Err(Fault::invalid_event(format!(
+                "A key that starts with `{RESERVED_KEYS}` is reserved."
+            )));
         }
-        Value::Object(map) => map
-            .iter()
-            .try_fold(2, |sum, (key, item)| Ok::<_, Fault>(sum + key.len() + measure(item, depth + 1)? + 4))?,
+        Value::Object(map) => map.iter().try_fold(2, |sum, (key, item)| {
+            Ok::<_, Fault>(sum + key.len() + measure(item, depth + 1)? + 4)
+        })?,
         Value::String(text) => text.len() + 2,
-        Value::Number(number) => number.as_i64().map_or(8, |n| n.unsigned_abs().max(1).ilog10() as usize + 1),
+        Value::Number(number) => number
+            .as_i64()
+            .map_or(8, |n| n.unsigned_abs().max(1).ilog10() as usize + 1),
         Value::Bool(_) | Value::Null => 4,
     };
-    if size > MAX_EVENT_BYTES { Err(too_many_bytes()) } else { Ok(size) }
+    if size > MAX_EVENT_BYTES {
+        Err(too_many_bytes())
+    } else {
+        Ok(size)
+    }
 }
 
 /// Drops a value of any depth without recursion.
@@ -132,7 +178,10 @@ fn too_many_bytes() -> Fault {
 }
 
 fn too_deep() -> Fault {
-    Fault::new(Cause::TooLarge, "The event is nested more than 64 levels deep.")
+    Fault::new(
+        Cause::TooLarge,
+        "The event is nested more than 64 levels deep.",
+    )
 }
 
 /// An object that takes over its values. `json!` would copy them, recursively.
@@ -142,7 +191,8 @@ pub(crate) fn object<const N: usize>(entries: [(&str, Value); N]) -> Value {
 
 /// Takes a key's value. Null is absent.
 pub(crate) fn take(entries: &mut Entries, key: &str) -> Option<Value> {
-    Some(entries.iter_mut().find(|(name, _)| name == key)?.1.take()).filter(|value| !value.is_null())
+    Some(entries.iter_mut().find(|(name, _)| name == key)?.1.take())
+        .filter(|value| !value.is_null())
 }
 
 pub(crate) fn take_text(entries: &mut Entries, key: &str) -> Result<Option<String>, Fault> {

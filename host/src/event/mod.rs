@@ -66,12 +66,20 @@ impl Event {
 
     /// A tool call, before it runs. A name of the form `mcp__S__T` is tool `T` of MCP server `S`.
     pub fn tool_call(turn: &Turn, name: &str, arguments: Value) -> Self {
-        Self::new(turn, Phase::ToolCall, json::object([("name", name.into()), ("arguments", arguments)]))
+        Self::new(
+            turn,
+            Phase::ToolCall,
+            json::object([("name", name.into()), ("arguments", arguments)]),
+        )
     }
 
     /// A call of an MCP server's tool.
     pub fn mcp_call(turn: &Turn, server: &str, name: &str, arguments: Value) -> Self {
-        let call = [("name", name.into()), ("server", server.into()), ("arguments", arguments)];
+        let call = [
+            ("name", name.into()),
+            ("server", server.into()),
+            ("arguments", arguments),
+        ];
         Self::new(turn, Phase::ToolCall, json::object(call))
     }
 
@@ -85,25 +93,40 @@ impl Event {
         let data = json::object([("result", result), ("is_error", json!(is_error))]);
         let result = Self::build(&self.turn, data, |data, size| match &self.payload {
             Ok(call) if call.phase == Phase::ToolCall => {
-                let result = Payload::new(Phase::ToolResult, data, size + call.size)?.of_call(call.data.clone())?;
-                Ok(Payload { exact_numbers: call.exact_numbers.clone(), ..result })
+                let result = Payload::new(Phase::ToolResult, data, size + call.size)?
+                    .of_call(call.data.clone())?;
+                Ok(Payload {
+                    exact_numbers: call.exact_numbers.clone(),
+                    ..result
+                })
             }
             Ok(_) => Err(Fault::invalid_event("Only a tool call has a result.")),
             Err(fault) => Err(fault.clone()),
         });
-        Self { payload: result.payload, delivery_check: None, ..self.clone() }
+        Self {
+            payload: result.payload,
+            delivery_check: None,
+            ..self.clone()
+        }
     }
 
     /// This event with the payload that a decision about it judged: see [`Decision::data`].
     #[must_use]
     pub fn as_judged(&self, decision: &Decision) -> Self {
-        Self { payload: decision.payload.clone().map_or_else(|| self.payload.clone(), Ok), ..self.clone() }
+        Self {
+            payload: decision
+                .payload
+                .clone()
+                .map_or_else(|| self.payload.clone(), Ok),
+            ..self.clone()
+        }
     }
 
     /// Reads one event from its JSON form.
     pub fn from_json(json: impl AsRef<[u8]>) -> Self {
-        json::parse_event(json.as_ref())
-            .map_or_else(Self::unreadable, |parsed| Self::from_fields(parsed, json.as_ref().len()))
+        json::parse_event(json.as_ref()).map_or_else(Self::unreadable, |parsed| {
+            Self::from_fields(parsed, json.as_ref().len())
+        })
     }
 
     /// Reads one event from its JSON form, already parsed.
@@ -117,13 +140,19 @@ impl Event {
     /// Sets the runtime's own id for the call. An approval then covers that call only.
     #[must_use]
     pub fn with_call_id(self, id: &str) -> Self {
-        Self { call_id: (!id.is_empty()).then(|| id.into()), ..self }
+        Self {
+            call_id: (!id.is_empty()).then(|| id.into()),
+            ..self
+        }
     }
 
     /// Sets an id that only pairs the call's records. Use it where a retry gets a new id, and must find its approval.
     #[must_use]
     pub fn with_record_id(self, id: &str) -> Self {
-        Self { stand_in_id: (!id.is_empty()).then(|| id.into()), ..self }
+        Self {
+            stand_in_id: (!id.is_empty()).then(|| id.into()),
+            ..self
+        }
     }
 
     /// Gives a tool call its tool's JSON Schema, so that the tool cannot coerce what a policy read differently.
@@ -137,7 +166,10 @@ impl Event {
             }
             Ok(payload)
         };
-        Self { payload: self.payload.and_then(with_schema), ..self }
+        Self {
+            payload: self.payload.and_then(with_schema),
+            ..self
+        }
     }
 
     /// Lets the runtime say that it could not carry a decision out, so that the record tells what really happened.
@@ -149,7 +181,10 @@ impl Event {
         self,
         check: impl Fn(Option<&Value>) -> Result<(), String> + Send + Sync + RefUnwindSafe + 'static,
     ) -> Self {
-        Self { delivery_check: Some(DeliveryCheck(Arc::new(check))), ..self }
+        Self {
+            delivery_check: Some(DeliveryCheck(Arc::new(check))),
+            ..self
+        }
     }
 
     /// The turn that it belongs to.
@@ -183,7 +218,9 @@ impl Event {
     }
 
     pub(crate) fn check_delivery(&self, data: Option<&Value>) -> Result<(), Fault> {
-        let Some(DeliveryCheck(check)) = &self.delivery_check else { return Ok(()) };
+        let Some(DeliveryCheck(check)) = &self.delivery_check else {
+            return Ok(());
+        };
         check(data).map_err(|reason| Fault::of_host(Cause::Refused, reason))
     }
 
@@ -191,8 +228,13 @@ impl Event {
         self.call_id().or(self.stand_in_id.as_deref())
     }
 
-    fn build(turn: &Turn, data: Value, make: impl FnOnce(Value, usize) -> Result<Payload, Fault>) -> Self {
-        let payload = json::bounded(data, 1).and_then(|(data, size)| make(data, size + turn.checked_size()?));
+    fn build(
+        turn: &Turn,
+        data: Value,
+        make: impl FnOnce(Value, usize) -> Result<Payload, Fault>,
+    ) -> Self {
+        let payload =
+            json::bounded(data, 1).and_then(|(data, size)| make(data, size + turn.checked_size()?));
         Self {
             turn: turn.clone(),
             call_id: None,
@@ -213,7 +255,15 @@ impl Event {
     }
 
     /// Keeps the turn and the call id of a malformed event where it can, for the record.
-    fn from_fields(Parsed { value, mut fields, context, exact_numbers }: Parsed, size: usize) -> Self {
+    fn from_fields(
+        Parsed {
+            value,
+            mut fields,
+            context,
+            exact_numbers,
+        }: Parsed,
+        size: usize,
+    ) -> Self {
         if !value.is_object() {
             return Self::unreadable(Fault::invalid_event("An event must be a JSON object."));
         }
@@ -226,7 +276,12 @@ impl Event {
         };
         match json::take_text(&mut fields, "call_id") {
             Ok(id) => {
-                let payload = read_payload(fields, size).map(|payload| Arc::new(Payload { exact_numbers, ..payload }));
+                let payload = read_payload(fields, size).map(|payload| {
+                    Arc::new(Payload {
+                        exact_numbers,
+                        ..payload
+                    })
+                });
                 Self {
                     turn,
                     call_id: id.filter(|id| !id.is_empty()).map(Into::into),
@@ -235,7 +290,13 @@ impl Event {
                     payload,
                 }
             }
-            Err(fault) => Self { turn, call_id: None, stand_in_id: None, delivery_check: None, payload: Err(fault) },
+            Err(fault) => Self {
+                turn,
+                call_id: None,
+                stand_in_id: None,
+                delivery_check: None,
+                payload: Err(fault),
+            },
         }
     }
 }
@@ -243,14 +304,25 @@ impl Event {
 fn read_payload(mut fields: Entries, size: usize) -> Result<Payload, Fault> {
     let missing = |key| Fault::invalid_event(format!("The event has no `{key}`."));
     let phase = json::take_text(&mut fields, "type")?.ok_or_else(|| missing("type"))?;
-    let phase = Phase::named(&phase).map_err(|message| Fault::invalid_event(format!("The event has an {message}.")))?;
-    let payload = Payload::new(phase, json::take(&mut fields, "data").ok_or_else(|| missing("data"))?, size)?;
+    let phase = Phase::named(&phase)
+        .map_err(|message| Fault::invalid_event(format!("The event has an {message}.")))?;
+    let payload = Payload::new(
+        phase,
+        json::take(&mut fields, "data").ok_or_else(|| missing("data"))?,
+        size,
+    )?;
     if phase != Phase::ToolResult {
-        let schema = json::take(&mut fields, "input_schema").filter(|_| phase == Phase::ToolCall).map(Arc::new);
+        let schema = json::take(&mut fields, "input_schema")
+            .filter(|_| phase == Phase::ToolCall)
+            .map(Arc::new);
         return Ok(Payload { schema, ..payload });
     }
     match json::take(&mut fields, "request_data") {
         Some(call) => payload.of_call(call),
-        None => Ok(payload.of_target(json::take_text(&mut fields, "target")?.unwrap_or_default().into())),
+        None => Ok(payload.of_target(
+            json::take_text(&mut fields, "target")?
+                .unwrap_or_default()
+                .into(),
+        )),
     }
 }

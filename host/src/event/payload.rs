@@ -39,15 +39,28 @@ impl Payload {
                 (tool, target) = (Some(identity), name);
             }
             (Phase::ToolResult, Value::Object(result)) => {
-                check_optional(result, "data", "is_error", Value::is_boolean, "true or false")?;
+                check_optional(
+                    result,
+                    "data",
+                    "is_error",
+                    Value::is_boolean,
+                    "true or false",
+                )?;
                 tool = Some(Tool::default());
             }
-            (Phase::Request, Value::Object(request)) if request.get("user_content").is_some_and(Value::is_string) => {
+            (Phase::Request, Value::Object(request))
+                if request.get("user_content").is_some_and(Value::is_string) =>
+            {
                 check_optional(request, "data", "attachments", Value::is_array, "a list")?;
             }
             (Phase::Request | Phase::Response, Value::String(_))
             | (Phase::LlmRequest | Phase::LlmResponse, Value::Object(_)) => {}
-            (Phase::Request, _) => return Err(must_be("data", "text, or an object with text in `user_content`")),
+            (Phase::Request, _) => {
+                return Err(must_be(
+                    "data",
+                    "text, or an object with text in `user_content`",
+                ));
+            }
             (Phase::Response, _) => return Err(must_be("data", "text")),
             (Phase::ToolResult | Phase::LlmRequest | Phase::LlmResponse, _) => {
                 return Err(must_be("data", "an object"));
@@ -69,17 +82,30 @@ impl Payload {
     /// Gives a result its call.
     pub(crate) fn of_call(self, mut call: Value) -> Result<Self, Fault> {
         let (tool, target) = check_call(&mut call, "request_data")?;
-        Ok(Self { request_data: Some(call), tool: Some(tool), target, ..self })
+        Ok(Self {
+            request_data: Some(call),
+            tool: Some(tool),
+            target,
+            ..self
+        })
     }
 
     /// Gives a result its tool, when that is all that is known of its call.
     pub(crate) fn of_target(self, target: SmolStr) -> Self {
-        Self { tool: Some(Tool::identify(&target, "")), target, ..self }
+        Self {
+            tool: Some(Tool::identify(&target, "")),
+            target,
+            ..self
+        }
     }
 
     /// The tool call, in either tool phase.
     pub(crate) fn call(&self) -> Option<&Value> {
-        if self.phase == Phase::ToolCall { Some(&self.data) } else { self.request_data.as_ref() }
+        if self.phase == Phase::ToolCall {
+            Some(&self.data)
+        } else {
+            self.request_data.as_ref()
+        }
     }
 
     /// A result's call, as a payload of its own.
@@ -92,12 +118,20 @@ impl Payload {
     }
 
     pub(crate) fn arguments_mut(&mut self) -> Option<&mut Map<String, Value>> {
-        let call = if self.phase == Phase::ToolCall { Some(&mut self.data) } else { self.request_data.as_mut() };
+        let call = if self.phase == Phase::ToolCall {
+            Some(&mut self.data)
+        } else {
+            self.request_data.as_mut()
+        };
         call?.get_mut("arguments")?.as_object_mut()
     }
 
     /// Gives a call the arguments that its tool gets, and those that policies see if they differ.
-    pub(crate) fn set_arguments(&mut self, arguments: Map<String, Value>, respelt: Option<Map<String, Value>>) {
+    pub(crate) fn set_arguments(
+        &mut self,
+        arguments: Map<String, Value>,
+        respelt: Option<Map<String, Value>>,
+    ) {
         let with = |mut call: Value, arguments: Map<String, Value>| {
             if let Value::Object(fields) = &mut call {
                 fields.insert("arguments".to_owned(), arguments.into());
@@ -120,12 +154,16 @@ impl Payload {
                 return Err(bad_replacement(must_be("data", "text")));
             }
             (Phase::ToolCall, _, Value::Object(new)) => self.keep("server", new),
-            (Phase::ToolResult, old, Value::Object(new)) if old.get("is_error") == Some(&Value::Bool(true)) => {
+            (Phase::ToolResult, old, Value::Object(new))
+                if old.get("is_error") == Some(&Value::Bool(true)) =>
+            {
                 self.keep("is_error", new);
             }
             _ => {}
         }
-        let size = self.size.max(json::measure(&data, 1).map_err(bad_replacement)?);
+        let size = self
+            .size
+            .max(json::measure(&data, 1).map_err(bad_replacement)?);
         let new = Self::new(self.phase, data, size).map_err(bad_replacement)?;
         if self.phase == Phase::ToolCall && new.tool != self.tool {
             return Err(Fault::policy_error("its replacement changes the tool"));
@@ -149,11 +187,14 @@ impl Payload {
     /// Whether two payloads of one event are the same to a policy.
     pub(crate) fn is_same(&self, other: &Self) -> bool {
         fn telling(result: &Map<String, Value>) -> impl Iterator<Item = (&String, &Value)> {
-            result.iter().filter(|(key, value)| *key != "is_error" || **value == Value::Bool(true))
+            result
+                .iter()
+                .filter(|(key, value)| *key != "is_error" || **value == Value::Bool(true))
         }
         match (self.phase, &self.data, &other.data) {
             (Phase::ToolResult, Value::Object(a), Value::Object(b)) => {
-                telling(a).count() == telling(b).count() && telling(a).all(|(key, value)| b.get(key) == Some(value))
+                telling(a).count() == telling(b).count()
+                    && telling(a).all(|(key, value)| b.get(key) == Some(value))
             }
             (_, a, b) => a == b,
         }
@@ -166,7 +207,9 @@ fn bad_replacement(fault: Fault) -> Fault {
 
 /// Checks a call, fills in its `arguments`, and returns its tool and its name as given.
 fn check_call(call: &mut Value, place: &str) -> Result<(Tool, SmolStr), Fault> {
-    let Value::Object(call) = call else { return Err(must_be(place, "an object with the tool's `name`")) };
+    let Value::Object(call) = call else {
+        return Err(must_be(place, "an object with the tool's `name`"));
+    };
     let [mut name, mut server, mut arguments] = [None; 3];
     for (key, value) in &*call {
         match key.as_str() {
@@ -177,15 +220,27 @@ fn check_call(call: &mut Value, place: &str) -> Result<(Tool, SmolStr), Fault> {
         }
     }
     let wrong = |key, kind| Err(must_be(&format!("{place}.{key}"), kind));
-    let identity = match (name, server.unwrap_or(&Value::Null), arguments.unwrap_or(&Value::Null)) {
-        (_, server, _) if !server.is_string() && !server.is_null() => return wrong("server", "a string"),
-        (.., arguments) if !arguments.is_object() && !arguments.is_null() => return wrong("arguments", "an object"),
-        (Some(Value::String(name)), server, _) if !name.trim().is_empty() => {
-            (Tool::identify(name, server.as_str().unwrap_or_default()), name.into())
+    let identity = match (
+        name,
+        server.unwrap_or(&Value::Null),
+        arguments.unwrap_or(&Value::Null),
+    ) {
+        (_, server, _) if !server.is_string() && !server.is_null() => {
+            return wrong("server", "a string");
         }
+        (.., arguments) if !arguments.is_object() && !arguments.is_null() => {
+            return wrong("arguments", "an object");
+        }
+        (Some(Value::String(name)), server, _) if !name.trim().is_empty() => (
+            Tool::identify(name, server.as_str().unwrap_or_default()),
+            name.into(),
+        ),
         _ => return wrong("name", "the tool's name"),
     };
-    let (has_null_server, lacks_arguments) = (server.is_some_and(Value::is_null), arguments.is_none_or(Value::is_null));
+    let (has_null_server, lacks_arguments) = (
+        server.is_some_and(Value::is_null),
+        arguments.is_none_or(Value::is_null),
+    );
     if has_null_server {
         call.remove("server");
     }

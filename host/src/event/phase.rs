@@ -26,8 +26,14 @@ pub enum Phase {
 }
 
 impl Phase {
-    pub(crate) const ALL: [Self; 6] =
-        [Self::Request, Self::LlmRequest, Self::ToolCall, Self::ToolResult, Self::LlmResponse, Self::Response];
+    pub(crate) const ALL: [Self; 6] = [
+        Self::Request,
+        Self::LlmRequest,
+        Self::ToolCall,
+        Self::ToolResult,
+        Self::LlmResponse,
+        Self::Response,
+    ];
 
     /// Its name in an event's `type`.
     pub fn as_str(self) -> &'static str {
@@ -42,13 +48,24 @@ impl Phase {
     }
 
     pub(crate) fn named(name: &str) -> Result<Self, String> {
-        Self::ALL.into_iter().find(|phase| phase.as_str() == name).ok_or_else(|| {
-            format!("unknown phase `{}`, not one of {}", shorten(name.to_owned(), 64), Self::list(&Self::ALL))
-        })
+        Self::ALL
+            .into_iter()
+            .find(|phase| phase.as_str() == name)
+            .ok_or_else(|| {
+                format!(
+                    "unknown phase `{}`, not one of {}",
+                    shorten(name.to_owned(), 64),
+                    Self::list(&Self::ALL)
+                )
+            })
     }
 
     pub(crate) fn list(phases: &[Self]) -> String {
-        phases.iter().map(|phase| phase.as_str()).collect::<Vec<_>>().join(", ")
+        phases
+            .iter()
+            .map(|phase| phase.as_str())
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     pub(crate) fn is_before_the_effect(self) -> bool {

@@ -45,7 +45,11 @@ impl<'de> Strict<'_, 'de> {
             self.notes.too_deep.set(true);
             return Err(E::custom("too deep"));
         }
-        Ok(Self { depth: self.depth + 1, place: Place::Inner, ..self })
+        Ok(Self {
+            depth: self.depth + 1,
+            place: Place::Inner,
+            ..self
+        })
     }
 
     /// Puts an object's entries in the notes.
@@ -55,7 +59,11 @@ impl<'de> Strict<'_, 'de> {
             if key.starts_with(RESERVED_KEYS) {
                 return Err(reserved(&key));
             }
-            let place = if is_event && key == "context" { Place::Context } else { Place::Inner };
+            let place = if is_event && key == "context" {
+                Place::Context
+            } else {
+                Place::Inner
+            };
             list.push((key, entries.next_value_seed(Self { place, ..inner })?));
         }
         // Sorting brings a repeated key together. A short list is quicker to search as it is.
@@ -64,17 +72,30 @@ impl<'de> Strict<'_, 'de> {
             list.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         }
         for (place, (key, _)) in list.iter().enumerate() {
-            if list.iter().skip(place + 1).take(reach).any(|(later, _)| later == key) {
+            if list
+                .iter()
+                .skip(place + 1)
+                .take(reach)
+                .any(|(later, _)| later == key)
+            {
                 return Err(repeated(key));
             }
         }
-        if is_event { &self.notes.fields } else { &self.notes.context }.set(list);
+        if is_event {
+            &self.notes.fields
+        } else {
+            &self.notes.context
+        }
+        .set(list);
         Ok(())
     }
 }
 
 fn repeated<E: Error>(key: &str) -> E {
-    E::custom(format!("the key `{}` is repeated", shorten(key.to_owned(), 64)))
+    E::custom(format!(
+        "the key `{}` is repeated",
+        shorten(key.to_owned(), 64)
+    ))
 }
 
 fn reserved<E: Error>(key: &str) -> E {
@@ -180,7 +201,9 @@ impl<'de> Visitor<'de> for Strict<'_, 'de> {
                 continue;
             }
             match map.entry(key) {
-                Entry::Vacant(slot) if slot.key().starts_with(RESERVED_KEYS) => return Err(reserved(slot.key())),
+                Entry::Vacant(slot) if slot.key().starts_with(RESERVED_KEYS) => {
+                    return Err(reserved(slot.key()));
+                }
                 Entry::Vacant(slot) => slot.insert(entries.next_value_seed(inner)?),
                 Entry::Occupied(slot) => return Err(repeated(slot.key())),
             };

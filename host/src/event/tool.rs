@@ -15,12 +15,20 @@ pub struct Tool {
 
 impl Tool {
     pub(crate) fn identify(name: &str, server: &str) -> Self {
-        let (server, name) = split_mcp(name).filter(|_| server.is_empty()).unwrap_or((server, name));
-        Self { name: name.into(), server: server.into() }
+        let (server, name) = split_mcp(name)
+            .filter(|_| server.is_empty())
+            .unwrap_or((server, name));
+        Self {
+            name: name.into(),
+            server: server.into(),
+        }
     }
 
     pub(crate) fn map_names(&self, change: impl Fn(&str) -> String) -> Self {
-        Self { name: change(&self.name).into(), server: change(&self.server).into() }
+        Self {
+            name: change(&self.name).into(),
+            server: change(&self.server).into(),
+        }
     }
 
     /// The tool's own name. Empty for a result whose call is not known.
@@ -45,7 +53,9 @@ impl fmt::Display for Tool {
 }
 
 fn split_mcp(name: &str) -> Option<(&str, &str)> {
-    name.strip_prefix("mcp__")?.split_once("__").filter(|(server, tool)| !server.is_empty() && !tool.is_empty())
+    name.strip_prefix("mcp__")?
+        .split_once("__")
+        .filter(|(server, tool)| !server.is_empty() && !tool.is_empty())
 }
 
 /// `name` on any server, `server/name`, or `/name` for the runtime's own tool. Both parts are globs.
@@ -65,21 +75,31 @@ enum Part {
 impl ToolPattern {
     pub(crate) fn new(pattern: &str) -> Result<Self, String> {
         // No tool's own name keeps the `mcp__` prefix, so such a pattern would match nothing as it stands.
-        let (server, name) =
-            match (pattern.split_once('/').or_else(|| split_mcp(pattern)), pattern.strip_prefix("mcp__")) {
-                (Some((server, name)), _) => (Some(server), name),
-                (None, Some("*")) => (Some("?*"), "*"),
-                (None, Some(server)) if !server.is_empty() => (Some(server), "*"),
-                (None, _) => (None, pattern),
-            };
+        let (server, name) = match (
+            pattern.split_once('/').or_else(|| split_mcp(pattern)),
+            pattern.strip_prefix("mcp__"),
+        ) {
+            (Some((server, name)), _) => (Some(server), name),
+            (None, Some("*")) => (Some("?*"), "*"),
+            (None, Some(server)) if !server.is_empty() => (Some(server), "*"),
+            (None, _) => (None, pattern),
+        };
         if name.trim().is_empty() || name.trim() != name {
             return Err(format!("`{pattern}` names no tool"));
         }
-        Ok(Self { text: pattern.to_owned(), server: server.map(Part::new).transpose()?, name: Part::new(name)? })
+        Ok(Self {
+            text: pattern.to_owned(),
+            server: server.map(Part::new).transpose()?,
+            name: Part::new(name)?,
+        })
     }
 
     pub(crate) fn matches(&self, tool: &Tool) -> bool {
-        self.name.matches(&tool.name) && self.server.as_ref().is_none_or(|server| server.matches(&tool.server))
+        self.name.matches(&tool.name)
+            && self
+                .server
+                .as_ref()
+                .is_none_or(|server| server.matches(&tool.server))
     }
 
     /// The one name that it can match, unless that part is a glob.
@@ -92,7 +112,13 @@ impl ToolPattern {
 
     /// Orders patterns from the loosest to the most exact.
     pub(crate) fn exactness(&self) -> (bool, u8) {
-        let server = self.server.as_ref().map_or(0, |server| if matches!(server, Part::Exact(_)) { 2 } else { 1 });
+        let server = self.server.as_ref().map_or(0, |server| {
+            if matches!(server, Part::Exact(_)) {
+                2
+            } else {
+                1
+            }
+        });
         (self.exact_name().is_some(), server)
     }
 }
@@ -102,7 +128,9 @@ impl Part {
         if !text.contains(['*', '?', '[', '{', '\\']) {
             return Ok(Self::Exact(text.to_owned()));
         }
-        Glob::new(text).map(|glob| Self::Glob(glob.compile_matcher())).map_err(|error| error.to_string())
+        Glob::new(text)
+            .map(|glob| Self::Glob(glob.compile_matcher()))
+            .map_err(|error| error.to_string())
     }
 
     fn matches(&self, text: &str) -> bool {

@@ -46,12 +46,19 @@ struct Context {
 impl Turn {
     /// A turn in which a person can be asked. `session` names the whole tree of agents.
     pub fn interactive(session: &str) -> Self {
-        Self(Arc::new(Context { session: session.to_owned(), interactive: true, ..Context::default() }))
+        Self(Arc::new(Context {
+            session: session.to_owned(),
+            interactive: true,
+            ..Context::default()
+        }))
     }
 
     /// A turn in which nobody can answer. An ASK that no remembered answer covers is denied at once.
     pub fn unattended(session: &str) -> Self {
-        Self(Arc::new(Context { session: session.to_owned(), ..Context::default() }))
+        Self(Arc::new(Context {
+            session: session.to_owned(),
+            ..Context::default()
+        }))
     }
 
     /// The turn of an agent that this one starts. It keeps everything else, unattended included.
@@ -99,7 +106,11 @@ impl Turn {
     #[must_use]
     pub fn with_workspace(self, folder: impl AsRef<Path>) -> Self {
         let turn = self.with("workspace", folder.as_ref().to_string_lossy().into());
-        if turn.text("cwd").is_empty() { turn.with_cwd(folder) } else { turn }
+        if turn.text("cwd").is_empty() {
+            turn.with_cwd(folder)
+        } else {
+            turn
+        }
     }
 
     /// Sets the folder that relative paths start from.
@@ -114,7 +125,9 @@ impl Turn {
     #[must_use]
     pub fn with(self, key: &str, value: Value) -> Self {
         self.change(|context| {
-            if let Err(fault) = json::bounded(value, 2).and_then(|(value, _)| context.set(key.into(), value)) {
+            if let Err(fault) =
+                json::bounded(value, 2).and_then(|(value, _)| context.set(key.into(), value))
+            {
                 context.fault = Some(fault);
             }
         })
@@ -147,12 +160,23 @@ impl Turn {
 
     /// Who the actor is: its `run_as`, or else its `client_id`, or empty.
     pub fn actor(&self) -> &str {
-        let name = |key| self.object("actor")?.get(key)?.as_str().filter(|name| !name.is_empty());
-        name("run_as").or_else(|| name("client_id")).unwrap_or_default()
+        let name = |key| {
+            self.object("actor")?
+                .get(key)?
+                .as_str()
+                .filter(|name| !name.is_empty())
+        };
+        name("run_as")
+            .or_else(|| name("client_id"))
+            .unwrap_or_default()
     }
 
     pub(crate) fn text(&self, key: &str) -> &str {
-        self.0.rest.get(key).and_then(Value::as_str).unwrap_or_default()
+        self.0
+            .rest
+            .get(key)
+            .and_then(Value::as_str)
+            .unwrap_or_default()
     }
 
     pub(crate) fn object(&self, key: &str) -> Option<&Map<String, Value>> {
@@ -183,19 +207,31 @@ impl Turn {
     /// Every key that [`get`](Self::get) has a value for, some of them twice.
     pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
         let core = ["session", "turn", "agents", "interactive", "background"];
-        core.into_iter().chain(TEXT_KEYS).chain(OBJECT_KEYS).chain(self.0.rest.keys().map(String::as_str))
+        core.into_iter()
+            .chain(TEXT_KEYS)
+            .chain(OBJECT_KEYS)
+            .chain(self.0.rest.keys().map(String::as_str))
     }
 
     pub(crate) fn from_context(context: Entries) -> Result<Self, Fault> {
-        let mut turn = Context { interactive: true, ..Context::default() };
-        context.into_iter().try_for_each(|(key, value)| turn.set(key, value))?;
+        let mut turn = Context {
+            interactive: true,
+            ..Context::default()
+        };
+        context
+            .into_iter()
+            .try_for_each(|(key, value)| turn.set(key, value))?;
         Ok(Self(Arc::new(turn)))
     }
 
     /// About the size of its JSON, unless it is malformed.
     pub(crate) fn checked_size(&self) -> Result<usize, Fault> {
-        let core = self.0.session.len() + self.0.id.len() + self.0.agents.iter().map(String::len).sum::<usize>();
-        let size = self.0.rest.values().try_fold(core, |sum, value| Ok::<_, Fault>(sum + json::measure(value, 2)?))?;
+        let core = self.0.session.len()
+            + self.0.id.len()
+            + self.0.agents.iter().map(String::len).sum::<usize>();
+        let size = self.0.rest.values().try_fold(core, |sum, value| {
+            Ok::<_, Fault>(sum + json::measure(value, 2)?)
+        })?;
         self.0.fault.clone().map_or(Ok(size), Err)
     }
 
@@ -223,14 +259,20 @@ impl Context {
             (name, Value::Null) if TEXT_KEYS.contains(&name) || OBJECT_KEYS.contains(&name) => {
                 drop(self.rest.remove(name))
             }
-            (name, given) if TEXT_KEYS.contains(&name) && !given.is_string() => return wrong("a string"),
+            (name, given) if TEXT_KEYS.contains(&name) && !given.is_string() => {
+                return wrong("a string");
+            }
             (name, given) if OBJECT_KEYS.contains(&name) => {
-                let Value::Object(entries) = given else { return wrong("an object") };
+                let Value::Object(entries) = given else {
+                    return wrong("an object");
+                };
                 entries.retain(|_, entry| !entry.is_null());
-                let must_be_text =
-                    |inner: &str| name == "labels" || (name == "actor" && matches!(inner, "run_as" | "client_id"));
-                if let Some((inner, _)) =
-                    entries.iter().find(|(inner, entry)| must_be_text(inner) && !entry.is_string())
+                let must_be_text = |inner: &str| {
+                    name == "labels" || (name == "actor" && matches!(inner, "run_as" | "client_id"))
+                };
+                if let Some((inner, _)) = entries
+                    .iter()
+                    .find(|(inner, entry)| must_be_text(inner) && !entry.is_string())
                 {
                     return Err(must_be(
                         &format!("context.{key}.{}", crate::fault::shorten(inner.clone(), 64)),
@@ -256,7 +298,10 @@ impl Serialize for Turn {
         map.serialize_entry("agents", &self.0.agents)?;
         map.serialize_entry("interactive", &self.0.interactive)?;
         map.serialize_entry("background", &self.0.background)?;
-        self.0.rest.iter().try_for_each(|(key, value)| map.serialize_entry(key, value))?;
+        self.0
+            .rest
+            .iter()
+            .try_for_each(|(key, value)| map.serialize_entry(key, value))?;
         map.end()
     }
 }
@@ -268,7 +313,12 @@ impl<'de> Deserialize<'de> for Turn {
         if context.get("interactive").is_none_or(Value::is_null) {
             return Err(serde::de::Error::missing_field("interactive"));
         }
-        Self::from_context(context.into_iter().map(|(key, value)| (key.into(), value)).collect())
-            .map_err(serde::de::Error::custom)
+        Self::from_context(
+            context
+                .into_iter()
+                .map(|(key, value)| (key.into(), value))
+                .collect(),
+        )
+        .map_err(serde::de::Error::custom)
     }
 }

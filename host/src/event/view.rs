@@ -75,8 +75,18 @@ impl View {
     }
 
     pub(crate) fn facts(&self) -> Result<&Facts, Fault> {
-        let examine = || Facts::of(&self.payload, &self.turn, &self.catalogue, self.transaction.deadline());
-        self.facts.get_or_init(examine).as_ref().map_err(Clone::clone)
+        let examine = || {
+            Facts::of(
+                &self.payload,
+                &self.turn,
+                &self.catalogue,
+                self.transaction.deadline(),
+            )
+        };
+        self.facts
+            .get_or_init(examine)
+            .as_ref()
+            .map_err(Clone::clone)
     }
 
     /// The facts, if something has needed them.
@@ -114,7 +124,13 @@ type Found<'a> = Option<Cow<'a, Value>>;
 
 impl Window {
     pub(crate) fn new(view: Arc<View>, owner: Owner) -> Self {
-        Self { view, owner, spelling: Spelling::Catalogue, made: Vec::new(), host_time: Duration::ZERO }
+        Self {
+            view,
+            owner,
+            spelling: Spelling::Catalogue,
+            made: Vec::new(),
+            host_time: Duration::ZERO,
+        }
     }
 
     pub(crate) fn with_spelling(self, spelling: Spelling) -> Self {
@@ -123,7 +139,9 @@ impl Window {
 
     /// The facts, if this policy has read them.
     pub(crate) fn facts_read(&self) -> Option<&Facts> {
-        self.view.known_facts().filter(|_| self.made.iter().any(|(made, _)| *made == Made::Facts))
+        self.view
+            .known_facts()
+            .filter(|_| self.made.iter().any(|(made, _)| *made == Made::Facts))
     }
 
     /// The value at a JSON pointer.
@@ -131,7 +149,10 @@ impl Window {
         if pointer.is_empty() {
             let mut event = Map::new();
             for field in FIELDS {
-                event.extend(self.field(field, "")?.map(|value| (field.to_owned(), value.into_owned())));
+                event.extend(
+                    self.field(field, "")?
+                        .map(|value| (field.to_owned(), value.into_owned())),
+                );
             }
             return Ok(Some(Cow::Owned(event.into())));
         }
@@ -155,11 +176,16 @@ impl Window {
         let Some((key, rest)) = first_key(pointer) else {
             let labels = self.make(Made::Labels)?.clone();
             let turn = &self.view.turn;
-            let keys = turn.keys().filter_map(|key| Some((key, turn.get(key)?.into_owned())));
+            let keys = turn
+                .keys()
+                .filter_map(|key| Some((key, turn.get(key)?.into_owned())));
             return Ok(Some(Cow::Owned(keys.chain([("labels", labels)]).collect())));
         };
-        let value =
-            if key == "labels" { Some(Cow::Borrowed(self.make(Made::Labels)?)) } else { self.view.turn.get(&key) };
+        let value = if key == "labels" {
+            Some(Cow::Borrowed(self.make(Made::Labels)?))
+        } else {
+            self.view.turn.get(&key)
+        };
         Ok(value.and_then(|value| descend(value, rest)))
     }
 
@@ -167,9 +193,11 @@ impl Window {
         if !self.made.iter().any(|(made, _)| *made == wanted) {
             let (start, view) = (Instant::now(), &self.view);
             let value = match wanted {
-                Made::State => {
-                    state::read(&view.transaction, &self.owner.key(&view.turn, &view.transaction.tenant))?.into()
-                }
+                Made::State => state::read(
+                    &view.transaction,
+                    &self.owner.key(&view.turn, &view.transaction.tenant),
+                )?
+                .into(),
                 Made::Facts => json!(view.facts()?),
                 Made::Labels => {
                     let mut labels = view.turn.object("labels").cloned().unwrap_or_default();
@@ -183,7 +211,11 @@ impl Window {
             self.made.push((wanted, value));
             self.host_time += start.elapsed();
         }
-        Ok(self.made.iter().find(|(made, _)| *made == wanted).map_or(&Value::Null, |(_, value)| value))
+        Ok(self
+            .made
+            .iter()
+            .find(|(made, _)| *made == wanted)
+            .map_or(&Value::Null, |(_, value)| value))
     }
 }
 
@@ -203,10 +235,19 @@ fn plain_field<'a>(view: &'a View, spelling: Spelling, field: &str, rest: &str) 
             None => json!([]),
         },
         ("data", Phase::Request) => {
-            return Some(Cow::Borrowed(payload.data.get("user_content").unwrap_or(&payload.data)));
+            return Some(Cow::Borrowed(
+                payload.data.get("user_content").unwrap_or(&payload.data),
+            ));
         }
-        ("data", Phase::ToolResult) if payload.data.get("is_error").is_none() && matches!(rest, "" | "/is_error") => {
-            let mut result = payload.data.as_object().filter(|_| rest.is_empty()).cloned().unwrap_or_default();
+        ("data", Phase::ToolResult)
+            if payload.data.get("is_error").is_none() && matches!(rest, "" | "/is_error") =>
+        {
+            let mut result = payload
+                .data
+                .as_object()
+                .filter(|_| rest.is_empty())
+                .cloned()
+                .unwrap_or_default();
             result.insert("is_error".to_owned(), false.into());
             result.into()
         }
@@ -217,7 +258,11 @@ fn plain_field<'a>(view: &'a View, spelling: Spelling, field: &str, rest: &str) 
                 (Some(respelt), Spelling::Schema) => (&payload.data, respelt),
             };
             // An argument that is asked for by name is found under either.
-            return Some(Cow::Borrowed(if part(shown, rest).is_some() { shown } else { other }));
+            return Some(Cow::Borrowed(if part(shown, rest).is_some() {
+                shown
+            } else {
+                other
+            }));
         }
         _ => return None,
     };
@@ -227,14 +272,24 @@ fn plain_field<'a>(view: &'a View, spelling: Spelling, field: &str, rest: &str) 
 /// A pointer's first key, and the pointer from there on.
 fn first_key(pointer: &str) -> Option<(Cow<'_, str>, &str)> {
     let pointer = pointer.strip_prefix('/')?;
-    let (key, rest) = pointer.split_at_checked(pointer.bytes().take_while(|byte| *byte != b'/').count())?;
-    Some((if key.contains('~') { key.replace("~1", "/").replace("~0", "~").into() } else { key.into() }, rest))
+    let (key, rest) =
+        pointer.split_at_checked(pointer.bytes().take_while(|byte| *byte != b'/').count())?;
+    Some((
+        if key.contains('~') {
+            key.replace("~1", "/").replace("~0", "~").into()
+        } else {
+            key.into()
+        },
+        rest,
+    ))
 }
 
 fn descend<'a>(value: Cow<'a, Value>, pointer: &str) -> Found<'a> {
     match value {
         Cow::Borrowed(value) => part(value, pointer).map(Cow::Borrowed),
-        Cow::Owned(mut value) => value.pointer_mut(pointer).map(|part| Cow::Owned(part.take())),
+        Cow::Owned(mut value) => value
+            .pointer_mut(pointer)
+            .map(|part| Cow::Owned(part.take())),
     }
 }
 

@@ -32,15 +32,28 @@ pub(super) struct Access {
 }
 
 impl Access {
-    pub(super) const READ: Self = Self { is_write: false, is_recursive: false };
-    pub(super) const WRITE: Self = Self { is_write: true, is_recursive: false };
+    pub(super) const READ: Self = Self {
+        is_write: false,
+        is_recursive: false,
+    };
+    pub(super) const WRITE: Self = Self {
+        is_write: true,
+        is_recursive: false,
+    };
 
     pub(super) fn recursive(self, is_recursive: bool) -> Self {
-        Self { is_recursive, ..self }
+        Self {
+            is_recursive,
+            ..self
+        }
     }
 
     pub(super) fn about(self) -> About {
-        if self.is_write { About::Write } else { About::Read }
+        if self.is_write {
+            About::Write
+        } else {
+            About::Read
+        }
     }
 }
 
@@ -74,7 +87,10 @@ impl Found {
 
     pub(super) fn finish(mut self) -> Result<Facts, Fault> {
         if !(self.facts.reads.is_empty() && self.facts.writes.is_empty()) {
-            for base in [self.workspace.take(), self.home.take()].into_iter().flatten() {
+            for base in [self.workspace.take(), self.home.take()]
+                .into_iter()
+                .flatten()
+            {
                 let target = text(&paths::resolve(&base).path);
                 self.link(&base, &target);
             }
@@ -97,14 +113,19 @@ impl Found {
 
     pub(super) fn unknown(&mut self, about: About, why: impl Display) {
         let (about, why) = match about {
-            _ if self.facts.unknown.len() >= MAX_UNKNOWN => ("command", "there is more that is not known".to_owned()),
+            _ if self.facts.unknown.len() >= MAX_UNKNOWN => {
+                ("command", "there is more that is not known".to_owned())
+            }
             About::Command => ("command", why.to_string()),
             About::Script => ("script", why.to_string()),
             About::Read => ("read", why.to_string()),
             About::Write => ("write", why.to_string()),
             About::Url => ("url", why.to_string()),
         };
-        add(&mut self.facts.unknown, format!("{about}: {}", shorten(crate::audit::masked(&why), 300)));
+        add(
+            &mut self.facts.unknown,
+            format!("{about}: {}", shorten(crate::audit::masked(&why), 300)),
+        );
     }
 
     /// Repeats count.
@@ -114,26 +135,49 @@ impl Found {
 
     pub(super) fn command(&mut self, command: Command) {
         self.commands_seen += 1;
-        if self.has_room(command.program.len() + command.args.iter().map(|word| word.len() + 8).sum::<usize>()) {
+        if self.has_room(
+            command.program.len()
+                + command
+                    .args
+                    .iter()
+                    .map(|word| word.len() + 8)
+                    .sum::<usize>(),
+        ) {
             add(&mut self.facts.commands, command);
         }
     }
 
     /// Adds a path that may be relative to a folder. `None` is a folder that is not known.
     pub(super) fn path(&mut self, folder: Option<&Path>, name: &str, access: Access) {
-        let Some(path) = Some(folder.unwrap_or(Path::new("")).join(name)).filter(|path| path.is_absolute()) else {
-            return self.unknown(access.about(), format_args!("`{name}` is relative to a folder that is not known"));
+        let Some(path) =
+            Some(folder.unwrap_or(Path::new("")).join(name)).filter(|path| path.is_absolute())
+        else {
+            return self.unknown(
+                access.about(),
+                format_args!("`{name}` is relative to a folder that is not known"),
+            );
         };
         if access.is_write && paths::is_reopened(&path) {
-            return self.unknown(About::Write, format_args!("`{name}` depends on the process that opens it"));
+            return self.unknown(
+                About::Write,
+                format_args!("`{name}` depends on the process that opens it"),
+            );
         }
         if paths::is_device(&path) || !self.has_room(name.len()) {
             return;
         }
-        let Resolved { path, others, doubt } = paths::resolve(&path);
+        let Resolved {
+            path,
+            others,
+            doubt,
+        } = paths::resolve(&path);
         match doubt {
-            Some(Doubt::Unknown(why)) => self.unknown(access.about(), format_args!("`{name}` {why}")),
-            Some(Doubt::TooLong) => self.cut_short(format_args!("`{name}` leads to a path that is too long to follow")),
+            Some(Doubt::Unknown(why)) => {
+                self.unknown(access.about(), format_args!("`{name}` {why}"))
+            }
+            Some(Doubt::TooLong) => self.cut_short(format_args!(
+                "`{name}` leads to a path that is too long to follow"
+            )),
             Some(Doubt::Failed(error)) => self.fail(&error),
             None => {}
         }
@@ -142,14 +186,24 @@ impl Found {
         if access.is_recursive && !path.is_file() {
             add(&mut self.facts.recursive, target.clone());
         }
-        add(if access.is_write { &mut self.facts.writes } else { &mut self.facts.reads }, target);
+        add(
+            if access.is_write {
+                &mut self.facts.writes
+            } else {
+                &mut self.facts.reads
+            },
+            target,
+        );
     }
 
     /// A `file:` URL is a read.
     pub(super) fn url(&mut self, text: &str) {
         let urls::Parsed { urls, file, doubt } = urls::parse(text);
-        doubt.into_iter().for_each(|doubt| self.unknown(About::Url, format_args!("`{text}` {doubt}")));
-        file.into_iter().for_each(|file| self.path(None, &file, Access::READ));
+        doubt
+            .into_iter()
+            .for_each(|doubt| self.unknown(About::Url, format_args!("`{text}` {doubt}")));
+        file.into_iter()
+            .for_each(|file| self.path(None, &file, Access::READ));
         for url in urls {
             if self.has_room(url.path.len()) {
                 add(&mut self.facts.urls, url);
@@ -160,7 +214,10 @@ impl Found {
     /// Whether the call writes something in this folder, or a folder that holds it.
     pub(super) fn writes_near(&self, folder: &Path) -> bool {
         let folder = paths::resolve(folder).path;
-        self.facts.writes.iter().any(|written| folder.starts_with(written) || Path::new(written).starts_with(&folder))
+        self.facts
+            .writes
+            .iter()
+            .any(|written| folder.starts_with(written) || Path::new(written).starts_with(&folder))
     }
 
     /// Whether the call writes this file, or a folder that holds it.
@@ -169,13 +226,22 @@ impl Found {
             return false;
         }
         let path = paths::resolve(path).path;
-        self.facts.writes.iter().any(|written| path.starts_with(written))
+        self.facts
+            .writes
+            .iter()
+            .any(|written| path.starts_with(written))
     }
 
     fn link(&mut self, name: &Path, target: &str) {
         let path = text(&paths::tidy(name));
         if path != target && self.has_room(path.len()) {
-            add(&mut self.facts.links, Link { path, target: target.to_owned() });
+            add(
+                &mut self.facts.links,
+                Link {
+                    path,
+                    target: target.to_owned(),
+                },
+            );
         }
     }
 

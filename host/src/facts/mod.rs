@@ -82,7 +82,9 @@ impl Facts {
             return Ok(Self::default());
         };
         let (payload, turn, catalogue) = (Arc::clone(payload), turn.clone(), Arc::clone(catalogue));
-        may_fail("examining the call", || failure(Cause::Trap, "a test made it fail"))?;
+        may_fail("examining the call", || {
+            failure(Cause::Trap, "a test made it fail")
+        })?;
         let (sender, receiver) = mpsc::sync_channel(1);
         let examine = move || {
             let mut found = Found::new(&turn);
@@ -90,8 +92,12 @@ impl Facts {
             // Nobody listens if the deadline has passed.
             drop(sender.send(found.finish()));
         };
-        let builder = std::thread::Builder::new().name("callward facts".to_owned()).stack_size(STACK_BYTES);
-        let thread = builder.spawn(examine).map_err(|error| failure(Cause::Trap, format!("no thread: {error}")))?;
+        let builder = std::thread::Builder::new()
+            .name("callward facts".to_owned())
+            .stack_size(STACK_BYTES);
+        let thread = builder
+            .spawn(examine)
+            .map_err(|error| failure(Cause::Trap, format!("no thread: {error}")))?;
         match receiver.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
             Ok(facts) => {
                 // A thread that is ending holds locks, which a `fork` after this decision must not inherit.
@@ -99,7 +105,9 @@ impl Facts {
                 facts
             }
             Err(RecvTimeoutError::Timeout) => Err(failure(Cause::Timeout, "it took too long")),
-            Err(RecvTimeoutError::Disconnected) => Err(failure(Cause::Trap, "callward itself failed")),
+            Err(RecvTimeoutError::Disconnected) => {
+                Err(failure(Cause::Trap, "callward itself failed"))
+            }
         }
     }
 }

@@ -32,16 +32,24 @@ pub(super) fn is_absence(error: &io::Error) -> bool {
     }
     // Windows has a code of its own for a file that is no link, and it has no `ErrorKind`.
     cfg!(windows)
-        || matches!(error.kind(), NotFound | NotADirectory | InvalidInput | InvalidFilename | PermissionDenied)
+        || matches!(
+            error.kind(),
+            NotFound | NotADirectory | InvalidInput | InvalidFilename | PermissionDenied
+        )
 }
 
 /// Follows links as the system would: `..` after a link leaves the link's target, and a dangling link counts.
 pub(super) fn resolve(path: &Path) -> Resolved {
-    let doubted = |path: &Path, others, doubt| Resolved { path: tidy(path), others, doubt: Some(doubt) };
+    let doubted = |path: &Path, others, doubt| Resolved {
+        path: tidy(path),
+        others,
+        doubt: Some(doubt),
+    };
     if path.as_os_str().len() > MAX_PATH_BYTES || path.as_os_str().as_encoded_bytes().contains(&0) {
         return doubted(path, Vec::new(), Doubt::Unknown("is not a valid path"));
     }
-    let (mut done, mut rest, mut others, mut links) = (PathBuf::new(), reversed(path), Vec::new(), 0);
+    let (mut done, mut rest, mut others, mut links) =
+        (PathBuf::new(), reversed(path), Vec::new(), 0);
     // How many of the last names of `done` do not exist.
     let mut missing = 0_usize;
     while let Some(name) = rest.pop() {
@@ -55,9 +63,17 @@ pub(super) fn resolve(path: &Path) -> Resolved {
             missing += 1;
             continue;
         }
-        let whole = || rest.iter().rev().fold(done.clone(), |path, name| path.join(name));
+        let whole = || {
+            rest.iter()
+                .rev()
+                .fold(done.clone(), |path, name| path.join(name))
+        };
         if done == Path::new("/proc/self") || done == Path::new("/proc/thread-self") {
-            return doubted(&whole(), others, Doubt::Unknown("depends on the process that opens it"));
+            return doubted(
+                &whole(),
+                others,
+                Doubt::Unknown("depends on the process that opens it"),
+            );
         }
         if done.as_os_str().len() >= MAX_PATH_BYTES {
             return doubted(&whole(), others, Doubt::TooLong);
@@ -72,7 +88,11 @@ pub(super) fn resolve(path: &Path) -> Resolved {
         };
         links += 1;
         if links > MAX_LINKS {
-            return doubted(path, Vec::new(), Doubt::Unknown("leads through too many links"));
+            return doubted(
+                path,
+                Vec::new(),
+                Doubt::Unknown("leads through too many links"),
+            );
         }
         if !rest.iter().any(|name| name == "..") {
             others.push(whole());
@@ -80,11 +100,19 @@ pub(super) fn resolve(path: &Path) -> Resolved {
         done.pop();
         rest.extend(reversed(&target));
     }
-    Resolved { path: done, others, doubt: None }
+    Resolved {
+        path: done,
+        others,
+        doubt: None,
+    }
 }
 
 fn reversed(path: &Path) -> Vec<OsString> {
-    path.components().rev().filter(|part| *part != Component::CurDir).map(|part| part.as_os_str().to_owned()).collect()
+    path.components()
+        .rev()
+        .filter(|part| *part != Component::CurDir)
+        .map(|part| part.as_os_str().to_owned())
+        .collect()
 }
 
 /// Takes out `.` and `..` by the text alone.
@@ -101,13 +129,20 @@ pub(super) fn tidy(path: &Path) -> PathBuf {
 
 /// Whether it is a stream that the command has already, or a device that holds nothing.
 pub(super) fn is_device(path: &Path) -> bool {
-    let Some(name) = path.strip_prefix("/dev").ok().and_then(Path::to_str) else { return false };
-    matches!(name, "null" | "zero" | "random" | "urandom" | "tty" | "stdin" | "stdout" | "stderr")
-        || name.strip_prefix("fd/").is_some_and(|number| number.parse::<u16>().is_ok())
+    let Some(name) = path.strip_prefix("/dev").ok().and_then(Path::to_str) else {
+        return false;
+    };
+    matches!(
+        name,
+        "null" | "zero" | "random" | "urandom" | "tty" | "stdin" | "stdout" | "stderr"
+    ) || name
+        .strip_prefix("fd/")
+        .is_some_and(|number| number.parse::<u16>().is_ok())
 }
 
 /// Whether writing to it opens again, for writing, a file that the command may have been given only to read.
 pub(super) fn is_reopened(path: &Path) -> bool {
     let descriptor = path.strip_prefix("/dev/fd").ok().and_then(Path::to_str);
-    path == Path::new("/dev/stdin") || descriptor.is_some_and(|number| !matches!(number, "1" | "2" | "63"))
+    path == Path::new("/dev/stdin")
+        || descriptor.is_some_and(|number| !matches!(number, "1" | "2" | "63"))
 }

@@ -38,17 +38,30 @@ impl Document {
     pub(super) fn parse(file: &File) -> Result<Self, Problem> {
         let text = text::decode(file)?;
         let root = toml::de::DeTable::parse(&text).map_err(|error| {
-            let problem = Problem::in_file(&file.path, format!("this is not valid TOML: {}", error.message()));
+            let problem = Problem::in_file(
+                &file.path,
+                format!("this is not valid TOML: {}", error.message()),
+            );
             let problem = problem.at(&text, error.span().unwrap_or_default());
-            let line = problem.line().and_then(|number| text.lines().nth(number - 1));
-            match line.and_then(|line| line.chars().find(|found| found.is_whitespace() && !found.is_ascii())) {
-                Some(space) => {
-                    problem.with_help(format!("replace U+{:04X} on this line with a plain space", u32::from(space)))
-                }
+            let line = problem
+                .line()
+                .and_then(|number| text.lines().nth(number - 1));
+            match line.and_then(|line| {
+                line.chars()
+                    .find(|found| found.is_whitespace() && !found.is_ascii())
+            }) {
+                Some(space) => problem.with_help(format!(
+                    "replace U+{:04X} on this line with a plain space",
+                    u32::from(space)
+                )),
                 None => problem,
             }
         })?;
-        let mut document = Self { path: file.path.clone(), text: Arc::clone(&text), ..Self::default() };
+        let mut document = Self {
+            path: file.path.clone(),
+            text: Arc::clone(&text),
+            ..Self::default()
+        };
         for (key, value) in root.get_ref() {
             let value = document.convert(child("", key.get_ref()), key.span(), value);
             document.rest.insert(key.get_ref().to_string(), value);
@@ -58,15 +71,25 @@ impl Document {
 
     fn convert(&mut self, pointer: String, key: Range<usize>, value: &Spanned<DeValue>) -> Value {
         let text = value.get_ref().as_str().map(str::to_owned);
-        self.places.push(Place { pointer: pointer.clone(), key, value: value.span(), text });
+        self.places.push(Place {
+            pointer: pointer.clone(),
+            key,
+            value: value.span(),
+            text,
+        });
         let converted = match value.get_ref() {
             DeValue::String(text) => Some(text.as_ref().into()),
             DeValue::Boolean(flag) => Some((*flag).into()),
             DeValue::Datetime(time) => Some(time.to_string().into()),
-            DeValue::Integer(number) => i64::from_str_radix(number.as_str(), number.radix()).ok().map(Into::into),
-            DeValue::Float(number) => {
-                number.as_str().parse().ok().and_then(serde_json::Number::from_f64).map(Into::into)
-            }
+            DeValue::Integer(number) => i64::from_str_radix(number.as_str(), number.radix())
+                .ok()
+                .map(Into::into),
+            DeValue::Float(number) => number
+                .as_str()
+                .parse()
+                .ok()
+                .and_then(serde_json::Number::from_f64)
+                .map(Into::into),
             DeValue::Array(items) => Some(
                 items
                     .iter()
@@ -76,7 +99,10 @@ impl Document {
             ),
             DeValue::Table(table) => {
                 let entry = |(key, item): (&Spanned<toml::de::DeString>, _)| {
-                    (key.get_ref().to_string(), self.convert(child(&pointer, key.get_ref()), key.span(), item))
+                    (
+                        key.get_ref().to_string(),
+                        self.convert(child(&pointer, key.get_ref()), key.span(), item),
+                    )
                 };
                 Some(table.iter().map(entry).collect())
             }
@@ -104,11 +130,15 @@ impl Document {
             Ok(value) => return Some(value),
             Err(error) => error,
         };
-        let pointer = error.path().iter().fold(pointer.to_owned(), |pointer, segment| match segment {
-            serde_path_to_error::Segment::Seq { index } => format!("{pointer}/{index}"),
-            serde_path_to_error::Segment::Map { key } => child(&pointer, key),
-            _ => pointer,
-        });
+        let pointer =
+            error
+                .path()
+                .iter()
+                .fold(pointer.to_owned(), |pointer, segment| match segment {
+                    serde_path_to_error::Segment::Seq { index } => format!("{pointer}/{index}"),
+                    serde_path_to_error::Segment::Map { key } => child(&pointer, key),
+                    _ => pointer,
+                });
         let problem = self.problem(&pointer, None, &error.inner().to_string(), "");
         self.problems.push(problem);
         None
@@ -126,7 +156,9 @@ impl Document {
             self.refuse(&pointer, &format!("`{key}` must be a string"), help);
             return None;
         };
-        parse(&text).map_err(|message| self.refuse(&pointer, &message, help)).ok()
+        parse(&text)
+            .map_err(|message| self.refuse(&pointer, &message, help))
+            .ok()
     }
 
     /// Like [`take_with`](Self::take_with), for a list of strings.
@@ -138,50 +170,92 @@ impl Document {
     ) -> Option<Vec<T>> {
         let items: Vec<String> = self.take(key)?;
         let parse = |(index, item): (usize, &String)| {
-            parse(item).map_err(|message| self.refuse(&format!("/{key}/{index}"), &message, help)).ok()
+            parse(item)
+                .map_err(|message| self.refuse(&format!("/{key}/{index}"), &message, help))
+                .ok()
         };
-        items.iter().enumerate().map(parse).collect::<Vec<_>>().into_iter().collect()
+        items
+            .iter()
+            .enumerate()
+            .map(parse)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .collect()
     }
 
     pub(super) fn take_duration(&mut self, key: &'static str) -> Option<Duration> {
-        self.take_with(key, r#"write a time with its unit, such as "200ms", "30s" or "1h""#, |text| {
-            let duration = humantime::parse_duration(text).ok().filter(|duration| !duration.is_zero());
-            duration.ok_or_else(|| format!("`{key}` must be a time above zero, not `{text}`"))
-        })
+        self.take_with(
+            key,
+            r#"write a time with its unit, such as "200ms", "30s" or "1h""#,
+            |text| {
+                let duration = humantime::parse_duration(text)
+                    .ok()
+                    .filter(|duration| !duration.is_zero());
+                duration.ok_or_else(|| format!("`{key}` must be a time above zero, not `{text}`"))
+            },
+        )
     }
 
     /// Reports each setting that nobody asked for.
     pub(super) fn refuse_the_rest(&mut self) {
         for key in std::mem::take(&mut self.rest).keys() {
-            self.refuse(&child("", key), &format!("unknown setting `{key}`"), &one_of(key, &self.known));
+            self.refuse(
+                &child("", key),
+                &format!("unknown setting `{key}`"),
+                &one_of(key, &self.known),
+            );
         }
     }
 
     pub(super) fn refuse(&mut self, pointer: &str, message: &str, help: &str) {
-        self.problems.push(self.problem(pointer, None, message, help));
+        self.problems
+            .push(self.problem(pointer, None, message, help));
     }
 
     /// A problem at the value that a pointer names, or else at the nearest one that holds it.
-    pub(super) fn problem(&self, pointer: &str, within: Option<Range<usize>>, message: &str, help: &str) -> Problem {
-        let (message, help) =
-            match message.split_once(", expected ").filter(|_| help.is_empty() && message.starts_with("unknown ")) {
-                Some((unknown, choices)) => {
-                    let choices: Vec<_> = choices.split('`').skip(1).step_by(2).collect();
-                    (unknown, one_of(unknown.split('`').nth(1).unwrap_or_default(), &choices))
-                }
-                None => (message, help.to_owned()),
-            };
-        let message = message.replace("unknown field", "unknown setting").replace("unknown variant", "unknown value");
+    pub(super) fn problem(
+        &self,
+        pointer: &str,
+        within: Option<Range<usize>>,
+        message: &str,
+        help: &str,
+    ) -> Problem {
+        let (message, help) = match message
+            .split_once(", expected ")
+            .filter(|_| help.is_empty() && message.starts_with("unknown "))
+        {
+            Some((unknown, choices)) => {
+                let choices: Vec<_> = choices.split('`').skip(1).step_by(2).collect();
+                (
+                    unknown,
+                    one_of(unknown.split('`').nth(1).unwrap_or_default(), &choices),
+                )
+            }
+            None => (message, help.to_owned()),
+        };
+        let message = message
+            .replace("unknown field", "unknown setting")
+            .replace("unknown variant", "unknown value");
         let at_key = message.starts_with("unknown setting");
         let problem = Problem::in_file(&self.path, message).with_help(help);
         let holds = |place: &&Place| {
-            pointer.strip_prefix(&place.pointer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+            pointer
+                .strip_prefix(&place.pointer)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         };
-        match self.places.iter().filter(holds).max_by_key(|place| place.pointer.len()) {
+        match self
+            .places
+            .iter()
+            .filter(holds)
+            .max_by_key(|place| place.pointer.len())
+        {
             Some(place) if at_key => problem.at(&self.text, place.key.clone()),
-            Some(place) => {
-                problem.at(&self.text, within.and_then(|span| self.find(place, span)).unwrap_or(place.value.clone()))
-            }
+            Some(place) => problem.at(
+                &self.text,
+                within
+                    .and_then(|span| self.find(place, span))
+                    .unwrap_or(place.value.clone()),
+            ),
             None => problem,
         }
     }
@@ -192,7 +266,12 @@ impl Document {
         let part = meant.get(span.clone()).filter(|part| !part.is_empty())?;
         let start = match written.rfind(meant) {
             Some(start) => start + span.start,
-            None => written.match_indices(part).nth(meant.get(..span.start)?.matches(part).count())?.0,
+            None => {
+                written
+                    .match_indices(part)
+                    .nth(meant.get(..span.start)?.matches(part).count())?
+                    .0
+            }
         };
         Some(place.value.start + start..place.value.start + start + part.len())
     }

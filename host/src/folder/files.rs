@@ -48,12 +48,21 @@ pub(super) struct PolicyFiles {
 
 impl PolicyFiles {
     pub(super) fn of_text(name: &str, toml: &str) -> Self {
-        let file = File { path: name.into(), bytes: toml.into(), digest: Compiler::digest(toml.as_bytes()) };
-        Self { toml: Some(file), ..Self::default() }
+        let file = File {
+            path: name.into(),
+            bytes: toml.into(),
+            digest: Compiler::digest(toml.as_bytes()),
+        };
+        Self {
+            toml: Some(file),
+            ..Self::default()
+        }
     }
 
     pub(super) fn digests(&self) -> String {
-        [&self.wasm, &self.cel, &self.toml].map(|file| file.as_ref().map_or("", |file| &file.digest)).join(" ")
+        [&self.wasm, &self.cel, &self.toml]
+            .map(|file| file.as_ref().map_or("", |file| &file.digest))
+            .join(" ")
     }
 }
 
@@ -64,11 +73,22 @@ pub(super) struct Found {
 }
 
 pub(super) fn read(folder: &Path, problems: &mut Vec<Problem>) -> Found {
-    let mut walk = Walk { found: Found::default(), problems, open: Vec::new(), entries: 0, bytes: 0 };
+    let mut walk = Walk {
+        found: Found::default(),
+        problems,
+        open: Vec::new(),
+        entries: 0,
+        bytes: 0,
+    };
     if let Err(error) = walk.folder(folder, "") {
-        let help = if folder.is_file() { "name the folder that holds it" } else { "check the path" };
+        let help = if folder.is_file() {
+            "name the folder that holds it"
+        } else {
+            "check the path"
+        };
         let message = format!("cannot read the folder {}: {error}", folder.display());
-        walk.problems.push(Problem::in_file(folder, message).with_help(help));
+        walk.problems
+            .push(Problem::in_file(folder, message).with_help(help));
     }
     walk.found
 }
@@ -86,24 +106,36 @@ impl Walk<'_> {
     fn folder(&mut self, folder: &Path, prefix: &str) -> io::Result<()> {
         let real = folder.canonicalize()?;
         if self.open.contains(&real) || self.open.len() >= MAX_DEPTH {
-            return Err(io::Error::other("it leads back to a folder that holds it, or is more than 16 deep"));
+            return Err(io::Error::other(
+                "it leads back to a folder that holds it, or is more than 16 deep",
+            ));
         }
-        let entries = fs::read_dir(folder)?.take(MAX_ENTRIES + 1).collect::<io::Result<Vec<_>>>()?;
+        let entries = fs::read_dir(folder)?
+            .take(MAX_ENTRIES + 1)
+            .collect::<io::Result<Vec<_>>>()?;
         self.entries += entries.len();
         if self.entries > MAX_ENTRIES {
             return Err(io::Error::other("there are more than 20,000 files"));
         }
         self.open.push(real);
         for entry in entries {
-            let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
+            let (path, name) = (
+                entry.path(),
+                entry.file_name().to_string_lossy().into_owned(),
+            );
             let outcome = match fs::metadata(&path) {
                 _ if is_ignored(&name) => Ok(()),
-                Ok(metadata) if metadata.is_dir() => self.folder(&path, &format!("{prefix}{name}/")),
+                Ok(metadata) if metadata.is_dir() => {
+                    self.folder(&path, &format!("{prefix}{name}/"))
+                }
                 Ok(_) => self.file(&path, prefix, &name),
                 Err(error) => Err(error),
             };
             if let Err(error) = outcome {
-                self.problems.push(Problem::in_file(&path, format!("cannot read `{name}`: {error}")));
+                self.problems.push(Problem::in_file(
+                    &path,
+                    format!("cannot read `{name}`: {error}"),
+                ));
             }
         }
         self.open.pop();
@@ -113,11 +145,19 @@ impl Walk<'_> {
     fn file(&mut self, path: &Path, prefix: &str, name: &str) -> io::Result<()> {
         let (stem, ending) = name.rsplit_once('.').unwrap_or((name, ""));
         let key = format!("{prefix}{stem}");
-        let mut refuse = |message: String, help| self.problems.push(Problem::in_file(path, message).with_help(help));
+        let mut refuse = |message: String, help| {
+            self.problems
+                .push(Problem::in_file(path, message).with_help(help))
+        };
         let slot = match ending.to_ascii_lowercase().as_str() {
-            "toml" if stem.eq_ignore_ascii_case("callward") && prefix.is_empty() => &mut self.found.host_settings,
+            "toml" if stem.eq_ignore_ascii_case("callward") && prefix.is_empty() => {
+                &mut self.found.host_settings
+            }
             "toml" if stem.eq_ignore_ascii_case("callward") => {
-                refuse(format!("`{name}` counts only at the top of the folder"), "move its settings there");
+                refuse(
+                    format!("`{name}` counts only at the top of the folder"),
+                    "move its settings there",
+                );
                 return Ok(());
             }
             "toml" => &mut self.found.policies.entry(key).or_default().toml,
@@ -130,9 +170,10 @@ impl Walk<'_> {
             }
         };
         match slot {
-            Some(twin) => {
-                refuse(format!("`{name}` has the same name as {}", twin.path.display()), "remove one of them")
-            }
+            Some(twin) => refuse(
+                format!("`{name}` has the same name as {}", twin.path.display()),
+                "remove one of them",
+            ),
             None if self.bytes > MAX_FOLDER_BYTES => {
                 return Err(io::Error::other("the folder holds more than 512 MiB"));
             }
@@ -149,8 +190,14 @@ impl File {
             return Err(io::Error::other("it is not a plain file of at most 64 MiB"));
         }
         let mut bytes = Vec::with_capacity(metadata.len() as usize);
-        fs::File::open(path)?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
-        Ok(Self { path: path.to_owned(), digest: Compiler::digest(&bytes), bytes })
+        fs::File::open(path)?
+            .take(MAX_FILE_BYTES)
+            .read_to_end(&mut bytes)?;
+        Ok(Self {
+            path: path.to_owned(),
+            digest: Compiler::digest(&bytes),
+            bytes,
+        })
     }
 }
 

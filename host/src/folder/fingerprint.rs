@@ -23,15 +23,24 @@ impl Fingerprint {
     pub(crate) fn of(folder: &Path) -> Self {
         let (mut files, mut waiting, mut seen) = (BTreeMap::new(), vec![PathBuf::new()], 0);
         while let Some(below) = waiting.pop() {
-            let names =
-                fs::read_dir(folder.join(&below)).into_iter().flatten().flatten().map(|entry| entry.file_name());
-            for name in names.take(MAX_ENTRIES.saturating_sub(seen)).filter(|name| !is_ignored(&name.to_string_lossy()))
+            let names = fs::read_dir(folder.join(&below))
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|entry| entry.file_name());
+            for name in names
+                .take(MAX_ENTRIES.saturating_sub(seen))
+                .filter(|name| !is_ignored(&name.to_string_lossy()))
             {
                 let path = below.join(name);
                 seen += 1;
                 match fs::metadata(folder.join(&path)) {
-                    Ok(metadata) if metadata.is_dir() && path.iter().count() < MAX_DEPTH => waiting.push(path),
-                    metadata => drop(files.insert(path, metadata.map(Marks::from).unwrap_or_default())),
+                    Ok(metadata) if metadata.is_dir() && path.iter().count() < MAX_DEPTH => {
+                        waiting.push(path)
+                    }
+                    metadata => {
+                        drop(files.insert(path, metadata.map(Marks::from).unwrap_or_default()))
+                    }
                 }
             }
         }
@@ -41,7 +50,10 @@ impl Fingerprint {
     /// Whether one of those files is gone from these, or is smaller.
     #[cfg(feature = "watch")]
     pub(crate) fn lacks_some_of(&self, earlier: &Self) -> bool {
-        earlier.0.iter().any(|(path, before)| self.0.get(path).is_none_or(|now| now.size < before.size))
+        earlier
+            .0
+            .iter()
+            .any(|(path, before)| self.0.get(path).is_none_or(|now| now.size < before.size))
     }
 }
 
@@ -54,6 +66,10 @@ impl From<Metadata> for Marks {
         };
         #[cfg(not(unix))]
         let identity = (0, 0, 0);
-        Self { size: metadata.len(), modified: metadata.modified().ok(), identity }
+        Self {
+            size: metadata.len(),
+            modified: metadata.modified().ok(),
+            identity,
+        }
     }
 }

@@ -33,16 +33,25 @@ pub(crate) struct HostSettings {
 
 impl HostSettings {
     pub(super) fn read(file: Option<&File>, problems: &mut Vec<Problem>) -> Self {
-        let parsed = file.and_then(|file| Document::parse(file).map_err(|problem| problems.push(problem)).ok());
+        let parsed = file.and_then(|file| {
+            Document::parse(file)
+                .map_err(|problem| problems.push(problem))
+                .ok()
+        });
         let mut document = parsed.unwrap_or_default();
-        let default = document.take_with("default", r#"write "allow", "ask" or "deny""#, str::parse);
+        let default =
+            document.take_with("default", r#"write "allow", "ask" or "deny""#, str::parse);
         let settings = Self {
             default: default.unwrap_or(Verdict::Allow),
-            ask_timeout: document.take_duration("ask_timeout").unwrap_or(Duration::from_secs(3600)),
+            ask_timeout: document
+                .take_duration("ask_timeout")
+                .unwrap_or(Duration::from_secs(3600)),
             timeout: document.take_duration("timeout"),
             catalogue: Arc::new(catalogue(&mut document)),
             tenant: Tenant {
-                namespace: document.take_with("namespace", NAMESPACE_HELP, namespace).unwrap_or_default(),
+                namespace: document
+                    .take_with("namespace", NAMESPACE_HELP, namespace)
+                    .unwrap_or_default(),
                 personal: document.take("personal").unwrap_or_default(),
             },
             is_strict: document.take("strict").unwrap_or(false),
@@ -55,7 +64,9 @@ impl HostSettings {
 }
 
 fn namespace(name: &str) -> Result<SmolStr, String> {
-    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    let is_plain = name
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
     if is_plain && (1..=MAX_NAMESPACE_BYTES).contains(&name.len()) {
         Ok(name.into())
     } else {
@@ -69,7 +80,15 @@ fn catalogue(document: &mut Document) -> Catalogue {
         let pointer = child("/tools", &name);
         let entry: Entry = document.read(&pointer, table)?;
         let pattern = entry.check().and_then(|()| ToolPattern::new(&name));
-        Some((pattern.map_err(|message| document.refuse(&pointer, &message, "")).ok()?, entry))
+        Some((
+            pattern
+                .map_err(|message| document.refuse(&pointer, &message, ""))
+                .ok()?,
+            entry,
+        ))
     });
-    Catalogue { tools: tools.collect(), wrappers: document.take("wrappers").unwrap_or_default() }
+    Catalogue {
+        tools: tools.collect(),
+        wrappers: document.take("wrappers").unwrap_or_default(),
+    }
 }

@@ -63,7 +63,11 @@ impl ComponentInfo {
     }
 
     fn of(description: &Description, compiled: &Compiled) -> Self {
-        let Description { name, version, phases } = description.clone();
+        let Description {
+            name,
+            version,
+            phases,
+        } = description.clone();
         Self {
             name,
             version,
@@ -82,7 +86,10 @@ impl PolicyInfo {
             name: policy.owner.policy.to_string(),
             phases: policy.phases.clone(),
             rules: policy.rules.clone(),
-            tools: policy.tools.as_ref().map(|tools| tools.iter().map(|tool| tool.text.clone()).collect()),
+            tools: policy
+                .tools
+                .as_ref()
+                .map(|tools| tools.iter().map(|tool| tool.text.clone()).collect()),
             monitor: policy.is_monitor,
             state: policy.owner.scope,
             isolation: match policy.sandbox.isolation() {

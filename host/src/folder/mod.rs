@@ -53,10 +53,17 @@ impl Folder {
         let mut found = files::read(path, &mut problems);
         if problems.is_empty() && found.policies.is_empty() {
             let help = "add a NAME.cel, NAME.wasm or NAME.toml, or start from `callward init`";
-            problems.push(Problem::in_file(path, format!("there is no policy in {}", path.display())).with_help(help));
+            problems.push(
+                Problem::in_file(path, format!("there is no policy in {}", path.display()))
+                    .with_help(help),
+            );
         }
         for (name, toml) in extra {
-            if found.policies.insert(name.clone(), files::PolicyFiles::of_text(name, toml)).is_some() {
+            if found
+                .policies
+                .insert(name.clone(), files::PolicyFiles::of_text(name, toml))
+                .is_some()
+            {
                 problems.push(Problem::in_file(
                     path,
                     format!("the name `{name}` is taken by one of the runtime's own policies"),
@@ -65,12 +72,18 @@ impl Folder {
         }
         let mut settings = HostSettings::read(found.host_settings.as_ref(), &mut problems);
         let load = |(name, files): (&String, &files::PolicyFiles)| {
-            let unchanged =
-                previous.and_then(|previous| previous.policy(name)).filter(|old| old.files == files.digests());
-            unchanged.cloned().or_else(|| Policy::load(name, files, compiler, &mut problems).map(Arc::new))
+            let unchanged = previous
+                .and_then(|previous| previous.policy(name))
+                .filter(|old| old.files == files.digests());
+            unchanged
+                .cloned()
+                .or_else(|| Policy::load(name, files, compiler, &mut problems).map(Arc::new))
         };
         let policies: Vec<_> = found.policies.iter().filter_map(load).collect();
-        let mut warnings: Vec<_> = policies.iter().flat_map(|policy| policy.warnings.iter().cloned()).collect();
+        let mut warnings: Vec<_> = policies
+            .iter()
+            .flat_map(|policy| policy.warnings.iter().cloned())
+            .collect();
         if settings.is_strict {
             problems.extend(warnings.drain(..).map(Problem::made_strict));
         }
@@ -85,12 +98,25 @@ impl Folder {
         }
 
         let mut digest = Sha256::new();
-        digest.update(found.host_settings.map(|file| file.digest).unwrap_or_default());
-        policies.iter().for_each(|policy| digest.update(format!("\0{}\0{}", policy.owner.policy, policy.digest)));
+        digest.update(
+            found
+                .host_settings
+                .map(|file| file.digest)
+                .unwrap_or_default(),
+        );
+        policies.iter().for_each(|policy| {
+            digest.update(format!("\0{}\0{}", policy.owner.policy, policy.digest))
+        });
         let revision = Revision::of(&digest.finalize());
         let place = std::path::absolute(path)
             .map_err(|error| LoadError::new(vec![Problem::in_file(path, error.to_string())]))?;
-        let place = Compiler::digest(place.components().collect::<PathBuf>().as_os_str().as_encoded_bytes());
+        let place = Compiler::digest(
+            place
+                .components()
+                .collect::<PathBuf>()
+                .as_os_str()
+                .as_encoded_bytes(),
+        );
         Ok(Self {
             revision,
             place,
@@ -103,14 +129,24 @@ impl Folder {
     }
 
     pub(crate) fn policy(&self, name: &str) -> Option<&Arc<Policy>> {
-        self.policies.get(self.policies.binary_search_by_key(&name, |policy| &policy.owner.policy).ok()?)
+        self.policies.get(
+            self.policies
+                .binary_search_by_key(&name, |policy| &policy.owner.policy)
+                .ok()?,
+        )
     }
 
     /// The policies that judge this payload, in name order.
     pub(crate) fn matching(&self, payload: &crate::event::Payload) -> Vec<&Policy> {
         let tool = payload.tool.as_ref().filter(|tool| !tool.name().is_empty());
-        let candidates =
-            self.index.candidates(payload.phase, tool).iter().filter_map(|&place| self.policies.get(place));
-        candidates.filter(|policy| policy.is_for(tool)).map(Arc::as_ref).collect()
+        let candidates = self
+            .index
+            .candidates(payload.phase, tool)
+            .iter()
+            .filter_map(|&place| self.policies.get(place));
+        candidates
+            .filter(|policy| policy.is_for(tool))
+            .map(Arc::as_ref)
+            .collect()
     }
 }

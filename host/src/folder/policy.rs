@@ -14,7 +14,8 @@ use super::{Problem, text};
 use crate::event::ToolPattern;
 use crate::fault::{Fault, shorten};
 use crate::sandbox::{
-    Builtin, Compiled, Compiler, ConfigProblem, Configured, Description, Isolation, Loading, Refusal, Sandbox, Unusable,
+    Builtin, Compiled, Compiler, ConfigProblem, Configured, Description, Isolation, Loading,
+    Refusal, Sandbox, Unusable,
 };
 use crate::state::Owner;
 use crate::telemetry::PolicyKeys;
@@ -59,12 +60,28 @@ impl Policy {
         compiler: &Compiler,
         problems: &mut Vec<Problem>,
     ) -> Option<Self> {
-        let parsed = files.toml.as_ref().map(Document::parse).transpose().map_err(|problem| problems.push(problem));
+        let parsed = files
+            .toml
+            .as_ref()
+            .map(Document::parse)
+            .transpose()
+            .map_err(|problem| problems.push(problem));
         let mut document = parsed.ok()?.unwrap_or_default();
         let settings = Settings::read(&mut document);
-        let main_file = [&files.wasm, &files.cel, &files.toml].into_iter().flatten().next()?;
-        let loader = Loader { name, files, path: &main_file.path, document: &document, settings };
-        let policy = loader.load(compiler).map_err(|found| problems.extend(found));
+        let main_file = [&files.wasm, &files.cel, &files.toml]
+            .into_iter()
+            .flatten()
+            .next()?;
+        let loader = Loader {
+            name,
+            files,
+            path: &main_file.path,
+            document: &document,
+            settings,
+        };
+        let policy = loader
+            .load(compiler)
+            .map_err(|found| problems.extend(found));
         problems.append(&mut document.problems);
         policy.ok()
     }
@@ -102,29 +119,65 @@ impl<'a> Loader<'a> {
     fn load(self, compiler: &Compiler) -> Result<Policy, Problems> {
         let source = self.source()?;
         let compiled = self.compile(&source, compiler)?;
-        let loading = Loading::start(Arc::clone(&compiled), self.settings.limits, self.settings.state)
-            .map_err(|fault| self.faulted("starting", fault))?;
+        let loading = Loading::start(
+            Arc::clone(&compiled),
+            self.settings.limits,
+            self.settings.state,
+        )
+        .map_err(|fault| self.faulted("starting", fault))?;
         let description = loading.description.clone();
         let phases = self.phases(&description.phases)?;
 
         let is_foreign = matches!(source, Source::Wasm(_));
-        let isolation = self.settings.isolation.unwrap_or(if is_foreign { Isolation::Fresh } else { Isolation::Reuse });
-        let Configured { sandbox, rules, warnings } = loading
-            .configure(&self.config(&source), &phases, isolation, compiler.is_short_lived)
+        let isolation = self.settings.isolation.unwrap_or(if is_foreign {
+            Isolation::Fresh
+        } else {
+            Isolation::Reuse
+        });
+        let Configured {
+            sandbox,
+            rules,
+            warnings,
+        } = loading
+            .configure(
+                &self.config(&source),
+                &phases,
+                isolation,
+                compiler.is_short_lived,
+            )
             .map_err(|refusal| match refusal {
                 Refusal::Fault(fault) => self.faulted("checking its configuration", fault),
                 Refusal::Problems(found) if found.is_empty() => {
                     vec![Problem::in_file(self.path, "it refused its configuration")]
                 }
-                Refusal::Problems(found) => found.into_iter().map(|problem| self.place(&source, problem)).collect(),
+                Refusal::Problems(found) => found
+                    .into_iter()
+                    .map(|problem| self.place(&source, problem))
+                    .collect(),
             })?;
 
-        let warnings = warnings.into_iter().map(|warning| self.place(&source, warning)).collect();
+        let warnings = warnings
+            .into_iter()
+            .map(|warning| self.place(&source, warning))
+            .collect();
         let personal = self.personal(&source)?;
-        let Settings { tools, fail_open, mode, state, rewrite, labels, .. } = self.settings;
+        let Settings {
+            tools,
+            fail_open,
+            mode,
+            state,
+            rewrite,
+            labels,
+            ..
+        } = self.settings;
         Ok(Policy {
-            owner: Owner { policy: self.name.into(), scope: state },
-            digest: Compiler::digest(format!("{} {}", compiled.digest, self.files.digests()).as_bytes()),
+            owner: Owner {
+                policy: self.name.into(),
+                scope: state,
+            },
+            digest: Compiler::digest(
+                format!("{} {}", compiled.digest, self.files.digests()).as_bytes(),
+            ),
             files: self.files.digests(),
             is_monitor: mode == Mode::Monitor,
             may_rewrite: rewrite.unwrap_or(!is_foreign),
@@ -151,21 +204,39 @@ impl<'a> Loader<'a> {
             (has("/rules"), "[[rules]]"),
             (has("/builtin"), "`builtin`"),
         ];
-        if let [first, second, ..] =
-            given.iter().filter(|(given, _)| *given).map(|(_, what)| what).collect::<Vec<_>>().as_slice()
+        if let [first, second, ..] = given
+            .iter()
+            .filter(|(given, _)| *given)
+            .map(|(_, what)| what)
+            .collect::<Vec<_>>()
+            .as_slice()
         {
-            let problem = Problem::in_file(self.path, format!("the policy `{name}` has both {first} and {second}"));
+            let problem = Problem::in_file(
+                self.path,
+                format!("the policy `{name}` has both {first} and {second}"),
+            );
             return Err(vec![problem.with_help("give each its own name")]);
         }
         if has("/sha256") && wasm.is_none() {
-            return self.refuse("/sha256", "`sha256` pins a .wasm file, and this policy has none", "remove it");
+            return self.refuse(
+                "/sha256",
+                "`sha256` pins a .wasm file, and this policy has none",
+                "remove it",
+            );
         }
         if has("/config") && (cel.is_some() || has("/rules")) {
-            return self.refuse("/config", "CEL takes no `config`", "write the values into the expression");
+            return self.refuse(
+                "/config",
+                "CEL takes no `config`",
+                "write the values into the expression",
+            );
         }
         match (wasm, cel, self.settings.builtin) {
             (Some(file), ..) => Ok(Source::Wasm(file)),
-            (_, Some(file), _) => Ok(Source::Cel(file, text::decode(file).map_err(|problem| vec![problem])?)),
+            (_, Some(file), _) => Ok(Source::Cel(
+                file,
+                text::decode(file).map_err(|problem| vec![problem])?,
+            )),
             (.., Some(builtin)) => Ok(Source::Builtin(builtin)),
             _ if self.settings.rules.is_some() && has("/on") => Ok(Source::Rules),
             _ if self.settings.rules.is_some() => self.refuse(
@@ -175,7 +246,9 @@ impl<'a> Loader<'a> {
             ),
             _ if !self.document.problems.is_empty() => Err(Vec::new()),
             _ => {
-                let help = format!("add [[rules]] or `builtin` to it, or put {name}.cel or {name}.wasm beside it");
+                let help = format!(
+                    "add [[rules]] or `builtin` to it, or put {name}.cel or {name}.wasm beside it"
+                );
                 self.refuse("", "these settings belong to no policy", &help)
             }
         }
@@ -183,26 +256,57 @@ impl<'a> Loader<'a> {
 
     fn compile(&self, source: &Source, compiler: &Compiler) -> Result<Arc<Compiled>, Problems> {
         let compiled = match source {
-            Source::Wasm(file) if self.settings.sha256.as_ref().is_some_and(|pin| *pin != file.digest) => {
-                let message =
-                    format!("`sha256` does not match {}, whose digest is {}", file.path.display(), file.digest);
-                return self.refuse("/sha256", &message, "if you trust the new file, pin that digest");
+            Source::Wasm(file)
+                if self
+                    .settings
+                    .sha256
+                    .as_ref()
+                    .is_some_and(|pin| *pin != file.digest) =>
+            {
+                let message = format!(
+                    "`sha256` does not match {}, whose digest is {}",
+                    file.path.display(),
+                    file.digest
+                );
+                return self.refuse(
+                    "/sha256",
+                    &message,
+                    "if you trust the new file, pin that digest",
+                );
             }
-            Source::Wasm(file) => compiler.file(&format!("{}.wasm", self.name), &file.bytes, file.digest.clone()),
+            Source::Wasm(file) => compiler.file(
+                &format!("{}.wasm", self.name),
+                &file.bytes,
+                file.digest.clone(),
+            ),
             Source::Builtin(builtin) => compiler.builtin(builtin),
             Source::Cel(..) | Source::Rules => compiler.builtin(Builtin::cel()),
         };
-        compiled.map_err(|Unusable { message, help }| vec![Problem::in_file(self.path, message).with_help(help)])
+        compiled.map_err(|Unusable { message, help }| {
+            vec![Problem::in_file(self.path, message).with_help(help)]
+        })
     }
 
     fn phases(&self, declared: &[Phase]) -> Result<Vec<Phase>, Problems> {
-        let Settings { on, tools, fail_open, .. } = &self.settings;
-        let usual = |phase: &Phase| declared.contains(phase) && (tools.is_none() || phase.has_tool());
-        let phases: Vec<_> =
-            Phase::ALL.into_iter().filter(|phase| on.as_ref().map_or(usual(phase), |on| on.contains(phase))).collect();
+        let Settings {
+            on,
+            tools,
+            fail_open,
+            ..
+        } = &self.settings;
+        let usual =
+            |phase: &Phase| declared.contains(phase) && (tools.is_none() || phase.has_tool());
+        let phases: Vec<_> = Phase::ALL
+            .into_iter()
+            .filter(|phase| on.as_ref().map_or(usual(phase), |on| on.contains(phase)))
+            .collect();
         if let Some(phase) = phases.iter().find(|phase| !declared.contains(phase)) {
             let help = format!("it judges {}", Phase::list(declared));
-            return self.refuse("/on", &format!("`on` holds `{phase}`, which this component does not judge"), &help);
+            return self.refuse(
+                "/on",
+                &format!("`on` holds `{phase}`, which this component does not judge"),
+                &help,
+            );
         }
         if on.as_ref().is_some_and(Vec::is_empty) {
             return Err(Vec::new());
@@ -215,7 +319,10 @@ impl<'a> Loader<'a> {
             );
         }
         if phases.is_empty() {
-            return Err(vec![Problem::in_file(self.path, "it declares no phase, so it would never run")]);
+            return Err(vec![Problem::in_file(
+                self.path,
+                "it declares no phase, so it would never run",
+            )]);
         }
         match fail_open.iter().find(|phase| !phases.contains(phase)) {
             Some(phase) => self.refuse(
@@ -229,9 +336,13 @@ impl<'a> Loader<'a> {
 
     fn personal(&self, source: &Source) -> Result<Vec<Personal>, Problems> {
         match (source, self.settings.config.get("personal")) {
-            (Source::Builtin(Builtin { name: "secrets", .. }), Some(kinds)) => {
-                Vec::deserialize(kinds).or_else(|error| self.refuse("/config/personal", &error.to_string(), ""))
-            }
+            (
+                Source::Builtin(Builtin {
+                    name: "secrets", ..
+                }),
+                Some(kinds),
+            ) => Vec::deserialize(kinds)
+                .or_else(|error| self.refuse("/config/personal", &error.to_string(), "")),
             _ => Ok(Vec::new()),
         }
     }
@@ -245,23 +356,38 @@ impl<'a> Loader<'a> {
     }
 
     /// Puts a component's complaint at its place in the operator's files.
-    fn place(&self, source: &Source, ConfigProblem { message, pointer, span, help }: ConfigProblem) -> Problem {
+    fn place(
+        &self,
+        source: &Source,
+        ConfigProblem {
+            message,
+            pointer,
+            span,
+            help,
+        }: ConfigProblem,
+    ) -> Problem {
         let help = help.unwrap_or_default();
         match source {
-            Source::Cel(file, text) => {
-                Problem::in_file(&file.path, message).at(text, span.unwrap_or_default()).with_help(help)
-            }
+            Source::Cel(file, text) => Problem::in_file(&file.path, message)
+                .at(text, span.unwrap_or_default())
+                .with_help(help),
             Source::Rules => self.document.problem(&pointer, span, &message, &help),
             _ if self.files.toml.is_some() => {
-                self.document.problem(&format!("/config{pointer}"), span, &message, &help)
+                self.document
+                    .problem(&format!("/config{pointer}"), span, &message, &help)
             }
-            _ => Problem::in_file(self.path, message)
-                .with_help(format!("its settings go in {}.toml, under [config]", self.name)),
+            _ => Problem::in_file(self.path, message).with_help(format!(
+                "its settings go in {}.toml, under [config]",
+                self.name
+            )),
         }
     }
 
     fn faulted(&self, doing: &str, Fault { cause, message, .. }: Fault) -> Problems {
-        vec![Problem::in_file(self.path, format!("{cause} while {doing}: {}", shorten(message, 2048)))]
+        vec![Problem::in_file(
+            self.path,
+            format!("{cause} while {doing}: {}", shorten(message, 2048)),
+        )]
     }
 
     fn refuse<T>(&self, pointer: &str, message: &str, help: &str) -> Result<T, Problems> {

@@ -12,7 +12,8 @@ pub struct LoadError(Vec<Problem>);
 impl LoadError {
     pub(crate) fn new(mut problems: Vec<Problem>) -> Self {
         problems.sort_by(|a, b| {
-            (&a.file, a.span().map(|span| span.start)).cmp(&(&b.file, b.span().map(|span| span.start)))
+            (&a.file, a.span().map(|span| span.start))
+                .cmp(&(&b.file, b.span().map(|span| span.start)))
         });
         Self(problems)
     }
@@ -25,7 +26,14 @@ impl LoadError {
 
 impl fmt::Display for LoadError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n"))
+        f.write_str(
+            &self
+                .0
+                .iter()
+                .map(Problem::to_string)
+                .collect::<Vec<_>>()
+                .join("\n"),
+        )
     }
 }
 
@@ -42,25 +50,42 @@ pub struct Problem {
 
 impl Problem {
     pub(crate) fn in_file(file: &Path, message: impl Into<String>) -> Self {
-        Self { file: file.to_owned(), message: message.into(), help: None, place: None }
+        Self {
+            file: file.to_owned(),
+            message: message.into(),
+            help: None,
+            place: None,
+        }
     }
 
     /// Marks a part of the file's text. The span may come from a guest, so it is made to fit.
     pub(crate) fn at(self, text: &Arc<str>, span: Range<usize>) -> Self {
         let start = text.floor_char_boundary(span.start);
         Self {
-            place: Some((Arc::clone(text), start..text.ceil_char_boundary(span.end.clamp(start, text.len())))),
+            place: Some((
+                Arc::clone(text),
+                start..text.ceil_char_boundary(span.end.clamp(start, text.len())),
+            )),
             ..self
         }
     }
 
     pub(crate) fn with_help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()).filter(|help| !help.is_empty()), ..self }
+        Self {
+            help: Some(help.into()).filter(|help| !help.is_empty()),
+            ..self
+        }
     }
 
     /// A warning, as the mistake that `strict` makes of it.
     pub(super) fn made_strict(self) -> Self {
-        Self { message: format!("{} (a warning, which `strict` in callward.toml refuses)", self.message), ..self }
+        Self {
+            message: format!(
+                "{} (a warning, which `strict` in callward.toml refuses)",
+                self.message
+            ),
+            ..self
+        }
     }
 
     /// The file or folder.
@@ -90,7 +115,13 @@ impl Problem {
 
     /// The line that they start on, counted from 1.
     pub fn line(&self) -> Option<usize> {
-        Some(self.text()?.get(..self.span()?.start)?.matches('\n').count() + 1)
+        Some(
+            self.text()?
+                .get(..self.span()?.start)?
+                .matches('\n')
+                .count()
+                + 1,
+        )
     }
 }
 
@@ -99,7 +130,8 @@ impl fmt::Display for Problem {
         write!(f, "{}", self.file.display())?;
         self.line().map_or(Ok(()), |line| write!(f, ":{line}"))?;
         write!(f, ": {}", self.message)?;
-        self.help().map_or(Ok(()), |help| write!(f, " (help: {help})"))
+        self.help()
+            .map_or(Ok(()), |help| write!(f, " (help: {help})"))
     }
 }
 
@@ -111,7 +143,9 @@ impl fmt::Debug for Problem {
 
 /// Help for a name that must be one of a few: the nearest, or else all of them.
 pub(super) fn one_of(name: &str, choices: &[&str]) -> String {
-    let scored = choices.iter().map(|choice| (strsim::jaro_winkler(&name.to_lowercase(), choice), choice));
+    let scored = choices
+        .iter()
+        .map(|choice| (strsim::jaro_winkler(&name.to_lowercase(), choice), choice));
     match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
         Some((score, nearest)) if score > 0.82 => format!("did you mean `{nearest}`?"),
         _ => format!("expected one of `{}`", choices.join("`, `")),

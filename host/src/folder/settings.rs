@@ -38,7 +38,10 @@ pub(super) struct Settings {
 impl Settings {
     /// Reads all that it can, and leaves the problems in the document.
     pub(super) fn read(document: &mut Document) -> Self {
-        let builtins: Vec<_> = Builtin::named().iter().map(|builtin| builtin.name).collect();
+        let builtins: Vec<_> = Builtin::named()
+            .iter()
+            .map(|builtin| builtin.name)
+            .collect();
         let settings = Self {
             on: document.take_each("on", "", Phase::named),
             tools: document.take_each(
@@ -47,16 +50,24 @@ impl Settings {
                 ToolPattern::new,
             ),
             limits: limits(document),
-            fail_open: document.take_each("fail_open", "", phase_after_the_effect).unwrap_or_default(),
+            fail_open: document
+                .take_each("fail_open", "", phase_after_the_effect)
+                .unwrap_or_default(),
             mode: document.take("mode").unwrap_or_default(),
             isolation: document.take("isolation"),
             state: document.take("state").unwrap_or_default(),
             rewrite: document.take("rewrite"),
             labels: document.take("labels"),
-            sha256: document.take_with("sha256", "`callward inspect FILE` shows a file's digest", sha256),
+            sha256: document.take_with(
+                "sha256",
+                "`callward inspect FILE` shows a file's digest",
+                sha256,
+            ),
             builtin: document.take_with("builtin", "", |name| {
                 let found = Builtin::named().iter().find(|builtin| builtin.name == name);
-                found.ok_or_else(|| format!("unknown built-in `{name}`; {}", one_of(name, &builtins)))
+                found.ok_or_else(|| {
+                    format!("unknown built-in `{name}`; {}", one_of(name, &builtins))
+                })
             }),
             rules: document.take("rules"),
             config: document.take("config").unwrap_or_default(),
@@ -83,14 +94,25 @@ fn limits(document: &mut Document) -> Limits {
         fuel: document.take("fuel"),
         fuel_per_byte: document.take("fuel_per_byte"),
         timeout: document.take_duration("timeout"),
-        memory: document.take_with("memory", r#"write a size with its unit, such as "32MiB""#, |text| {
-            let size = text.parse::<ByteSize>().ok().filter(|size| size.0 > 0 && text.ends_with(char::is_alphabetic));
-            size.map(|size| usize::try_from(size.0).unwrap_or(usize::MAX))
-                .ok_or_else(|| format!("`memory` must be a size, not `{text}`"))
-        }),
+        memory: document.take_with(
+            "memory",
+            r#"write a size with its unit, such as "32MiB""#,
+            |text| {
+                let size = text
+                    .parse::<ByteSize>()
+                    .ok()
+                    .filter(|size| size.0 > 0 && text.ends_with(char::is_alphabetic));
+                size.map(|size| usize::try_from(size.0).unwrap_or(usize::MAX))
+                    .ok_or_else(|| format!("`memory` must be a size, not `{text}`"))
+            },
+        ),
     };
     if limits.fuel == Some(0) {
-        document.refuse("/fuel", "`fuel` must be above zero", "`callward eval --explain` shows how much a policy uses");
+        document.refuse(
+            "/fuel",
+            "`fuel` must be above zero",
+            "`callward eval --explain` shows how much a policy uses",
+        );
     }
     limits
 }
@@ -107,5 +129,7 @@ fn phase_after_the_effect(name: &str) -> Result<Phase, String> {
 fn sha256(text: &str) -> Result<String, String> {
     let digits = text.trim_start_matches("sha256:").to_ascii_lowercase();
     let is_digest = digits.len() == 64 && digits.bytes().all(|byte| byte.is_ascii_hexdigit());
-    is_digest.then_some(digits).ok_or_else(|| "`sha256` must be 64 hexadecimal digits".to_owned())
+    is_digest
+        .then_some(digits)
+        .ok_or_else(|| "`sha256` must be 64 hexadecimal digits".to_owned())
 }

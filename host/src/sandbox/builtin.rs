@@ -21,7 +21,11 @@ macro_rules! builtin {
 static CEL: Builtin = builtin!("cel");
 
 /// Those that `builtin = "…"` can name.
-static NAMED: [Builtin; 3] = [builtin!("limits"), builtin!("permissions"), builtin!("secrets")];
+static NAMED: [Builtin; 3] = [
+    builtin!("limits"),
+    builtin!("permissions"),
+    builtin!("secrets"),
+];
 
 impl Builtin {
     pub(super) fn digest(&self) -> &str {

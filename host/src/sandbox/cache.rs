@@ -34,8 +34,13 @@ impl Cache {
         let open = || {
             let policies = policies.and_then(|policies| policies.canonicalize().ok());
             let absolute = std::path::absolute(folder)?;
-            let existing = absolute.ancestors().find_map(|ancestor| ancestor.canonicalize().ok());
-            if existing.zip(policies).is_some_and(|(existing, policies)| existing.starts_with(policies)) {
+            let existing = absolute
+                .ancestors()
+                .find_map(|ancestor| ancestor.canonicalize().ok());
+            if existing
+                .zip(policies)
+                .is_some_and(|(existing, policies)| existing.starts_with(policies))
+            {
                 return Err(io::Error::other("it is inside the policies folder"));
             }
             let mut builder = fs::DirBuilder::new();
@@ -44,14 +49,21 @@ impl Cache {
             builder.recursive(true).create(folder)?;
             require_private(&fs::metadata(folder)?)
         };
-        let opened =
-            open().inspect_err(|error| tracing::warn!(folder = %folder.display(), %error, "not using the cache"));
-        opened.ok().map(|()| Self { folder: folder.to_owned() })
+        let opened = open().inspect_err(
+            |error| tracing::warn!(folder = %folder.display(), %error, "not using the cache"),
+        );
+        opened.ok().map(|()| Self {
+            folder: folder.to_owned(),
+        })
     }
 
     pub(super) fn key(engine: &Engine, digest: &str) -> String {
         let mut settings = DefaultHasher::new();
-        (engine.precompile_compatibility_hash(), env!("CARGO_PKG_VERSION")).hash(&mut settings);
+        (
+            engine.precompile_compatibility_hash(),
+            env!("CARGO_PKG_VERSION"),
+        )
+            .hash(&mut settings);
         format!("{digest}-{:016x}", settings.finish())
     }
 
@@ -68,14 +80,18 @@ impl Cache {
     /// Several times quicker than a copy, but a later write into the file would reach the code as it runs.
     pub(super) fn map(&self, engine: &Engine, key: &str) -> Option<Component> {
         let file = self.file(key)?;
-        is_whole(key, BufReader::with_capacity(64 << 10, &file)).ok()?.then_some(())?;
+        is_whole(key, BufReader::with_capacity(64 << 10, &file))
+            .ok()?
+            .then_some(())?;
         map_open_file(engine, &file).or_else(|| self.copy(engine, key))
     }
 
     fn file(&self, key: &str) -> Option<File> {
         let path = self.path(key);
         // Before opening too: opening a pipe would block.
-        fs::symlink_metadata(&path).ok().filter(|found| found.is_file() && found.len() <= MAX_FILE_BYTES)?;
+        fs::symlink_metadata(&path)
+            .ok()
+            .filter(|found| found.is_file() && found.len() <= MAX_FILE_BYTES)?;
         let file = File::open(path).ok()?;
         let found = file.metadata().ok()?;
         require_private(&found).ok()?;
@@ -88,8 +104,12 @@ impl Cache {
 
     pub(super) fn save(&self, key: &str, component: &Component) {
         let save = || {
-            let code = component.serialize().map_err(|error| io::Error::other(error.to_string()))?;
-            let mut file = tempfile::Builder::new().prefix(".part-").tempfile_in(&self.folder)?;
+            let code = component
+                .serialize()
+                .map_err(|error| io::Error::other(error.to_string()))?;
+            let mut file = tempfile::Builder::new()
+                .prefix(".part-")
+                .tempfile_in(&self.folder)?;
             file.write_all(&code)?;
             file.write_all(&checksum(key, code.as_slice())?.to_le_bytes())?;
             file.persist(self.path(key))?;
@@ -104,7 +124,9 @@ impl Cache {
     pub(super) fn lock(&self) -> Option<File> {
         let folder = File::open(&self.folder).ok()?;
         let start = Instant::now();
-        while matches!(folder.try_lock(), Err(fs::TryLockError::WouldBlock)) && start.elapsed() < PATIENCE {
+        while matches!(folder.try_lock(), Err(fs::TryLockError::WouldBlock))
+            && start.elapsed() < PATIENCE
+        {
             std::thread::sleep(Duration::from_millis(20));
         }
         Some(folder)
@@ -119,8 +141,12 @@ impl Cache {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             (name.ends_with(ENDING) && name.len() > 64) || name.starts_with(".part-")
         };
-        let entries = fs::read_dir(&self.folder)?.flatten().filter(|entry| ours(&entry.path()));
-        let mut files: Vec<_> = entries.filter_map(|entry| Some((entry.metadata().ok()?, entry.path()))).collect();
+        let entries = fs::read_dir(&self.folder)?
+            .flatten()
+            .filter(|entry| ours(&entry.path()));
+        let mut files: Vec<_> = entries
+            .filter_map(|entry| Some((entry.metadata().ok()?, entry.path())))
+            .collect();
         files.sort_by_cached_key(|(found, _)| idle_for(found));
         let mut bytes = 0;
         for (index, (found, path)) in files.iter().enumerate() {
@@ -134,7 +160,10 @@ impl Cache {
 }
 
 fn idle_for(file: &Metadata) -> Duration {
-    file.modified().ok().and_then(|time| time.elapsed().ok()).unwrap_or_default()
+    file.modified()
+        .ok()
+        .and_then(|time| time.elapsed().ok())
+        .unwrap_or_default()
 }
 
 /// Maps the very file that was checked. By now its path may name another.

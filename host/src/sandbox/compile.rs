@@ -17,7 +17,8 @@ use super::{Builtin, engine, imports, module, wasi};
 use crate::fault::shorten;
 
 const EXPORT: &str = "callward:policy/guard@";
-pub(super) const HOW_TO_BUILD: &str = "start from `callward new NAME --lang LANG`, and build with `callward build`";
+pub(super) const HOW_TO_BUILD: &str =
+    "start from `callward new NAME --lang LANG`, and build with `callward build`";
 
 /// Told the name of each component that is about to be compiled, which takes seconds.
 pub(crate) type Progress = Arc<dyn Fn(&str) + Send + Sync>;
@@ -35,7 +36,10 @@ pub(crate) struct Compiled {
 impl Compiled {
     pub(super) fn add_to_pool(&self) {
         self.pooled.get_or_init(|| {
-            let (engine, code) = (engine::pooling()?, self.pre.instance_pre().component().serialize().ok()?);
+            let (engine, code) = (
+                engine::pooling()?,
+                self.pre.instance_pre().component().serialize().ok()?,
+            );
             // SAFETY: these bytes are what `serialize` has just given.
             #[allow(unsafe_code)]
             let component = unsafe { Component::deserialize(engine, code) }.ok()?;
@@ -52,7 +56,10 @@ pub(crate) struct Unusable {
 
 impl Unusable {
     pub(super) fn new(message: impl Into<String>, help: &str) -> Self {
-        Self { message: shorten(message.into(), 600), help: help.to_owned() }
+        Self {
+            message: shorten(message.into(), 600),
+            help: help.to_owned(),
+        }
     }
 }
 
@@ -71,20 +78,38 @@ type Slot = Arc<Mutex<Weak<Compiled>>>;
 static BUILTINS: Mutex<Vec<(&str, Arc<Compiled>)>> = Mutex::new(Vec::new());
 
 impl Compiler {
-    pub(crate) fn new(cache: Option<&Path>, policies: Option<&Path>, progress: Option<Progress>) -> Self {
-        Self { cache: cache.and_then(|folder| Cache::open(folder, policies)), progress, is_short_lived: false }
+    pub(crate) fn new(
+        cache: Option<&Path>,
+        policies: Option<&Path>,
+        progress: Option<Progress>,
+    ) -> Self {
+        Self {
+            cache: cache.and_then(|folder| Cache::open(folder, policies)),
+            progress,
+            is_short_lived: false,
+        }
     }
 
     pub(crate) fn short_lived(self, is_short_lived: bool) -> Self {
-        Self { is_short_lived, ..self }
+        Self {
+            is_short_lived,
+            ..self
+        }
     }
 
     pub(crate) fn builtin(&self, builtin: &'static Builtin) -> Result<Arc<Compiled>, Unusable> {
-        if let Some((_, compiled)) = BUILTINS.lock().iter().find(|(name, _)| *name == builtin.name) {
+        if let Some((_, compiled)) = BUILTINS
+            .lock()
+            .iter()
+            .find(|(name, _)| *name == builtin.name)
+        {
             return Ok(Arc::clone(compiled));
         }
-        let compiled =
-            self.file(&format!("the built-in {}", builtin.name), builtin.bytes, builtin.digest().to_owned())?;
+        let compiled = self.file(
+            &format!("the built-in {}", builtin.name),
+            builtin.bytes,
+            builtin.digest().to_owned(),
+        )?;
         BUILTINS.lock().push((builtin.name, Arc::clone(&compiled)));
         Ok(compiled)
     }
@@ -93,7 +118,12 @@ impl Compiler {
         hex::encode(Sha256::digest(bytes))
     }
 
-    pub(crate) fn file(&self, name: &str, bytes: &[u8], digest: String) -> Result<Arc<Compiled>, Unusable> {
+    pub(crate) fn file(
+        &self,
+        name: &str,
+        bytes: &[u8],
+        digest: String,
+    ) -> Result<Arc<Compiled>, Unusable> {
         let slot = {
             let mut in_use = IN_USE.lock();
             in_use.retain(|_, slot| Arc::strong_count(slot) > 1 || slot.lock().strong_count() > 0);
@@ -103,10 +133,14 @@ impl Compiler {
         if let Some(compiled) = slot.upgrade() {
             return Ok(compiled);
         }
-        let engine =
-            engine::engine().map_err(|message| Unusable::new(message, "see wasmtime's supported platforms"))?;
+        let engine = engine::engine()
+            .map_err(|message| Unusable::new(message, "see wasmtime's supported platforms"))?;
         let component = self.component(engine, name, bytes, &digest)?;
-        let imports = component.component_type().imports(engine).map(|(name, _)| name.to_owned()).collect();
+        let imports = component
+            .component_type()
+            .imports(engine)
+            .map(|(name, _)| name.to_owned())
+            .collect();
         let compiled = Arc::new(Compiled {
             pre: link(engine, &component)?,
             pooled: OnceLock::new(),
@@ -118,9 +152,19 @@ impl Compiler {
         Ok(compiled)
     }
 
-    fn component(&self, engine: &Engine, name: &str, bytes: &[u8], digest: &str) -> Result<Component, Unusable> {
+    fn component(
+        &self,
+        engine: &Engine,
+        name: &str,
+        bytes: &[u8],
+        digest: &str,
+    ) -> Result<Component, Unusable> {
         let key = Cache::key(engine, digest);
-        let load = if self.is_short_lived { Cache::map } else { Cache::copy };
+        let load = if self.is_short_lived {
+            Cache::map
+        } else {
+            Cache::copy
+        };
         let cached = || load(self.cache.as_ref()?, engine, &key);
         if let Some(component) = cached() {
             return Ok(component);
@@ -134,19 +178,29 @@ impl Compiler {
             return Ok(component);
         }
         let component = compile(engine, bytes)?;
-        self.cache.iter().for_each(|cache| cache.save(&key, &component));
+        self.cache
+            .iter()
+            .for_each(|cache| cache.save(&key, &component));
         Ok(component)
     }
 }
 
 /// Compiles on threads of its own: their stacks are large enough, and a shared pool would hang after `fork`.
 fn compile(engine: &Engine, bytes: &[u8]) -> Result<Component, Unusable> {
-    let invalid =
-        |why: String| Unusable::new(format!("it cannot be compiled: {why}"), "if it was being copied, copy it again");
-    let threads =
-        rayon::ThreadPoolBuilder::new().stack_size(16 << 20).build().map_err(|error| invalid(error.to_string()))?;
-    let compile =
-        || Component::from_binary(engine, &module::as_component(bytes)?).map_err(|error| invalid(format!("{error:#}")));
+    let invalid = |why: String| {
+        Unusable::new(
+            format!("it cannot be compiled: {why}"),
+            "if it was being copied, copy it again",
+        )
+    };
+    let threads = rayon::ThreadPoolBuilder::new()
+        .stack_size(16 << 20)
+        .build()
+        .map_err(|error| invalid(error.to_string()))?;
+    let compile = || {
+        Component::from_binary(engine, &module::as_component(bytes)?)
+            .map_err(|error| invalid(format!("{error:#}")))
+    };
     catch_unwind(AssertUnwindSafe(|| threads.install(compile)))
         .unwrap_or_else(|_| Err(invalid("the compiler failed".to_owned())))
 }
@@ -157,22 +211,38 @@ fn link(engine: &Engine, component: &Component) -> Result<PolicyPre<Guest>, Unus
     match exports.iter().find_map(|name| name.strip_prefix(EXPORT)) {
         Some(version) if version.starts_with("1.") => {}
         Some(version) => {
-            let message = format!("it was built for callward:policy@{version}, and this host runs version 1");
-            return Err(Unusable::new(message, "upgrade callward, or build the policy against this release's WIT"));
+            let message =
+                format!("it was built for callward:policy@{version}, and this host runs version 1");
+            return Err(Unusable::new(
+                message,
+                "upgrade callward, or build the policy against this release's WIT",
+            ));
         }
         None => {
-            let exports = if exports.is_empty() { "nothing".to_owned() } else { exports.join(", ") };
-            let message = format!("it is a component of another world: it exports {exports}, and not {EXPORT}1.1.0");
+            let exports = if exports.is_empty() {
+                "nothing".to_owned()
+            } else {
+                exports.join(", ")
+            };
+            let message = format!(
+                "it is a component of another world: it exports {exports}, and not {EXPORT}1.1.0"
+            );
             return Err(Unusable::new(message, HOW_TO_BUILD));
         }
     }
     let offered = |name: &str| {
-        ["callward:policy/host@1.", "callward:policy/types@1."].iter().any(|ours| name.starts_with(ours))
+        ["callward:policy/host@1.", "callward:policy/types@1."]
+            .iter()
+            .any(|ours| name.starts_with(ours))
             || wasi::offers(name)
     };
     if let Some((name, _)) = shape.imports(engine).find(|(name, _)| !offered(name)) {
-        let help = "a policy may import callward:policy/host, and WASI 0.2, which here gives no authority";
-        return Err(Unusable::new(format!("it imports `{name}`, which callward does not offer"), help));
+        let help =
+            "a policy may import callward:policy/host, and WASI 0.2, which here gives no authority";
+        return Err(Unusable::new(
+            format!("it imports `{name}`, which callward does not offer"),
+            help,
+        ));
     }
     let link = || {
         let mut linker = Linker::new(engine);
@@ -182,6 +252,9 @@ fn link(engine: &Engine, component: &Component) -> Result<PolicyPre<Guest>, Unus
     };
     link().map_err(|error| {
         let help = "it may need a later callward; if not, build it against this release's WIT";
-        Unusable::new(format!("it does not fit the world callward:policy@1.1.0: {error:#}"), help)
+        Unusable::new(
+            format!("it does not fit the world callward:policy@1.1.0: {error:#}"),
+            help,
+        )
     })
 }

@@ -21,9 +21,13 @@ pub(super) fn add(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     linker.instance("callward:policy/types@1.1.0")?;
     let mut host = linker.instance("callward:policy/host@1.1.0")?;
     host.func_wrap("read", |mut caller: Caller, (pointer,): (String,)| {
-        let json = look_up(caller.data_mut(), &pointer, serde_json::to_string::<Value>)?.transpose()?;
+        let json =
+            look_up(caller.data_mut(), &pointer, serde_json::to_string::<Value>)?.transpose()?;
         grant_for_facts(&mut caller)?;
-        charge(&mut caller, pointer.len() + json.as_ref().map_or(0, String::len))?;
+        charge(
+            &mut caller,
+            pointer.len() + json.as_ref().map_or(0, String::len),
+        )?;
         Ok((json,))
     })?;
     host.func_wrap("kind", |mut caller: Caller, (pointer,): (String,)| {
@@ -31,11 +35,14 @@ pub(super) fn add(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         grant_for_facts(&mut caller)?;
         Ok((found,))
     })?;
-    host.func_wrap("name-rule", |mut caller: Caller, (name, reason): (String, Option<String>)| {
-        let guest = caller.data_mut();
-        guest.timer.check()?;
-        Ok(guest.named_rules.add(name, reason)?)
-    })?;
+    host.func_wrap(
+        "name-rule",
+        |mut caller: Caller, (name, reason): (String, Option<String>)| {
+            let guest = caller.data_mut();
+            guest.timer.check()?;
+            Ok(guest.named_rules.add(name, reason)?)
+        },
+    )?;
     host.func_wrap("warn", |mut caller: Caller, (problem,): (wit::Problem,)| {
         let guest = caller.data_mut();
         if guest.window.is_none() && guest.warnings.len() < MAX_WARNINGS {
@@ -48,10 +55,16 @@ pub(super) fn add(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         caller.data_mut().write(b"\n");
         Ok(caller.data().timer.check()?)
     })?;
-    host.func_wrap("abort", |_: Caller, (message,): (String,)| Err::<(), _>(Fault::new(Cause::Trap, message).into()))
+    host.func_wrap("abort", |_: Caller, (message,): (String,)| {
+        Err::<(), _>(Fault::new(Cause::Trap, message).into())
+    })
 }
 
-fn look_up<T>(guest: &mut Guest, pointer: &str, read: impl FnOnce(&Value) -> T) -> Result<Option<T>, Fault> {
+fn look_up<T>(
+    guest: &mut Guest,
+    pointer: &str,
+    read: impl FnOnce(&Value) -> T,
+) -> Result<Option<T>, Fault> {
     guest.reads = guest.reads.saturating_add(1);
     if guest.reads > UNTIMED_READS {
         guest.timer.check()?;
@@ -59,20 +72,32 @@ fn look_up<T>(guest: &mut Guest, pointer: &str, read: impl FnOnce(&Value) -> T) 
     if pointer == "/settings/state" {
         return Ok(Some(read(&serde_json::json!(guest.scope))));
     }
-    let Some(window) = &mut guest.window else { return Ok(None) };
+    let Some(window) = &mut guest.window else {
+        return Ok(None);
+    };
     let found = window.at(pointer)?.map(|value| read(&value));
-    guest.timer.set_host_time(window.host_time + guest.granted.time);
+    guest
+        .timer
+        .set_host_time(window.host_time + guest.granted.time);
     Ok(found)
 }
 
 /// A short command can have many facts, so the budget grows once the policy has read them.
 fn grant_for_facts(caller: &mut Caller) -> wasmtime::Result<()> {
     let guest = caller.data_mut();
-    let Some(window) = guest.window.as_ref().filter(|_| !guest.has_read_facts) else { return Ok(()) };
-    let Some(facts) = window.facts_read() else { return Ok(()) };
+    let Some(window) = guest.window.as_ref().filter(|_| !guest.has_read_facts) else {
+        return Ok(());
+    };
+    let Some(facts) = window.facts_read() else {
+        return Ok(());
+    };
     guest.has_read_facts = true;
-    guest.granted = guest.limits.for_facts(facts.count(), facts.bytes, guest.config_bytes);
-    guest.timer.set_host_time(window.host_time + guest.granted.time);
+    guest.granted = guest
+        .limits
+        .for_facts(facts.count(), facts.bytes, guest.config_bytes);
+    guest
+        .timer
+        .set_host_time(window.host_time + guest.granted.time);
     let extra = guest.granted.fuel;
     if extra > 0 {
         let fuel = caller.get_fuel()?.saturating_add(extra);

@@ -11,7 +11,9 @@ use wasmtime::{ResourceLimiter, Store, Trap};
 
 use super::limits::Grant;
 use super::reply::NamedRules;
-use super::{Budget, ConfigProblem, Deadline, Description, Limits, Refusal, Reply, bindings, reply, wit};
+use super::{
+    Budget, ConfigProblem, Deadline, Description, Limits, Refusal, Reply, bindings, reply, wit,
+};
 use crate::event::Window;
 use crate::fault::{Fault, shorten};
 use crate::state::Scope;
@@ -67,15 +69,20 @@ pub(super) struct Timer {
 impl Timer {
     pub(super) fn check(&self) -> Result<(), Fault> {
         let now = self.decision.now();
-        let own_time = (now - self.start).saturating_sub(Duration::from_nanos(self.host_time.load(Ordering::Relaxed)));
+        let own_time = (now - self.start)
+            .saturating_sub(Duration::from_nanos(self.host_time.load(Ordering::Relaxed)));
         if own_time > self.timeout {
-            return Err(Fault::new(Cause::Timeout, format!("it ran past its `timeout` of {:.0?}", self.timeout)));
+            return Err(Fault::new(
+                Cause::Timeout,
+                format!("it ran past its `timeout` of {:.0?}", self.timeout),
+            ));
         }
         self.decision.check(now)
     }
 
     pub(super) fn set_host_time(&self, time: Duration) {
-        self.host_time.store(time.as_nanos() as u64, Ordering::Relaxed);
+        self.host_time
+            .store(time.as_nanos() as u64, Ordering::Relaxed);
     }
 }
 
@@ -113,15 +120,32 @@ impl Instance {
         store.limiter(|guest| guest);
         store.set_hostcall_fuel(MAX_RETURN_BYTES);
         store.set_max_component_handles(MAX_HANDLES);
-        store.fuel_async_yield_interval(Some(FUEL_SLICE)).map_err(|error| classify(&error, budget))?;
+        store
+            .fuel_async_yield_interval(Some(FUEL_SLICE))
+            .map_err(|error| classify(&error, budget))?;
         let timer = arm(&mut store, budget, deadline, deadline.now())?;
         let exports = drive(pre.instantiate_async(&mut store), &timer, budget)?;
-        Ok(Self { store, exports, configured_memory: 0 })
+        Ok(Self {
+            store,
+            exports,
+            configured_memory: 0,
+        })
     }
 
-    pub(super) fn describe(&mut self, budget: Budget, deadline: &Deadline) -> Result<Description, Fault> {
+    pub(super) fn describe(
+        &mut self,
+        budget: Budget,
+        deadline: &Deadline,
+    ) -> Result<Description, Fault> {
         let timer = arm(&mut self.store, budget, deadline, deadline.now())?;
-        drive(self.exports.callward_policy_guard().call_describe(&mut self.store), &timer, budget).map(Into::into)
+        drive(
+            self.exports
+                .callward_policy_guard()
+                .call_describe(&mut self.store),
+            &timer,
+            budget,
+        )
+        .map(Into::into)
     }
 
     pub(super) fn configure(
@@ -131,13 +155,19 @@ impl Instance {
         budget: Budget,
         deadline: &Deadline,
     ) -> Result<Vec<String>, Refusal> {
-        let timer = arm(&mut self.store, budget, deadline, deadline.now()).map_err(Refusal::Fault)?;
-        let call = self.exports.callward_policy_guard().call_configure(&mut self.store, config, phases);
+        let timer =
+            arm(&mut self.store, budget, deadline, deadline.now()).map_err(Refusal::Fault)?;
+        let call =
+            self.exports
+                .callward_policy_guard()
+                .call_configure(&mut self.store, config, phases);
         let answer = drive(call, &timer, budget).map_err(Refusal::Fault)?;
         self.configured_memory = self.store.data().memory;
         self.store.data_mut().config_bytes = config.len();
         self.take_output();
-        answer.map_err(|problems| Refusal::Problems(problems.into_iter().take(100).map(Into::into).collect()))
+        answer.map_err(|problems| {
+            Refusal::Problems(problems.into_iter().take(100).map(Into::into).collect())
+        })
     }
 
     pub(super) fn evaluate(
@@ -152,14 +182,31 @@ impl Instance {
         let agents: Vec<_> = view.turn.agents().iter().map(String::as_str).collect();
         let event = reply::core_of(&view, &agents);
         self.store.data_mut().window = Some(window);
-        let answer = drive(self.exports.callward_policy_guard().call_evaluate(&mut self.store, event), &timer, budget);
+        let answer = drive(
+            self.exports
+                .callward_policy_guard()
+                .call_evaluate(&mut self.store, event),
+            &timer,
+            budget,
+        );
         let guest = self.store.data_mut();
         guest.window = None;
         let rules = std::mem::take(&mut guest.named_rules).rules;
-        let granted = Budget { fuel: budget.fuel.saturating_add(guest.granted.fuel), ..budget };
-        let verdict =
-            answer.map_err(|fault| if fault.cause == Cause::OutOfFuel { out_of_fuel(granted) } else { fault })?;
-        Ok(Reply { rules, ..verdict.map_err(Fault::policy_error)?.try_into()? })
+        let granted = Budget {
+            fuel: budget.fuel.saturating_add(guest.granted.fuel),
+            ..budget
+        };
+        let verdict = answer.map_err(|fault| {
+            if fault.cause == Cause::OutOfFuel {
+                out_of_fuel(granted)
+            } else {
+                fault
+            }
+        })?;
+        Ok(Reply {
+            rules,
+            ..verdict.map_err(Fault::policy_error)?.try_into()?
+        })
     }
 
     /// What the policy warned of while it was configured.
@@ -175,12 +222,16 @@ impl Instance {
     /// How much the last evaluation used, and how much it could have used.
     pub(super) fn fuel(&self, budget: Budget) -> (u64, u64) {
         let whole = budget.fuel.saturating_add(self.store.data().granted.fuel);
-        (whole.saturating_sub(self.store.get_fuel().unwrap_or(0)), whole)
+        (
+            whole.saturating_sub(self.store.get_fuel().unwrap_or(0)),
+            whole,
+        )
     }
 
     pub(super) fn take_output(&mut self) -> String {
         let output = std::mem::take(&mut self.store.data_mut().output);
-        String::from_utf8(output).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+        String::from_utf8(output)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
     }
 
     pub(super) fn has_swollen(&self) -> bool {
@@ -191,20 +242,32 @@ impl Instance {
 }
 
 /// Sets the limits of the next call.
-fn arm(store: &mut Store<Guest>, budget: Budget, deadline: &Deadline, now: Instant) -> Result<Timer, Fault> {
-    store.set_fuel(budget.fuel).map_err(|error| classify(&error, budget))?;
+fn arm(
+    store: &mut Store<Guest>,
+    budget: Budget,
+    deadline: &Deadline,
+    now: Instant,
+) -> Result<Timer, Fault> {
+    store
+        .set_fuel(budget.fuel)
+        .map_err(|error| classify(&error, budget))?;
     let guest = store.data_mut();
     (guest.memory_limit, guest.reads) = (budget.memory, 0);
     guest.has_read_facts = false;
     guest.granted = Grant::default();
     guest.named_rules = NamedRules::default();
-    (guest.timer.start, guest.timer.timeout, guest.timer.decision) = (now, budget.timeout, deadline.clone());
+    (guest.timer.start, guest.timer.timeout, guest.timer.decision) =
+        (now, budget.timeout, deadline.clone());
     guest.timer.set_host_time(Duration::ZERO);
     Ok(guest.timer.clone())
 }
 
 /// Runs a call to its end on this thread. It pauses only when a slice of fuel is spent: no import waits.
-fn drive<T>(call: impl Future<Output = wasmtime::Result<T>>, timer: &Timer, budget: Budget) -> Result<T, Fault> {
+fn drive<T>(
+    call: impl Future<Output = wasmtime::Result<T>>,
+    timer: &Timer,
+    budget: Budget,
+) -> Result<T, Fault> {
     let mut call = pin!(call);
     loop {
         match call.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
@@ -222,17 +285,23 @@ fn classify(error: &wasmtime::Error, budget: Budget) -> Fault {
     match error.downcast_ref::<Trap>() {
         Some(Trap::OutOfFuel) => out_of_fuel(budget),
         Some(trap) => Fault::new(Cause::Trap, format!("it crashed: {trap}")),
-        None if error.is::<wasmtime::OutOfMemory>() || error.chain().any(is_refused_by_the_system) => {
+        None if error.is::<wasmtime::OutOfMemory>()
+            || error.chain().any(is_refused_by_the_system) =>
+        {
             Fault::of_host(Cause::OutOfMemory, "the host has no memory left for it")
         }
-        None => {
-            Fault::policy_error(shorten(format!("it gave the host something malformed or too large: {error:#}"), 400))
-        }
+        None => Fault::policy_error(shorten(
+            format!("it gave the host something malformed or too large: {error:#}"),
+            400,
+        )),
     }
 }
 
 fn out_of_fuel(budget: Budget) -> Fault {
-    Fault::new(Cause::OutOfFuel, format!("it used all of its {} units of `fuel`", budget.fuel))
+    Fault::new(
+        Cause::OutOfFuel,
+        format!("it used all of its {} units of `fuel`", budget.fuel),
+    )
 }
 
 fn is_refused_by_the_system(error: &(dyn std::error::Error + 'static)) -> bool {
@@ -240,19 +309,25 @@ fn is_refused_by_the_system(error: &(dyn std::error::Error + 'static)) -> bool {
     if error.downcast_ref() == Some(&rustix::io::Errno::NOMEM) {
         return true;
     }
-    error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::OutOfMemory)
+    error
+        .downcast_ref::<std::io::Error>()
+        .is_some_and(|error| error.kind() == std::io::ErrorKind::OutOfMemory)
 }
 
 impl Guest {
     pub(super) fn write(&mut self, bytes: &[u8]) {
-        self.output.extend(bytes.iter().take(MAX_OUTPUT_BYTES - self.output.len()));
+        self.output
+            .extend(bytes.iter().take(MAX_OUTPUT_BYTES - self.output.len()));
     }
 
     /// Refusing with a trap, and not with -1, leaves the guest no way to carry on and allow.
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
         let total = self.memory.saturating_add(bytes);
         if total > self.memory_limit {
-            let message = format!("it needed more than its `memory` of {}", ByteSize(self.memory_limit as u64));
+            let message = format!(
+                "it needed more than its `memory` of {}",
+                ByteSize(self.memory_limit as u64)
+            );
             return Err(Fault::new(Cause::OutOfMemory, message).into());
         }
         self.memory = total;
@@ -262,12 +337,26 @@ impl Guest {
 
 /// Counts all of an instance's memories and tables together.
 impl ResourceLimiter for Guest {
-    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+    fn memory_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         self.grow(desired.saturating_sub(current))
     }
 
-    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        self.grow(desired.saturating_sub(current).saturating_mul(size_of::<usize>()))
+    fn table_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        self.grow(
+            desired
+                .saturating_sub(current)
+                .saturating_mul(size_of::<usize>()),
+        )
     }
 
     fn memory_grow_failed(&mut self, _: wasmtime::Error) -> wasmtime::Result<()> {

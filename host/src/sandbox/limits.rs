@@ -58,12 +58,17 @@ impl Limits {
     pub(super) fn for_evaluation(&self, event_bytes: usize, config_bytes: usize) -> Budget {
         let budget = self.for_event(event_bytes);
         let grant = self.grant(FUEL_PER_CONFIG_BYTE * past_small(config_bytes));
-        Budget { fuel: budget.fuel.saturating_add(grant.fuel), timeout: budget.timeout + grant.time, ..budget }
+        Budget {
+            fuel: budget.fuel.saturating_add(grant.fuel),
+            timeout: budget.timeout + grant.time,
+            ..budget
+        }
     }
 
     /// What a policy gets on top of that, once it has read the facts.
     pub(super) fn for_facts(&self, count: usize, bytes: usize, config_bytes: usize) -> Grant {
-        let for_rules = (FUEL_PER_CONFIG_BYTE * past_small(config_bytes)).saturating_mul(count as u64);
+        let for_rules =
+            (FUEL_PER_CONFIG_BYTE * past_small(config_bytes)).saturating_mul(count as u64);
         self.grant(for_rules.saturating_add(FUEL_PER_BYTE * past_small(bytes)))
     }
 
@@ -84,14 +89,22 @@ impl Limits {
         };
         Budget {
             fuel: self.fuel.unwrap_or(FUEL).saturating_add(allowance),
-            timeout: self.timeout.unwrap_or(TIMEOUT + TIMEOUT_PER_BYTE * bytes as u32),
-            memory: self.memory.unwrap_or(MEMORY.saturating_add(MEMORY_PER_BYTE.saturating_mul(bytes))),
+            timeout: self
+                .timeout
+                .unwrap_or(TIMEOUT + TIMEOUT_PER_BYTE * bytes as u32),
+            memory: self
+                .memory
+                .unwrap_or(MEMORY.saturating_add(MEMORY_PER_BYTE.saturating_mul(bytes))),
         }
     }
 
     pub(crate) fn for_loading(&self, config_bytes: usize) -> Budget {
         let fuel = LOAD_FUEL + LOAD_FUEL_PER_BYTE * config_bytes as u64;
-        Budget { fuel, timeout: LOAD_TIMEOUT, memory: self.for_event(config_bytes).memory }
+        Budget {
+            fuel,
+            timeout: LOAD_TIMEOUT,
+            memory: self.for_event(config_bytes).memory,
+        }
     }
 }
 
@@ -110,7 +123,11 @@ pub(crate) struct Deadline {
 
 impl Deadline {
     pub(crate) fn none() -> Self {
-        Self { at: deadline(Instant::now(), Duration::MAX), cancelled: None, clock: None }
+        Self {
+            at: deadline(Instant::now(), Duration::MAX),
+            cancelled: None,
+            clock: None,
+        }
     }
 
     pub(crate) fn now(&self) -> Instant {
@@ -126,14 +143,22 @@ impl Deadline {
     }
 
     pub(crate) fn is_cancelled(&self) -> bool {
-        self.cancelled.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed))
+        self.cancelled
+            .as_ref()
+            .is_some_and(|flag| flag.load(Ordering::Relaxed))
     }
 
     pub(crate) fn check(&self, now: Instant) -> Result<(), Fault> {
         if self.is_cancelled() {
-            Err(Fault::of_host(Cause::Timeout, "the caller stopped waiting for the decision"))
+            Err(Fault::of_host(
+                Cause::Timeout,
+                "the caller stopped waiting for the decision",
+            ))
         } else if now > self.at {
-            Err(Fault::of_host(Cause::Timeout, "the whole decision ran out of time; see `timeout` in callward.toml"))
+            Err(Fault::of_host(
+                Cause::Timeout,
+                "the whole decision ran out of time; see `timeout` in callward.toml",
+            ))
         } else {
             Ok(())
         }

@@ -71,11 +71,21 @@ pub(crate) enum Refusal {
 }
 
 impl Loading {
-    pub(crate) fn start(compiled: Arc<Compiled>, limits: Limits, scope: Scope) -> Result<Self, Fault> {
+    pub(crate) fn start(
+        compiled: Arc<Compiled>,
+        limits: Limits,
+        scope: Scope,
+    ) -> Result<Self, Fault> {
         let (budget, deadline) = (limits.for_loading(0), Deadline::none());
         let mut instance = Instance::start(&compiled.pre, scope, limits, budget, &deadline)?;
         let description = instance.describe(budget, &deadline)?;
-        Ok(Self { description, compiled, limits, scope, instance })
+        Ok(Self {
+            description,
+            compiled,
+            limits,
+            scope,
+            instance,
+        })
     }
 
     pub(crate) fn configure(
@@ -85,15 +95,40 @@ impl Loading {
         isolation: Isolation,
         is_short_lived: bool,
     ) -> Result<Configured, Refusal> {
-        let Self { compiled, limits, scope, mut instance, .. } = self;
-        let (config, phases) = (config.to_string(), phases.iter().map(|&phase| phase.into()).collect::<Vec<_>>());
-        let rules = instance.configure(&config, &phases, limits.for_loading(config.len()), &Deadline::none())?;
+        let Self {
+            compiled,
+            limits,
+            scope,
+            mut instance,
+            ..
+        } = self;
+        let (config, phases) = (
+            config.to_string(),
+            phases.iter().map(|&phase| phase.into()).collect::<Vec<_>>(),
+        );
+        let rules = instance.configure(
+            &config,
+            &phases,
+            limits.for_loading(config.len()),
+            &Deadline::none(),
+        )?;
         if isolation == Isolation::Fresh && !is_short_lived {
             compiled.add_to_pool();
         }
         let warnings = instance.take_warnings();
         let idle = (isolation == Isolation::Reuse).then(|| Pool::with(Box::new(instance)));
-        Ok(Configured { sandbox: Sandbox { compiled, config, phases, limits, scope, idle }, rules, warnings })
+        Ok(Configured {
+            sandbox: Sandbox {
+                compiled,
+                config,
+                phases,
+                limits,
+                scope,
+                idle,
+            },
+            rules,
+            warnings,
+        })
     }
 }
 
@@ -122,7 +157,10 @@ impl Sandbox {
     pub(crate) fn run(&self, window: Window, deadline: &Deadline) -> Run {
         let start = deadline.now();
         let budget = self.budget(window.view.payload.size);
-        let (mut instance, ready) = match deadline.check(start).and_then(|()| self.instance(deadline, start)) {
+        let (mut instance, ready) = match deadline
+            .check(start)
+            .and_then(|()| self.instance(deadline, start))
+        {
             Ok(started) => started,
             Err(fault) => {
                 return Run {
@@ -140,12 +178,23 @@ impl Sandbox {
         let output = instance.take_output();
         let has_read_facts = instance.has_read_facts();
         // Memory never shrinks, so an instance that a large event swelled is not worth keeping.
-        if let Some(idle) = self.idle.as_ref().filter(|_| reply.is_ok() && !instance.has_swollen()) {
+        if let Some(idle) = self
+            .idle
+            .as_ref()
+            .filter(|_| reply.is_ok() && !instance.has_swollen())
+        {
             idle.put(instance);
         } else {
             drop(instance);
         }
-        Run { reply, fuel, fuel_budget, time: deadline.now() - start, output, has_read_facts }
+        Run {
+            reply,
+            fuel,
+            fuel_budget,
+            time: deadline.now() - start,
+            output,
+            has_read_facts,
+        }
     }
 
     pub(crate) fn budget(&self, event_bytes: usize) -> Budget {
@@ -158,25 +207,44 @@ impl Sandbox {
     }
 
     pub(crate) fn isolation(&self) -> Isolation {
-        if self.idle.is_some() { Isolation::Reuse } else { Isolation::Fresh }
+        if self.idle.is_some() {
+            Isolation::Reuse
+        } else {
+            Isolation::Fresh
+        }
     }
 
     /// Starting and configuring have the budget of loading, so that an evaluation's is the same either way.
     /// So this also returns when the instance was ready.
-    fn instance(&self, deadline: &Deadline, now: Instant) -> Result<(Box<Instance>, Instant), Fault> {
-        may_fail("starting an instance", || Fault::of_host(Cause::OutOfMemory, "a test made it fail"))?;
+    fn instance(
+        &self,
+        deadline: &Deadline,
+        now: Instant,
+    ) -> Result<(Box<Instance>, Instant), Fault> {
+        may_fail("starting an instance", || {
+            Fault::of_host(Cause::OutOfMemory, "a test made it fail")
+        })?;
         if let Some(instance) = self.idle.as_ref().and_then(Pool::take) {
             return Ok((instance, now));
         }
         let budget = self.limits.for_loading(self.config.len());
         let start = |pre| Instance::start(pre, self.scope, self.limits, budget, deadline);
         // Only a fresh instance gives its place in the pool back.
-        let pooled = self.compiled.pooled.get().and_then(Option::as_ref).filter(|_| self.idle.is_none());
-        let mut instance = pooled.and_then(|pre| start(pre).ok()).map_or_else(|| start(&self.compiled.pre), Ok)?;
+        let pooled = self
+            .compiled
+            .pooled
+            .get()
+            .and_then(Option::as_ref)
+            .filter(|_| self.idle.is_none());
+        let mut instance = pooled
+            .and_then(|pre| start(pre).ok())
+            .map_or_else(|| start(&self.compiled.pre), Ok)?;
         match instance.configure(&self.config, &self.phases, budget, deadline) {
             Ok(_) => Ok((Box::new(instance), deadline.now())),
             Err(Refusal::Fault(fault)) => Err(fault),
-            Err(Refusal::Problems(_)) => Err(Fault::policy_error("it refused the configuration that it took at load")),
+            Err(Refusal::Problems(_)) => Err(Fault::policy_error(
+                "it refused the configuration that it took at load",
+            )),
         }
     }
 }

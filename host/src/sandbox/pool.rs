@@ -24,7 +24,10 @@ impl<T> Pool<T> {
 
     /// Drops the item if every slot is full.
     pub(super) fn put(&self, item: T) {
-        if let Some(mut slot) = self.slots().find_map(|slot| slot.try_lock().filter(|slot| slot.is_none())) {
+        if let Some(mut slot) = self
+            .slots()
+            .find_map(|slot| slot.try_lock().filter(|slot| slot.is_none()))
+        {
             *slot = Some(item);
         }
     }
@@ -32,6 +35,11 @@ impl<T> Pool<T> {
     fn slots(&self) -> impl Iterator<Item = &Mutex<Option<T>>> {
         static THREADS: AtomicUsize = AtomicUsize::new(0);
         thread_local!(static OWN: usize = THREADS.fetch_add(1, Ordering::Relaxed) % SLOTS);
-        self.0.iter().cycle().skip(OWN.try_with(|own| *own).unwrap_or(0)).take(SLOTS).map(|slot| &slot.0)
+        self.0
+            .iter()
+            .cycle()
+            .skip(OWN.try_with(|own| *own).unwrap_or(0))
+            .take(SLOTS)
+            .map(|slot| &slot.0)
     }
 }

@@ -53,9 +53,14 @@ impl NamedRules {
             )));
         }
         if self.rules.len() >= MAX_RULES || self.bytes > MAX_RULES_BYTES {
-            return Err(Fault::policy_error("it named more than 10,000 rules, or 8 MiB of them"));
+            return Err(Fault::policy_error(
+                "it named more than 10,000 rules, or 8 MiB of them",
+            ));
         }
-        self.rules.push(NamedRule { name, reason: reason.filter(|reason| !reason.trim().is_empty()) });
+        self.rules.push(NamedRule {
+            name,
+            reason: reason.filter(|reason| !reason.trim().is_empty()),
+        });
         Ok(())
     }
 }
@@ -80,8 +85,17 @@ pub(super) fn core_of<'a>(view: &'a View, agents: &'a [&'a str]) -> wit::Event<'
     let (interactive, background) = (turn.is_interactive(), turn.is_background());
     wit::Event {
         phase: payload.phase.into(),
-        turn: wit::Turn { session: turn.session(), id: turn.id(), agents, interactive, background },
-        tool: payload.tool.as_ref().map(|tool| wit::Tool { name: tool.name(), server: tool.server() }),
+        turn: wit::Turn {
+            session: turn.session(),
+            id: turn.id(),
+            agents,
+            interactive,
+            background,
+        },
+        tool: payload.tool.as_ref().map(|tool| wit::Tool {
+            name: tool.name(),
+            server: tool.server(),
+        }),
     }
 }
 
@@ -90,11 +104,18 @@ impl TryFrom<wit::Verdict> for Reply {
 
     fn try_from(verdict: wit::Verdict) -> Result<Self, Fault> {
         if verdict.state_updates.len() + verdict.labels.len() > MAX_CHANGES {
-            return Err(Fault::policy_error(format!("it returned more than {MAX_CHANGES} updates and labels")));
+            return Err(Fault::policy_error(format!(
+                "it returned more than {MAX_CHANGES} updates and labels"
+            )));
         }
-        let mut names = verdict.rule.iter().chain(verdict.labels.iter().map(|label| &label.name));
+        let mut names = verdict
+            .rule
+            .iter()
+            .chain(verdict.labels.iter().map(|label| &label.name));
         if names.any(|name| name.len() > MAX_NAME_BYTES) {
-            return Err(Fault::policy_error(format!("it returned a name of more than {MAX_NAME_BYTES} bytes")));
+            return Err(Fault::policy_error(format!(
+                "it returned a name of more than {MAX_NAME_BYTES} bytes"
+            )));
         }
         Ok(Self {
             verdict: match verdict.outcome {
@@ -106,9 +127,20 @@ impl TryFrom<wit::Verdict> for Reply {
             reason: verdict.reason.filter(|reason| !reason.trim().is_empty()),
             rule: verdict.rule.filter(|rule| !rule.is_empty()),
             rules: Vec::new(),
-            replacement: verdict.replacement.map(|text| parse(&text, "its replacement")).transpose()?,
-            updates: verdict.state_updates.into_iter().map(TryInto::try_into).collect::<Result<_, _>>()?,
-            labels: verdict.labels.into_iter().map(|label| (label.name, label.value)).collect(),
+            replacement: verdict
+                .replacement
+                .map(|text| parse(&text, "its replacement"))
+                .transpose()?,
+            updates: verdict
+                .state_updates
+                .into_iter()
+                .map(TryInto::try_into)
+                .collect::<Result<_, _>>()?,
+            labels: verdict
+                .labels
+                .into_iter()
+                .map(|label| (label.name, label.value))
+                .collect(),
         })
     }
 }
@@ -121,25 +153,56 @@ impl TryFrom<wit::StateUpdate> for Update {
             wit::Action::Set => Action::Set,
             wit::Action::Increment => Action::Increment,
             wit::Action::Append => Action::Append,
-            wit::Action::Delete => return Ok(Self { key, action: Action::Delete, value: Value::Null }),
+            wit::Action::Delete => {
+                return Ok(Self {
+                    key,
+                    action: Action::Delete,
+                    value: Value::Null,
+                });
+            }
         };
-        Ok(Self { key, action, value: parse(&value, "an update's value")? })
+        Ok(Self {
+            key,
+            action,
+            value: parse(&value, "an update's value")?,
+        })
     }
 }
 
 fn parse(text: &str, what: &str) -> Result<Value, Fault> {
-    json::parse(text.as_bytes()).map_err(|fault| Fault::policy_error(format!("{what} is not valid. {fault}")))
+    json::parse(text.as_bytes())
+        .map_err(|fault| Fault::policy_error(format!("{what} is not valid. {fault}")))
 }
 
 impl From<wit::Description> for Description {
-    fn from(wit::Description { name, version, phases }: wit::Description) -> Self {
-        let phases = Phase::ALL.into_iter().filter(|&phase| phases.contains(&phase.into())).collect();
-        Self { name: shorten(name, MAX_NAME_BYTES), version: shorten(version, MAX_NAME_BYTES), phases }
+    fn from(
+        wit::Description {
+            name,
+            version,
+            phases,
+        }: wit::Description,
+    ) -> Self {
+        let phases = Phase::ALL
+            .into_iter()
+            .filter(|&phase| phases.contains(&phase.into()))
+            .collect();
+        Self {
+            name: shorten(name, MAX_NAME_BYTES),
+            version: shorten(version, MAX_NAME_BYTES),
+            phases,
+        }
     }
 }
 
 impl From<wit::Problem> for ConfigProblem {
-    fn from(wit::Problem { message, pointer, span, help }: wit::Problem) -> Self {
+    fn from(
+        wit::Problem {
+            message,
+            pointer,
+            span,
+            help,
+        }: wit::Problem,
+    ) -> Self {
         Self {
             message: shorten(message, MAX_MESSAGE_BYTES),
             pointer: shorten(pointer, MAX_MESSAGE_BYTES),

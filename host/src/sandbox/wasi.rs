@@ -18,7 +18,15 @@ use super::instance::Guest;
 use crate::Cause;
 use crate::fault::Fault;
 
-const PACKAGES: [&str; 7] = ["cli", "clocks", "filesystem", "http", "io", "random", "sockets"];
+const PACKAGES: [&str; 7] = [
+    "cli",
+    "clocks",
+    "filesystem",
+    "http",
+    "io",
+    "random",
+    "sockets",
+];
 const MAX_RANDOM_BYTES: u64 = 1 << 16;
 
 /// Every WASI resource. None of them stands for anything.
@@ -43,16 +51,28 @@ enum StreamError {
 }
 
 pub(super) fn offers(import: &str) -> bool {
-    let name = import.strip_prefix("wasi:").and_then(|name| Some((name.split_once('/')?.0, name.split_once('@')?.1)));
-    name.is_some_and(|(package, version)| PACKAGES.contains(&package) && version.starts_with("0.2."))
+    let name = import
+        .strip_prefix("wasi:")
+        .and_then(|name| Some((name.split_once('/')?.0, name.split_once('@')?.1)));
+    name.is_some_and(|(package, version)| {
+        PACKAGES.contains(&package) && version.starts_with("0.2.")
+    })
 }
 
 /// Defines what this component imports of WASI, in the version that it asks for.
 pub(super) fn add(linker: &mut Linker<Guest>, component: &Component) -> wasmtime::Result<()> {
     let engine = component.engine();
-    for (import, item) in component.component_type().imports(engine).filter(|(import, _)| offers(import)) {
-        let ComponentItem::ComponentInstance(items) = item.ty else { continue };
-        let interface = import.split_once('@').map_or(import, |(interface, _)| interface);
+    for (import, item) in component
+        .component_type()
+        .imports(engine)
+        .filter(|(import, _)| offers(import))
+    {
+        let ComponentItem::ComponentInstance(items) = item.ty else {
+            continue;
+        };
+        let interface = import
+            .split_once('@')
+            .map_or(import, |(interface, _)| interface);
         let mut instance = linker.instance(import)?;
         for (name, item) in items.exports(engine) {
             match item.ty {
@@ -71,15 +91,23 @@ fn define(linker: &mut LinkerInstance<Guest>, interface: &str, name: &str) -> wa
     match (interface, name) {
         ("wasi:clocks/wall-clock", "now") => linker.func_wrap(name, |caller: Caller, ()| {
             let now = Duration::from_nanos(now(caller.data()));
-            Ok((Datetime { seconds: now.as_secs(), nanoseconds: now.subsec_nanos() },))
+            Ok((Datetime {
+                seconds: now.as_secs(),
+                nanoseconds: now.subsec_nanos(),
+            },))
         }),
-        ("wasi:clocks/wall-clock", "resolution") => {
-            linker.func_wrap(name, |_: Caller, ()| Ok((Datetime { seconds: 0, nanoseconds: 1_000_000 },)))
+        ("wasi:clocks/wall-clock", "resolution") => linker.func_wrap(name, |_: Caller, ()| {
+            Ok((Datetime {
+                seconds: 0,
+                nanoseconds: 1_000_000,
+            },))
+        }),
+        ("wasi:clocks/monotonic-clock", "now") => linker.func_wrap(name, |caller: Caller, ()| {
+            Ok((now(caller.data()).saturating_add(caller.data().slept),))
+        }),
+        ("wasi:clocks/monotonic-clock", "resolution") => {
+            linker.func_wrap(name, |_: Caller, ()| Ok((1_000_000_u64,)))
         }
-        ("wasi:clocks/monotonic-clock", "now") => {
-            linker.func_wrap(name, |caller: Caller, ()| Ok((now(caller.data()).saturating_add(caller.data().slept),)))
-        }
-        ("wasi:clocks/monotonic-clock", "resolution") => linker.func_wrap(name, |_: Caller, ()| Ok((1_000_000_u64,))),
         // The monotonic clock jumps, so that a loop that waits for it comes to an end.
         ("wasi:clocks/monotonic-clock", "subscribe-duration" | "subscribe-instant") => {
             let is_instant = name == "subscribe-instant";
@@ -93,28 +121,49 @@ fn define(linker: &mut LinkerInstance<Guest>, interface: &str, name: &str) -> wa
                 Ok((Handle::new_own(0),))
             })
         }
-        ("wasi:io/poll", "poll") => linker.func_wrap(name, |caller: Caller, (all,): (Vec<Handle>,)| {
-            caller.data().timer.check()?;
-            Ok(((0..all.len() as u32).collect::<Vec<_>>(),))
-        }),
-        ("wasi:io/poll", "[method]pollable.ready") => linker.func_wrap(name, |_: Caller, (_,): (Handle,)| Ok((true,))),
-        ("wasi:io/streams", "[method]output-stream.check-write") => {
-            linker.func_wrap(name, |_: Caller, (_,): (Handle,)| Ok((Ok::<u64, StreamError>(1 << 16),)))
+        ("wasi:io/poll", "poll") => {
+            linker.func_wrap(name, |caller: Caller, (all,): (Vec<Handle>,)| {
+                caller.data().timer.check()?;
+                Ok(((0..all.len() as u32).collect::<Vec<_>>(),))
+            })
         }
-        ("wasi:io/streams", "[method]output-stream.write" | "[method]output-stream.blocking-write-and-flush") => linker
-            .func_wrap(name, |mut caller: Caller, (_, bytes): (Handle, WasmList<u8>)| {
-                let bytes: Vec<_> = bytes.as_le_slice(&caller).iter().take(1 << 16).copied().collect();
+        ("wasi:io/poll", "[method]pollable.ready") => {
+            linker.func_wrap(name, |_: Caller, (_,): (Handle,)| Ok((true,)))
+        }
+        ("wasi:io/streams", "[method]output-stream.check-write") => linker
+            .func_wrap(name, |_: Caller, (_,): (Handle,)| {
+                Ok((Ok::<u64, StreamError>(1 << 16),))
+            }),
+        (
+            "wasi:io/streams",
+            "[method]output-stream.write" | "[method]output-stream.blocking-write-and-flush",
+        ) => linker.func_wrap(
+            name,
+            |mut caller: Caller, (_, bytes): (Handle, WasmList<u8>)| {
+                let bytes: Vec<_> = bytes
+                    .as_le_slice(&caller)
+                    .iter()
+                    .take(1 << 16)
+                    .copied()
+                    .collect();
                 caller.data_mut().write(&bytes);
                 caller.data().timer.check()?;
                 Ok((Ok::<(), StreamError>(()),))
-            }),
-        ("wasi:io/streams", "[method]output-stream.flush" | "[method]output-stream.blocking-flush") => {
-            linker.func_wrap(name, |_: Caller, (_,): (Handle,)| Ok((Ok::<(), StreamError>(()),)))
-        }
+            },
+        ),
+        (
+            "wasi:io/streams",
+            "[method]output-stream.flush" | "[method]output-stream.blocking-flush",
+        ) => linker.func_wrap(name, |_: Caller, (_,): (Handle,)| {
+            Ok((Ok::<(), StreamError>(()),))
+        }),
         (_, "get-random-bytes" | "get-insecure-random-bytes") => {
             linker.func_wrap(name, |caller: Caller, (count,): (u64,)| {
                 if count > MAX_RANDOM_BYTES {
-                    return Err(Fault::policy_error("it asked for more than 64 KiB of random bytes at once").into());
+                    return Err(Fault::policy_error(
+                        "it asked for more than 64 KiB of random bytes at once",
+                    )
+                    .into());
                 }
                 caller.data().timer.check()?;
                 let mut bytes = vec![0_u8; count as usize];
@@ -125,18 +174,29 @@ fn define(linker: &mut LinkerInstance<Guest>, interface: &str, name: &str) -> wa
         (_, "get-random-u64" | "get-insecure-random-u64") => {
             linker.func_wrap(name, |_: Caller, ()| Ok((getrandom::u64()?,)))
         }
-        (_, "insecure-seed") => linker.func_wrap(name, |_: Caller, ()| Ok(((getrandom::u64()?, getrandom::u64()?),))),
+        (_, "insecure-seed") => linker.func_wrap(name, |_: Caller, ()| {
+            Ok(((getrandom::u64()?, getrandom::u64()?),))
+        }),
         _ => {
             let full_name = format!("{interface}#{name}");
             let may_return = interface != "wasi:cli/exit";
             linker.func_new(name, move |mut caller, signature, arguments, results| {
                 caller.data().timer.check()?;
                 release(&mut caller, arguments)?;
-                let refusal = || Fault::new(Cause::Trap, format!("it called {full_name}, which a policy cannot use"));
+                let refusal = || {
+                    Fault::new(
+                        Cause::Trap,
+                        format!("it called {full_name}, which a policy cannot use"),
+                    )
+                };
                 for (result, kind) in results.iter_mut().zip(signature.results()) {
                     *result = emptiest(&mut caller, &kind).ok_or_else(refusal)?;
                 }
-                if may_return { Ok(()) } else { Err(refusal().into()) }
+                if may_return {
+                    Ok(())
+                } else {
+                    Err(refusal().into())
+                }
             })
         }
     }
@@ -144,7 +204,14 @@ fn define(linker: &mut LinkerInstance<Guest>, interface: &str, name: &str) -> wa
 
 /// The event's time in nanoseconds, or 0 outside an evaluation.
 fn now(guest: &Guest) -> u64 {
-    guest.window.as_ref().map_or(0, |window| window.view.time.millis().unsigned_abs().saturating_mul(1_000_000))
+    guest.window.as_ref().map_or(0, |window| {
+        window
+            .view
+            .time
+            .millis()
+            .unsigned_abs()
+            .saturating_mul(1_000_000)
+    })
 }
 
 /// Gives back the handles that a call was lent.
@@ -166,9 +233,15 @@ fn emptiest(caller: &mut Caller, kind: &Type) -> Option<Val> {
             None => Val::Result(Err(None)),
         },
         Type::Enum(errors) => Val::Enum(refusing(errors.names())?),
-        Type::Variant(errors) => {
-            Val::Variant(refusing(errors.cases().filter(|case| case.ty.is_none()).map(|case| case.name))?, None)
-        }
+        Type::Variant(errors) => Val::Variant(
+            refusing(
+                errors
+                    .cases()
+                    .filter(|case| case.ty.is_none())
+                    .map(|case| case.name),
+            )?,
+            None,
+        ),
         _ => return None,
     })
 }
@@ -176,6 +249,15 @@ fn emptiest(caller: &mut Caller, kind: &Type) -> Option<Val> {
 /// The one of an error's cases that says no.
 fn refusing<'a>(mut cases: impl Iterator<Item = &'a str>) -> Option<String> {
     cases
-        .find(|case| ["access", "access-denied", "closed", "forbidden", "HTTP-request-denied"].contains(case))
+        .find(|case| {
+            [
+                "access",
+                "access-denied",
+                "closed",
+                "forbidden",
+                "HTTP-request-denied",
+            ]
+            .contains(case)
+        })
         .map(str::to_owned)
 }

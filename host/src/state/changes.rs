@@ -22,8 +22,11 @@ const STATE: Quota = Quota {
     what: "its state",
     way_out: "have the policy delete what it no longer needs, or if it is a session's state, start a new session",
 };
-const LABELS: Quota =
-    Quota { bytes: 16 << 10, what: "the session's labels", way_out: "set fewer labels, or start a new session" };
+const LABELS: Quota = Quota {
+    bytes: 16 << 10,
+    what: "the session's labels",
+    way_out: "set fewer labels, or start a new session",
+};
 
 /// Room past a quota that only a flag may use, and only after the effect, so that filling the state cannot keep one out.
 const RESERVE_BYTES: usize = 8 << 10;
@@ -61,15 +64,27 @@ pub(crate) struct Changes {
 }
 
 impl Changes {
-    pub(crate) fn new(owner: Owner, state_updates: Vec<Update>, set_labels: BTreeMap<String, String>) -> Self {
-        Self { owner, state_updates, set_labels, is_salvaged: false }
+    pub(crate) fn new(
+        owner: Owner,
+        state_updates: Vec<Update>,
+        set_labels: BTreeMap<String, String>,
+    ) -> Self {
+        Self {
+            owner,
+            state_updates,
+            set_labels,
+            is_salvaged: false,
+        }
     }
 
     /// The same changes, of which each that fits is made and the others are dropped.
     ///
     /// That is for a step that has had its effect. A flag that stops later calls must not be lost with a large value.
     pub(crate) fn salvaged(self) -> Self {
-        Self { is_salvaged: true, ..self }
+        Self {
+            is_salvaged: true,
+            ..self
+        }
     }
 
     /// Checks that they could be made.
@@ -79,7 +94,11 @@ impl Changes {
 
     pub(crate) fn apply(&self, transaction: &Transaction, turn: &Turn) -> Result<(), Fault> {
         for (key, value) in self.entries(transaction, turn)? {
-            transaction.put(&key, Some(&value).filter(|value| !value.is_empty()), Expiry::Never)?;
+            transaction.put(
+                &key,
+                Some(&value).filter(|value| !value.is_empty()),
+                Expiry::Never,
+            )?;
         }
         Ok(())
     }
@@ -100,17 +119,27 @@ impl Changes {
         Ok(changed)
     }
 
-    pub(super) fn updated_state(&self, state: Map<String, Value>) -> Result<Map<String, Value>, Fault> {
+    pub(super) fn updated_state(
+        &self,
+        state: Map<String, Value>,
+    ) -> Result<Map<String, Value>, Fault> {
         self.updated(state, &self.state_updates, &STATE)
     }
 
-    pub(super) fn updated_labels(&self, labels: Map<String, Value>) -> Result<Map<String, Value>, Fault> {
+    pub(super) fn updated_labels(
+        &self,
+        labels: Map<String, Value>,
+    ) -> Result<Map<String, Value>, Fault> {
         let set = |(name, value): (&String, &String)| Update {
             key: name.clone(),
             action: Action::Set,
             value: value.as_str().into(),
         };
-        self.updated(labels, &self.set_labels.iter().map(set).collect::<Vec<_>>(), &LABELS)
+        self.updated(
+            labels,
+            &self.set_labels.iter().map(set).collect::<Vec<_>>(),
+            &LABELS,
+        )
     }
 
     fn updated(
@@ -127,12 +156,22 @@ impl Changes {
         }
         for update in updates {
             update.apply(&mut map).map_err(|why| {
-                Fault::policy_error(format!("it cannot update `{}`: {why}", shorten(update.key.clone(), 64)))
+                Fault::policy_error(format!(
+                    "it cannot update `{}`: {why}",
+                    shorten(update.key.clone(), 64)
+                ))
             })?;
         }
         if !updates.is_empty() && !is_within(&map, quota.bytes) {
-            let Quota { bytes, what, way_out } = quota;
-            let message = format!("{what} would pass the quota of {} KiB and 62 levels; {way_out}", bytes >> 10);
+            let Quota {
+                bytes,
+                what,
+                way_out,
+            } = quota;
+            let message = format!(
+                "{what} would pass the quota of {} KiB and 62 levels; {way_out}",
+                bytes >> 10
+            );
             return Err(Fault::policy_error(message));
         }
         Ok(map)
@@ -140,7 +179,9 @@ impl Changes {
 }
 
 fn is_within(map: &Map<String, Value>, bytes: usize) -> bool {
-    let size = map.iter().try_fold(0, |sum, (key, value)| json::measure(value, 2).map(|size| sum + key.len() + size));
+    let size = map.iter().try_fold(0, |sum, (key, value)| {
+        json::measure(value, 2).map(|size| sum + key.len() + size)
+    });
     size.is_ok_and(|size| size <= bytes)
 }
 
@@ -151,7 +192,8 @@ impl Update {
     }
 
     fn apply_if_it_fits(&self, map: &mut Map<String, Value>, quota: &Quota) {
-        let is_small = json::measure(&self.value, 2).is_ok_and(|size| self.key.len() + size <= MAX_FLAG_BYTES);
+        let is_small =
+            json::measure(&self.value, 2).is_ok_and(|size| self.key.len() + size <= MAX_FLAG_BYTES);
         let room = match self.action {
             Action::Delete => usize::MAX,
             Action::Set | Action::Increment if is_small => quota.bytes + RESERVE_BYTES,
@@ -170,7 +212,9 @@ impl Update {
             Action::Delete => drop(state.remove(&self.key)),
             Action::Append => {
                 let list = state.entry(&self.key).or_insert(Value::Array(Vec::new()));
-                list.as_array_mut().ok_or("it does not hold a list")?.push(self.value.clone());
+                list.as_array_mut()
+                    .ok_or("it does not hold a list")?
+                    .push(self.value.clone());
             }
             Action::Increment => {
                 let count = state.entry(&self.key).or_insert(0.into());
@@ -182,10 +226,15 @@ impl Update {
 }
 
 fn sum(count: &Value, step: &Value) -> Result<Value, &'static str> {
-    let (Value::Number(count), Value::Number(step)) = (count, step) else { return Err("only numbers can be added") };
+    let (Value::Number(count), Value::Number(step)) = (count, step) else {
+        return Err("only numbers can be added");
+    };
     let total = match (count.as_i64(), step.as_i64()) {
         (Some(count), Some(step)) => count.checked_add(step).map(Into::into),
-        _ => count.as_f64().zip(step.as_f64()).and_then(|(count, step)| serde_json::Number::from_f64(count + step)),
+        _ => count
+            .as_f64()
+            .zip(step.as_f64())
+            .and_then(|(count, step)| serde_json::Number::from_f64(count + step)),
     };
     total.map(Value::Number).ok_or("the sum is too large")
 }

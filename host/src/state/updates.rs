@@ -34,8 +34,15 @@ impl State {
     #[must_use]
     pub fn updated(mut self, updates: &Updates) -> Option<Self> {
         for changes in &updates.0 {
-            let state = changes.updated_state(self.policies.remove(&*changes.owner.policy).unwrap_or_default()).ok()?;
-            self.policies.extend((!state.is_empty()).then(|| (changes.owner.policy.to_string(), state)));
+            let state = changes
+                .updated_state(
+                    self.policies
+                        .remove(&*changes.owner.policy)
+                        .unwrap_or_default(),
+                )
+                .ok()?;
+            self.policies
+                .extend((!state.is_empty()).then(|| (changes.owner.policy.to_string(), state)));
             self.labels = changes.updated_labels(self.labels).ok()?;
         }
         Some(self)
@@ -49,9 +56,15 @@ impl State {
         owners: impl Iterator<Item = &'a Owner>,
     ) -> Result<(), StoreError> {
         for owner in owners {
-            transaction.assume(owner.key(turn, &transaction.tenant), self.policies.get(&*owner.policy))?;
+            transaction.assume(
+                owner.key(turn, &transaction.tenant),
+                self.policies.get(&*owner.policy),
+            )?;
         }
-        transaction.assume(Key::labels(turn.session(), &transaction.tenant), Some(&self.labels))
+        transaction.assume(
+            Key::labels(turn.session(), &transaction.tenant),
+            Some(&self.labels),
+        )
     }
 }
 

@@ -19,11 +19,16 @@ pub(super) struct Queues {
 
 impl Queues {
     pub(super) fn new() -> Self {
-        Self { locks: [const { Mutex::new(()) }; QUEUES], spread: RandomState::new() }
+        Self {
+            locks: [const { Mutex::new(()) }; QUEUES],
+            spread: RandomState::new(),
+        }
     }
 
     fn join(&self, key: &Key, deadline: Instant) -> Option<MutexGuard<'_, ()>> {
-        self.locks.get(self.spread.hash_one(&key.owner) as usize % QUEUES)?.try_lock_until(deadline)
+        self.locks
+            .get(self.spread.hash_one(&key.owner) as usize % QUEUES)?
+            .try_lock_until(deadline)
     }
 }
 
@@ -37,7 +42,12 @@ pub(crate) struct Attempts<'a> {
 
 impl<'a> Attempts<'a> {
     pub(crate) fn new(store: &'a Store, tenant: &'a Tenant) -> Self {
-        Self { store, tenant, turn: None, _delay: fork::delay() }
+        Self {
+            store,
+            tenant,
+            turn: None,
+            _delay: fork::delay(),
+        }
     }
 
     pub(crate) fn first(&self) -> Transaction {
@@ -45,7 +55,11 @@ impl<'a> Attempts<'a> {
     }
 
     /// Waits for this step's turn, after another writer changed an entry that it had read.
-    pub(crate) fn after_conflict(&mut self, changed: &Key, deadline: Instant) -> Result<Transaction, StoreError> {
+    pub(crate) fn after_conflict(
+        &mut self,
+        changed: &Key,
+        deadline: Instant,
+    ) -> Result<Transaction, StoreError> {
         let backend = self.store.backend.open();
         if self.turn.is_none() {
             self.turn = self.store.queues.join(changed, deadline);

@@ -112,7 +112,11 @@ pub(crate) trait Backend: Send + Sync + 'static {
     fn scan(&self, prefix: &str, deadline: Instant) -> Result<Vec<(Key, Arc<str>)>, StoreError>;
 
     /// Each matching record's place in the log and its JSON, oldest first.
-    fn records(&self, filter: &RecordFilter, deadline: Instant) -> Result<Vec<(u64, String)>, StoreError>;
+    fn records(
+        &self,
+        filter: &RecordFilter,
+        deadline: Instant,
+    ) -> Result<Vec<(u64, String)>, StoreError>;
 
     /// The first few entries that are due to expire by this time.
     fn due(&self, now: Time, limit: u32, deadline: Instant) -> Result<Vec<Key>, StoreError>;
@@ -130,12 +134,21 @@ pub(crate) trait Backend: Send + Sync + 'static {
     fn remove_idle_sessions(&self, before: Time, deadline: Instant) -> Result<u64, StoreError>;
 
     fn damaged(&self, key: &Key) -> StoreError {
-        let detail = format!("its entry `{}` cannot be read; ending that session removes it", key.name);
-        StoreError::Damaged { name: self.name().to_owned(), detail }
+        let detail = format!(
+            "its entry `{}` cannot be read; ending that session removes it",
+            key.name
+        );
+        StoreError::Damaged {
+            name: self.name().to_owned(),
+            detail,
+        }
     }
 
     fn unavailable(&self, detail: &dyn Display) -> StoreError {
-        StoreError::Unavailable { name: self.name().to_owned(), detail: detail.to_string() }
+        StoreError::Unavailable {
+            name: self.name().to_owned(),
+            detail: detail.to_string(),
+        }
     }
 }
 
@@ -150,7 +163,10 @@ pub(crate) struct InUse<'a> {
 
 impl Handle {
     pub(crate) fn open(&self) -> InUse<'_> {
-        InUse { backend: &*self.0, _delay: fork::delay() }
+        InUse {
+            backend: &*self.0,
+            _delay: fork::delay(),
+        }
     }
 }
 

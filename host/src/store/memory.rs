@@ -80,7 +80,9 @@ impl Memory {
     /// Marks the session as used, and adds the records.
     fn log(&self, shard: &mut Shard, session: Option<&str>, time: Time, records: Vec<Row>) {
         let session = session.filter(|_| !shard.owners.is_empty());
-        if let Some(owned) = session.and_then(|session| shard.owners.get_mut(&Key::session_owner(session))) {
+        if let Some(owned) =
+            session.and_then(|session| shard.owners.get_mut(&Key::session_owner(session)))
+        {
             owned.last_used = owned.last_used.max(time);
         }
         for row in records {
@@ -97,12 +99,24 @@ impl Memory {
     /// Accounts for a batch's entries, unless they do not fit.
     fn reserve(&self, entries: &[Touched]) -> Result<(), StoreError> {
         let total = |content: fn(&Touched) -> &Content| -> usize {
-            let size = |entry: &Touched| Some(entry_size(&entry.key.owner, &entry.key.name, content(entry).as_ref()?));
+            let size = |entry: &Touched| {
+                Some(entry_size(
+                    &entry.key.owner,
+                    &entry.key.name,
+                    content(entry).as_ref()?,
+                ))
+            };
             entries.iter().filter_map(size).sum()
         };
         let (before, after) = (total(|entry| &entry.before), total(|entry| &entry.after));
-        let resized = |used: usize| Some(used + after - before).filter(|&new| new <= self.capacity.max(used));
-        if before != after && self.entry_bytes.fetch_update(Ordering::Relaxed, Ordering::Relaxed, resized).is_err() {
+        let resized =
+            |used: usize| Some(used + after - before).filter(|&new| new <= self.capacity.max(used));
+        if before != after
+            && self
+                .entry_bytes
+                .fetch_update(Ordering::Relaxed, Ordering::Relaxed, resized)
+                .is_err()
+        {
             return Err(self.unavailable(&"it is full; end or expire the sessions that are over"));
         }
         Ok(())
@@ -111,9 +125,16 @@ impl Memory {
     /// Accounts for an owner that has been removed.
     fn release(&self, shard: &mut Shard, owner: &str, owned: Owned) {
         for (name, Entry { json, expires }) in owned.entries {
-            self.entry_bytes.fetch_sub(entry_size(owner, &name, &json), Ordering::Relaxed);
+            self.entry_bytes
+                .fetch_sub(entry_size(owner, &name, &json), Ordering::Relaxed);
             if let Some(time) = expires {
-                shard.expiring.remove(&(time, Key { owner: owner.to_owned(), name }));
+                shard.expiring.remove(&(
+                    time,
+                    Key {
+                        owner: owner.to_owned(),
+                        name,
+                    },
+                ));
             }
         }
     }
@@ -186,23 +207,44 @@ impl Backend for Memory {
     fn commit(&self, batch: Batch, _: Instant) -> Result<Option<Key>, StoreError> {
         let home = self.index_of_name(batch.session.unwrap_or_default());
         if batch.entries.is_empty() {
-            self.log(&mut self.lock(home), batch.session, batch.time, batch.records);
+            self.log(
+                &mut self.lock(home),
+                batch.session,
+                batch.time,
+                batch.records,
+            );
             return Ok(None);
         }
-        let places: Vec<_> = batch.entries.iter().map(|entry| self.index(&entry.key.owner)).collect();
+        let places: Vec<_> = batch
+            .entries
+            .iter()
+            .map(|entry| self.index(&entry.key.owner))
+            .collect();
         // In order, so that two commits cannot each hold what the other needs.
         let needed = (0..SHARDS).filter(|index| *index == home || places.contains(index));
         let mut locked: Vec<_> = needed.map(|index| (index, self.lock(index))).collect();
 
         for (entry, place) in batch.entries.iter().zip(&places) {
-            if locked.iter().any(|(index, shard)| index == place && shard.get(&entry.key) != entry.before.as_ref()) {
+            if locked.iter().any(|(index, shard)| {
+                index == place && shard.get(&entry.key) != entry.before.as_ref()
+            }) {
                 return Ok(Some(entry.key.clone()));
             }
         }
         self.reserve(&batch.entries)?;
         for (entry, place) in batch.entries.into_iter().zip(places) {
-            if let Some((expiry, (_, shard))) = entry.write.zip(locked.iter_mut().find(|(index, _)| *index == place)) {
-                shard.write(entry.key, entry.after.map(|json| Entry { json, expires: expiry.time() }), batch.time);
+            if let Some((expiry, (_, shard))) = entry
+                .write
+                .zip(locked.iter_mut().find(|(index, _)| *index == place))
+            {
+                shard.write(
+                    entry.key,
+                    entry.after.map(|json| Entry {
+                        json,
+                        expires: expiry.time(),
+                    }),
+                    batch.time,
+                );
             }
         }
         if let Some((_, shard)) = locked.iter_mut().find(|(index, _)| *index == home) {
@@ -215,11 +257,19 @@ impl Backend for Memory {
         let mut found = Vec::new();
         for index in 0..SHARDS {
             for (owner, owned) in &self.lock(index).owners {
-                let matching = owned.entries.iter().filter(|(name, _)| name.starts_with(prefix));
-                found.extend(
-                    matching
-                        .map(|(name, entry)| (Key { owner: owner.clone(), name: name.clone() }, entry.json.clone())),
-                );
+                let matching = owned
+                    .entries
+                    .iter()
+                    .filter(|(name, _)| name.starts_with(prefix));
+                found.extend(matching.map(|(name, entry)| {
+                    (
+                        Key {
+                            owner: owner.clone(),
+                            name: name.clone(),
+                        },
+                        entry.json.clone(),
+                    )
+                }));
             }
         }
         Ok(found)
@@ -228,15 +278,24 @@ impl Backend for Memory {
     fn records(&self, filter: &RecordFilter, _: Instant) -> Result<Vec<(u64, String)>, StoreError> {
         let rows: Vec<_> = {
             let log = self.log.0.lock();
-            let start = log.rows.partition_point(|(sequence, _)| *sequence <= filter.after);
+            let start = log
+                .rows
+                .partition_point(|(sequence, _)| *sequence <= filter.after);
             log.rows.range(start..).cloned().collect()
         };
-        let mut found: Vec<_> = rows.iter().filter(|(sequence, row)| filter.matches(*sequence, row)).collect();
+        let mut found: Vec<_> = rows
+            .iter()
+            .filter(|(sequence, row)| filter.matches(*sequence, row))
+            .collect();
         let limit = filter.limit.unwrap_or(usize::MAX).min(found.len());
         if filter.from_the_end {
             found.drain(..found.len() - limit);
         }
-        Ok(found.iter().take(limit).map(|(sequence, row)| (*sequence, row.json.clone())).collect())
+        Ok(found
+            .iter()
+            .take(limit)
+            .map(|(sequence, row)| (*sequence, row.json.clone()))
+            .collect())
     }
 
     fn due(&self, now: Time, limit: u32, _: Instant) -> Result<Vec<Key>, StoreError> {
@@ -244,14 +303,23 @@ impl Backend for Memory {
         for index in 0..SHARDS {
             let shard = self.lock(index);
             let expired = shard.expiring.iter().take_while(|(time, _)| *time <= now);
-            due.extend(expired.take(limit as usize - due.len()).map(|(_, key)| key.clone()));
+            due.extend(
+                expired
+                    .take(limit as usize - due.len())
+                    .map(|(_, key)| key.clone()),
+            );
         }
         Ok(due)
     }
 
     /// The log is small, so it is pruned whole.
     fn prune(&self, pruning: Pruning, _: Instant) -> Result<u64, StoreError> {
-        let is_in_namespace = |row: &Row| pruning.namespace.as_ref().is_none_or(|name| *name == row.namespace);
+        let is_in_namespace = |row: &Row| {
+            pruning
+                .namespace
+                .as_ref()
+                .is_none_or(|name| *name == row.namespace)
+        };
         let log = &mut *self.log.0.lock();
         let mut removed = 0;
         log.rows.retain(|(_, row)| {
@@ -277,7 +345,9 @@ impl Backend for Memory {
         let mut removed = 0;
         for index in 0..SHARDS {
             let mut shard = self.lock(index);
-            let idle = shard.owners.extract_if(|owner, owned| owner.starts_with(SESSION) && owned.last_used <= before);
+            let idle = shard
+                .owners
+                .extract_if(|owner, owned| owner.starts_with(SESSION) && owned.last_used <= before);
             for (owner, owned) in idle.collect::<Vec<_>>() {
                 self.release(&mut shard, &owner, owned);
                 removed += 1;

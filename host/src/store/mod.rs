@@ -112,43 +112,65 @@ impl Store {
     /// Uses another clock for `event.time`, records, expiry and timeouts. Waiting for the store keeps to real time.
     #[must_use]
     pub fn with_clock(self, clock: impl Clock) -> Self {
-        Self { clock: Some(Arc::new(clock)), ..self }
+        Self {
+            clock: Some(Arc::new(clock)),
+            ..self
+        }
     }
 
     /// The records that match, oldest first. One that is damaged has the kind `unreadable`.
     pub fn records(&self, filter: &RecordFilter) -> Result<Vec<Record>, StoreError> {
         let rows = self.backend.open().records(filter, patience())?;
-        Ok(rows.into_iter().map(|(sequence, json)| Record::read(sequence, &json)).collect())
+        Ok(rows
+            .into_iter()
+            .map(|(sequence, json)| Record::read(sequence, &json))
+            .collect())
     }
 
     /// Forgets a session's state, labels, approvals and remembered answers. Its records stay.
     pub fn end_session(&self, session: &str) -> Result<(), StoreError> {
-        self.backend.open().remove_owner(&Key::session_owner(session), patience())
+        self.backend
+            .open()
+            .remove_owner(&Key::session_owner(session), patience())
     }
 
     /// Ends each session that has had no decision for this long, and returns how many had anything to forget.
     pub fn expire_sessions(&self, idle: Duration) -> Result<u64, StoreError> {
-        self.backend.open().remove_idle_sessions(self.now().before(idle), patience())
+        self.backend
+            .open()
+            .remove_idle_sessions(self.now().before(idle), patience())
     }
 
     fn new(backend: impl Backend) -> Self {
-        Self { backend: Handle(Arc::new(backend)), queues: Arc::new(Queues::new()), clock: None }
+        Self {
+            backend: Handle(Arc::new(backend)),
+            queues: Arc::new(Queues::new()),
+            clock: None,
+        }
     }
 
     pub(crate) fn now(&self) -> Time {
-        self.clock.as_ref().map_or_else(SystemTime::now, |clock| clock.now()).into()
+        self.clock
+            .as_ref()
+            .map_or_else(SystemTime::now, |clock| clock.now())
+            .into()
     }
 
     /// The entries whose name starts so, whoever owns them.
     ///
     /// A damaged one must not hide the rest, and is left out. Each decision that needs it is denied, and names it.
-    pub(crate) fn scan<T: serde::de::DeserializeOwned>(&self, prefix: &str) -> Result<Vec<(Key, T)>, StoreError> {
+    pub(crate) fn scan<T: serde::de::DeserializeOwned>(
+        &self,
+        prefix: &str,
+    ) -> Result<Vec<(Key, T)>, StoreError> {
         let entries = self.backend.open().scan(prefix, patience())?;
         let mut readable = Vec::with_capacity(entries.len());
         for (key, json) in entries {
             match serde_json::from_str(&json) {
                 Ok(value) => readable.push((key, value)),
-                Err(_) => tracing::error!(error = %self.backend.open().damaged(&key), "an entry is left out"),
+                Err(_) => {
+                    tracing::error!(error = %self.backend.open().damaged(&key), "an entry is left out")
+                }
             }
         }
         Ok(readable)
@@ -168,7 +190,9 @@ impl Store {
             let value = change(&transaction)?;
             match transaction.commit(None)? {
                 None => return Ok(value),
-                Some(changed) => transaction = Arc::new(attempts.after_conflict(&changed, deadline)?),
+                Some(changed) => {
+                    transaction = Arc::new(attempts.after_conflict(&changed, deadline)?)
+                }
             }
         }
     }
@@ -180,7 +204,9 @@ pub(crate) fn patience() -> Instant {
 
 impl fmt::Debug for Store {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Store").field(&self.backend.open().name()).finish()
+        f.debug_tuple("Store")
+            .field(&self.backend.open().name())
+            .finish()
     }
 }
 

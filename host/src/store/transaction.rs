@@ -31,12 +31,19 @@ struct Gathered {
 
 impl Transaction {
     pub(crate) fn new(store: &Store, tenant: &Tenant) -> Self {
-        Self { backend: store.backend.clone(), tenant: tenant.clone(), now: store.now(), gathered: Mutex::default() }
+        Self {
+            backend: store.backend.clone(),
+            tenant: tenant.clone(),
+            now: store.now(),
+            gathered: Mutex::default(),
+        }
     }
 
     /// Reaches the store if it has not been reached yet, so that digests have their key.
     pub(crate) fn prepare(&self) -> Result<(), StoreError> {
-        may_fail("reaching the store", || self.unavailable(&"a test made it fail"))?;
+        may_fail("reaching the store", || {
+            self.unavailable(&"a test made it fail")
+        })?;
         self.backend.open().prepare(self.store_deadline())
     }
 
@@ -55,13 +62,17 @@ impl Transaction {
 
     /// When to give up work for this step that waits on something other than the store.
     pub(crate) fn deadline(&self) -> Instant {
-        self.gathered.lock().deadline.unwrap_or_else(super::patience)
+        self.gathered
+            .lock()
+            .deadline
+            .unwrap_or_else(super::patience)
     }
 
     /// Reads an entry, with this transaction's own writes.
     pub(crate) fn get<T: DeserializeOwned>(&self, key: &Key) -> Result<Option<T>, StoreError> {
         let json = self.with_entry(key, |entry| entry.after.clone())?;
-        json.map(|json| serde_json::from_str(&json).map_err(|_| self.damaged(key))).transpose()
+        json.map(|json| serde_json::from_str(&json).map_err(|_| self.damaged(key)))
+            .transpose()
     }
 
     pub(crate) fn damaged(&self, key: &Key) -> StoreError {
@@ -69,10 +80,16 @@ impl Transaction {
     }
 
     /// Writes an entry, or removes it.
-    pub(crate) fn put<T: Serialize>(&self, key: &Key, value: Option<&T>, expiry: Expiry) -> Result<(), StoreError> {
+    pub(crate) fn put<T: Serialize>(
+        &self,
+        key: &Key,
+        value: Option<&T>,
+        expiry: Expiry,
+    ) -> Result<(), StoreError> {
         let content = self.encode(value)?;
         self.with_entry(key, |entry| {
-            let is_unchanged = content == entry.before && (content.is_none() || expiry == Expiry::Never);
+            let is_unchanged =
+                content == entry.before && (content.is_none() || expiry == Expiry::Never);
             entry.write = (!is_unchanged).then_some(expiry);
             entry.after = content;
         })
@@ -88,22 +105,45 @@ impl Transaction {
         Ok(self.get(key)?.unwrap_or_default())
     }
 
-    pub(crate) fn put_list<T: Serialize>(&self, key: &Key, items: &[T], expiry: Expiry) -> Result<(), StoreError> {
+    pub(crate) fn put_list<T: Serialize>(
+        &self,
+        key: &Key,
+        items: &[T],
+        expiry: Expiry,
+    ) -> Result<(), StoreError> {
         self.put(key, Some(&items).filter(|items| !items.is_empty()), expiry)?;
         // The list may be as it was, and have been due.
-        if items.is_empty() { Ok(()) } else { self.reschedule(key, expiry) }
+        if items.is_empty() {
+            Ok(())
+        } else {
+            self.reschedule(key, expiry)
+        }
     }
 
     /// Takes an entry to hold this, without reading it. Only for a transaction that is never committed.
-    pub(crate) fn assume<T: Serialize>(&self, key: Key, value: Option<&T>) -> Result<(), StoreError> {
+    pub(crate) fn assume<T: Serialize>(
+        &self,
+        key: Key,
+        value: Option<&T>,
+    ) -> Result<(), StoreError> {
         let content = self.encode(value)?;
-        self.gathered.lock().entries.push(Touched { key, before: content.clone(), after: content, write: None });
+        self.gathered.lock().entries.push(Touched {
+            key,
+            before: content.clone(),
+            after: content,
+            write: None,
+        });
         Ok(())
     }
 
     /// The entries that were read, as they were.
     pub(crate) fn reads(&self) -> Vec<(Key, Content)> {
-        self.gathered.lock().entries.iter().map(|entry| (entry.key.clone(), entry.before.clone())).collect()
+        self.gathered
+            .lock()
+            .entries
+            .iter()
+            .map(|entry| (entry.key.clone(), entry.before.clone()))
+            .collect()
     }
 
     /// Takes back all writes. What was read must still be unchanged to commit.
@@ -129,9 +169,21 @@ impl Transaction {
     }
 
     fn commit_at(&self, session: Option<&str>, time: Time) -> Result<Option<Key>, StoreError> {
-        let Gathered { entries, records, deadline } = std::mem::take(&mut *self.gathered.lock());
+        let Gathered {
+            entries,
+            records,
+            deadline,
+        } = std::mem::take(&mut *self.gathered.lock());
         may_fail("committing", || self.unavailable(&"a test made it fail"))?;
-        self.backend.open().commit(Batch { entries, records, session, time }, limit(deadline))
+        self.backend.open().commit(
+            Batch {
+                entries,
+                records,
+                session,
+                time,
+            },
+            limit(deadline),
+        )
     }
 
     pub(super) fn hasher(&self) -> blake3::Hasher {
@@ -139,18 +191,34 @@ impl Transaction {
     }
 
     fn encode<T: Serialize>(&self, value: Option<&T>) -> Result<Content, StoreError> {
-        let json = value.map(serde_json::to_string).transpose().map_err(|error| self.unavailable(&error))?;
+        let json = value
+            .map(serde_json::to_string)
+            .transpose()
+            .map_err(|error| self.unavailable(&error))?;
         Ok(json.map(Into::into))
     }
 
-    fn with_entry<T>(&self, key: &Key, act: impl FnOnce(&mut Touched) -> T) -> Result<T, StoreError> {
-        let Gathered { entries, deadline, .. } = &mut *self.gathered.lock();
+    fn with_entry<T>(
+        &self,
+        key: &Key,
+        act: impl FnOnce(&mut Touched) -> T,
+    ) -> Result<T, StoreError> {
+        let Gathered {
+            entries, deadline, ..
+        } = &mut *self.gathered.lock();
         if let Some(entry) = entries.iter_mut().find(|entry| entry.key == *key) {
             return Ok(act(entry));
         }
-        may_fail("reading an entry", || self.unavailable(&"a test made it fail"))?;
+        may_fail("reading an entry", || {
+            self.unavailable(&"a test made it fail")
+        })?;
         let content = self.backend.open().get(key, limit(*deadline))?;
-        let mut entry = Touched { key: key.clone(), before: content.clone(), after: content, write: None };
+        let mut entry = Touched {
+            key: key.clone(),
+            before: content.clone(),
+            after: content,
+            write: None,
+        };
         let value = act(&mut entry);
         entries.push(entry);
         Ok(value)
@@ -159,5 +227,7 @@ impl Transaction {
 
 fn limit(deadline: Option<Instant>) -> Instant {
     let now = Instant::now();
-    deadline.unwrap_or(now + PATIENCE).clamp(now + GRACE, now + PATIENCE)
+    deadline
+        .unwrap_or(now + PATIENCE)
+        .clamp(now + GRACE, now + PATIENCE)
 }

@@ -102,8 +102,17 @@ impl Model {
 
     /// The call counts, and takes nothing away from what has been counted since it was asked about.
     pub(super) fn confirm(&mut self, call: Call) -> bool {
-        let Some((asked_at, ran)) = self.held.remove(&(call.session, call.tool, call.id)) else { return false };
-        self.count(call.session, if self.ran[&call.session] == ran { asked_at } else { self.now });
+        let Some((asked_at, ran)) = self.held.remove(&(call.session, call.tool, call.id)) else {
+            return false;
+        };
+        self.count(
+            call.session,
+            if self.ran[&call.session] == ran {
+                asked_at
+            } else {
+                self.now
+            },
+        );
         true
     }
 
@@ -117,10 +126,20 @@ impl Model {
     fn rules(&self, arguments: Arguments) -> BTreeSet<String> {
         let rules = [
             (arguments.amount > 100, "large".to_owned()),
-            (arguments.is_outside && !self.lacks_outside_rule, "outside".to_owned()),
-            (!arguments.topic.is_empty(), format!("about {}", arguments.topic)),
+            (
+                arguments.is_outside && !self.lacks_outside_rule,
+                "outside".to_owned(),
+            ),
+            (
+                !arguments.topic.is_empty(),
+                format!("about {}", arguments.topic),
+            ),
         ];
-        rules.into_iter().filter(|(asks, _)| *asks).map(|(_, rule)| rule).collect()
+        rules
+            .into_iter()
+            .filter(|(asks, _)| *asks)
+            .map(|(_, rule)| rule)
+            .collect()
     }
 
     fn settle(&mut self, call: Call, asker: Asker) -> Decided {
@@ -128,23 +147,40 @@ impl Model {
         if rules.is_empty() {
             return (Verdict::Allow, Cause::Default, None);
         }
-        let is_own = |number: &usize| self.approvals[*number].call == call && !self.approvals[*number].is_gone;
+        let is_own = |number: &usize| {
+            self.approvals[*number].call == call && !self.approvals[*number].is_gone
+        };
         let own: Vec<_> = (0..self.approvals.len()).filter(is_own).collect();
-        let (expired, live): (Vec<usize>, Vec<usize>) = own.iter().partition(|number| self.is_expired(**number));
+        let (expired, live): (Vec<usize>, Vec<usize>) =
+            own.iter().partition(|number| self.is_expired(**number));
         let answer = |rule: &String| {
-            let about_it = live.iter().map(|number| &self.approvals[*number]).filter(|one| one.rules.contains(rule));
-            about_it.filter_map(|one| one.answer).min().or_else(|| self.remembered(call, rule))
+            let about_it = live
+                .iter()
+                .map(|number| &self.approvals[*number])
+                .filter(|one| one.rules.contains(rule));
+            about_it
+                .filter_map(|one| one.answer)
+                .min()
+                .or_else(|| self.remembered(call, rule))
         };
         if rules.iter().any(|rule| answer(rule) == Some(false)) {
             return (Verdict::Deny, Cause::Rejected, None);
         }
-        let open: BTreeSet<_> = rules.iter().filter(|rule| answer(rule).is_none()).cloned().collect();
-        let covers =
-            |number: &usize| self.approvals[*number].answer.is_none() && open.is_subset(&self.approvals[*number].rules);
+        let open: BTreeSet<_> = rules
+            .iter()
+            .filter(|rule| answer(rule).is_none())
+            .cloned()
+            .collect();
+        let covers = |number: &usize| {
+            self.approvals[*number].answer.is_none()
+                && open.is_subset(&self.approvals[*number].rules)
+        };
         let pending = live.iter().copied().find(covers);
         let closing = match asker {
             _ if open.is_empty() => (Verdict::Allow, Cause::Approved, None),
-            _ if pending.is_none() && !expired.is_empty() => (Verdict::Deny, Cause::ApprovalExpired, None),
+            _ if pending.is_none() && !expired.is_empty() => {
+                (Verdict::Deny, Cause::ApprovalExpired, None)
+            }
             Asker::Nobody => return (Verdict::Deny, Cause::NoApprover, None),
             Asker::Runtime => return (Verdict::Ask, Cause::Policy, None),
             Asker::Callward if pending.is_some() => return (Verdict::Ask, Cause::Policy, pending),
@@ -169,9 +205,18 @@ impl Model {
         let mut answers = Vec::new();
         for session in [Some(call.session), None] {
             for arguments in [Some(call.arguments), None] {
-                let subject = Subject { session, actor: call.actor, tool: call.tool, arguments, rule: rule.to_owned() };
+                let subject = Subject {
+                    session,
+                    actor: call.actor,
+                    tool: call.tool,
+                    arguments,
+                    rule: rule.to_owned(),
+                };
                 answers.extend(
-                    self.memories.get(&subject).filter(|memory| self.now < memory.until).map(|memory| memory.yes),
+                    self.memories
+                        .get(&subject)
+                        .filter(|memory| self.now < memory.until)
+                        .map(|memory| memory.yes),
                 );
             }
         }
@@ -182,7 +227,12 @@ impl Model {
         self.approvals[number].answer != Some(false) && self.now >= self.approvals[number].expires
     }
 
-    pub(super) fn answer(&mut self, number: usize, yes: bool, remembering: Option<Remembering>) -> bool {
+    pub(super) fn answer(
+        &mut self,
+        number: usize,
+        yes: bool,
+        remembering: Option<Remembering>,
+    ) -> bool {
         if self.approvals[number].is_gone || self.is_expired(number) {
             return false;
         }
@@ -191,20 +241,48 @@ impl Model {
         if yes && self.now >= approval.expires {
             approval.expires = self.now + ASK_TIMEOUT;
         }
-        let Some(Remembering { scope, lasting, all_sessions }) = remembering else { return true };
-        let Call { session, actor, tool, arguments, .. } = approval.call;
+        let Some(Remembering {
+            scope,
+            lasting,
+            all_sessions,
+        }) = remembering
+        else {
+            return true;
+        };
+        let Call {
+            session,
+            actor,
+            tool,
+            arguments,
+            ..
+        } = approval.call;
         for rule in &approval.rules {
             let session = (!all_sessions).then_some(session);
             let arguments = (scope == Remember::Arguments).then_some(arguments);
-            let memory = Memory { yes, from: number, until: lasting.map_or(u64::MAX, |time| self.now + time) };
-            self.memories.insert(Subject { session, actor, tool, arguments, rule: rule.clone() }, memory);
+            let memory = Memory {
+                yes,
+                from: number,
+                until: lasting.map_or(u64::MAX, |time| self.now + time),
+            };
+            self.memories.insert(
+                Subject {
+                    session,
+                    actor,
+                    tool,
+                    arguments,
+                    rule: rule.clone(),
+                },
+                memory,
+            );
         }
         true
     }
 
     pub(super) fn revoke(&mut self, number: usize) -> bool {
         let forgotten = self.memories.extract_if(|_, memory| memory.from == number);
-        let held_still = forgotten.filter(|(_, memory)| self.now < memory.until).count();
+        let held_still = forgotten
+            .filter(|(_, memory)| self.now < memory.until)
+            .count();
         !std::mem::replace(&mut self.approvals[number].is_gone, true) || held_still > 0
     }
 }

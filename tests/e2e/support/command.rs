@@ -17,9 +17,17 @@ pub(crate) struct Ran {
 /// `words` are split at spaces.
 pub(crate) fn command(scratch: &Scratch, words: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_callward-under-test"));
-    command.args(words.split_whitespace()).current_dir(scratch.path(""));
-    command.env_clear().env("CALLWARD_CACHE_DIR", cache()).env("HOME", scratch.path("home"));
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .args(words.split_whitespace())
+        .current_dir(scratch.path(""));
+    command
+        .env_clear()
+        .env("CALLWARD_CACHE_DIR", cache())
+        .env("HOME", scratch.path("home"));
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     command
 }
 
@@ -36,7 +44,11 @@ impl Ran {
             child.wait_with_output().unwrap()
         });
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            status: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 
     #[track_caller]
@@ -47,12 +59,19 @@ impl Ran {
 
     #[track_caller]
     pub(crate) fn lines(self) -> Vec<Value> {
-        self.ok().stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.ok()
+            .stdout
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 
     /// One text field of each line.
     #[track_caller]
     pub(crate) fn column(self, key: &str) -> Vec<String> {
-        self.lines().iter().map(|line| line[key].as_str().unwrap_or_default().to_owned()).collect()
+        self.lines()
+            .iter()
+            .map(|line| line[key].as_str().unwrap_or_default().to_owned())
+            .collect()
     }
 }

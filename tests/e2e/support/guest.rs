@@ -16,7 +16,11 @@ pub(crate) struct Guest<'a> {
 
 impl<'a> Guest<'a> {
     pub(crate) fn evaluating(evaluate: &'a str) -> Vec<u8> {
-        Self { evaluate, ..Self::default() }.build()
+        Self {
+            evaluate,
+            ..Self::default()
+        }
+        .build()
     }
 
     pub(crate) fn build(&self) -> Vec<u8> {
@@ -24,7 +28,13 @@ impl<'a> Guest<'a> {
     }
 
     pub(crate) fn text(&self) -> String {
-        let Self { imports, start, configure, evaluate, data } = self;
+        let Self {
+            imports,
+            start,
+            configure,
+            evaluate,
+            data,
+        } = self;
         format!(
             r#"(module
             {imports}

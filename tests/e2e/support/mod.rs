@@ -9,7 +9,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant, SystemTime};
 
-use callward::{Cause, Clock, Decision, Event, Host, HostBuilder, Phase, Record, RecordFilter, Store, Turn, Verdict};
+use callward::{
+    Cause, Clock, Decision, Event, Host, HostBuilder, Phase, Record, RecordFilter, Store, Turn,
+    Verdict,
+};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -31,7 +34,10 @@ pub(crate) const TOKEN: &str = concat!("ghp", "_", "a1B2c3D4e5F6g7H8i9J0k1L2m3N4
 
 /// A file or folder of this repository.
 pub(crate) fn repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .unwrap()
+        .join(path)
 }
 
 pub(crate) fn cache() -> PathBuf {
@@ -44,7 +50,9 @@ pub(crate) struct Scratch(TempDir);
 pub(crate) fn policies(files: &[(&str, &str)]) -> Scratch {
     let scratch = Scratch(tempfile::tempdir().unwrap());
     fs::create_dir(scratch.policies()).unwrap();
-    files.iter().fold(scratch, |scratch, (name, text)| scratch.with(name, text))
+    files
+        .iter()
+        .fold(scratch, |scratch, (name, text)| scratch.with(name, text))
 }
 
 pub(crate) fn host(files: &[(&str, &str)]) -> Host {
@@ -129,11 +137,20 @@ pub(crate) fn judge(host: &Host, event: &Event) -> (Verdict, Cause) {
 #[track_caller]
 pub(crate) fn ask(host: &Host, event: &Event) -> String {
     let decision = host.evaluate(event);
-    decision.approval().unwrap_or_else(|| panic!("no approval in {decision:?}")).id().to_owned()
+    decision
+        .approval()
+        .unwrap_or_else(|| panic!("no approval in {decision:?}"))
+        .id()
+        .to_owned()
 }
 
 pub(crate) fn records(store: &Store, kind: &str) -> Vec<Record> {
-    store.records(&RecordFilter::default()).unwrap().into_iter().filter(|record| record.kind() == kind).collect()
+    store
+        .records(&RecordFilter::default())
+        .unwrap()
+        .into_iter()
+        .filter(|record| record.kind() == kind)
+        .collect()
 }
 
 /// Waits for something that another thread does.

@@ -14,9 +14,16 @@ impl Policy for Curious {
     fn evaluate(&self, event: &Event) -> Result<Verdict, Error> {
         assert!(event.phase() == Phase::ToolResult, "broken");
         let (turn, program) = (event.turn(), event.facts()?.commands.remove(0).program);
-        let [kept, seen] = [event.state("key")?, event.label("seen")?].map(|text| text.unwrap_or("-".to_owned()));
-        let reason = format!("{} {} {program} {kept} {seen}", turn.session, turn.agents[1]);
-        Ok(Verdict::allow().reason(reason).set("key", "kept").label("seen", "yes"))
+        let [kept, seen] =
+            [event.state("key")?, event.label("seen")?].map(|text| text.unwrap_or("-".to_owned()));
+        let reason = format!(
+            "{} {} {program} {kept} {seen}",
+            turn.session, turn.agents[1]
+        );
+        Ok(Verdict::allow()
+            .reason(reason)
+            .set("key", "kept")
+            .label("seen", "yes"))
     }
 }
 

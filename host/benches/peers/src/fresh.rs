@@ -17,28 +17,46 @@ const POLICY: &[u8] = include_bytes!("../../../../tests/fixtures/refund-guard.wa
 
 /// The policy abstains on this tool without reading anything, so that starting it is the whole cost.
 pub(crate) fn instance() -> Result<()> {
-    let folder = work::folder(&vec![("a.toml".to_owned(), "[config]\nask_above = 1\nbudget = 2".to_owned())])?;
+    let folder = work::folder(&vec![(
+        "a.toml".to_owned(),
+        "[config]\nask_above = 1\nbudget = 2".to_owned(),
+    )])?;
     std::fs::write(folder.path().join("a.wasm"), POLICY)?;
-    let (host, event) = (work::builder(&folder).load()?, Event::from_json(work::call("other", 0, "s")));
+    let (host, event) = (
+        work::builder(&folder).load()?,
+        Event::from_json(work::call("other", 0, "s")),
+    );
     let sandbox_only = |_| {
         let decision = host.evaluate(&event);
         Ok((is_allowed(&decision)?, decision.steps()[0].time()))
     };
 
     let mut pool = PoolingAllocationConfig::new();
-    pool.linear_memory_keep_resident(1 << 20).table_keep_resident(1 << 16).pagemap_scan(Enabled::Auto);
+    pool.linear_memory_keep_resident(1 << 20)
+        .table_keep_resident(1 << 16)
+        .pagemap_scan(Enabled::Auto);
     let engines = vec![
         Engine("callward".to_owned(), Box::new(sandbox_only)),
-        bare("wasmtime, with a tuned pool", Config::new().consume_fuel(true).allocation_strategy(pool))
-            .map_err(plain)?,
-        bare("wasmtime, with its defaults", Config::new().consume_fuel(true)).map_err(plain)?,
+        bare(
+            "wasmtime, with a tuned pool",
+            Config::new().consume_fuel(true).allocation_strategy(pool),
+        )
+        .map_err(plain)?,
+        bare(
+            "wasmtime, with its defaults",
+            Config::new().consume_fuel(true),
+        )
+        .map_err(plain)?,
     ];
     compare("A fresh instance of a small Rust policy", 1, engines)
 }
 
 fn bare(name: &str, config: &Config) -> wasmtime::Result<Engine<'static>> {
     let wasmtime = wasmtime::Engine::new(config)?;
-    let (component, mut linker) = (Component::from_binary(&wasmtime, POLICY)?, Linker::new(&wasmtime));
+    let (component, mut linker) = (
+        Component::from_binary(&wasmtime, POLICY)?,
+        Linker::new(&wasmtime),
+    );
     linker.define_unknown_imports_as_traps(&component)?;
     let prepared = bindings::PolicyPre::new(linker.instantiate_pre(&component)?)?;
     let config = r#"{"ask_above":1,"budget":2}"#.to_owned();
@@ -51,7 +69,10 @@ fn bare(name: &str, config: &Config) -> wasmtime::Result<Engine<'static>> {
             interactive: true,
             background: false,
         },
-        tool: Some(wit::Tool { name: "other".into(), server: String::new() }),
+        tool: Some(wit::Tool {
+            name: "other".into(),
+            server: String::new(),
+        }),
     };
     let call = move || {
         let mut store = Store::new(&wasmtime, ());
@@ -62,7 +83,9 @@ fn bare(name: &str, config: &Config) -> wasmtime::Result<Engine<'static>> {
             .call_configure(&mut store, &config, &[event.phase])?
             .map_err(|problems| wasmtime::format_err!("{problems:?}"))?;
         wasmtime::Result::Ok(
-            guard.call_evaluate(&mut store, &event)?.is_ok_and(|verdict| verdict.outcome == wit::Outcome::Abstain),
+            guard
+                .call_evaluate(&mut store, &event)?
+                .is_ok_and(|verdict| verdict.outcome == wit::Outcome::Abstain),
         )
     };
     Ok(engine(name, &[()], move |()| call().map_err(plain)))

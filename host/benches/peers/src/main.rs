@@ -35,7 +35,11 @@ const SECTIONS: [Section; 15] = [
 
 fn main() -> Result<()> {
     let wanted: Vec<_> = std::env::args().skip(1).collect();
-    println!("| Work | Engine | Median | 99th percentile | First row's median, over this |\n|---|---|---|---|---|");
-    let sections = SECTIONS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name));
+    println!(
+        "| Work | Engine | Median | 99th percentile | First row's median, over this |\n|---|---|---|---|---|"
+    );
+    let sections = SECTIONS
+        .iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name));
     sections.into_iter().try_for_each(|(_, measure)| measure())
 }

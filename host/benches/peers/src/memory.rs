@@ -6,13 +6,16 @@ use callward::Event;
 use crate::timing::{is_allowed, print_figure};
 use crate::work;
 
-const COUNTS: &str = "{'result': 'ALLOW', 'state_updates': [{'key': 'n', 'action': 'increment', 'value': 1}]}";
+const COUNTS: &str =
+    "{'result': 'ALLOW', 'state_updates': [{'key': 'n', 'action': 'increment', 'value': 1}]}";
 
 /// In MiB.
 fn resident() -> Result<f64> {
     let status = std::fs::read_to_string("/proc/self/status")?;
-    let size =
-        status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()).context("no size")?;
+    let size = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next())
+        .context("no size")?;
     Ok(size.parse::<f64>()? / 1024.0)
 }
 
@@ -28,7 +31,11 @@ pub(crate) fn growth() -> Result<()> {
             sizes.push(format!("{:.1}", resident()? - start));
         }
     }
-    print_figure("Sessions that come and go", "After each 100,000", format_args!("+{} MiB", sizes.join(", ")));
+    print_figure(
+        "Sessions that come and go",
+        "After each 100,000",
+        format_args!("+{} MiB", sizes.join(", ")),
+    );
 
     Ok(())
 }

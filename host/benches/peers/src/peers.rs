@@ -23,41 +23,83 @@ pub(crate) fn allowlist() -> Result<()> {
             .into(),
         cel: format!("!event.data.name.matches('{ALLOWED}')"),
     };
-    beside_peers("A tool allowlist by regex", &work::allowlist(), &[refusal], &work::mixed_calls("s"))
+    beside_peers(
+        "A tool allowlist by regex",
+        &work::allowlist(),
+        &[refusal],
+        &work::mixed_calls("s"),
+    )
 }
 
 pub(crate) fn many_rules() -> Result<()> {
     let refusal = |tool, rule| {
         let limit = work::refused_limit(tool, rule);
-        let both = |event| format!(r#"{event}.data.name == "tool_{tool}" && {event}.data.arguments.limit == {limit}"#);
-        Refusal { rego: both("input").replace(" &&", ";"), cedar: both("context"), cel: both("event") }
+        let both = |event| {
+            format!(
+                r#"{event}.data.name == "tool_{tool}" && {event}.data.arguments.limit == {limit}"#
+            )
+        };
+        Refusal {
+            rego: both("input").replace(" &&", ";"),
+            cedar: both("context"),
+            cel: both("event"),
+        }
     };
-    let refusals: Vec<_> =
-        (0..TOOLS).flat_map(|tool| (0..RULES_PER_TOOL).map(move |rule| refusal(tool, rule))).collect();
+    let refusals: Vec<_> = (0..TOOLS)
+        .flat_map(|tool| (0..RULES_PER_TOOL).map(move |rule| refusal(tool, rule)))
+        .collect();
     let files = (0..TOOLS).map(work::rules_for).collect();
-    beside_peers("100 rules over 20 tools", &files, &refusals, &work::calls_of_each_tool())
+    beside_peers(
+        "100 rules over 20 tools",
+        &files,
+        &refusals,
+        &work::calls_of_each_tool(),
+    )
 }
 
-fn beside_peers(title: &str, files: &work::Files, refusals: &[Refusal], events: &[String]) -> Result<()> {
+fn beside_peers(
+    title: &str,
+    files: &work::Files,
+    refusals: &[Refusal],
+    events: &[String],
+) -> Result<()> {
     let host = work::host(files)?;
-    let built: Vec<_> = events.iter().map(|text| cedar_request(&cedar_scope()?, text)).collect::<Result<_>>()?;
+    let built: Vec<_> = events
+        .iter()
+        .map(|text| cedar_request(&cedar_scope()?, text))
+        .collect::<Result<_>>()?;
     let mut engines = vec![ours("callward", &host, events)];
     engines.extend(regorus(refusals, events)?);
     engines.push(cel(refusals, events)?);
     let (judge, scope) = (cedar(refusals)?, cedar_scope()?);
-    engines.push(engine("Cedar", events, move |text| judge(&cedar_request(&scope, text)?)));
-    engines.push(engine("Cedar, on a request that is already built", &built, cedar(refusals)?));
+    engines.push(engine("Cedar", events, move |text| {
+        judge(&cedar_request(&scope, text)?)
+    }));
+    engines.push(engine(
+        "Cedar, on a request that is already built",
+        &built,
+        cedar(refusals)?,
+    ));
     compare(title, events.len(), engines)
 }
 
 /// Its interpreter, and its virtual machine.
 fn regorus<'a>(refusals: &[Refusal], events: &'a [String]) -> Result<[Engine<'a>; 2]> {
     const RULE: &str = "data.tools.deny";
-    let rules: String = refusals.iter().map(|refusal| format!("deny if {{ {} }}\n", refusal.rego)).collect();
+    let rules: String = refusals
+        .iter()
+        .map(|refusal| format!("deny if {{ {} }}\n", refusal.rego))
+        .collect();
     let mut interpreter = regorus::Engine::new();
-    interpreter.add_policy("tools.rego".to_owned(), format!("package tools\ndefault deny := false\n{rules}"))?;
+    interpreter.add_policy(
+        "tools.rego".to_owned(),
+        format!("package tools\ndefault deny := false\n{rules}"),
+    )?;
     let mut machine = RegoVM::new();
-    machine.load_program(Compiler::compile_from_policy(&interpreter.compile_with_entrypoint(&RULE.into())?, &[RULE])?);
+    machine.load_program(Compiler::compile_from_policy(
+        &interpreter.compile_with_entrypoint(&RULE.into())?,
+        &[RULE],
+    )?);
     Ok([
         engine("regorus", events, move |text| {
             interpreter.set_input_json(text)?;
@@ -71,8 +113,13 @@ fn regorus<'a>(refusals: &[Refusal], events: &'a [String]) -> Result<[Engine<'a>
 }
 
 fn cel<'a>(refusals: &[Refusal], events: &'a [String]) -> Result<Engine<'a>> {
-    let compile = |refusal: &Refusal| cel::Program::compile(&refusal.cel).map_err(|errors| anyhow!("{errors}"));
-    let (programs, root) = (refusals.iter().map(compile).collect::<Result<Vec<_>>>()?, cel::Context::default());
+    let compile = |refusal: &Refusal| {
+        cel::Program::compile(&refusal.cel).map_err(|errors| anyhow!("{errors}"))
+    };
+    let (programs, root) = (
+        refusals.iter().map(compile).collect::<Result<Vec<_>>>()?,
+        cel::Context::default(),
+    );
     Ok(engine("The `cel` crate", events, move |text| {
         let mut context = root.new_inner_scope();
         context.add_variable("event", serde_json::from_str::<serde_json::Value>(text)?)?;
@@ -86,22 +133,41 @@ fn cel<'a>(refusals: &[Refusal], events: &'a [String]) -> Result<Engine<'a>> {
 }
 
 fn cedar(refusals: &[Refusal]) -> Result<impl Fn(&Request) -> Result<bool> + use<>> {
-    let forbid = |refusal: &Refusal| format!("forbid(principal, action, resource) when {{ {} }};\n", refusal.cedar);
-    let policies: PolicySet =
-        (refusals.iter().map(forbid).collect::<String>() + "permit(principal, action, resource);").parse()?;
+    let forbid = |refusal: &Refusal| {
+        format!(
+            "forbid(principal, action, resource) when {{ {} }};\n",
+            refusal.cedar
+        )
+    };
+    let policies: PolicySet = (refusals.iter().map(forbid).collect::<String>()
+        + "permit(principal, action, resource);")
+        .parse()?;
     let (authorizer, entities) = (Authorizer::new(), Entities::empty());
     Ok(move |request: &Request| {
         let response = authorizer.is_authorized(request, &policies, &entities);
-        ensure!(response.diagnostics().errors().next().is_none(), "{response:?}");
+        ensure!(
+            response.diagnostics().errors().next().is_none(),
+            "{response:?}"
+        );
         Ok(response.decision() == Decision::Allow)
     })
 }
 
 fn cedar_scope() -> Result<[EntityUid; 3]> {
-    Ok([r#"Agent::"a""#.parse()?, r#"Action::"call""#.parse()?, r#"Tool::"t""#.parse()?])
+    Ok([
+        r#"Agent::"a""#.parse()?,
+        r#"Action::"call""#.parse()?,
+        r#"Tool::"t""#.parse()?,
+    ])
 }
 
 fn cedar_request(scope: &[EntityUid; 3], event: &str) -> Result<Request> {
     let [principal, action, resource] = scope.clone();
-    Ok(Request::new(principal, action, resource, Context::from_json_str(event, None)?, None)?)
+    Ok(Request::new(
+        principal,
+        action,
+        resource,
+        Context::from_json_str(event, None)?,
+        None,
+    )?)
 }

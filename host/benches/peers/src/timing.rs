@@ -13,7 +13,11 @@ type Judge<'a> = Box<dyn FnMut(usize) -> Result<(bool, Duration)> + 'a>;
 
 pub(crate) struct Engine<'a>(pub(crate) String, pub(crate) Judge<'a>);
 
-pub(crate) fn engine<'a, T>(name: &str, events: &'a [T], mut judge: impl FnMut(&T) -> Result<bool> + 'a) -> Engine<'a> {
+pub(crate) fn engine<'a, T>(
+    name: &str,
+    events: &'a [T],
+    mut judge: impl FnMut(&T) -> Result<bool> + 'a,
+) -> Engine<'a> {
     let timed = move |place: usize| {
         let (event, start) = (&events[place % events.len()], Instant::now());
         Ok((judge(event)?, start.elapsed()))
@@ -22,12 +26,17 @@ pub(crate) fn engine<'a, T>(name: &str, events: &'a [T], mut judge: impl FnMut(&
 }
 
 pub(crate) fn ours<'a>(name: &str, host: &'a Host, events: &'a [String]) -> Engine<'a> {
-    engine(name, events, |text| is_allowed(&host.evaluate(&Event::from_json(text))))
+    engine(name, events, |text| {
+        is_allowed(&host.evaluate(&Event::from_json(text)))
+    })
 }
 
 /// A fault is quick, and must not pass for a verdict.
 pub(crate) fn is_allowed(decision: &Decision) -> Result<bool> {
-    ensure!(matches!(decision.cause(), Cause::Policy | Cause::Default), "{decision:?}");
+    ensure!(
+        matches!(decision.cause(), Cause::Policy | Cause::Default),
+        "{decision:?}"
+    );
     Ok(decision.is_allowed())
 }
 
@@ -35,8 +44,13 @@ pub(crate) fn is_allowed(decision: &Decision) -> Result<bool> {
 pub(crate) fn compare(work: &str, count: usize, mut engines: Vec<Engine>) -> Result<()> {
     let mut verdicts = None;
     for Engine(name, judge) in &mut engines {
-        let own = (0..count).map(|place| Ok(judge(place)?.0)).collect::<Result<Vec<_>>>()?;
-        ensure!(*verdicts.get_or_insert_with(|| own.clone()) == own, "{name} reaches other verdicts");
+        let own = (0..count)
+            .map(|place| Ok(judge(place)?.0))
+            .collect::<Result<Vec<_>>>()?;
+        ensure!(
+            *verdicts.get_or_insert_with(|| own.clone()) == own,
+            "{name} reaches other verdicts"
+        );
     }
     let mut times = vec![Vec::new(); engines.len()];
     for _ in 0..ROUNDS {
@@ -47,7 +61,10 @@ pub(crate) fn compare(work: &str, count: usize, mut engines: Vec<Engine>) -> Res
             }
         }
     }
-    print_times(work, engines.into_iter().map(|Engine(name, _)| name).zip(times));
+    print_times(
+        work,
+        engines.into_iter().map(|Engine(name, _)| name).zip(times),
+    );
     Ok(())
 }
 
@@ -56,9 +73,14 @@ pub(crate) fn print_times(work: &str, rows: impl IntoIterator<Item = (String, Ve
     for (name, mut times) in rows {
         times.sort_unstable();
         let [median, slow] = [50, 99].map(|percent| times[times.len() * percent / 100]);
-        let ratio = first.map(|first: Duration| format!("{:.3}", first.div_duration_f64(median))).unwrap_or_default();
+        let ratio = first
+            .map(|first: Duration| format!("{:.3}", first.div_duration_f64(median)))
+            .unwrap_or_default();
         let [usual, slow] = [median, slow].map(with_unit);
-        println!("| {} | {name} | {usual} | {slow} | {ratio} |", if first.is_none() { work } else { "" });
+        println!(
+            "| {} | {name} | {usual} | {slow} | {ratio} |",
+            if first.is_none() { work } else { "" }
+        );
         first.get_or_insert(median);
     }
 }

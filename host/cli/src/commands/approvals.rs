@@ -85,12 +85,12 @@ impl Approvals {
             Action::Show { id } => return show(&store, &id, as_json),
             Action::Approve(answering) => answering.give(&store, Answer::approve(), "Approved")?,
             Action::Reject(answering) => answering.give(&store, Answer::reject(), "Rejected")?,
-            Action::Widen(acting) => {
-                store.widen(&acting.id, acting.who().as_deref()).map(|()| "Widened.".to_owned())?
-            }
-            Action::Revoke(acting) => {
-                store.revoke(&acting.id, acting.who().as_deref()).map(|()| "Revoked.".to_owned())?
-            }
+            Action::Widen(acting) => store
+                .widen(&acting.id, acting.who().as_deref())
+                .map(|()| "Widened.".to_owned())?,
+            Action::Revoke(acting) => store
+                .revoke(&acting.id, acting.who().as_deref())
+                .map(|()| "Revoked.".to_owned())?,
         };
         terminal::note(format_args!("{}", Safe(done)));
         Ok(())
@@ -113,15 +113,27 @@ impl Answering {
         answer = self.message.into_iter().fold(answer, Answer::message);
         answer = scope.into_iter().fold(answer, Answer::remember);
         answer = self.lasting.into_iter().fold(answer, Answer::lasting);
-        let approval =
-            store.answer(&self.acting.id, &if self.all_sessions { answer.in_all_sessions() } else { answer })?;
+        let approval = store.answer(
+            &self.acting.id,
+            &if self.all_sessions {
+                answer.in_all_sessions()
+            } else {
+                answer
+            },
+        )?;
 
         let id = approval.id();
         Ok(match scope {
             Some(_) if self.all_sessions => {
-                format!("{verb}, and remembered in every session of `{}`.", approval.actor())
+                format!(
+                    "{verb}, and remembered in every session of `{}`.",
+                    approval.actor()
+                )
             }
-            Some(scope) => format!("{verb}, and remembered. It covers: {}", approval.would_cover(scope)?),
+            Some(scope) => format!(
+                "{verb}, and remembered. It covers: {}",
+                approval.would_cover(scope)?
+            ),
             None if store.remembered()?.iter().any(|answer| answer.id() == id) => {
                 format!(
                     "{verb} for this call. What was remembered before still holds: `callward approvals revoke {id}` ends it."
@@ -135,36 +147,66 @@ impl Answering {
 fn list(store: &Store, session: Option<&str>, as_json: bool) -> Result<()> {
     let (mut approvals, mut remembered) = (store.approvals()?, store.remembered()?);
     approvals.retain(|approval| session.is_none_or(|session| session == approval.session()));
-    remembered.retain(|answer| session.zip(answer.session()).is_none_or(|(wanted, own)| wanted == own));
+    remembered.retain(|answer| {
+        session
+            .zip(answer.session())
+            .is_none_or(|(wanted, own)| wanted == own)
+    });
     if as_json {
-        approvals
-            .iter()
-            .try_for_each(|approval| terminal::write_json(&with(json!(approval), "kind", json!("approval"))))?;
-        return Ok(remembered
-            .iter()
-            .try_for_each(|answer| terminal::write_json(&with(json!(answer), "kind", json!("remembered"))))?);
+        approvals.iter().try_for_each(|approval| {
+            terminal::write_json(&with(json!(approval), "kind", json!("approval")))
+        })?;
+        return Ok(remembered.iter().try_for_each(|answer| {
+            terminal::write_json(&with(json!(answer), "kind", json!("remembered")))
+        })?);
     }
     let mut out = terminal::out();
     if approvals.is_empty() && remembered.is_empty() {
         writeln!(out, "Nothing is waiting, and nothing is remembered.")?;
     }
     for approval in &approvals {
-        let what = approval.tool().map_or_else(|| approval.phase().to_string(), ToString::to_string);
-        let (session, gist) = (Safe(approval.session()), Safe(terminal::gist(approval.data())));
-        writeln!(out, "{}  {}  {session}  {BOLD}{}{BOLD:#}  {gist}", approval.id(), status(approval), Safe(what))?;
+        let what = approval
+            .tool()
+            .map_or_else(|| approval.phase().to_string(), ToString::to_string);
+        let (session, gist) = (
+            Safe(approval.session()),
+            Safe(terminal::gist(approval.data())),
+        );
+        writeln!(
+            out,
+            "{}  {}  {session}  {BOLD}{}{BOLD:#}  {gist}",
+            approval.id(),
+            status(approval),
+            Safe(what)
+        )?;
     }
-    Ok(remembered.iter().try_for_each(|answer| write_remembered(&mut out, answer))?)
+    Ok(remembered
+        .iter()
+        .try_for_each(|answer| write_remembered(&mut out, answer))?)
 }
 
 fn write_remembered(out: &mut impl Write, answer: &Remembered) -> io::Result<()> {
-    let (style, word) = if answer.is_approved() { (GREEN, "always  ") } else { (RED, "never   ") };
+    let (style, word) = if answer.is_approved() {
+        (GREEN, "always  ")
+    } else {
+        (RED, "never   ")
+    };
     let fields = json!(answer);
     let text = |key| fields.get(key).and_then(Value::as_str).unwrap_or_default();
-    let session = answer.session().map_or_else(|| format!("all of {}", text("actor")), str::to_owned);
-    let what = answer.tool().map_or_else(|| text("type").to_owned(), ToString::to_string);
-    let covers =
-        fields.get("data").filter(|data| !data.is_null()).map_or_else(|| "(any arguments)".to_owned(), terminal::gist);
-    let until = answer.expires_at().map(|end| format!("  until {}", terminal::time(end))).unwrap_or_default();
+    let session = answer
+        .session()
+        .map_or_else(|| format!("all of {}", text("actor")), str::to_owned);
+    let what = answer
+        .tool()
+        .map_or_else(|| text("type").to_owned(), ToString::to_string);
+    let covers = fields
+        .get("data")
+        .filter(|data| !data.is_null())
+        .map_or_else(|| "(any arguments)".to_owned(), terminal::gist);
+    let until = answer
+        .expires_at()
+        .map(|end| format!("  until {}", terminal::time(end)))
+        .unwrap_or_default();
     writeln!(
         out,
         "{}  {style}{word}{style:#}  {}  {BOLD}{}{BOLD:#}  {}{until}",
@@ -188,33 +230,71 @@ fn status(approval: &Approval) -> String {
 fn show(store: &Store, id: &str, as_json: bool) -> Result<()> {
     let mut out = terminal::out();
     let Some(approval) = store.approval(id)? else {
-        let answer = store.remembered()?.into_iter().find(|answer| answer.id() == id).ok_or(ApprovalError::NotFound)?;
-        return Ok(if as_json { terminal::write_json(&answer) } else { write_remembered(&mut out, &answer) }?);
+        let answer = store
+            .remembered()?
+            .into_iter()
+            .find(|answer| answer.id() == id)
+            .ok_or(ApprovalError::NotFound)?;
+        return Ok(if as_json {
+            terminal::write_json(&answer)
+        } else {
+            write_remembered(&mut out, &answer)
+        }?);
     };
-    let [arguments, tool] = [Remember::Arguments, Remember::Tool]
-        .map(|scope| approval.would_cover(scope).unwrap_or_else(|error| error.to_string()));
+    let [arguments, tool] = [Remember::Arguments, Remember::Tool].map(|scope| {
+        approval
+            .would_cover(scope)
+            .unwrap_or_else(|error| error.to_string())
+    });
     let fields = json!(approval);
     if as_json {
-        return Ok(terminal::write_json(&with(fields, "remembering", json!({"arguments": arguments, "tool": tool})))?);
+        return Ok(terminal::write_json(&with(
+            fields,
+            "remembering",
+            json!({"arguments": arguments, "tool": tool}),
+        ))?);
     }
     writeln!(out, "{BOLD}{id}{BOLD:#}  {}", status(&approval))?;
-    for key in ["type", "tool", "call_id", "session", "actor", "agents", "cwd", "expires_at", "answered_by", "message"]
-    {
+    for key in [
+        "type",
+        "tool",
+        "call_id",
+        "session",
+        "actor",
+        "agents",
+        "cwd",
+        "expires_at",
+        "answered_by",
+        "message",
+    ] {
         let shown = match fields.get(key) {
             Some(Value::Object(_)) => approval.tool().map(ToString::to_string),
-            Some(Value::Array(names)) => Some(names.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" > ")),
+            Some(Value::Array(names)) => Some(
+                names
+                    .iter()
+                    .filter_map(Value::as_str)
+                    .collect::<Vec<_>>()
+                    .join(" > "),
+            ),
             other => other.and_then(Value::as_str).map(str::to_owned),
         };
         shown
             .filter(|text| !text.is_empty())
-            .map_or(Ok(()), |text| writeln!(out, "  {DIM}{key:<12}{DIM:#}{}", Safe(text)))?;
+            .map_or(Ok(()), |text| {
+                writeln!(out, "  {DIM}{key:<12}{DIM:#}{}", Safe(text))
+            })?;
     }
     writeln!(out, "\n{BOLD}Asked by{BOLD:#}")?;
-    approval.asks().iter().try_for_each(|ask| writeln!(out, "  {}  {}", Safe(ask), Safe(ask.reason())))?;
+    approval
+        .asks()
+        .iter()
+        .try_for_each(|ask| writeln!(out, "  {}  {}", Safe(ask), Safe(ask.reason())))?;
     for (title, key) in [("Call", "request_data"), ("Payload", "data")] {
         if let Some(value) = fields.get(key).filter(|value| !value.is_null()) {
             writeln!(out, "\n{BOLD}{title}{BOLD:#}")?;
-            format!("{value:#}").lines().try_for_each(|line| writeln!(out, "  {}", Safe(line)))?;
+            format!("{value:#}")
+                .lines()
+                .try_for_each(|line| writeln!(out, "  {}", Safe(line)))?;
         }
     }
     write_facts(&mut out, approval.facts())?;
@@ -229,8 +309,14 @@ fn show(store: &Store, id: &str, as_json: bool) -> Result<()> {
 
 fn write_facts(out: &mut impl Write, facts: &Value) -> io::Result<()> {
     let lists = facts.as_object().into_iter().flatten();
-    let facts: Vec<_> =
-        lists.flat_map(|(kind, list)| list.as_array().into_iter().flatten().map(move |fact| (kind, fact))).collect();
+    let facts: Vec<_> = lists
+        .flat_map(|(kind, list)| {
+            list.as_array()
+                .into_iter()
+                .flatten()
+                .map(move |fact| (kind, fact))
+        })
+        .collect();
     if !facts.is_empty() {
         writeln!(out, "\n{BOLD}Facts{BOLD:#}")?;
     }

@@ -24,7 +24,10 @@ pub(crate) struct Build {
 
 impl Build {
     pub(super) fn run(self) -> Result<u8> {
-        let folder = self.folder.canonicalize().with_context(|| format!("Cannot open {}", self.folder.display()))?;
+        let folder = self
+            .folder
+            .canonicalize()
+            .with_context(|| format!("Cannot open {}", self.folder.display()))?;
         let Some(language) = Language::of(&folder) else {
             ensure!(
                 folder.join("policies").is_dir(),
@@ -38,15 +41,22 @@ impl Build {
         let parent = out.parent().unwrap_or(&folder);
         fs::create_dir_all(parent)?;
         // The file appears whole and checked, or not at all: a running host may be watching for it.
-        let scratch = tempfile::Builder::new().prefix(".build-").tempdir_in(parent)?;
+        let scratch = tempfile::Builder::new()
+            .prefix(".build-")
+            .tempdir_in(parent)?;
         let built = scratch.path().join("policy.wasm");
         if !project::build(language, &folder, &built)? {
             return Ok(FAILED);
         }
-        terminal::note(format_args!("Checking it, and compiling it for this machine."));
+        terminal::note(format_args!(
+            "Checking it, and compiling it for this machine."
+        ));
         ComponentInfo::inspect(&built, user_cache_dir().as_deref())?;
         fs::rename(&built, &out).with_context(|| format!("Cannot write {}", out.display()))?;
-        terminal::note(format_args!("{GREEN}Built{GREEN:#} {}", Safe(out.display())));
+        terminal::note(format_args!(
+            "{GREEN}Built{GREEN:#} {}",
+            Safe(out.display())
+        ));
         Ok(0)
     }
 }
@@ -60,10 +70,17 @@ fn usual_output(folder: &Path) -> PathBuf {
         .flatten()
         .filter_map(|entry| entry.file_name().into_string().ok());
     let stems = names.filter_map(|name| Some(name.strip_suffix(".toml")?.to_owned()));
-    let stem = match stems.filter(|stem| stem != "callward" && !stem.ends_with(".test")).collect::<Vec<_>>().as_slice()
+    let stem = match stems
+        .filter(|stem| stem != "callward" && !stem.ends_with(".test"))
+        .collect::<Vec<_>>()
+        .as_slice()
     {
         [only] => only.clone(),
-        _ => folder.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        _ => folder
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned(),
     };
     policies.join(stem + ".wasm")
 }

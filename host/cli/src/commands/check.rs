@@ -24,9 +24,20 @@ impl Check {
         let host = self.policies.builder().load()?;
         let warnings = problems::warn(&host.status());
         let warned = terminal::count(warnings, "warning", "warnings");
-        ensure!(warnings == 0 || !self.strict, "{warned}, which --strict refuses.");
+        ensure!(
+            warnings == 0 || !self.strict,
+            "{warned}, which --strict refuses."
+        );
         let count = terminal::count(host.policies().len(), "policy", "policies");
-        let warned = if warnings > 0 { format!(", {warned}") } else { String::new() };
-        Ok(writeln!(terminal::out(), "{GREEN}ok:{GREEN:#} {count}{warned}, revision {}", host.revision())?)
+        let warned = if warnings > 0 {
+            format!(", {warned}")
+        } else {
+            String::new()
+        };
+        Ok(writeln!(
+            terminal::out(),
+            "{GREEN}ok:{GREEN:#} {count}{warned}, revision {}",
+            host.revision()
+        )?)
     }
 }

@@ -18,7 +18,12 @@ impl Completions {
     pub(super) fn run(self) -> Result<()> {
         // Into memory first: the generator panics if it cannot write.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut crate::Arguments::command(), "callward", &mut script);
+        clap_complete::generate(
+            self.shell,
+            &mut crate::Arguments::command(),
+            "callward",
+            &mut script,
+        );
         Ok(std::io::stdout().write_all(&script)?)
     }
 }

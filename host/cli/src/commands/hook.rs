@@ -63,7 +63,9 @@ impl Hook {
 
 impl Place {
     fn path(&self) -> Result<PathBuf> {
-        self.settings.clone().map_or_else(|| settings::path(self.runtime, self.project), Ok)
+        self.settings
+            .clone()
+            .map_or_else(|| settings::path(self.runtime, self.project), Ok)
     }
 }
 
@@ -71,15 +73,25 @@ fn install(place: &Place, options: &Options) -> Result<()> {
     // A hook whose folder does not load would block everything.
     hook::load(options)?;
     let whole = |path: &Path| {
-        let path = if open::is_url(path) { path.to_owned() } else { std::path::absolute(path)? };
-        path.into_os_string().into_string().ok().context("A path is not UTF-8, so it cannot go into the settings.")
+        let path = if open::is_url(path) {
+            path.to_owned()
+        } else {
+            std::path::absolute(path)?
+        };
+        path.into_os_string()
+            .into_string()
+            .ok()
+            .context("A path is not UTF-8, so it cannot go into the settings.")
     };
     let mut words = vec!["--policies".to_owned(), whole(&options.policies)?];
     if let Some(store) = &options.store.store {
         words.extend(["--store".to_owned(), whole(store)?]);
     }
     words.extend(options.unattended.then(|| "--unattended".to_owned()));
-    let (entry, path) = (settings::entry(place.runtime, &whole(&crate::own_path()?)?, &words), place.path()?);
+    let (entry, path) = (
+        settings::entry(place.runtime, &whole(&crate::own_path()?)?, &words),
+        place.path()?,
+    );
     let (settings, _) = settings::edit(place.runtime, &path, Some(&entry))?;
 
     terminal::note(format_args!(
@@ -92,7 +104,9 @@ fn install(place: &Place, options: &Options) -> Result<()> {
         ));
     }
     if settings.get("disableAllHooks") == Some(true) {
-        terminal::note(format_args!("{YELLOW}It will not run{YELLOW:#} while that file has disableAllHooks."));
+        terminal::note(format_args!(
+            "{YELLOW}It will not run{YELLOW:#} while that file has disableAllHooks."
+        ));
     }
     Ok(())
 }
@@ -100,7 +114,11 @@ fn install(place: &Place, options: &Options) -> Result<()> {
 fn uninstall(place: &Place) -> Result<()> {
     let path = place.path()?;
     let (_, was_there) = settings::edit(place.runtime, &path, None)?;
-    let done = if was_there { "Removed the hook from" } else { "There is no callward hook in" };
+    let done = if was_there {
+        "Removed the hook from"
+    } else {
+        "There is no callward hook in"
+    };
     terminal::note(format_args!("{done} {}.", Safe(path.display())));
     Ok(())
 }

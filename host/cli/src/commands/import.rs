@@ -10,20 +10,29 @@ use crate::terminal::{self, GREEN, RED, Safe, YELLOW};
 use crate::{FAILED, files, omnigent};
 
 #[derive(Args)]
-#[command(after_help = "Exits with 1 if any policy could not be translated. The others are still written.")]
+#[command(
+    after_help = "Exits with 1 if any policy could not be translated. The others are still written."
+)]
 pub(crate) struct Import {
     /// omnigent's config.yaml: a bundle's, a single-file agent's or a server's
     file: PathBuf,
     /// The folder to make
-    #[arg(long, short, visible_alias = "out", value_name = "DIR", default_value = "policies")]
+    #[arg(
+        long,
+        short,
+        visible_alias = "out",
+        value_name = "DIR",
+        default_value = "policies"
+    )]
     policies: PathBuf,
 }
 
 impl Import {
     pub(super) fn run(self) -> Result<u8> {
         let config = serde_saphyr::from_str(&files::read_text(&self.file)?);
-        let imported =
-            omnigent::translate(&config.with_context(|| format!("{} is not valid YAML", self.file.display()))?)?;
+        let imported = omnigent::translate(
+            &config.with_context(|| format!("{} is not valid YAML", self.file.display()))?,
+        )?;
         if !imported.translated.is_empty() {
             files::write_new(&self.policies, &imported.files)?;
         }
@@ -32,7 +41,12 @@ impl Import {
             writeln!(out, "{GREEN}translated{GREEN:#}      {}", Safe(name))?;
         }
         for (name, why) in &imported.left {
-            writeln!(out, "{RED}not translated{RED:#}  {}: {}", Safe(name), Safe(why))?;
+            writeln!(
+                out,
+                "{RED}not translated{RED:#}  {}: {}",
+                Safe(name),
+                Safe(why)
+            )?;
         }
         for note in &imported.notes {
             writeln!(out, "{YELLOW}note:{YELLOW:#} {}", Safe(note))?;

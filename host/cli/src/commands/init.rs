@@ -43,11 +43,22 @@ impl Init {
         // The star also covers SQLite's side files.
         let store = self.store.path().ok().filter(|store| !open::is_url(store));
         let store = store.map(|store| lines(&store, "*")).unwrap_or_default();
-        let others = [Some(self.folder.clone()), callward::user_cache_dir(), crate::own_path().ok()];
-        let others: String = others.iter().flatten().map(|path| lines(path, "")).collect();
+        let others = [
+            Some(self.folder.clone()),
+            callward::user_cache_dir(),
+            crate::own_path().ok(),
+        ];
+        let others: String = others
+            .iter()
+            .flatten()
+            .map(|path| lines(path, ""))
+            .collect();
         let own = |(name, text): (&str, &str)| {
             let text = text.replace(STORE_LINE, &format!("{STORE_LINE}{store}"));
-            (name.to_owned(), text.replace(CACHE_LINE, &format!("{CACHE_LINE}{others}")))
+            (
+                name.to_owned(),
+                text.replace(CACHE_LINE, &format!("{CACHE_LINE}{others}")),
+            )
         };
         files::write_new(&self.folder, &STARTER.map(own))?;
         let folder = Safe(self.folder.display());
@@ -61,11 +72,21 @@ impl Init {
 
 /// A path as items of a TOML list: as it is named, and as it is once links are followed.
 fn lines(path: &Path, ending: &str) -> String {
-    let Ok(named) = std::path::absolute(path) else { return String::new() };
-    let resolved =
-        named.ancestors().find_map(|base| Some(base.canonicalize().ok()?.join(named.strip_prefix(base).ok()?)));
-    let mut paths: Vec<PathBuf> =
-        [Some(named), resolved].into_iter().flatten().map(|path| path.components().collect()).collect();
+    let Ok(named) = std::path::absolute(path) else {
+        return String::new();
+    };
+    let resolved = named.ancestors().find_map(|base| {
+        Some(
+            base.canonicalize()
+                .ok()?
+                .join(named.strip_prefix(base).ok()?),
+        )
+    });
+    let mut paths: Vec<PathBuf> = [Some(named), resolved]
+        .into_iter()
+        .flatten()
+        .map(|path| path.components().collect())
+        .collect();
     paths.retain(|path| !path.iter().any(|name| name == ".."));
     paths.dedup();
     let literal = |c: char| match c {
@@ -73,6 +94,15 @@ fn lines(path: &Path, ending: &str) -> String {
         '{' | '}' | '\\' => "?".to_owned(),
         c => c.to_string(),
     };
-    let pattern = |path: &PathBuf| path.to_string_lossy().chars().map(literal).collect::<String>() + ending;
-    paths.iter().map(|path| format!("    {},\n", toml::Value::from(pattern(path)))).collect()
+    let pattern = |path: &PathBuf| {
+        path.to_string_lossy()
+            .chars()
+            .map(literal)
+            .collect::<String>()
+            + ending
+    };
+    paths
+        .iter()
+        .map(|path| format!("    {},\n", toml::Value::from(pattern(path))))
+        .collect()
 }

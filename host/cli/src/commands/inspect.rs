@@ -27,7 +27,11 @@ impl Inspect {
         let (mut out, fields) = (terminal::out(), json!(info));
         for key in ["name", "version", "phases", "size", "sha256", "imports"] {
             let lines = match fields.get(key) {
-                Some(Value::Array(items)) => items.iter().filter_map(Value::as_str).map(str::to_owned).collect(),
+                Some(Value::Array(items)) => items
+                    .iter()
+                    .filter_map(Value::as_str)
+                    .map(str::to_owned)
+                    .collect(),
                 Some(Value::Number(size)) => vec![format!("{size} bytes")],
                 other => vec![other.and_then(Value::as_str).unwrap_or_default().to_owned()],
             };

@@ -40,16 +40,36 @@ pub(crate) struct Mcp {
 
 impl Mcp {
     pub(super) fn run(self) -> Result<u8> {
-        let host = self.policies.builder().store(open::store(&self.store.path()?)?).load()?;
+        let host = self
+            .policies
+            .builder()
+            .store(open::store(&self.store.path()?)?)
+            .load()?;
         let _watcher = open::watch(&host)?;
-        let session = self.session.map_or_else(|| mcp::token().map(|token| format!("mcp-{token}")), Ok)?;
+        let session = self
+            .session
+            .map_or_else(|| mcp::token().map(|token| format!("mcp-{token}")), Ok)?;
         let home = std::env::home_dir().map(|home| home.to_string_lossy().into_owned());
-        let turn = if self.unattended { Turn::unattended(&session) } else { Turn::interactive(&session) };
+        let turn = if self.unattended {
+            Turn::unattended(&session)
+        } else {
+            Turn::interactive(&session)
+        };
         let turn = turn
             .with_workspace(std::path::absolute(&self.workspace)?)
             .with("home", home.into())
             .with("harness", "mcp".into());
-        let turn = open::user().iter().fold(turn, |turn, user| turn.with_actor(user));
-        mcp::serve(Gate { host, turn, server: self.server, store: self.store }, &self.command)
+        let turn = open::user()
+            .iter()
+            .fold(turn, |turn, user| turn.with_actor(user));
+        mcp::serve(
+            Gate {
+                host,
+                turn,
+                server: self.server,
+                store: self.store,
+            },
+            &self.command,
+        )
     }
 }

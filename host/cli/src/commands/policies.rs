@@ -26,11 +26,23 @@ impl Policies {
         for policy in host.policies() {
             let fields = json!(policy);
             let field = |pointer| fields.pointer(pointer).map(text).unwrap_or_default();
-            let mode = if policy.is_monitor() { "  (monitor)" } else { "" };
+            let mode = if policy.is_monitor() {
+                "  (monitor)"
+            } else {
+                ""
+            };
             writeln!(out, "{BOLD}{}{BOLD:#}{mode}", Safe(policy.name()))?;
-            let memory = fields.get("memory").and_then(Value::as_u64).unwrap_or(0) as f64 / f64::from(1 << 20);
+            let memory = fields.get("memory").and_then(Value::as_u64).unwrap_or(0) as f64
+                / f64::from(1 << 20);
             let lines = [
-                ("component", format!("{} {}", field("/component/name"), field("/component/version"))),
+                (
+                    "component",
+                    format!(
+                        "{} {}",
+                        field("/component/name"),
+                        field("/component/version")
+                    ),
+                ),
                 ("phases", field("/phases")),
                 ("tools", field("/tools")),
                 (

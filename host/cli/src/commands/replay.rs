@@ -56,12 +56,21 @@ impl Replay {
     pub(super) fn run(self) -> Result<()> {
         let clock = Arc::new(Mutex::new(SystemTime::now()));
         let now = Arc::clone(&clock);
-        let store = Store::memory().with_clock(move || now.lock().map_or(SystemTime::UNIX_EPOCH, |now| *now));
+        let store = Store::memory()
+            .with_clock(move || now.lock().map_or(SystemTime::UNIX_EPOCH, |now| *now));
         let host = self.policies.builder().store(store).load()?;
         let scope = |policy: &callward::PolicyInfo| {
-            json!(policy).get("state").and_then(Value::as_str).unwrap_or_default().to_owned()
+            json!(policy)
+                .get("state")
+                .and_then(Value::as_str)
+                .unwrap_or_default()
+                .to_owned()
         };
-        let scopes = host.policies().iter().map(|policy| (policy.name().to_owned(), scope(policy))).collect();
+        let scopes = host
+            .policies()
+            .iter()
+            .map(|policy| (policy.name().to_owned(), scope(policy)))
+            .collect();
         let mut replaying = Replaying {
             host,
             clock,
@@ -73,28 +82,53 @@ impl Replay {
         };
 
         if let Some(file) = &self.file {
-            ensure!(self.filter.is_empty(), "Filters go with a store. Give them to `callward log` when you export.");
-            let open = || std::fs::File::open(file).with_context(|| format!("Cannot open {}", file.display()));
-            let input: Box<dyn Read> = if file.as_os_str() == "-" { Box::new(io::stdin()) } else { Box::new(open()?) };
+            ensure!(
+                self.filter.is_empty(),
+                "Filters go with a store. Give them to `callward log` when you export."
+            );
+            let open = || {
+                std::fs::File::open(file).with_context(|| format!("Cannot open {}", file.display()))
+            };
+            let input: Box<dyn Read> = if file.as_os_str() == "-" {
+                Box::new(io::stdin())
+            } else {
+                Box::new(open()?)
+            };
             for (place, text) in stream::events(input)?.enumerate() {
-                let record = serde_json::from_slice::<Value>(&text?).ok().filter(|record| record.get("kind").is_some());
-                replaying.add(
-                    &record.with_context(|| format!("Item {} is not a record of `callward log --json`.", place + 1))?,
-                );
+                let record = serde_json::from_slice::<Value>(&text?)
+                    .ok()
+                    .filter(|record| record.get("kind").is_some());
+                replaying.add(&record.with_context(|| {
+                    format!(
+                        "Item {} is not a record of `callward log --json`.",
+                        place + 1
+                    )
+                })?);
             }
         } else {
-            each_record(&self.store.existing()?, &self.filter.records(), 0, |record| {
-                replaying.add(record.json());
-                Ok(())
-            })?;
+            each_record(
+                &self.store.existing()?,
+                &self.filter.records(),
+                0,
+                |record| {
+                    replaying.add(record.json());
+                    Ok(())
+                },
+            )?;
         }
-        Ok(if self.format.is_json() { replaying.write_json() } else { replaying.write_text() }?)
+        Ok(if self.format.is_json() {
+            replaying.write_json()
+        } else {
+            replaying.write_text()
+        }?)
     }
 }
 
 impl Replaying {
     fn add(&mut self, record: &Value) {
-        let Some((old, record)) = Recorded::of(record).and_then(|record| Some((record.verdict()?, record))) else {
+        let Some((old, record)) =
+            Recorded::of(record).and_then(|record| Some((record.verdict()?, record)))
+        else {
             return;
         };
         // An event that was refused before any policy saw it would be refused again.
@@ -103,13 +137,23 @@ impl Replaying {
             self.doubtful
                 .push(json!({"kind": "doubtful", "id": record.text("id"), "why": doubts, "replayed": event.is_some()}));
         }
-        let Some(event) = event.map(Event::from_value) else { return };
+        let Some(event) = event.map(Event::from_value) else {
+            return;
+        };
         let decision = self.judge(&record, &event);
         self.replayed += 1;
         let new = policies_verdict(decision.result(), decision.cause());
         if new != old {
-            let new_rule = rule_name(decision.policy(), decision.rule(), decision.cause().as_str());
-            let rule = if new > old { new_rule.clone() } else { record.rule() };
+            let new_rule = rule_name(
+                decision.policy(),
+                decision.rule(),
+                decision.cause().as_str(),
+            );
+            let rule = if new > old {
+                new_rule.clone()
+            } else {
+                record.rule()
+            };
             self.changes.entry((rule.clone(), format!("{old} → {new}"))).or_default().push(json!({
                 "kind": "change", "id": record.text("id"), "rule": rule, "from": old, "to": new, "was": record.rule(), "now": new_rule,
                 "reason": decision.reason(), "tool": record.tool(), "data": record.get("data"), "doubts": doubts,
@@ -127,21 +171,50 @@ impl Replaying {
             "actor" => event.turn().actor().to_owned(),
             _ => String::new(),
         };
-        let keys: Vec<_> = self.scopes.iter().map(|(policy, scope)| (Some(policy.clone()), owner(scope))).collect();
+        let keys: Vec<_> = self
+            .scopes
+            .iter()
+            .map(|(policy, scope)| (Some(policy.clone()), owner(scope)))
+            .collect();
         let labels_key = (None, owner("session"));
-        let own =
-            |key: &(Option<String>, String)| self.kept.get(key).and_then(Value::as_object).cloned().unwrap_or_default();
-        let state_of =
-            |key: &(Option<String>, String)| record.state(key.0.as_deref()).cloned().unwrap_or_else(|| own(key).into());
-        let policies: Map<_, _> = keys.iter().filter_map(|key| Some((key.0.clone()?, state_of(key)))).collect();
+        let own = |key: &(Option<String>, String)| {
+            self.kept
+                .get(key)
+                .and_then(Value::as_object)
+                .cloned()
+                .unwrap_or_default()
+        };
+        let state_of = |key: &(Option<String>, String)| {
+            record
+                .state(key.0.as_deref())
+                .cloned()
+                .unwrap_or_else(|| own(key).into())
+        };
+        let policies: Map<_, _> = keys
+            .iter()
+            .filter_map(|key| Some((key.0.clone()?, state_of(key))))
+            .collect();
         let mut labels = own(&labels_key);
-        labels.extend(record.state(None).and_then(Value::as_object).cloned().unwrap_or_default());
-        let state: State = serde_json::from_value(json!({"policies": policies, "labels": labels})).unwrap_or_default();
+        labels.extend(
+            record
+                .state(None)
+                .and_then(Value::as_object)
+                .cloned()
+                .unwrap_or_default(),
+        );
+        let state: State = serde_json::from_value(json!({"policies": policies, "labels": labels}))
+            .unwrap_or_default();
 
         let run = self.host.dry_run_with(event, &state);
         let goes_ahead = run.decision.result() != Verdict::Ask || record.text("result") == "ALLOW";
-        if let Some(after) = state.updated(&run.updates).filter(|_| goes_ahead && !run.updates.is_empty()) {
-            self.kept.insert(labels_key, json!(after).get("labels").cloned().unwrap_or_default());
+        if let Some(after) = state
+            .updated(&run.updates)
+            .filter(|_| goes_ahead && !run.updates.is_empty())
+        {
+            self.kept.insert(
+                labels_key,
+                json!(after).get("labels").cloned().unwrap_or_default(),
+            );
             for key in keys {
                 match key.0.as_deref().and_then(|policy| after.policy(policy)) {
                     Some(state) => self.kept.insert(key, json!(state)),
@@ -153,12 +226,21 @@ impl Replaying {
     }
 
     fn write_json(&self) -> io::Result<()> {
-        self.changes.values().flatten().chain(&self.doubtful).try_for_each(terminal::write_json)
+        self.changes
+            .values()
+            .flatten()
+            .chain(&self.doubtful)
+            .try_for_each(terminal::write_json)
     }
 
     fn write_text(&self) -> io::Result<()> {
         let mut out = terminal::out();
-        let text = |item: &Value, key| item.get(key).and_then(Value::as_str).unwrap_or_default().to_owned();
+        let text = |item: &Value, key| {
+            item.get(key)
+                .and_then(Value::as_str)
+                .unwrap_or_default()
+                .to_owned()
+        };
         let list = |item: &Value, key| {
             item.get(key)
                 .and_then(Value::as_array)
@@ -187,11 +269,19 @@ impl Replaying {
                 )?;
             }
             if items.len() > SHOWN_PER_RULE {
-                writeln!(out, "  {DIM}and {} more, which --json lists{DIM:#}", items.len() - SHOWN_PER_RULE)?;
+                writeln!(
+                    out,
+                    "  {DIM}and {} more, which --json lists{DIM:#}",
+                    items.len() - SHOWN_PER_RULE
+                )?;
             }
         }
         let changed: usize = self.changes.values().map(Vec::len).sum();
-        writeln!(out, "{changed} of {} would change.", terminal::count(self.replayed, "decision", "decisions"))?;
+        writeln!(
+            out,
+            "{changed} of {} would change.",
+            terminal::count(self.replayed, "decision", "decisions")
+        )?;
         if !self.doubtful.is_empty() {
             let count = terminal::count(self.doubtful.len(), "record is", "records are");
             writeln!(
@@ -202,6 +292,8 @@ impl Replaying {
         self.doubtful
             .iter()
             .take(SHOWN_PER_RULE)
-            .try_for_each(|item| writeln!(out, "  {}  {}", Safe(text(item, "id")), list(item, "why")))
+            .try_for_each(|item| {
+                writeln!(out, "  {}  {}", Safe(text(item, "id")), list(item, "why"))
+            })
     }
 }

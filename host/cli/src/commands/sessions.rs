@@ -36,7 +36,10 @@ impl Sessions {
             Action::End { session } => store.end_session(&session).map(|()| 1)?,
             Action::Expire { idle } => store.expire_sessions(idle)?,
         };
-        terminal::note(format_args!("Ended {}.", terminal::count(ended as usize, "session", "sessions")));
+        terminal::note(format_args!(
+            "Ended {}.",
+            terminal::count(ended as usize, "session", "sessions")
+        ));
         Ok(())
     }
 }

@@ -29,11 +29,16 @@ impl Test {
         let host = self.policies.builder().load()?;
         crate::problems::warn(&host.status());
         let paths = scenario_files(&self.policies.policies)?;
-        let files = paths.iter().map(|path| scenario::File::read(path)).collect::<Result<Vec<_>>>()?;
-        let (mut out, mut reached, mut passed, mut failed) = (terminal::out(), Reached::new(), 0, 0);
+        let files = paths
+            .iter()
+            .map(|path| scenario::File::read(path))
+            .collect::<Result<Vec<_>>>()?;
+        let (mut out, mut reached, mut passed, mut failed) =
+            (terminal::out(), Reached::new(), 0, 0);
         for (path, file) in paths.iter().zip(&files) {
-            for scenario in
-                file.scenarios().filter(|scenario| scenario.name.contains(self.filter.as_deref().unwrap_or("")))
+            for scenario in file
+                .scenarios()
+                .filter(|scenario| scenario.name.contains(self.filter.as_deref().unwrap_or("")))
             {
                 let Err(failure) = scenario::run(&host, file, scenario, &mut reached) else {
                     passed += 1;
@@ -42,8 +47,16 @@ impl Test {
                 };
                 failed += 1;
                 writeln!(out, "{RED}FAIL{RED:#}  {}", Safe(&scenario.name))?;
-                writeln!(out, "      {DIM}{}:{}{DIM:#}", Safe(path.display()), failure.line)?;
-                failure.lines.iter().try_for_each(|line| writeln!(out, "      {}", Safe(line)))?;
+                writeln!(
+                    out,
+                    "      {DIM}{}:{}{DIM:#}",
+                    Safe(path.display()),
+                    failure.line
+                )?;
+                failure
+                    .lines
+                    .iter()
+                    .try_for_each(|line| writeln!(out, "      {}", Safe(line)))?;
             }
         }
         ensure!(
@@ -64,7 +77,11 @@ fn scenario_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in std::fs::read_dir(folder)? {
         let path = entry?.path();
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let name = path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase();
         if name.starts_with('.') {
             continue;
         } else if name.ends_with(".test.toml") {
@@ -82,7 +99,10 @@ fn write_unreached(out: &mut impl Write, host: &Host, reached: &Reached) -> io::
     for policy in host.policies() {
         let none = BTreeSet::new();
         let rules = reached.get(policy.name());
-        let missed = policy.rules().iter().filter(|rule| !rules.unwrap_or(&none).contains(*rule));
+        let missed = policy
+            .rules()
+            .iter()
+            .filter(|rule| !rules.unwrap_or(&none).contains(*rule));
         unreached.extend(missed.map(|rule| format!("{}  {rule}", policy.name())));
         if rules.is_none() && policy.rules().is_empty() {
             unreached.push(format!("{}  (it judged no event)", policy.name()));
@@ -91,5 +111,7 @@ fn write_unreached(out: &mut impl Write, host: &Host, reached: &Reached) -> io::
     if !unreached.is_empty() {
         writeln!(out, "\n{YELLOW}No scenario reached:{YELLOW:#}")?;
     }
-    unreached.iter().try_for_each(|line| writeln!(out, "  {}", Safe(line)))
+    unreached
+        .iter()
+        .try_for_each(|line| writeln!(out, "  {}", Safe(line)))
 }

@@ -31,8 +31,16 @@ impl Runtime {
                 ("PostToolUse", Result),
                 ("PostToolUseFailure", Failure),
             ],
-            Self::Codex => &[("UserPromptSubmit", Prompt), ("PreToolUse", Call), ("PostToolUse", Result)],
-            Self::Gemini => &[("BeforeAgent", Prompt), ("BeforeTool", Call), ("AfterTool", Result)],
+            Self::Codex => &[
+                ("UserPromptSubmit", Prompt),
+                ("PreToolUse", Call),
+                ("PostToolUse", Result),
+            ],
+            Self::Gemini => &[
+                ("BeforeAgent", Prompt),
+                ("BeforeTool", Call),
+                ("AfterTool", Result),
+            ],
         }
     }
 }
@@ -45,17 +53,25 @@ pub(crate) struct Input {
 
 impl Input {
     pub(super) fn new(runtime: Runtime, fields: RawObject) -> Result<Self> {
-        let name: String = fields.get("hook_event_name").context("its input has no hook_event_name")?;
+        let name: String = fields
+            .get("hook_event_name")
+            .context("its input has no hook_event_name")?;
         let moment = match runtime.events().iter().find(|(known, _)| *known == name) {
             Some((_, moment)) => *moment,
             None if OTHERS.split_whitespace().any(|other| other == name) => Moment::Other,
             None => bail!("`{name}` is not an event of {}", runtime.name()),
         };
-        Ok(Self { name, moment, fields })
+        Ok(Self {
+            name,
+            moment,
+            fields,
+        })
     }
 
     fn text(&self, key: &str) -> Option<String> {
-        self.fields.get(key).filter(|text: &String| !text.is_empty())
+        self.fields
+            .get(key)
+            .filter(|text: &String| !text.is_empty())
     }
 
     pub(super) fn call_id(&self) -> String {
@@ -63,12 +79,16 @@ impl Input {
     }
 
     pub(super) fn is_mcp(&self) -> bool {
-        self.text("tool_name").is_some_and(|name| name.starts_with("mcp__"))
+        self.text("tool_name")
+            .is_some_and(|name| name.starts_with("mcp__"))
     }
 
     /// Gemini can ask too, but its prompt would override a denial by its own policies.
     pub(super) fn runtime_can_ask(&self, runtime: Runtime) -> bool {
-        let is_silent = matches!(self.text("permission_mode").as_deref(), Some("dontAsk" | "bypassPermissions"));
+        let is_silent = matches!(
+            self.text("permission_mode").as_deref(),
+            Some("dontAsk" | "bypassPermissions")
+        );
         runtime == Runtime::ClaudeCode && !is_silent
     }
 
@@ -76,15 +96,23 @@ impl Input {
     pub(super) fn event(&self, runtime: Runtime, is_interactive: bool) -> Event {
         let event = RawObject::default().with("context", &self.context(runtime, is_interactive));
         let of_result = |result: RawObject| {
-            event.clone().with("type", "tool_result").with("data", &result).with("request_data", &self.call())
+            event
+                .clone()
+                .with("type", "tool_result")
+                .with("data", &result)
+                .with("request_data", &self.call())
         };
         let event = match self.moment {
-            Moment::Prompt | Moment::Other => event.with("type", "request").with("data", &self.fields.raw("prompt")),
+            Moment::Prompt | Moment::Other => event
+                .with("type", "request")
+                .with("data", &self.fields.raw("prompt")),
             Moment::Call => return self.call_event(runtime, is_interactive),
             Moment::Result => of_result(self.result(runtime)),
-            Moment::Failure => {
-                of_result(RawObject::default().with("result", &self.fields.raw("error")).with("is_error", &true))
-            }
+            Moment::Failure => of_result(
+                RawObject::default()
+                    .with("result", &self.fields.raw("error"))
+                    .with("is_error", &true),
+            ),
         };
         Event::from_json(event.text())
     }
@@ -92,7 +120,12 @@ impl Input {
     /// The tool call that this input is, or is the result of.
     pub(super) fn call_event(&self, runtime: Runtime, is_interactive: bool) -> Event {
         let event = RawObject::default().with("context", &self.context(runtime, is_interactive));
-        Event::from_json(event.with("type", "tool_call").with("data", &self.call()).text())
+        Event::from_json(
+            event
+                .with("type", "tool_call")
+                .with("data", &self.call())
+                .text(),
+        )
     }
 
     fn call(&self) -> RawObject {
@@ -101,7 +134,10 @@ impl Input {
             .with("arguments", &self.fields.raw("tool_input"));
         // Gemini's `mcp_SERVER_TOOL` cannot be split, since either part may hold an underscore.
         let mcp: RawObject = self.fields.get("mcp_context").unwrap_or_default();
-        match mcp.get::<String>("server_name").zip(mcp.get::<String>("tool_name")) {
+        match mcp
+            .get::<String>("server_name")
+            .zip(mcp.get::<String>("tool_name"))
+        {
             Some((server, name)) => call.with("name", &name).with("server", &server),
             None => call,
         }
@@ -109,16 +145,23 @@ impl Input {
 
     fn result(&self, runtime: Runtime) -> RawObject {
         let parts: RawObject = self.fields.get("tool_response").unwrap_or_default();
-        let content =
-            parts.raw("llmContent").filter(|_| runtime == Runtime::Gemini).or(self.fields.raw("tool_response"));
+        let content = parts
+            .raw("llmContent")
+            .filter(|_| runtime == Runtime::Gemini)
+            .or(self.fields.raw("tool_response"));
         let has_failed = parts.get("isError") == Some(true)
             || (runtime == Runtime::Gemini && parts.get::<RawObject>("error").is_some());
-        RawObject::default().with("result", &content).with("is_error", &has_failed)
+        RawObject::default()
+            .with("result", &content)
+            .with("is_error", &has_failed)
     }
 
     fn context(&self, runtime: Runtime, is_interactive: bool) -> Value {
-        let variable =
-            |names: &[&str]| names.iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
+        let variable = |names: &[&str]| {
+            names
+                .iter()
+                .find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
+        };
         // The agent can change its working directory, and must not thereby move the workspace.
         let project = match runtime {
             Runtime::ClaudeCode => variable(&["CLAUDE_PROJECT_DIR"]),
@@ -126,7 +169,9 @@ impl Input {
             Runtime::Codex => None,
         };
         // `agent_type` alone does not mean a sub-agent.
-        let sub_agent = self.text("agent_id").map(|id| self.text("agent_type").unwrap_or(id));
+        let sub_agent = self
+            .text("agent_id")
+            .map(|id| self.text("agent_type").unwrap_or(id));
         let agents: Vec<_> = ["main".to_owned()].into_iter().chain(sub_agent).collect();
         json!({
             "session": self.text("session_id"),

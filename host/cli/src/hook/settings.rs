@@ -22,7 +22,10 @@ pub(crate) fn path(runtime: Runtime, is_for_project: bool) -> Result<PathBuf> {
         Codex => (".codex", Some("CODEX_HOME"), "hooks.json"),
         Gemini => (".gemini", None, "settings.json"),
     };
-    let moved = variable.and_then(std::env::var_os).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let moved = variable
+        .and_then(std::env::var_os)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from);
     let own = moved.or_else(|| Some(std::env::home_dir()?.join(folder)));
     Ok(if is_for_project {
         folder.into()
@@ -34,8 +37,16 @@ pub(crate) fn path(runtime: Runtime, is_for_project: bool) -> Result<PathBuf> {
 
 /// The hook's entry, for the command with these words.
 pub(crate) fn entry(runtime: Runtime, program: &str, options: &[String]) -> Value {
-    let arguments: Vec<_> = ["hook", runtime.name()].into_iter().chain(options.iter().map(String::as_str)).collect();
-    let line = [program].iter().chain(&arguments).map(|word| quoted(word)).collect::<Vec<_>>().join(" ");
+    let arguments: Vec<_> = ["hook", runtime.name()]
+        .into_iter()
+        .chain(options.iter().map(String::as_str))
+        .collect();
+    let line = [program]
+        .iter()
+        .chain(&arguments)
+        .map(|word| quoted(word))
+        .collect::<Vec<_>>()
+        .join(" ");
     // The two that have no switch to fail closed run a shell, which can block in the hook's place.
     match runtime {
         ClaudeCode => {
@@ -45,15 +56,25 @@ pub(crate) fn entry(runtime: Runtime, program: &str, options: &[String]) -> Valu
             json!({"type": "command", "command": format!("{line} || {{ echo '{CRASHED}' >&2; exit 2; }}"), "timeout": TIMEOUT_SECONDS})
         }
         Gemini => {
-            let command = format!("{line} || echo '{}'", json!({"decision": "deny", "reason": CRASHED}));
+            let command = format!(
+                "{line} || echo '{}'",
+                json!({"decision": "deny", "reason": CRASHED})
+            );
             json!({"type": "command", "name": "callward", "command": command, "timeout": TIMEOUT_SECONDS * 1000})
         }
     }
 }
 
 fn quoted(word: &str) -> String {
-    let is_plain = !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte));
-    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    let is_plain = !word.is_empty()
+        && word
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte));
+    if is_plain {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
 }
 
 fn is_ours(runtime: Runtime, hook: &RawValue) -> bool {
@@ -69,10 +90,22 @@ fn is_ours(runtime: Runtime, hook: &RawValue) -> bool {
 }
 
 /// Takes our entries out, and puts this one in. Returns the settings as they now are, and whether there were any.
-pub(crate) fn edit(runtime: Runtime, path: &Path, entry: Option<&Value>) -> Result<(RawObject, bool)> {
-    let text = if path.exists() { files::read_text(path)? } else { String::new() };
-    let invalid =
-        || format!("{} is not plain JSON in the form that is expected, so it was left as it is", path.display());
+pub(crate) fn edit(
+    runtime: Runtime,
+    path: &Path,
+    entry: Option<&Value>,
+) -> Result<(RawObject, bool)> {
+    let text = if path.exists() {
+        files::read_text(path)?
+    } else {
+        String::new()
+    };
+    let invalid = || {
+        format!(
+            "{} is not plain JSON in the form that is expected, so it was left as it is",
+            path.display()
+        )
+    };
     let mut settings: RawObject = if text.trim().is_empty() {
         RawObject::default()
     } else {
@@ -93,11 +126,21 @@ pub(crate) fn edit(runtime: Runtime, path: &Path, entry: Option<&Value>) -> Resu
             .transpose()
             .with_context(invalid)?
             .unwrap_or_default();
-        let mut groups: Vec<_> = old.iter().filter_map(|group| without_ours(runtime, group)).collect();
-        let was_there = groups.iter().map(|group| group.get()).ne(old.iter().map(|group| group.get()));
+        let mut groups: Vec<_> = old
+            .iter()
+            .filter_map(|group| without_ours(runtime, group))
+            .collect();
+        let was_there = groups
+            .iter()
+            .map(|group| group.get())
+            .ne(old.iter().map(|group| group.get()));
         had_any |= was_there;
         let group = |entry| {
-            if moment == Moment::Prompt { json!({"hooks": [entry]}) } else { json!({"matcher": "*", "hooks": [entry]}) }
+            if moment == Moment::Prompt {
+                json!({"hooks": [entry]})
+            } else {
+                json!({"matcher": "*", "hooks": [entry]})
+            }
         };
         groups.extend(entry.map(|entry| indented(&group(entry), 3)).transpose()?);
         if groups.is_empty() && was_there {
@@ -124,7 +167,9 @@ fn without_ours(runtime: Runtime, group: &RawValue) -> Option<Box<RawValue>> {
     if hooks.extract_if(.., |hook| is_ours(runtime, hook)).count() == 0 {
         return Some(group.to_owned());
     }
-    block(&fields.with("hooks", &hooks), 3).ok().filter(|_| !hooks.is_empty())
+    block(&fields.with("hooks", &hooks), 3)
+        .ok()
+        .filter(|_| !hooks.is_empty())
 }
 
 /// New JSON, laid out to stand this many levels in.
@@ -136,7 +181,9 @@ fn indented(value: &Value, levels: usize) -> serde_json::Result<Box<RawValue>> {
 fn block(parts: &impl serde::Serialize, levels: usize) -> serde_json::Result<Box<RawValue>> {
     let (indent, mut text) = ("  ".repeat(levels + 1), Vec::new());
     let formatter = serde_json::ser::PrettyFormatter::with_indent(indent.as_bytes());
-    parts.serialize(&mut serde_json::Serializer::with_formatter(&mut text, formatter))?;
+    parts.serialize(&mut serde_json::Serializer::with_formatter(
+        &mut text, formatter,
+    ))?;
     let closing = text.pop();
     text.extend("  ".repeat(levels).bytes().chain(closing));
     RawValue::from_string(String::from_utf8_lossy(&text).into_owned())

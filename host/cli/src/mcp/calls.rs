@@ -39,7 +39,11 @@ const ROUND_LASTS: std::time::Duration = std::time::Duration::from_secs(3600);
 
 impl Call {
     pub(super) fn new(request: Message) -> Self {
-        Self { request, tool: Tool::default(), arguments: None }
+        Self {
+            request,
+            tool: Tool::default(),
+            arguments: None,
+        }
     }
 
     pub(super) fn name(&self) -> String {
@@ -59,19 +63,32 @@ impl Call {
         let mut params = self.request.params();
         params.remove("requestState");
         params.remove("inputResponses");
-        self.arguments.iter().fold(params, |params, arguments| params.with("arguments", arguments))
+        self.arguments.iter().fold(params, |params, arguments| {
+            params.with("arguments", arguments)
+        })
     }
 
     /// An event about this call. The payload reaches the host as it was written.
-    pub(super) fn event(&self, gate: &Gate, fields: impl FnOnce(RawObject, &RawObject) -> RawObject) -> Event {
+    pub(super) fn event(
+        &self,
+        gate: &Gate,
+        fields: impl FnOnce(RawObject, &RawObject) -> RawObject,
+    ) -> Event {
         let params = self.params();
         let call = RawObject::default()
             .with("name", &params.raw("name"))
             .with("arguments", &params.raw("arguments"))
             .with("server", &gate.server);
-        let annotations = Some(&self.tool.annotations).filter(|given| given.is_object()).cloned().unwrap_or(json!({}));
-        let turn = gate.turn.clone().with("server_claims", json!({"annotations": annotations}));
-        let event = Event::from_json(fields(RawObject::default().with("context", &turn), &call).text());
+        let annotations = Some(&self.tool.annotations)
+            .filter(|given| given.is_object())
+            .cloned()
+            .unwrap_or(json!({}));
+        let turn = gate
+            .turn
+            .clone()
+            .with("server_claims", json!({"annotations": annotations}));
+        let event =
+            Event::from_json(fields(RawObject::default().with("context", &turn), &call).text());
         // A retry has a new id, and must find its approval.
         event.with_record_id(
             &self
@@ -84,9 +101,13 @@ impl Call {
     }
 
     fn call_event(&self, gate: &Gate) -> Event {
-        let event = self.event(gate, |event, call| event.with("type", "tool_call").with("data", call));
+        let event = self.event(gate, |event, call| {
+            event.with("type", "tool_call").with("data", call)
+        });
         if self.tool.has_unreadable_schema {
-            return event.with_delivery_check(|_| Err("The server's schema for this tool cannot be read.".to_owned()));
+            return event.with_delivery_check(|_| {
+                Err("The server's schema for this tool cannot be read.".to_owned())
+            });
         }
         event.with_input_schema(self.tool.schema.clone())
     }
@@ -100,26 +121,60 @@ impl Call {
 impl Proxy {
     pub(super) fn on_call(&mut self, request: Message) {
         let (call, params) = (Call::new(request.clone()), request.params());
-        if has_look_alike(&params, &["name", "arguments", "requestState", "inputResponses"]) {
-            return self
-                .refuse_unjudged(&call, "The call has a key that differs from the protocol's only in letter case.");
+        if has_look_alike(
+            &params,
+            &["name", "arguments", "requestState", "inputResponses"],
+        ) {
+            return self.refuse_unjudged(
+                &call,
+                "The call has a key that differs from the protocol's only in letter case.",
+            );
         }
         let token: Option<String> = params.get("requestState");
-        let place = self.rounds.iter().position(|(own, _)| Some(own) == token.as_ref());
-        let round = place.and_then(|place| self.rounds.remove(place)).map(|(_, round)| round);
-        match round.filter(|round| round.call.is_same(&call) && round.since.elapsed() < ROUND_LASTS) {
-            Some(Round { call: earlier, waits_for: Waiting::Answer(approval), .. }) => {
-                let answer = params.get::<RawObject>("inputResponses").and_then(|all| all.get(super::asking::QUESTION));
-                self.on_answer(Call { tool: earlier.tool, ..call }, &approval, answer);
+        let place = self
+            .rounds
+            .iter()
+            .position(|(own, _)| Some(own) == token.as_ref());
+        let round = place
+            .and_then(|place| self.rounds.remove(place))
+            .map(|(_, round)| round);
+        match round.filter(|round| round.call.is_same(&call) && round.since.elapsed() < ROUND_LASTS)
+        {
+            Some(Round {
+                call: earlier,
+                waits_for: Waiting::Answer(approval),
+                ..
+            }) => {
+                let answer = params
+                    .get::<RawObject>("inputResponses")
+                    .and_then(|all| all.get(super::asking::QUESTION));
+                self.on_answer(
+                    Call {
+                        tool: earlier.tool,
+                        ..call
+                    },
+                    &approval,
+                    answer,
+                );
             }
-            Some(Round { call: earlier, waits_for: Waiting::Input(state), .. }) => {
+            Some(Round {
+                call: earlier,
+                waits_for: Waiting::Input(state),
+                ..
+            }) => {
                 // One approval covers every round, so the server gets the arguments of the first.
                 let mut again = params.with("arguments", &earlier.params().raw("arguments"));
                 again.remove("requestState");
-                let again = state.iter().fold(again, |again, state| again.with("requestState", state));
+                let again = state
+                    .iter()
+                    .fold(again, |again, state| again.with("requestState", state));
                 self.forward(Call { request, ..earlier }, &again);
             }
-            None => match self.tools.fresh(&call.name()).filter(|_| self.unlisted.is_empty()) {
+            None => match self
+                .tools
+                .fresh(&call.name())
+                .filter(|_| self.unlisted.is_empty())
+            {
                 Some(tool) => self.judge_call(Call { tool, ..call }),
                 None => self.wait_for_list(call),
             },
@@ -130,7 +185,10 @@ impl Proxy {
         let decision = self.gate.host.evaluate(&call.call_event(&self.gate));
         match (decision.result(), decision.approval()) {
             (Verdict::Allow, _) => {
-                call.arguments = decision.data().and_then(|data| data.get("arguments")).cloned();
+                call.arguments = decision
+                    .data()
+                    .and_then(|data| data.get("arguments"))
+                    .cloned();
                 let params = call.params();
                 self.forward(call, &params);
             }
@@ -140,8 +198,13 @@ impl Proxy {
     }
 
     fn forward(&mut self, call: Call, params: &RawObject) {
-        self.pipes.send_to_server(&call.request.fields.clone().with("params", params));
-        self.awaited.extend(call.request.key().map(|key| (key, Awaited::Call(Box::new(call)))));
+        self.pipes
+            .send_to_server(&call.request.fields.clone().with("params", params));
+        self.awaited.extend(
+            call.request
+                .key()
+                .map(|key| (key, Awaited::Call(Box::new(call)))),
+        );
     }
 
     /// Refuses a call about which there is no decision, and so no record yet.
@@ -158,12 +221,19 @@ impl Proxy {
 
     pub(super) fn record_refusal(&self, event: &Event, reason: &str) {
         if let Err(error) = self.gate.host.store().record_refusal(event, reason) {
-            terminal::note(format_args!("callward: a refusal could not be recorded. {}", Safe(error)));
+            terminal::note(format_args!(
+                "callward: a refusal could not be recorded. {}",
+                Safe(error)
+            ));
         }
     }
 
     pub(super) fn refuse(&self, call: &Call, reason: &str) {
-        let result = message::failed_result(&format!("callward stopped this call. {reason}"), call.is_modern());
-        self.pipes.send_to_client(&message::reply(call.request.id.as_ref(), &result));
+        let result = message::failed_result(
+            &format!("callward stopped this call. {reason}"),
+            call.is_modern(),
+        );
+        self.pipes
+            .send_to_client(&message::reply(call.request.id.as_ref(), &result));
     }
 }

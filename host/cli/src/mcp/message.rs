@@ -23,25 +23,42 @@ impl Message {
     pub(crate) fn parse(line: Option<Vec<u8>>) -> Result<Self, (i32, &'static str)> {
         let line = line.ok_or((INVALID_REQUEST, "The message is longer than 32 MiB."))?;
         let text = str::from_utf8(&line).map_err(|_| (PARSE_ERROR, "The message is not UTF-8."))?;
-        let fields: RawObject =
-            serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| match error.is_data() {
-                true => (INVALID_REQUEST, "A message must be one object with no repeated key. Batches are not taken."),
+        let fields: RawObject = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(
+            |error| match error.is_data() {
+                true => (
+                    INVALID_REQUEST,
+                    "A message must be one object with no repeated key. Batches are not taken.",
+                ),
                 false => (PARSE_ERROR, "The message is not JSON."),
-            })?;
-        let (id, method) =
-            (fields.get::<Value>("id").filter(|id| id.is_string() || id.is_i64() || id.is_u64()), fields.get("method"));
+            },
+        )?;
+        let (id, method) = (
+            fields
+                .get::<Value>("id")
+                .filter(|id| id.is_string() || id.is_i64() || id.is_u64()),
+            fields.get("method"),
+        );
         let has_bad_id = id.is_none() && fields.raw("id").is_some_and(|id| id.get() != "null");
         let is_reply = fields.has("result") || fields.has("error");
         let is_ambiguous = |key: &&str| {
-            fields.raw(key).is_some_and(|raw| raw.get().starts_with('{')) && fields.get::<RawObject>(key).is_none()
+            fields
+                .raw(key)
+                .is_some_and(|raw| raw.get().starts_with('{'))
+                && fields.get::<RawObject>(key).is_none()
         };
         if has_bad_id
             || ["params", "result"].iter().any(is_ambiguous)
             || method.is_some() != fields.has("method")
             || method.is_some() == is_reply
-            || has_look_alike(&fields, &["jsonrpc", "id", "method", "params", "result", "error"])
+            || has_look_alike(
+                &fields,
+                &["jsonrpc", "id", "method", "params", "result", "error"],
+            )
         {
-            return Err((INVALID_REQUEST, "The message is not a plain request, notification or reply."));
+            return Err((
+                INVALID_REQUEST,
+                "The message is not a plain request, notification or reply.",
+            ));
         }
         Ok(Self { fields, id, method })
     }
@@ -59,7 +76,9 @@ impl Message {
 /// Some JSON libraries ignore letter case in keys.
 pub(super) fn has_look_alike(object: &RawObject, known: &[&str]) -> bool {
     let is_alike = |key: &str| {
-        known.iter().any(|known| *known != key && key.to_uppercase().to_lowercase() == known.to_lowercase())
+        known
+            .iter()
+            .any(|known| *known != key && key.to_uppercase().to_lowercase() == known.to_lowercase())
     };
     object.keys().any(is_alike)
 }
@@ -70,16 +89,27 @@ pub(super) fn error(id: Option<&Value>, code: i32, message: &str) -> Value {
 
 /// A result that the model reads as the tool's failure. Only the newer era has `resultType`, and needs it.
 pub(super) fn failed_result(text: &str, is_modern: bool) -> RawObject {
-    let result = RawObject::default().with("content", &json!([{"type": "text", "text": text}])).with("isError", &true);
-    if is_modern { result.with("resultType", "complete") } else { result }
+    let result = RawObject::default()
+        .with("content", &json!([{"type": "text", "text": text}]))
+        .with("isError", &true);
+    if is_modern {
+        result.with("resultType", "complete")
+    } else {
+        result
+    }
 }
 
 pub(super) fn reply(id: Option<&Value>, result: &RawObject) -> RawObject {
-    RawObject::default().with("jsonrpc", "2.0").with("id", &id).with("result", result)
+    RawObject::default()
+        .with("jsonrpc", "2.0")
+        .with("id", &id)
+        .with("result", result)
 }
 
 pub(super) fn request(id: Option<&str>, method: &str, params: &Value) -> RawObject {
-    let request =
-        id.into_iter().fold(RawObject::default().with("jsonrpc", "2.0"), |request, id| request.with("id", id));
+    let request = id.into_iter().fold(
+        RawObject::default().with("jsonrpc", "2.0"),
+        |request, id| request.with("id", id),
+    );
     request.with("method", method).with("params", params)
 }

@@ -62,7 +62,11 @@ struct Proxy {
 
 /// Text that nobody can guess.
 pub(crate) fn token() -> Result<String> {
-    Ok(format!("{:016x}{:016x}", getrandom::u64()?, getrandom::u64()?))
+    Ok(format!(
+        "{:016x}{:016x}",
+        getrandom::u64()?,
+        getrandom::u64()?
+    ))
 }
 
 /// Returns the server's exit status.
@@ -98,7 +102,13 @@ pub(crate) fn serve(gate: Gate, command: &[OsString]) -> Result<u8> {
         if let Some(left) = client_left.filter(|_| proxy.unlisted.is_empty()) {
             proxy.refuse_held("The client left before anyone answered.");
             proxy.pipes.close_server();
-            if left.elapsed() > if proxy.awaited.is_empty() { TIME_TO_END } else { TIME_TO_REPLY } {
+            if left.elapsed()
+                > if proxy.awaited.is_empty() {
+                    TIME_TO_END
+                } else {
+                    TIME_TO_REPLY
+                }
+            {
                 break;
             }
         }

@@ -58,14 +58,25 @@ pub(super) struct Pipes {
 
 impl Pipes {
     pub(super) fn start(words: &[OsString]) -> Result<Self> {
-        let (program, arguments) = words.split_first().context("Name the server's command after `--`.")?;
+        let (program, arguments) = words
+            .split_first()
+            .context("Name the server's command after `--`.")?;
         let mut command = Command::new(program);
-        let started = command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+        let started = command
+            .args(arguments)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn();
         let mut server = started.with_context(|| format!("Cannot start {}", program.display()))?;
-        let (input, output) = server.stdin.take().zip(server.stdout.take()).context("The server has no pipes.")?;
+        let (input, output) = server
+            .stdin
+            .take()
+            .zip(server.stdout.take())
+            .context("The server has no pipes.")?;
 
         let (sender, lines) = mpsc::sync_channel(4);
-        let ((to_server, for_server), (to_client, for_client)) = (mpsc::channel(), mpsc::sync_channel(1024));
+        let ((to_server, for_server), (to_client, for_client)) =
+            (mpsc::channel(), mpsc::sync_channel(1024));
         let (from_client, from_server) = (sender.clone(), sender.clone());
         let backlog = Arc::new(AtomicUsize::new(0));
         let unread = Arc::clone(&backlog);
@@ -75,8 +86,10 @@ impl Pipes {
             }
             Line::Client(line)
         };
-        thread::Builder::new().spawn(move || read(io::stdin(), &from_client, in_its_turn, Line::ClientLeft))?;
-        thread::Builder::new().spawn(move || read(output, &from_server, Line::Server, Line::ServerLeft))?;
+        thread::Builder::new()
+            .spawn(move || read(io::stdin(), &from_client, in_its_turn, Line::ClientLeft))?;
+        thread::Builder::new()
+            .spawn(move || read(output, &from_server, Line::Server, Line::ServerLeft))?;
         thread::Builder::new().spawn(move || drop(write(input, &for_server)))?;
         let client_writer = thread::Builder::new().spawn(move || {
             if write(io::stdout(), &for_client).is_err() {
@@ -84,11 +97,20 @@ impl Pipes {
                 drop(sender.send(Line::ClientLeft));
             }
         })?;
-        Ok(Self { lines, server, to_server: Some(to_server), backlog, to_client, client_writer })
+        Ok(Self {
+            lines,
+            server,
+            to_server: Some(to_server),
+            backlog,
+            to_client,
+            client_writer,
+        })
     }
 
     pub(super) fn send_to_server(&self, message: &RawObject) {
-        self.to_server.iter().for_each(|server| drop(server.send(Queued::new(one_line(message), &self.backlog))));
+        self.to_server
+            .iter()
+            .for_each(|server| drop(server.send(Queued::new(one_line(message), &self.backlog))));
     }
 
     pub(super) fn send_to_client(&self, message: &impl serde::Serialize) {
@@ -105,13 +127,23 @@ impl Pipes {
 
     /// Closes the server's input, waits, and then signals it. Returns its status as a shell would.
     pub(super) fn finish(self, patience: Duration) -> Result<u8> {
-        let Self { lines, mut server, to_server, to_client, client_writer, .. } = self;
+        let Self {
+            lines,
+            mut server,
+            to_server,
+            to_client,
+            client_writer,
+            ..
+        } = self;
         drop((lines, to_server, to_client));
         drop(client_writer.join());
         if !ends_within(&mut server, Duration::from_millis(500)) {
             #[cfg(unix)]
-            rustix::process::kill_process(rustix::process::Pid::from_child(&server), rustix::process::Signal::TERM)
-                .ok();
+            rustix::process::kill_process(
+                rustix::process::Pid::from_child(&server),
+                rustix::process::Signal::TERM,
+            )
+            .ok();
             if !ends_within(&mut server, patience) {
                 server.kill()?;
             }
@@ -136,22 +168,44 @@ fn code(status: ExitStatus) -> u8 {
     if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
         return u8::try_from(128 + signal).unwrap_or(1);
     }
-    status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1)
+    status
+        .code()
+        .and_then(|code| u8::try_from(code).ok())
+        .unwrap_or(1)
 }
 
 /// Some readers end a message at a bare carriage return, and some at other line separators. In valid JSON
 /// the first can only be white space, and the others only stand in strings.
 pub(crate) fn one_line(message: &impl serde::Serialize) -> String {
-    let text = serde_json::to_string(message).unwrap_or_default().replace(['\r', '\n'], " ");
-    let separators = [('\u{85}', "\\u0085"), ('\u{2028}', "\\u2028"), ('\u{2029}', "\\u2029")];
-    separators
-        .iter()
-        .fold(text, |text, (raw, escape)| if text.contains(*raw) { text.replace(*raw, escape) } else { text })
-        + "\n"
+    let text = serde_json::to_string(message)
+        .unwrap_or_default()
+        .replace(['\r', '\n'], " ");
+    let separators = [
+        ('\u{85}', "\\u0085"),
+        ('\u{2028}', "\\u2028"),
+        ('\u{2029}', "\\u2029"),
+    ];
+    separators.iter().fold(text, |text, (raw, escape)| {
+        if text.contains(*raw) {
+            text.replace(*raw, escape)
+        } else {
+            text
+        }
+    }) + "\n"
 }
 
-fn read(input: impl Read, sender: &SyncSender<Line>, line: impl Fn(Option<Vec<u8>>) -> Line, end: Line) {
-    drop(lines(input).map(line).chain([end]).try_for_each(|line| sender.send(line)));
+fn read(
+    input: impl Read,
+    sender: &SyncSender<Line>,
+    line: impl Fn(Option<Vec<u8>>) -> Line,
+    end: Line,
+) {
+    drop(
+        lines(input)
+            .map(line)
+            .chain([end])
+            .try_for_each(|line| sender.send(line)),
+    );
 }
 
 /// Each line that is not blank, or `None` for one that is too long.
@@ -171,9 +225,16 @@ pub(crate) fn lines(input: impl Read) -> impl Iterator<Item = Option<Vec<u8>>> {
         }
         Some(is_whole.then_some(text))
     };
-    std::iter::from_fn(next).filter(|line| line.as_ref().is_none_or(|text| !text.trim_ascii().is_empty()))
+    std::iter::from_fn(next).filter(|line| {
+        line.as_ref()
+            .is_none_or(|text| !text.trim_ascii().is_empty())
+    })
 }
 
 fn write(mut output: impl Write, lines: &Receiver<impl AsRef<[u8]>>) -> io::Result<()> {
-    lines.iter().try_for_each(|line| output.write_all(line.as_ref()).and_then(|()| output.flush()))
+    lines.iter().try_for_each(|line| {
+        output
+            .write_all(line.as_ref())
+            .and_then(|()| output.flush())
+    })
 }

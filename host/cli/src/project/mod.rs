@@ -86,9 +86,17 @@ const C: Files = files! {
 impl Language {
     /// The language of a project that exists.
     pub(crate) fn of(folder: &Path) -> Option<Self> {
-        [Self::Rust, Self::Python, Self::Js, Self::C].into_iter().find(|language| {
-            folder.join(if *language == Self::Rust { "Cargo.toml" } else { language.main_file() }).is_file()
-        })
+        [Self::Rust, Self::Python, Self::Js, Self::C]
+            .into_iter()
+            .find(|language| {
+                folder
+                    .join(if *language == Self::Rust {
+                        "Cargo.toml"
+                    } else {
+                        language.main_file()
+                    })
+                    .is_file()
+            })
     }
 
     pub(crate) fn main_file(self) -> &'static str {
@@ -121,8 +129,15 @@ impl Language {
             Self::Js => (JS, WASM),
             Self::C => (C, WASM),
         };
-        let fill = |text: &str| text.replace("@NAME@", name).replace("@VERSION@", env!("CARGO_PKG_VERSION"));
+        let fill = |text: &str| {
+            text.replace("@NAME@", name)
+                .replace("@VERSION@", env!("CARGO_PKG_VERSION"))
+        };
         let is_wanted = |(path, _): &&(&str, _)| self != Self::Rust || !path.starts_with("wit/");
-        own.iter().chain(shared).filter(is_wanted).map(|(path, text)| (fill(path), fill(text))).collect()
+        own.iter()
+            .chain(shared)
+            .filter(is_wanted)
+            .map(|(path, text)| (fill(path), fill(text)))
+            .collect()
     }
 }

@@ -89,12 +89,23 @@ impl File {
         let content = toml::from_str(&text).with_context(|| path.display().to_string())?;
         let file = Self { text, content };
         for scenario in file.scenarios() {
-            ensure!(!scenario.steps.is_empty(), "{}: `{}` has no steps", path.display(), scenario.name);
-            scenario.start().with_context(|| format!("{}: `start` of `{}`", path.display(), scenario.name))?;
+            ensure!(
+                !scenario.steps.is_empty(),
+                "{}: `{}` has no steps",
+                path.display(),
+                scenario.name
+            );
+            scenario
+                .start()
+                .with_context(|| format!("{}: `start` of `{}`", path.display(), scenario.name))?;
             for step in &scenario.steps {
-                step.get_ref()
-                    .action()
-                    .map_err(|why| anyhow!("{}:{}: {why}", path.display(), file.line_at(step.span().start)))?;
+                step.get_ref().action().map_err(|why| {
+                    anyhow!(
+                        "{}:{}: {why}",
+                        path.display(),
+                        file.line_at(step.span().start)
+                    )
+                })?;
             }
         }
         Ok(file)
@@ -109,7 +120,12 @@ impl File {
     }
 
     pub(super) fn line_at(&self, offset: usize) -> usize {
-        self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1
+        self.text
+            .bytes()
+            .take(offset)
+            .filter(|byte| *byte == b'\n')
+            .count()
+            + 1
     }
 }
 
@@ -119,10 +135,25 @@ impl Scenario {
         let text = self.start.as_deref().unwrap_or("2026-01-01T09:00:00Z");
         // humantime reads only UTC, so TOML's own type takes an offset off first.
         match text.parse::<Datetime>() {
-            Ok(time @ Datetime { offset: Some(Offset::Custom { minutes }), .. }) => {
-                let local = humantime::parse_rfc3339(&Datetime { offset: Some(Offset::Z), ..time }.to_string())?;
+            Ok(
+                time @ Datetime {
+                    offset: Some(Offset::Custom { minutes }),
+                    ..
+                },
+            ) => {
+                let local = humantime::parse_rfc3339(
+                    &Datetime {
+                        offset: Some(Offset::Z),
+                        ..time
+                    }
+                    .to_string(),
+                )?;
                 let offset = std::time::Duration::from_secs(u64::from(minutes.unsigned_abs()) * 60);
-                Ok(if minutes < 0 { local + offset } else { local - offset })
+                Ok(if minutes < 0 {
+                    local + offset
+                } else {
+                    local - offset
+                })
             }
             _ => humantime::parse_rfc3339(text),
         }
@@ -131,22 +162,44 @@ impl Scenario {
 
 impl Step {
     pub(super) fn state(&self) -> Result<Option<State>, String> {
-        let read = |state: &Value| state.as_str().map_or_else(|| State::deserialize(state), serde_json::from_str);
-        self.state.as_ref().map(read).transpose().map_err(|error| format!("`state`: {error}"))
+        let read = |state: &Value| {
+            state
+                .as_str()
+                .map_or_else(|| State::deserialize(state), serde_json::from_str)
+        };
+        self.state
+            .as_ref()
+            .map(read)
+            .transpose()
+            .map_err(|error| format!("`state`: {error}"))
     }
 
     /// Refuses a step in which some key would have no effect.
     pub(super) fn action(&self) -> Result<Action, String> {
         let mut actions: Vec<_> = self.events()?.into_iter().map(Action::Judge).collect();
         actions.extend(self.answer.map(Action::Answer));
-        let wait = self.wait.as_deref().map(humantime::parse_duration).transpose();
-        actions.extend(wait.map_err(|error| format!("`wait`: {error}"))?.map(Action::Wait));
+        let wait = self
+            .wait
+            .as_deref()
+            .map(humantime::parse_duration)
+            .transpose();
+        actions.extend(
+            wait.map_err(|error| format!("`wait`: {error}"))?
+                .map(Action::Wait),
+        );
         let Ok([action]) = <[_; 1]>::try_from(actions) else {
             return Err("a step has one of call, shell, read, write, fetch, request, response, event, answer and wait"
                 .to_owned());
         };
-        let expects =
-            [&self.expect, &self.cause, &self.policy, &self.rule, &self.reason].iter().any(|key| key.is_some());
+        let expects = [
+            &self.expect,
+            &self.cause,
+            &self.policy,
+            &self.rule,
+            &self.reason,
+        ]
+        .iter()
+        .any(|key| key.is_some());
         if matches!(action, Action::Judge(_)) {
             self.expect
                 .as_deref()
@@ -155,7 +208,10 @@ impl Step {
             self.state()?;
             self.cause.as_deref().map(str::parse::<Cause>).transpose()?;
         } else if expects || self.data.is_some() || self.state.is_some() {
-            return Err("only an event has a decision to expect; repeat the call in the next step".to_owned());
+            return Err(
+                "only an event has a decision to expect; repeat the call in the next step"
+                    .to_owned(),
+            );
         }
         if self.answer.is_none() && (self.remember.is_some() || self.message.is_some()) {
             return Err("`remember` and `message` go with `answer`".to_owned());
@@ -165,7 +221,11 @@ impl Step {
 
     fn events(&self) -> Result<Vec<Map<String, Value>>, String> {
         let arguments = self.arguments.clone().unwrap_or_default();
-        let mut calls: Vec<_> = self.call.iter().map(|name| json!({"name": name, "arguments": arguments})).collect();
+        let mut calls: Vec<_> = self
+            .call
+            .iter()
+            .map(|name| json!({"name": name, "arguments": arguments}))
+            .collect();
         let shorthands = [
             (&self.shell, "Bash", "command"),
             (&self.read, "Read", "file_path"),
@@ -174,14 +234,24 @@ impl Step {
         ];
         for (value, name, key) in shorthands {
             let with = |value: &String| {
-                arguments.clone().into_iter().chain([(key.to_owned(), json!(value))]).collect::<Value>()
+                arguments
+                    .clone()
+                    .into_iter()
+                    .chain([(key.to_owned(), json!(value))])
+                    .collect::<Value>()
             };
-            calls.extend(value.as_ref().map(|value| json!({"name": name, "arguments": with(value)})));
+            calls.extend(
+                value
+                    .as_ref()
+                    .map(|value| json!({"name": name, "arguments": with(value)})),
+            );
         }
         if calls.is_empty() && (self.result.is_some() || self.arguments.is_some())
             || (self.is_error && self.result.is_none())
         {
-            return Err("`arguments` and `result` go with a call, and `is_error` with `result`".to_owned());
+            return Err(
+                "`arguments` and `result` go with a call, and `is_error` with `result`".to_owned(),
+            );
         }
         let of_call = |call| match &self.result {
             Some(result) => {
@@ -190,15 +260,31 @@ impl Step {
             None => json!({"type": "tool_call", "data": call}),
         };
         let mut events: Vec<_> = calls.into_iter().map(of_call).collect();
-        events.extend(self.request.iter().map(|text| json!({"type": "request", "data": text})));
-        events.extend(self.response.iter().map(|text| json!({"type": "response", "data": text})));
+        events.extend(
+            self.request
+                .iter()
+                .map(|text| json!({"type": "request", "data": text})),
+        );
+        events.extend(
+            self.response
+                .iter()
+                .map(|text| json!({"type": "response", "data": text})),
+        );
         events.extend(match &self.event {
-            Some(Value::String(text)) => Some(serde_json::from_str(text).map_err(|error| format!("`event`: {error}"))?),
+            Some(Value::String(text)) => {
+                Some(serde_json::from_str(text).map_err(|error| format!("`event`: {error}"))?)
+            }
             other => other.clone(),
         });
         let with_id = |event| {
-            let Value::Object(mut event) = event else { return Err("`event` must be an object".to_owned()) };
-            event.extend(self.call_id.iter().map(|id| ("call_id".to_owned(), json!(id))));
+            let Value::Object(mut event) = event else {
+                return Err("`event` must be an object".to_owned());
+            };
+            event.extend(
+                self.call_id
+                    .iter()
+                    .map(|id| ("call_id".to_owned(), json!(id))),
+            );
             Ok(event)
         };
         events.into_iter().map(with_id).collect()

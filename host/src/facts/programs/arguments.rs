@@ -29,10 +29,16 @@ impl Arguments {
         let is_in_order = program.is_wrapper() || has_subcommands;
         let (mut sorted, mut words) = (Self::default(), words.iter());
         if program.bundled
-            && let Some(letters) = words.as_slice().first().filter(|first| !first.text.starts_with('-'))
+            && let Some(letters) = words
+                .as_slice()
+                .first()
+                .filter(|first| !first.text.starts_with('-'))
         {
             words.next();
-            letters.text.chars().for_each(|letter| sorted.option(program, format!("-{letter}"), None, &mut words));
+            letters
+                .text
+                .chars()
+                .for_each(|letter| sorted.option(program, format!("-{letter}"), None, &mut words));
         }
         while let Some(word) = words.next() {
             let name = word.known().split('=').next().unwrap_or_default();
@@ -44,7 +50,11 @@ impl Arguments {
                 sorted.option(program, name.to_owned(), None, &mut words);
             } else if name.starts_with("--") || program.role_of(&format!("{name}=")).is_some() {
                 let (name, value) = (name.to_owned(), word.after(name.len() + 1));
-                let name = if name.starts_with("--") { name } else { name + "=" };
+                let name = if name.starts_with("--") {
+                    name
+                } else {
+                    name + "="
+                };
                 sorted.option(program, name, value, &mut words);
             } else if name.starts_with('-') && (name.len() > 1 || program.flags.has("-")) {
                 sorted.group(program, word, &mut words);
@@ -59,16 +69,20 @@ impl Arguments {
         sorted
     }
 
-    fn group<'a>(&mut self, program: &Program, word: &Word, rest: &mut impl Iterator<Item = &'a Word>) {
-        for (place, letter) in word
-            .known()
-            .char_indices()
-            .skip(1)
-            .filter(|(_, letter)| !letter.is_ascii_digit() || program.role_of(&format!("-{letter}")).is_some())
-        {
+    fn group<'a>(
+        &mut self,
+        program: &Program,
+        word: &Word,
+        rest: &mut impl Iterator<Item = &'a Word>,
+    ) {
+        for (place, letter) in word.known().char_indices().skip(1).filter(|(_, letter)| {
+            !letter.is_ascii_digit() || program.role_of(&format!("-{letter}")).is_some()
+        }) {
             let name = format!("-{letter}");
             let takes_value = program.role_of(&name).is_some();
-            let attached = word.after(place + letter.len_utf8()).filter(|value| takes_value && !value.text.is_empty());
+            let attached = word
+                .after(place + letter.len_utf8())
+                .filter(|value| takes_value && !value.text.is_empty());
             self.option(program, name, attached, rest);
             // What follows `-i` is the ending of a backup's name.
             if takes_value || (letter == 'i' && program.in_place.has("-i")) {
@@ -92,9 +106,15 @@ impl Arguments {
             Some(Role::Pair) => _ = rest.nth(1),
             Some(role) => {
                 self.moves_midway |= role == Role::Cwd && !self.operands.is_empty();
-                self.values.extend(value.or_else(|| rest.next().cloned()).map(|word| Argument { role, word }))
+                self.values.extend(
+                    value
+                        .or_else(|| rest.next().cloned())
+                        .map(|word| Argument { role, word }),
+                )
             }
-            None if !program.names().any(|known| known == name) => self.unlisted = Some(name.clone()),
+            None if !program.names().any(|known| known == name) => {
+                self.unlisted = Some(name.clone())
+            }
             None => {}
         }
         self.given.push(name);
@@ -110,27 +130,54 @@ impl Arguments {
     }
 
     pub(in crate::facts) fn value(&self, role: Role) -> Option<&Word> {
-        self.values.iter().rev().find(|value| value.role == role).map(|value| &value.word)
+        self.values
+            .iter()
+            .rev()
+            .find(|value| value.role == role)
+            .map(|value| &value.word)
     }
 }
 
 impl Program {
     fn role_of(&self, option: &str) -> Option<Role> {
-        self.options.iter().find(|(_, names)| names.has(option)).map(|(role, _)| *role)
+        self.options
+            .iter()
+            .find(|(_, names)| names.has(option))
+            .map(|(role, _)| *role)
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {
-        let Self { flags, recursive, in_place, saves, saves_not, links, follows, unknown, inert, .. } = self;
-        let lists = [flags, recursive, in_place, saves, saves_not, links, follows, unknown, inert];
+        let Self {
+            flags,
+            recursive,
+            in_place,
+            saves,
+            saves_not,
+            links,
+            follows,
+            unknown,
+            inert,
+            ..
+        } = self;
+        let lists = [
+            flags, recursive, in_place, saves, saves_not, links, follows, unknown, inert,
+        ];
         let modes = self.modes.keys().flat_map(|names| names.split(' '));
-        lists.into_iter().chain(self.options.values()).flat_map(Words::iter).chain(modes)
+        lists
+            .into_iter()
+            .chain(self.options.values())
+            .flat_map(Words::iter)
+            .chain(modes)
     }
 
     /// Most programs take any start of a long option for the whole.
     fn spelt_out(&self, option: String) -> String {
-        if option.len() < 3 || !option.starts_with("--") || self.names().any(|name| name == option) {
+        if option.len() < 3 || !option.starts_with("--") || self.names().any(|name| name == option)
+        {
             return option;
         }
-        self.names().find(|name| name.starts_with(&option)).map_or(option, str::to_owned)
+        self.names()
+            .find(|name| name.starts_with(&option))
+            .map_or(option, str::to_owned)
     }
 }

@@ -76,7 +76,10 @@ impl Words {
 }
 
 /// Each entry is parsed when it is first needed: a hook starts for one call, and most name one or two programs.
-type Entry = (&'static str, LazyLock<Program, Box<dyn Fn() -> Program + Send + Sync>>);
+type Entry = (
+    &'static str,
+    LazyLock<Program, Box<dyn Fn() -> Program + Send + Sync>>,
+);
 
 static KNOWN: LazyLock<Vec<Entry>> = LazyLock::new(|| {
     let entry = |(names, text): (&'static str, &'static str)| -> Entry {
@@ -85,14 +88,20 @@ static KNOWN: LazyLock<Vec<Entry>> = LazyLock::new(|| {
     entries().map(entry).collect()
 });
 
-#[allow(clippy::expect_used, reason = "a table with a mistake must not pass for an empty one")]
+#[allow(
+    clippy::expect_used,
+    reason = "a table with a mistake must not pass for an empty one"
+)]
 fn parse(text: &str) -> Program {
     toml::from_str(text).expect("a test parses each entry of known.toml")
 }
 
 /// Each entry's names and its TOML.
 fn entries() -> impl Iterator<Item = (&'static str, &'static str)> {
-    include_str!("known.toml").split("\n[\"").skip(1).filter_map(|entry| entry.split_once("\"]"))
+    include_str!("known.toml")
+        .split("\n[\"")
+        .skip(1)
+        .filter_map(|entry| entry.split_once("\"]"))
 }
 
 /// The operator's `[wrappers]`: programs that run another command.
@@ -118,25 +127,38 @@ impl From<BTreeMap<String, Wrapper>> for Wrappers {
         let program = |wrapper: Wrapper| Program {
             options: [(Role::Text, Words(wrapper.options.join(" ")))].into(),
             flags: Words(wrapper.flags.join(" ")),
-            operands: std::iter::repeat_n(Role::Text, wrapper.operands.into()).chain([Role::Command]).collect(),
+            operands: std::iter::repeat_n(Role::Text, wrapper.operands.into())
+                .chain([Role::Command])
+                .collect(),
             keep: wrapper.keep,
             ..Program::default()
         };
-        Self(wrappers.into_iter().map(|(name, wrapper)| (name.to_lowercase(), program(wrapper))).collect())
+        Self(
+            wrappers
+                .into_iter()
+                .map(|(name, wrapper)| (name.to_lowercase(), program(wrapper)))
+                .collect(),
+        )
     }
 }
 
 impl Wrappers {
     /// The operator's wrapper of this name, or else the known program.
     pub(super) fn program(&self, name: &str) -> Option<&Program> {
-        let known = || KNOWN.iter().find(|(names, _)| names.split(' ').any(|known| known == name));
+        let known = || {
+            KNOWN
+                .iter()
+                .find(|(names, _)| names.split(' ').any(|known| known == name))
+        };
         self.0.get(name).or_else(|| Some(&*known()?.1))
     }
 }
 
 impl Program {
     pub(super) fn is_wrapper(&self) -> bool {
-        self.operands.iter().any(|role| matches!(role, Role::Command | Role::Script))
+        self.operands
+            .iter()
+            .any(|role| matches!(role, Role::Command | Role::Script))
     }
 }
 

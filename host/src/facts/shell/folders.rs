@@ -20,7 +20,11 @@ impl Folders {
     }
 
     pub(super) fn only(&self) -> Option<&Path> {
-        if let [folder] = self.0.as_slice() { folder.as_deref() } else { None }
+        if let [folder] = self.0.as_slice() {
+            folder.as_deref()
+        } else {
+            None
+        }
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = Option<&Path>> {
@@ -63,17 +67,35 @@ impl Shell<'_> {
             return;
         }
         let is_option = |word: &&Word| matches!(word.text.as_str(), "-L" | "-P" | "-e" | "--");
-        let is_physical = words.iter().take_while(is_option).any(|word| word.text == "-P");
-        let entered = match words.iter().skip_while(is_option).collect::<Vec<_>>().as_slice() {
+        let is_physical = words
+            .iter()
+            .take_while(is_option)
+            .any(|word| word.text == "-P");
+        let entered = match words
+            .iter()
+            .skip_while(is_option)
+            .collect::<Vec<_>>()
+            .as_slice()
+        {
             [] if program == "cd" => Folders::one(self.found.home.clone()),
             [] if program == "popd" => self.way_back(),
             [name] if program == "cd" && name.text == "-" => self.way_back(),
             [name] if program != "popd" && !name.text.starts_with(['-', '+']) => {
-                let (logical, physical) =
-                    (self.cwd.entered(name, paths::tidy), self.cwd.entered(name, |path| paths::resolve(path).path));
+                let (logical, physical) = (
+                    self.cwd.entered(name, paths::tidy),
+                    self.cwd.entered(name, |path| paths::resolve(path).path),
+                );
                 // The shell takes `..` by the text, unless that leads nowhere.
-                let is_real = |folders: &Folders| folders.iter().all(|folder| folder.is_some_and(Path::is_dir));
-                if is_physical || (!is_real(&logical) && is_real(&physical)) { physical } else { logical }
+                let is_real = |folders: &Folders| {
+                    folders
+                        .iter()
+                        .all(|folder| folder.is_some_and(Path::is_dir))
+                };
+                if is_physical || (!is_real(&logical) && is_real(&physical)) {
+                    physical
+                } else {
+                    logical
+                }
             }
             _ => Folders::one(None),
         };
@@ -82,36 +104,56 @@ impl Shell<'_> {
         };
         let may_fail = program == "popd" || self.has_made_links || !entered.iter().all(can_enter);
         let before = std::mem::replace(&mut self.cwd, entered);
-        self.left.get_or_insert_with(|| before.clone()).add(before.clone());
+        self.left
+            .get_or_insert_with(|| before.clone())
+            .add(before.clone());
         self.cwd_on_failure = may_fail.then_some(before);
     }
 
     /// If the shell may never have moved, it goes back to where it was before this script.
     fn way_back(&self) -> Folders {
         let has_moved = |left: &Folders| !self.cwd.0.iter().any(|folder| left.0.contains(folder));
-        self.left.clone().filter(has_moved).unwrap_or(Folders::one(None))
+        self.left
+            .clone()
+            .filter(has_moved)
+            .unwrap_or(Folders::one(None))
     }
 
     /// Pays for looking a name up this many times, from each folder.
     fn can_resolve(&mut self, name: &str, times: usize) -> bool {
         let depth = |folder: Option<&Path>| folder.map_or(0, |folder| folder.components().count());
-        let names: usize = self.cwd.iter().map(|folder| depth(folder) + name.matches('/').count() + 1).sum();
-        self.work.spend(names * times * WORK_PER_NAME).map_err(|why| self.give_up(why)).is_ok()
+        let names: usize = self
+            .cwd
+            .iter()
+            .map(|folder| depth(folder) + name.matches('/').count() + 1)
+            .sum();
+        self.work
+            .spend(names * times * WORK_PER_NAME)
+            .map_err(|why| self.give_up(why))
+            .is_ok()
     }
 
     /// Notes a path from each folder that the shell may be in.
     pub(super) fn path(&mut self, word: &Word, access: Access) {
         if word.is_computed() {
-            return self.found.unknown(access.about(), format_args!("the path {word} is computed"));
+            return self
+                .found
+                .unknown(access.about(), format_args!("the path {word} is computed"));
         }
         if self.has_made_links {
-            self.found.unknown(access.about(), format_args!("{word} may lead through a link that the call makes"));
+            self.found.unknown(
+                access.about(),
+                format_args!("{word} may lead through a link that the call makes"),
+            );
         }
         if self.cwd.0.len() > MAX_FOLDERS && !word.text.starts_with('/') {
-            self.found.cut_short("it may be in too many folders to follow");
+            self.found
+                .cut_short("it may be in too many folders to follow");
         }
         if self.can_resolve(&word.text, 1) {
-            self.cwd.iter().for_each(|folder| self.found.path(folder, &word.text, access));
+            self.cwd
+                .iter()
+                .for_each(|folder| self.found.path(folder, &word.text, access));
         }
     }
 }

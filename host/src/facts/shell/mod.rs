@@ -73,16 +73,29 @@ impl<'a> Shell<'a> {
 
     /// For a command that is given as a list of words, with no shell.
     pub(super) fn run_words(&mut self, words: &[&str]) {
-        self.run(&words.iter().map(|word| Word::literal(word)).collect::<Vec<_>>(), None);
+        self.run(
+            &words
+                .iter()
+                .map(|word| Word::literal(word))
+                .collect::<Vec<_>>(),
+            None,
+        );
     }
 
     /// A shell runs the lines before one that it cannot parse, so those are followed too.
     fn script_in(&mut self, dialect: Dialect, text: &str) {
-        let mut shorter = text.rmatch_indices('\n').filter_map(|(end, _)| text.get(..end));
+        let mut shorter = text
+            .rmatch_indices('\n')
+            .filter_map(|(end, _)| text.get(..end));
         for text in [text].into_iter().chain(shorter.by_ref().take(MAX_RETRIES)) {
             match parse::parse(text, dialect, &mut self.work) {
                 Ok(program) => {
-                    return self.deeper(|shell| program.complete_commands.iter().for_each(|list| shell.list(list)));
+                    return self.deeper(|shell| {
+                        program
+                            .complete_commands
+                            .iter()
+                            .for_each(|list| shell.list(list))
+                    });
                 }
                 Err(why) => self.give_up(why),
             }
@@ -103,7 +116,11 @@ impl<'a> Shell<'a> {
 
     /// Follows something that runs in another process, where a `cd` does not last.
     fn apart(&mut self, follow: impl FnOnce(&mut Self)) {
-        let before = (self.cwd.clone(), self.cwd_on_failure.take(), self.left.clone());
+        let before = (
+            self.cwd.clone(),
+            self.cwd_on_failure.take(),
+            self.left.clone(),
+        );
         follow(self);
         (self.cwd, self.cwd_on_failure, self.left) = before;
     }

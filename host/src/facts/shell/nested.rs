@@ -8,8 +8,17 @@ use crate::facts::paths;
 
 /// Options that change neither how a script is read nor what it can reach.
 const PLAIN_LETTERS: &str = "ceuxvlsnCE";
-const PLAIN_NAMES: [&str; 9] =
-    ["pipefail", "errexit", "nounset", "xtrace", "errtrace", "--norc", "--noprofile", "--login", "--posix"];
+const PLAIN_NAMES: [&str; 9] = [
+    "pipefail",
+    "errexit",
+    "nounset",
+    "xtrace",
+    "errtrace",
+    "--norc",
+    "--noprofile",
+    "--login",
+    "--posix",
+];
 
 impl Shell<'_> {
     pub(super) fn nested_shell(&mut self, name: &str, words: &[Word], input: Option<&Word>) {
@@ -26,12 +35,15 @@ impl Shell<'_> {
                     letters.push(letter);
                     let value = words.next_if(|_| matches!(letter, 'o' | 'O'));
                     is_plain
-                        && value
-                            .map_or(PLAIN_LETTERS.contains(letter), |value| PLAIN_NAMES.contains(&value.text.as_str()))
+                        && value.map_or(PLAIN_LETTERS.contains(letter), |value| {
+                            PLAIN_NAMES.contains(&value.text.as_str())
+                        })
                 }),
             };
             if !is_plain {
-                self.unknown(format_args!("the option {word} changes how `{name}` reads its script"));
+                self.unknown(format_args!(
+                    "the option {word} changes how `{name}` reads its script"
+                ));
             }
         }
         let script = match (words.next(), input) {
@@ -46,7 +58,10 @@ impl Shell<'_> {
             if script.text.contains("$'") && script.text.contains("\\'") {
                 self.unknown("it uses quotes that shells read in different ways");
             }
-            if ["((", "&>", "[["].iter().any(|sign| script.text.replace("$((", "").contains(sign)) {
+            if ["((", "&>", "[["]
+                .iter()
+                .any(|sign| script.text.replace("$((", "").contains(sign))
+            {
                 self.apart(|shell| shell.script_in(Dialect::Posix, &script.text));
             }
         }
@@ -64,12 +79,20 @@ impl Shell<'_> {
 
     /// The file runs in this shell, so it may leave it anywhere. The operator who allows it vouches for that.
     pub(super) fn source(&mut self, words: &[Word]) {
-        words.iter().find(|word| word.text != "--").into_iter().for_each(|file| self.script_file(file));
+        words
+            .iter()
+            .find(|word| word.text != "--")
+            .into_iter()
+            .for_each(|file| self.script_file(file));
     }
 
     /// The script runs later, from wherever the shell is by then.
     pub(super) fn trap(&mut self, words: &[Word]) {
-        if let Some(script) = words.iter().find(|word| !word.text.starts_with('-')).filter(|_| words.len() > 1) {
+        if let Some(script) = words
+            .iter()
+            .find(|word| !word.text.starts_with('-'))
+            .filter(|_| words.len() > 1)
+        {
             self.apart(|shell| {
                 shell.cwd.add(Folders::one(None));
                 shell.script_word(script);
@@ -79,8 +102,10 @@ impl Shell<'_> {
 
     fn script_file(&mut self, file: &Word) {
         let is_stream = paths::is_device(Path::new(&file.text));
-        let is_written =
-            |folder: Option<&Path>| self.found.is_written(&folder.unwrap_or(Path::new("/")).join(&file.text));
+        let is_written = |folder: Option<&Path>| {
+            self.found
+                .is_written(&folder.unwrap_or(Path::new("/")).join(&file.text))
+        };
         if file.is_computed() || is_stream || self.cwd.iter().any(is_written) {
             self.unknown(format_args!("the script in {file} is not known"));
         } else {

@@ -74,7 +74,13 @@ pub(super) fn parse(text: &str, dialect: Dialect, work: &mut Work) -> Result<ast
     // The tokenizer empties a `${NAME}` that shares its line with a here-document.
     if tokens.iter().any(|token| token.to_str().contains("${}")) {
         work.spend(text.len())?;
-        tokens = tokenize(&text.split_inclusive('\n').map(without_braces).collect::<String>(), &options)?;
+        tokens = tokenize(
+            &text
+                .split_inclusive('\n')
+                .map(without_braces)
+                .collect::<String>(),
+            &options,
+        )?;
     }
     check_tokens(&tokens)?;
     work.spend(cost(&tokens))?;
@@ -83,13 +89,22 @@ pub(super) fn parse(text: &str, dialect: Dialect, work: &mut Work) -> Result<ast
 
 fn check_text(text: &str, work: &mut Work) -> Result<(), Why> {
     let joined = text.replace("\\\n", "");
-    let expansions: usize = ["$(", "${", "$["].iter().map(|opener| joined.matches(opener).count()).sum();
+    let expansions: usize = ["$(", "${", "$["]
+        .iter()
+        .map(|opener| joined.matches(opener).count())
+        .sum();
     if expansions > MAX_OPENERS {
         return Err(Why::TooComplex);
     }
     // The tokenizer keeps the tokens around a here-document in lists that it shifts.
     if joined.contains("<<") {
-        work.spend(joined.lines().filter(|line| line.contains("<<")).map(|line| line.len().pow(2) / 64).sum())?;
+        work.spend(
+            joined
+                .lines()
+                .filter(|line| line.contains("<<"))
+                .map(|line| line.len().pow(2) / 64)
+                .sum(),
+        )?;
     }
     // It copies each expansion once for each one that it stands in.
     work.spend(expansions.pow(2))?;
@@ -105,23 +120,40 @@ fn check_text(text: &str, work: &mut Work) -> Result<(), Why> {
 /// It never gets past a here-document with an empty tag, and it takes the `#` in `<(a)#` for a comment.
 fn traps(text: &str) -> impl Iterator<Item = usize> {
     let empty_tags = text.match_indices('<').filter_map(|(place, _)| {
-        let tag = text.get(place..)?.strip_prefix("<<")?.trim_start_matches(['-', ' ', '\t']);
+        let tag = text
+            .get(place..)?
+            .strip_prefix("<<")?
+            .trim_start_matches(['-', ' ', '\t']);
         let is_empty = matches!(tag.as_bytes(), [b'\'' | b'"', b'\'' | b'"', ..]);
         (is_empty && !text.get(..place)?.ends_with('<')).then_some(text.len() - tag.len() + 1)
     });
-    let has_list = ["<(", ">(", "=("].iter().any(|opener| text.contains(opener));
-    empty_tags.chain(text.match_indices(")#").map(|(place, _)| place + 1).filter(move |_| has_list))
+    let has_list = ["<(", ">(", "=("]
+        .iter()
+        .any(|opener| text.contains(opener));
+    empty_tags.chain(
+        text.match_indices(")#")
+            .map(|(place, _)| place + 1)
+            .filter(move |_| has_list),
+    )
 }
 
 /// Puts a mark in each trap, and takes it out of the tokens where it turns out to be plain text.
 fn tokenize(text: &str, options: &ParserOptions) -> Result<Vec<Token>, Why> {
     let traps: BTreeSet<_> = traps(text).collect();
-    let marked =
-        text.char_indices().flat_map(|(place, c)| traps.contains(&place).then_some(MARK).into_iter().chain([c]));
+    let marked = text.char_indices().flat_map(|(place, c)| {
+        traps
+            .contains(&place)
+            .then_some(MARK)
+            .into_iter()
+            .chain([c])
+    });
     let marked: String = marked.chain(['\n']).collect();
     // The tokenizer panics on some here-documents that are cut short inside a substitution.
-    let tokenize = || brush_parser::uncached_tokenize_str(&marked, &options.tokenizer_options()).ok();
-    let mut tokens = std::panic::catch_unwind(tokenize).map_err(|_| Why::ParserFailed)?.ok_or(Why::Unparsed)?;
+    let tokenize =
+        || brush_parser::uncached_tokenize_str(&marked, &options.tokenizer_options()).ok();
+    let mut tokens = std::panic::catch_unwind(tokenize)
+        .map_err(|_| Why::ParserFailed)?
+        .ok_or(Why::Unparsed)?;
     for token in &mut tokens {
         match token {
             Token::Word(word, _) if word.starts_with(MARK) => return Err(Why::Unusual),
@@ -140,7 +172,9 @@ fn without_braces(line: &str) -> String {
     let mut parts = line.split("${");
     let first = parts.next().unwrap_or_default().to_owned();
     parts.fold(first, |line, part| match part.split_once('}') {
-        Some((name, rest)) if !name.is_empty() && name.chars().all(is_name) && !rest.starts_with(is_name) => {
+        Some((name, rest))
+            if !name.is_empty() && name.chars().all(is_name) && !rest.starts_with(is_name) =>
+        {
             format!("{line}${name}{rest}")
         }
         _ => format!("{line}${{{part}"),
@@ -153,7 +187,9 @@ fn part_parentheses(tokens: Vec<Token>) -> Vec<Token> {
     for token in tokens {
         let needs_break = |last: &Token| {
             let is_apart = last.location().end.index != token.location().start.index;
-            let is_pair = ["(", ")"].iter().any(|sign| is_operator(last, sign) && is_operator(&token, sign));
+            let is_pair = ["(", ")"]
+                .iter()
+                .any(|sign| is_operator(last, sign) && is_operator(&token, sign));
             (is_pair && is_apart) || (last.to_str() == "esac" && is_operator(&token, ")"))
         };
         if parted.last().is_some_and(needs_break) {
@@ -169,15 +205,28 @@ fn is_operator(token: &Token, sign: &str) -> bool {
 }
 
 fn check_tokens(tokens: &[Token]) -> Result<(), Why> {
-    const OPENERS: [&str; 10] = ["(", "{", "[[", "!", "if", "for", "while", "until", "case", "coproc"];
-    if tokens.iter().filter(|token| OPENERS.contains(&token.to_str())).count() > MAX_OPENERS {
+    const OPENERS: [&str; 10] = [
+        "(", "{", "[[", "!", "if", "for", "while", "until", "case", "coproc",
+    ];
+    if tokens
+        .iter()
+        .filter(|token| OPENERS.contains(&token.to_str()))
+        .count()
+        > MAX_OPENERS
+    {
         return Err(Why::TooComplex);
     }
     let mut rest = tokens;
     while let [token, after @ ..] = rest {
         rest = match (token, after) {
             (Token::Operator(sign, _), _) if sign == "<<" || sign == "<<-" => {
-                let [Token::Word(tag, _), Token::Word(body, _), Token::Word(..), after @ ..] = after else {
+                let [
+                    Token::Word(tag, _),
+                    Token::Word(body, _),
+                    Token::Word(..),
+                    after @ ..,
+                ] = after
+                else {
                     return Err(Why::Unusual);
                 };
                 check_here_document(tag, body)?;
@@ -201,13 +250,18 @@ fn check_tokens(tokens: &[Token]) -> Result<(), Why> {
 /// bash also ends one at a tag that is split over lines, or that a `)` follows.
 fn check_here_document(tag: &str, body: &str) -> Result<(), Why> {
     let name = brush_parser::unquote_str(tag);
-    let joined = if name == tag { body.replace("\\\n", "") } else { body.to_owned() };
+    let joined = if name == tag {
+        body.replace("\\\n", "")
+    } else {
+        body.to_owned()
+    };
     let ends_early = |line: &str| {
         line.trim_start_matches('\t')
             .strip_prefix(&name)
             .is_some_and(|rest| rest.starts_with(')') || (rest.is_empty() && line == name))
     };
-    let is_whole = joined.is_empty() == body.is_empty() && (body.is_empty() || body.ends_with('\n'));
+    let is_whole =
+        joined.is_empty() == body.is_empty() && (body.is_empty() || body.ends_with('\n'));
     let runs_on = name == tag && body.ends_with("\\\n");
     if !is_whole || runs_on || tag.contains(['$', '`']) || joined.lines().any(ends_early) {
         Err(Why::Unusual)
@@ -228,7 +282,11 @@ fn is_costly_subscript(word: &str) -> bool {
 fn cost(tokens: &[Token]) -> usize {
     let (mut open, mut cost) = (Vec::new(), 0_usize);
     for (place, token) in tokens.iter().enumerate() {
-        let starts_case = || tokens.get(place + 2).is_some_and(|next| matches!(next.to_str(), "in" | "\n"));
+        let starts_case = || {
+            tokens
+                .get(place + 2)
+                .is_some_and(|next| matches!(next.to_str(), "in" | "\n"))
+        };
         match token {
             Token::Operator(sign, _) if sign == "(" => open.push('('),
             Token::Operator(sign, _) if sign == ")" => drop(open.pop_if(|last| *last == '(')),
@@ -236,7 +294,8 @@ fn cost(tokens: &[Token]) -> usize {
             _ => {}
         }
         cost = cost.saturating_add(
-            (WORK_PER_TOKEN + token.to_str().len()).saturating_mul(2_usize.saturating_pow(open.len() as u32)),
+            (WORK_PER_TOKEN + token.to_str().len())
+                .saturating_mul(2_usize.saturating_pow(open.len() as u32)),
         );
     }
     cost

@@ -43,7 +43,12 @@ pub(super) enum Place {
 
 pub(super) fn scan<'a>(text: &'a str, place: Place, work: &mut Work) -> Result<Scanned<'a>, Why> {
     work.spend(text.len() + 16)?;
-    let mut scanner = Scanner { rest: text, work, nesting: 0, scanned: Scanned::default() };
+    let mut scanner = Scanner {
+        rest: text,
+        work,
+        nesting: 0,
+        scanned: Scanned::default(),
+    };
     scanner.until(place, None)?;
     Ok(scanner.scanned)
 }
@@ -66,17 +71,30 @@ impl<'a> Scanner<'a, '_> {
                 found if found == end => break,
                 None => return Err(Why::Unparsed),
                 Some('\\') => self.escape(place),
-                Some('\'') if is_bare => self.through('\'')?.chars().for_each(|c| self.push(Piece::Quoted(c))),
+                Some('\'') if is_bare => self
+                    .through('\'')?
+                    .chars()
+                    .for_each(|c| self.push(Piece::Quoted(c))),
                 Some('\'') if place == Place::Inner => return Err(Why::Unparsed),
-                Some('"') if place != Place::HereDocument => self.until(Place::DoubleQuotes, Some('"'))?,
+                Some('"') if place != Place::HereDocument => {
+                    self.until(Place::DoubleQuotes, Some('"'))?
+                }
                 Some('(') if end == Some(')') => self.until(place, end)?,
                 Some('[') if end == Some(']') => self.until(place, end)?,
-                Some('`') => self.expansion(start, !is_bare, |scanner| scanner.backquotes(place))?,
+                Some('`') => {
+                    self.expansion(start, !is_bare, |scanner| scanner.backquotes(place))?
+                }
                 Some('$') => self.dollar(start, is_bare)?,
-                Some(' ' | '\t' | '\n' | ';' | '&' | '|' | '<' | '>' | '(' | ')') if place == Place::Word => {
+                Some(' ' | '\t' | '\n' | ';' | '&' | '|' | '<' | '>' | '(' | ')')
+                    if place == Place::Word =>
+                {
                     return Err(Why::Unparsed);
                 }
-                Some(c) => self.push(if is_bare { Piece::Bare(c) } else { Piece::Quoted(c) }),
+                Some(c) => self.push(if is_bare {
+                    Piece::Bare(c)
+                } else {
+                    Piece::Quoted(c)
+                }),
             }
         }
         self.nesting -= 1;
@@ -92,7 +110,10 @@ impl<'a> Scanner<'a, '_> {
         match self.next() {
             Some('\n') => {}
             Some(c) if escapes(c) => self.push(Piece::Quoted(c)),
-            other => ['\\'].into_iter().chain(other).for_each(|c| self.push(Piece::Quoted(c))),
+            other => ['\\']
+                .into_iter()
+                .chain(other)
+                .for_each(|c| self.push(Piece::Quoted(c))),
         }
     }
 
@@ -105,7 +126,9 @@ impl<'a> Scanner<'a, '_> {
             self.until(Place::DoubleQuotes, Some('"'))
         } else if self.skip("((") {
             self.expansion(start, true, |scanner| {
-                scanner.sum(')').and_then(|()| scanner.skip(")").then_some(()).ok_or(Why::Unparsed))
+                scanner
+                    .sum(')')
+                    .and_then(|()| scanner.skip(")").then_some(()).ok_or(Why::Unparsed))
             })
         } else if self.skip("[") {
             self.expansion(start, true, |scanner| scanner.sum(']'))
@@ -135,7 +158,10 @@ impl<'a> Scanner<'a, '_> {
         let source = self.since(start);
         // `"$@"` and `"${list[@]}"` give several words even in quotes.
         let is_list = source == "$@" || (source.starts_with("${") && source.contains('@'));
-        self.push(Piece::Expansion { source, is_quoted: is_quoted && !is_list });
+        self.push(Piece::Expansion {
+            source,
+            is_quoted: is_quoted && !is_list,
+        });
         Ok(())
     }
 
@@ -180,21 +206,38 @@ impl<'a> Scanner<'a, '_> {
         self.until(Place::Inner, Some(end))?;
         let sum = self.since(start);
         self.scanned.sums.push(sum);
-        if sum.len() > 1 { Ok(()) } else { Err(Why::Unparsed) }
+        if sum.len() > 1 {
+            Ok(())
+        } else {
+            Err(Why::Unparsed)
+        }
     }
 
     fn parameter(&mut self) -> Result<(), Why> {
         let start = self.rest;
         self.until(Place::Inner, Some('}'))?;
         let whole = self.since(start);
-        let named = whole.strip_prefix('#').filter(|rest| rest.starts_with(is_name)).unwrap_or(whole);
-        let operation = named.strip_prefix(['@', '*', '#', '?', '$', '-']).unwrap_or(named.trim_start_matches(is_name));
-        let name = named.get(..named.len() - operation.len()).unwrap_or_default();
+        let named = whole
+            .strip_prefix('#')
+            .filter(|rest| rest.starts_with(is_name))
+            .unwrap_or(whole);
+        let operation = named
+            .strip_prefix(['@', '*', '#', '?', '$', '-'])
+            .unwrap_or(named.trim_start_matches(is_name));
+        let name = named
+            .get(..named.len() - operation.len())
+            .unwrap_or_default();
         // These take a variable's value for a name or for code.
-        if name.is_empty() || operation.ends_with("@P}") || whole.contains("<(") || whole.contains(">(") {
+        if name.is_empty()
+            || operation.ends_with("@P}")
+            || whole.contains("<(")
+            || whole.contains(">(")
+        {
             return Err(Why::RunsCode);
         }
-        let is_default = operation.trim_start_matches(':').starts_with(['-', '=', '?', '+']);
+        let is_default = operation
+            .trim_start_matches(':')
+            .starts_with(['-', '=', '?', '+']);
         if operation.starts_with(['[', ':']) && !is_default {
             self.scanned.sums.push(operation);
         }
@@ -232,9 +275,18 @@ impl<'a> Scanner<'a, '_> {
                 }
             },
         };
-        let (digits, rest) = self.rest.split_at(self.rest.chars().take(most).take_while(|c| c.is_digit(radix)).count());
+        let (digits, rest) = self.rest.split_at(
+            self.rest
+                .chars()
+                .take(most)
+                .take_while(|c| c.is_digit(radix))
+                .count(),
+        );
         self.rest = rest;
-        u32::from_str_radix(digits, radix).ok().filter(|code| (1..=limit).contains(code)).and_then(char::from_u32)
+        u32::from_str_radix(digits, radix)
+            .ok()
+            .filter(|code| (1..=limit).contains(code))
+            .and_then(char::from_u32)
     }
 
     fn through(&mut self, end: char) -> Result<&'a str, Why> {
@@ -251,11 +303,16 @@ impl<'a> Scanner<'a, '_> {
     }
 
     fn skip(&mut self, start: &str) -> bool {
-        self.rest.strip_prefix(start).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(start)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     fn since(&self, start: &'a str) -> &'a str {
-        start.get(..start.len() - self.rest.len()).unwrap_or_default()
+        start
+            .get(..start.len() - self.rest.len())
+            .unwrap_or_default()
     }
 
     fn push(&mut self, piece: Piece<'a>) {

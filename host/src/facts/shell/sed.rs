@@ -10,11 +10,19 @@ impl Shell<'_> {
     pub(super) fn sed(&mut self, script: &Word) {
         let mut files = Vec::new();
         if commands(&mut script.text.chars(), &mut files).is_none() || script.is_computed() {
-            self.unknown(format_args!("what sed does with {script} cannot be followed"));
+            self.unknown(format_args!(
+                "what sed does with {script} cannot be followed"
+            ));
         }
         for (name, access) in files {
             let computed_from = (script.is_computed() && name.contains(['$', '`'])).then_some(0);
-            self.path(&Word { computed_from, ..Word::literal(name.trim_start()) }, access);
+            self.path(
+                &Word {
+                    computed_from,
+                    ..Word::literal(name.trim_start())
+                },
+                access,
+            );
         }
     }
 }
@@ -28,7 +36,14 @@ fn commands<'a>(rest: &mut Chars<'a>, files: &mut Vec<(&'a str, Access)>) -> Opt
             'r' | 'R' => files.push((until(rest, &['\n']), Access::READ)),
             'w' | 'W' => files.push((until(rest, &['\n']), Access::WRITE)),
             'a' | 'i' | 'c' => {
-                while until(rest, &['\n']).bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1 {}
+                while until(rest, &['\n'])
+                    .bytes()
+                    .rev()
+                    .take_while(|byte| *byte == b'\\')
+                    .count()
+                    % 2
+                    == 1
+                {}
             }
             '#' => _ = until(rest, &['\n']),
             ':' | 'b' | 't' | 'T' => {
@@ -40,7 +55,10 @@ fn commands<'a>(rest: &mut Chars<'a>, files: &mut Vec<(&'a str, Access)>) -> Opt
                 delimited(rest, end, letter == 's')?;
                 delimited(rest, end, false)?;
                 // Its flags `w` and `e` mean what the commands do.
-                *rest = rest.as_str().trim_start_matches(|c: char| c.is_ascii_digit() || "gpiImM ".contains(c)).chars();
+                *rest = rest
+                    .as_str()
+                    .trim_start_matches(|c: char| c.is_ascii_digit() || "gpiImM ".contains(c))
+                    .chars();
             }
             _ if letter.is_ascii_digit()
                 || letter.is_whitespace()
@@ -52,7 +70,10 @@ fn commands<'a>(rest: &mut Chars<'a>, files: &mut Vec<(&'a str, Access)>) -> Opt
 }
 
 fn until<'a>(rest: &mut Chars<'a>, ends: &[char]) -> &'a str {
-    let (text, after) = rest.as_str().split_once(ends).unwrap_or((rest.as_str(), ""));
+    let (text, after) = rest
+        .as_str()
+        .split_once(ends)
+        .unwrap_or((rest.as_str(), ""));
     *rest = after.chars();
     text
 }
@@ -69,7 +90,9 @@ fn delimited(rest: &mut Chars, end: char, is_regex: bool) -> Option<()> {
                 loop {
                     match rest.next()? {
                         ']' => break,
-                        '[' if rest.as_str().starts_with([':', '.', '=']) => _ = until(rest, &[']']),
+                        '[' if rest.as_str().starts_with([':', '.', '=']) => {
+                            _ = until(rest, &[']'])
+                        }
                         _ => {}
                     }
                 }

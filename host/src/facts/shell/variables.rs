@@ -19,22 +19,28 @@ impl Shell<'_> {
     /// `value` is `None` if it comes from elsewhere.
     pub(super) fn assign(&mut self, name: &str, value: Option<&Word>) {
         let upper = name.to_ascii_uppercase();
-        let is_named = |pattern: &str| match (pattern.strip_prefix('*'), pattern.strip_suffix('*')) {
+        let is_named = |pattern: &str| match (pattern.strip_prefix('*'), pattern.strip_suffix('*'))
+        {
             (Some(end), _) => upper.ends_with(end),
             (_, Some(start)) => upper.starts_with(start),
             _ => upper == pattern,
         };
         // A script's own variables are in lower case, and only a few such names mean anything to a program.
-        let is_read = name == upper || ["_PROXY", "NPM_CONFIG_"].iter().any(|part| upper.contains(part));
+        let is_read = name == upper
+            || ["_PROXY", "NPM_CONFIG_"]
+                .iter()
+                .any(|part| upper.contains(part));
         let is_inert = (upper.ends_with("PAGER") || upper.ends_with("EDITOR"))
             && value.is_some_and(|value| matches!(value.text.as_str(), "cat" | "true" | ":" | ""));
         if is_read && !is_inert && POWERFUL.split_whitespace().any(is_named) {
             self.unknown(format_args!("the variable `{name}` changes what runs"));
         }
-        let is_sum =
-            |text: &str| text.starts_with("$((") && text.ends_with("))") && text.matches(['$', '`']).count() == 1;
-        if !value.is_some_and(|value| value.text.parse::<i64>().is_ok() || (value.is_computed() && is_sum(&value.text)))
-        {
+        let is_sum = |text: &str| {
+            text.starts_with("$((") && text.ends_with("))") && text.matches(['$', '`']).count() == 1
+        };
+        if !value.is_some_and(|value| {
+            value.text.parse::<i64>().is_ok() || (value.is_computed() && is_sum(&value.text))
+        }) {
             self.texts.insert(name.to_owned());
         }
     }
@@ -42,7 +48,10 @@ impl Shell<'_> {
     /// A word that names a variable, as `export` and `read` take them: `NAME` or `NAME=VALUE`.
     pub(super) fn variable(&mut self, word: &Word) {
         let rest = word.known().trim_start_matches(is_name);
-        let name = word.known().get(..word.known().len() - rest.len()).unwrap_or_default();
+        let name = word
+            .known()
+            .get(..word.known().len() - rest.len())
+            .unwrap_or_default();
         if rest.starts_with('=') || rest.starts_with("+=") {
             self.assign(name, word.after(name.len() + 1).as_ref());
         } else if rest.is_empty() && !word.is_computed() {
@@ -55,9 +64,13 @@ impl Shell<'_> {
     /// The shell evaluates a variable's text as a sum in turn, and runs any command in a subscript there.
     pub(super) fn arithmetic(&mut self, sum: &str) {
         let mut names = sum.split(|c| !is_name(c)).filter(|name| !name.is_empty());
-        let runs_a_command =
-            sum.replace("$((", "").contains("$(") && sum.contains('[') || sum.contains('`') && sum.contains('[');
-        if runs_a_command || names.clone().any(|name| self.texts.contains(name) || name == "_") {
+        let runs_a_command = sum.replace("$((", "").contains("$(") && sum.contains('[')
+            || sum.contains('`') && sum.contains('[');
+        if runs_a_command
+            || names
+                .clone()
+                .any(|name| self.texts.contains(name) || name == "_")
+        {
             self.unknown("it does arithmetic on text, which can run code");
         }
         if sum.contains('=') && names.any(|name| matches!(name, "PATH" | "HOME" | "IFS")) {

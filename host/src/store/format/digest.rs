@@ -7,13 +7,20 @@ use crate::store::Transaction;
 
 /// The same for values that differ only in the order of their keys, and different in each namespace.
 pub(crate) fn digest(transaction: &Transaction, parts: &[&Value]) -> String {
-    let mut feed = Feed { hasher: transaction.hasher(), waiting: Vec::new() };
+    let mut feed = Feed {
+        hasher: transaction.hasher(),
+        waiting: Vec::new(),
+    };
     if !transaction.tenant.namespace.is_empty() {
         feed.tagged(b'n', 0);
         feed.text(&transaction.tenant.namespace);
     }
     parts.iter().for_each(|part| feed.value(part));
-    feed.hasher.update(&feed.waiting).finalize().to_hex().to_string()
+    feed.hasher
+        .update(&feed.waiting)
+        .finalize()
+        .to_hex()
+        .to_string()
 }
 
 struct Feed {
@@ -30,7 +37,10 @@ impl Feed {
             Value::Number(number) => match (number.as_u64(), number.as_i64()) {
                 (Some(whole), _) => self.tagged(b'u', whole),
                 (_, Some(negative)) => self.tagged(b'i', negative.unsigned_abs()),
-                _ => match number.as_f64().filter(|&float| Number::from_f64(float).as_ref() == Some(number)) {
+                _ => match number
+                    .as_f64()
+                    .filter(|&float| Number::from_f64(float).as_ref() == Some(number))
+                {
                     Some(float) => self.tagged(b'f', float.to_bits()),
                     // Another crate can turn on serde_json's `arbitrary_precision`, which keeps all digits.
                     None => {

@@ -53,33 +53,54 @@ impl Key {
     }
 
     pub(crate) fn state(owner: String, policy: &str, tenant: &Tenant) -> Self {
-        Self { owner, name: in_namespace([STATE, policy].concat(), tenant) }
+        Self {
+            owner,
+            name: in_namespace([STATE, policy].concat(), tenant),
+        }
     }
 
     pub(crate) fn labels(session: &str, tenant: &Tenant) -> Self {
-        Self { owner: Self::session_owner(session), name: in_namespace(LABELS.to_owned(), tenant) }
+        Self {
+            owner: Self::session_owner(session),
+            name: in_namespace(LABELS.to_owned(), tenant),
+        }
     }
 
     // The next three are named by digests, of which the namespace is a part.
 
     pub(crate) fn approvals(session: &str, call_digest: &str) -> Self {
-        Self { owner: Self::session_owner(session), name: Self::approvals_name(call_digest) }
+        Self {
+            owner: Self::session_owner(session),
+            name: Self::approvals_name(call_digest),
+        }
     }
 
     pub(crate) fn remembered(owner: String, subject_digest: &str) -> Self {
-        Self { owner, name: [REMEMBERED, subject_digest].concat() }
+        Self {
+            owner,
+            name: [REMEMBERED, subject_digest].concat(),
+        }
     }
 
     pub(crate) fn held(session: &str, call_digest: &str) -> Self {
-        Self { owner: Self::session_owner(session), name: [HELD, call_digest].concat() }
+        Self {
+            owner: Self::session_owner(session),
+            name: [HELD, call_digest].concat(),
+        }
     }
 
     pub(crate) fn approvals_name(id_or_digest: &str) -> String {
-        APPROVALS.chars().chain(id_or_digest.chars().take(Self::APPROVAL_DIGITS)).collect()
+        APPROVALS
+            .chars()
+            .chain(id_or_digest.chars().take(Self::APPROVAL_DIGITS))
+            .collect()
     }
 
     pub(crate) fn kind(&self) -> EntryKind<'_> {
-        let name = self.name.split_once(IN_NAMESPACE).map_or(self.name.as_str(), |(name, _)| name);
+        let name = self
+            .name
+            .split_once(IN_NAMESPACE)
+            .map_or(self.name.as_str(), |(name, _)| name);
         match name.strip_prefix(STATE) {
             Some(policy) => EntryKind::State(policy),
             None if name == LABELS => EntryKind::Labels,
@@ -92,5 +113,9 @@ impl Key {
 }
 
 fn in_namespace(name: String, tenant: &Tenant) -> String {
-    if tenant.namespace.is_empty() { name } else { [&name, IN_NAMESPACE, &tenant.namespace].concat() }
+    if tenant.namespace.is_empty() {
+        name
+    } else {
+        [&name, IN_NAMESPACE, &tenant.namespace].concat()
+    }
 }

@@ -39,5 +39,7 @@ pub(in crate::store) const VERSION: i64 = MIGRATIONS.len() as i64;
 
 /// The migrations that a store of this version lacks.
 pub(in crate::store) fn after(version: i64) -> impl Iterator<Item = &'static Migration> {
-    MIGRATIONS.iter().skip(usize::try_from(version).unwrap_or(usize::MAX))
+    MIGRATIONS
+        .iter()
+        .skip(usize::try_from(version).unwrap_or(usize::MAX))
 }

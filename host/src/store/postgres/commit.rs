@@ -22,7 +22,8 @@ use crate::time::Time;
 pub(super) const SETUP_LOCK: &str = "1668772452, 1";
 pub(super) const LOG_LOCK: &str = "1668772452, 2";
 /// The same, as a condition on `pg_locks`.
-pub(super) const IS_LOG_LOCK: &str = "locktype = 'advisory' AND classid = 1668772452 AND objid = 2 AND objsubid = 2";
+pub(super) const IS_LOG_LOCK: &str =
+    "locktype = 'advisory' AND classid = 1668772452 AND objid = 2 AND objsubid = 2";
 /// The first integer of each queue's lock.
 const QUEUE_LOCKS: i32 = 1_668_772_453;
 
@@ -57,7 +58,12 @@ fn queue_of(key: &Key) -> i32 {
 pub(super) async fn join_queue(client: &Client, key: &Key, deadline: Instant) -> Outcome<()> {
     begin(client, deadline).await?;
     let sql = "SELECT pg_advisory_xact_lock($1, $2)";
-    client.query_typed(sql, &[(&QUEUE_LOCKS, Type::INT4), (&queue_of(key), Type::INT4)]).await?;
+    client
+        .query_typed(
+            sql,
+            &[(&QUEUE_LOCKS, Type::INT4), (&queue_of(key), Type::INT4)],
+        )
+        .await?;
     Ok(())
 }
 
@@ -69,10 +75,14 @@ pub(super) async fn begin_unless_queued(
 ) -> Outcome<Option<Key>> {
     begin(client, deadline).await?;
     let written = entries.iter().filter(|entry| entry.write.is_some());
-    let queues: BTreeMap<_, _> = written.map(|entry| (queue_of(&entry.key), &entry.key)).collect();
+    let queues: BTreeMap<_, _> = written
+        .map(|entry| (queue_of(&entry.key), &entry.key))
+        .collect();
     for (queue, key) in queues {
         let sql = "SELECT pg_try_advisory_xact_lock_shared($1, $2)";
-        let row = client.query_typed_one(sql, &[(&QUEUE_LOCKS, Type::INT4), (&queue, Type::INT4)]).await?;
+        let row = client
+            .query_typed_one(sql, &[(&QUEUE_LOCKS, Type::INT4), (&queue, Type::INT4)])
+            .await?;
         if !row.try_get::<_, bool>(0)? {
             return Ok(Some(key.clone()));
         }
@@ -82,7 +92,10 @@ pub(super) async fn begin_unless_queued(
 
 /// The server gives up when the caller does, so a host that stalls holds no lock for long.
 pub(super) async fn begin(client: &Client, deadline: Instant) -> Outcome<()> {
-    let millis = deadline.saturating_duration_since(Instant::now()).as_millis().max(1);
+    let millis = deadline
+        .saturating_duration_since(Instant::now())
+        .as_millis()
+        .max(1);
     let sql = format!(
         "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = {millis};
          SET LOCAL idle_in_transaction_session_timeout = {millis}; SELECT version FROM callward_meta"
@@ -100,9 +113,14 @@ pub(super) async fn begin(client: &Client, deadline: Instant) -> Outcome<()> {
 
 pub(super) async fn read(client: &Client, id: Id) -> Outcome<Content> {
     let row = client
-        .query_typed_opt("SELECT json FROM callward_entries WHERE id = $1", &[(&id.bytes(), Type::BYTEA)])
+        .query_typed_opt(
+            "SELECT json FROM callward_entries WHERE id = $1",
+            &[(&id.bytes(), Type::BYTEA)],
+        )
         .await?;
-    Ok(row.map(|row| row.try_get::<_, &str>(0).map(Into::into)).transpose()?)
+    Ok(row
+        .map(|row| row.try_get::<_, &str>(0).map(Into::into))
+        .transpose()?)
 }
 
 /// Returns the key of an entry that is no longer as it was read.
@@ -113,13 +131,20 @@ pub(super) async fn lock_and_compare(client: &Client, entries: &[Touched]) -> Ou
     // In order, so that two commits cannot each hold what the other needs. The owner's keeps its session from ending.
     let mut locks = BTreeMap::<i64, bool>::new();
     for entry in entries {
-        locks.entry(Id::of_owner(&entry.key.owner).lock()).or_default();
+        locks
+            .entry(Id::of_owner(&entry.key.owner).lock())
+            .or_default();
         *locks.entry(Id::of_entry(&entry.key).lock()).or_default() |= entry.write.is_some();
     }
     let (keys, writes): (Vec<_>, Vec<_>) = locks.into_iter().unzip();
     let sql = "SELECT CASE WHEN writes THEN pg_advisory_xact_lock(key) ELSE pg_advisory_xact_lock_shared(key) END
         FROM unnest($1, $2) AS wanted (key, writes)";
-    client.query_typed(sql, &[(&keys, Type::INT8_ARRAY), (&writes, Type::BOOL_ARRAY)]).await?;
+    client
+        .query_typed(
+            sql,
+            &[(&keys, Type::INT8_ARRAY), (&writes, Type::BOOL_ARRAY)],
+        )
+        .await?;
     for entry in entries {
         if read(client, Id::of_entry(&entry.key)).await? != entry.before {
             return Ok(Some(entry.key.clone()));
@@ -135,11 +160,19 @@ pub(super) async fn write_entries(
     time: Time,
 ) -> Outcome<()> {
     let (mut sessions, time) = (BTreeSet::new(), time.millis());
-    for Touched { key, after, write, .. } in entries {
+    for Touched {
+        key, after, write, ..
+    } in entries
+    {
         let Some(expiry) = write else { continue };
         let (id, owner) = (Id::of_entry(key), Id::of_owner(&key.owner));
         let Some(json) = after.as_deref() else {
-            client.query_typed("DELETE FROM callward_entries WHERE id = $1", &[(&id.bytes(), Type::BYTEA)]).await?;
+            client
+                .query_typed(
+                    "DELETE FROM callward_entries WHERE id = $1",
+                    &[(&id.bytes(), Type::BYTEA)],
+                )
+                .await?;
             continue;
         };
         let sql = "INSERT INTO callward_entries VALUES ($1, $2, $3, $4, $5, $6)
@@ -163,14 +196,26 @@ pub(super) async fn write_entries(
         let sql = "INSERT INTO callward_sessions AS old VALUES ($1, $2, $3)
             ON CONFLICT (owner_id) DO UPDATE SET last_used = greatest(old.last_used, $3)";
         client
-            .query_typed(sql, &[(&owner.bytes(), Type::BYTEA), (&owner.lock(), Type::INT8), (&time, Type::INT8)])
+            .query_typed(
+                sql,
+                &[
+                    (&owner.bytes(), Type::BYTEA),
+                    (&owner.lock(), Type::INT8),
+                    (&time, Type::INT8),
+                ],
+            )
             .await?;
     }
-    if let Some(owner) = session.map(Id::of_owner).filter(|owner| !sessions.contains(owner)) {
+    if let Some(owner) = session
+        .map(Id::of_owner)
+        .filter(|owner| !sessions.contains(owner))
+    {
         // If the row is locked, another decision is marking it just now.
         let sql = "UPDATE callward_sessions SET last_used = $2 WHERE owner_id IN
             (SELECT owner_id FROM callward_sessions WHERE owner_id = $1 AND last_used < $2 FOR UPDATE SKIP LOCKED)";
-        client.query_typed(sql, &[(&owner.bytes(), Type::BYTEA), (&time, Type::INT8)]).await?;
+        client
+            .query_typed(sql, &[(&owner.bytes(), Type::BYTEA), (&time, Type::INT8)])
+            .await?;
     }
     Ok(())
 }

@@ -41,7 +41,10 @@ pub(super) struct Postgres {
 
 impl Postgres {
     pub(super) fn open(url: &str) -> Result<Self, StoreError> {
-        let invalid = |detail| StoreError::Unavailable { name: "in PostgreSQL".to_owned(), detail };
+        let invalid = |detail| StoreError::Unavailable {
+            name: "in PostgreSQL".to_owned(),
+            detail,
+        };
         let address = Address::parse(url).map_err(invalid)?;
         let store = Self {
             name: address.name.clone(),
@@ -53,15 +56,19 @@ impl Postgres {
         // A wrong password, database or right will not mend itself. A server that is down may.
         let is_lasting = |failure: &Failure| match failure {
             Failure::Connect(error) => error.is_lasting(),
-            Failure::Server(error) => error
-                .code()
-                .is_some_and(|code| ["28", "3D", "3F", "42"].iter().any(|class| code.code().starts_with(class))),
+            Failure::Server(error) => error.code().is_some_and(|code| {
+                ["28", "3D", "3F", "42"]
+                    .iter()
+                    .any(|class| code.code().starts_with(class))
+            }),
             Failure::Version(_) => true,
             Failure::Other(_) => false,
         };
         match store.set_up(Instant::now() + FIRST_WAIT) {
             Err(failure) if is_lasting(&failure) => return Err(store.explain(failure)),
-            Err(failure) => tracing::warn!(store = store.name, %failure, "the store cannot be reached yet"),
+            Err(failure) => {
+                tracing::warn!(store = store.name, %failure, "the store cannot be reached yet")
+            }
             Ok(()) => {}
         }
         Ok(store)
@@ -71,12 +78,20 @@ impl Postgres {
         if self.secret.get().is_some() {
             return Ok(());
         }
-        let (found, lease) = self.pool.run(deadline, None, async |client| tables::identify(&client).await)?;
+        let (found, lease) = self.pool.run(deadline, None, async |client| {
+            tables::identify(&client).await
+        })?;
         let (secret, lease) = match found {
             Some((VERSION, secret)) => (secret, lease),
             older => {
-                let deadline = if older.is_some() { Instant::now() + UPGRADE_TIMEOUT } else { deadline };
-                self.pool.run(deadline, Some(lease), async |client| tables::upgrade(&client).await)?
+                let deadline = if older.is_some() {
+                    Instant::now() + UPGRADE_TIMEOUT
+                } else {
+                    deadline
+                };
+                self.pool.run(deadline, Some(lease), async |client| {
+                    tables::upgrade(&client).await
+                })?
             }
         };
         lease.give_back();
@@ -118,9 +133,10 @@ impl Postgres {
         let name = self.name.clone();
         match failure {
             Failure::Version(version) if version > VERSION => StoreError::Newer { name, version },
-            Failure::Version(_) => {
-                StoreError::Damaged { name, detail: "its table callward_meta cannot be read".to_owned() }
-            }
+            Failure::Version(_) => StoreError::Damaged {
+                name,
+                detail: "its table callward_meta cannot be read".to_owned(),
+            },
             other => self.unavailable(&other),
         }
     }
@@ -132,7 +148,9 @@ impl Postgres {
             let deadline = patience();
             let (taken, count): (i64, i64) = self.run(deadline, async move |client| {
                 begin(&client, deadline).await?;
-                let row = client.query_typed_one(sql, &[(&time.millis(), Type::INT8)]).await?;
+                let row = client
+                    .query_typed_one(sql, &[(&time.millis(), Type::INT8)])
+                    .await?;
                 client.batch_execute("COMMIT").await?;
                 Ok((row.try_get(0)?, row.try_get(1)?))
             })?;
@@ -145,7 +163,10 @@ impl Postgres {
 }
 
 fn key_of(row: &tokio_postgres::Row) -> Outcome<Key> {
-    Ok(Key { owner: String::from_utf8_lossy(row.try_get(0)?).into_owned(), name: row.try_get(1)? })
+    Ok(Key {
+        owner: String::from_utf8_lossy(row.try_get(0)?).into_owned(),
+        name: row.try_get(1)?,
+    })
 }
 
 impl Backend for Postgres {
@@ -154,7 +175,8 @@ impl Backend for Postgres {
     }
 
     fn prepare(&self, deadline: Instant) -> Result<(), StoreError> {
-        self.set_up(deadline).map_err(|failure| self.explain(failure))
+        self.set_up(deadline)
+            .map_err(|failure| self.explain(failure))
     }
 
     fn secret(&self) -> &[u8; 32] {
@@ -166,17 +188,25 @@ impl Backend for Postgres {
         let mut turn = self.turn.lock();
         let Some(lease) = turn.take() else {
             drop(turn);
-            return self.run(deadline, async move |client| commit::read(&client, id).await);
+            return self.run(deadline, async move |client| {
+                commit::read(&client, id).await
+            });
         };
-        let (content, lease) =
-            self.run_on(deadline, Some(lease), async move |client| commit::read(&client, id).await)?;
+        let (content, lease) = self.run_on(deadline, Some(lease), async move |client| {
+            commit::read(&client, id).await
+        })?;
         *turn = Some(lease);
         Ok(content)
     }
 
-    fn queue_for(&self, key: &Key, deadline: Instant) -> Result<Option<Arc<dyn Backend>>, StoreError> {
+    fn queue_for(
+        &self,
+        key: &Key,
+        deadline: Instant,
+    ) -> Result<Option<Arc<dyn Backend>>, StoreError> {
         let key = key.clone();
-        let join = async move |client: Arc<Client>| commit::join_queue(&client, &key, deadline).await;
+        let join =
+            async move |client: Arc<Client>| commit::join_queue(&client, &key, deadline).await;
         let ((), lease) = self.run_on(deadline, None, join)?;
         Ok(Some(Arc::new(Self {
             name: self.name.clone(),
@@ -188,7 +218,12 @@ impl Backend for Postgres {
     }
 
     fn commit(&self, batch: Batch, deadline: Instant) -> Result<Option<Key>, StoreError> {
-        let Batch { entries, records, session, time } = batch;
+        let Batch {
+            entries,
+            records,
+            session,
+            time,
+        } = batch;
         let session = session.map(Key::session_owner);
         let turn = self.turn.lock().take();
         let has_turn = turn.is_some();
@@ -216,15 +251,26 @@ impl Backend for Postgres {
     fn scan(&self, prefix: &str, deadline: Instant) -> Result<Vec<(Key, Arc<str>)>, StoreError> {
         let range = (prefix.to_owned(), format!("{prefix}{}", char::MAX));
         self.run(deadline, async move |client| {
-            let sql = "SELECT owner, name, json FROM callward_entries WHERE name >= $1 AND name < $2";
-            let rows = client.query_typed(sql, &[(&range.0, Type::TEXT), (&range.1, Type::TEXT)]).await?;
-            rows.iter().map(|row| Ok((key_of(row)?, row.try_get::<_, &str>(2)?.into()))).collect()
+            let sql =
+                "SELECT owner, name, json FROM callward_entries WHERE name >= $1 AND name < $2";
+            let rows = client
+                .query_typed(sql, &[(&range.0, Type::TEXT), (&range.1, Type::TEXT)])
+                .await?;
+            rows.iter()
+                .map(|row| Ok((key_of(row)?, row.try_get::<_, &str>(2)?.into())))
+                .collect()
         })
     }
 
-    fn records(&self, filter: &RecordFilter, deadline: Instant) -> Result<Vec<(u64, String)>, StoreError> {
+    fn records(
+        &self,
+        filter: &RecordFilter,
+        deadline: Instant,
+    ) -> Result<Vec<(u64, String)>, StoreError> {
         let filter = filter.clone();
-        self.run(deadline, async move |client| records::search(&client, filter).await)
+        self.run(deadline, async move |client| {
+            records::search(&client, filter).await
+        })
     }
 
     fn due(&self, now: Time, limit: u32, deadline: Instant) -> Result<Vec<Key>, StoreError> {
@@ -236,7 +282,9 @@ impl Backend for Postgres {
     }
 
     fn prune(&self, pruning: Pruning, deadline: Instant) -> Result<u64, StoreError> {
-        self.run(deadline, async move |client| records::prune(&client, pruning, deadline).await)
+        self.run(deadline, async move |client| {
+            records::prune(&client, pruning, deadline).await
+        })
     }
 
     fn remove_owner(&self, owner: &str, deadline: Instant) -> Result<(), StoreError> {

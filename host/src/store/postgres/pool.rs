@@ -84,18 +84,28 @@ impl Lease {
             Some((client, _)) => client,
             None => connect(address).await?,
         };
-        Ok(Self { client, connections, _room: room })
+        Ok(Self {
+            client,
+            connections,
+            _room: room,
+        })
     }
 
     /// For a connection that is in no transaction.
     pub(super) fn give_back(self) {
-        self.connections.idle.lock().push((self.client, Instant::now()));
+        self.connections
+            .idle
+            .lock()
+            .push((self.client, Instant::now()));
     }
 }
 
 impl Pool {
     pub(super) fn new(address: Address) -> Self {
-        Self { address: Arc::new(address), running: Mutex::new(None) }
+        Self {
+            address: Arc::new(address),
+            running: Mutex::new(None),
+        }
     }
 
     /// Runs work on this connection, or else on any. One on which anything fails or is late is closed.
@@ -120,7 +130,13 @@ impl Pool {
                 };
                 Ok((work(Arc::clone(&lease.client)).await?, lease))
             };
-            drop(sender.send(tokio::time::timeout_at(deadline.into(), attempt).await.unwrap_or_else(|_| Err(late()))));
+            drop(
+                sender.send(
+                    tokio::time::timeout_at(deadline.into(), attempt)
+                        .await
+                        .unwrap_or_else(|_| Err(late())),
+                ),
+            );
         });
         receiver.recv().unwrap_or_else(|_| Err(late()))
     }
@@ -137,8 +153,10 @@ impl Pool {
                     .thread_name("callward store")
                     .enable_all()
                     .build();
-                let connections =
-                    Arc::new(Connections { idle: Mutex::default(), room: Arc::new(Semaphore::new(MAX_CONNECTIONS)) });
+                let connections = Arc::new(Connections {
+                    idle: Mutex::default(),
+                    room: Arc::new(Semaphore::new(MAX_CONNECTIONS)),
+                });
                 Running {
                     generation: fork::generation(),
                     runtime: runtime.map_err(|error| Failure::Other(error.to_string()))?,
@@ -147,14 +165,19 @@ impl Pool {
             }
         };
         let running = slot.insert(running);
-        Ok((running.runtime.handle().clone(), Arc::clone(&running.connections)))
+        Ok((
+            running.runtime.handle().clone(),
+            Arc::clone(&running.connections),
+        ))
     }
 }
 
 impl Drop for Pool {
     fn drop(&mut self) {
         match self.running.get_mut().take() {
-            Some(running) if running.generation == fork::generation() => running.runtime.shutdown_background(),
+            Some(running) if running.generation == fork::generation() => {
+                running.runtime.shutdown_background()
+            }
             inherited => std::mem::forget(inherited),
         }
     }

@@ -17,7 +17,10 @@ const POLL: Duration = Duration::from_millis(2);
 ///
 /// A writer holds the log's lock, shared, from before it takes its number until it has committed.
 async fn settled_end(client: &Client) -> Outcome<Option<i64>> {
-    let last = client.query_typed_one("SELECT max(sequence) FROM callward_records", &[]).await?.try_get(0)?;
+    let last = client
+        .query_typed_one("SELECT max(sequence) FROM callward_records", &[])
+        .await?
+        .try_get(0)?;
     let sql = format!(
         "SELECT coalesce(array_agg(virtualtransaction), '{{}}') FROM pg_locks
          WHERE {IS_LOG_LOCK} AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
@@ -25,7 +28,10 @@ async fn settled_end(client: &Client) -> Outcome<Option<i64>> {
     );
     let mut writers: Option<Vec<String>> = None;
     loop {
-        let left: Vec<String> = client.query_typed_one(&sql, &[(&writers, Type::TEXT_ARRAY)]).await?.try_get(0)?;
+        let left: Vec<String> = client
+            .query_typed_one(&sql, &[(&writers, Type::TEXT_ARRAY)])
+            .await?
+            .try_get(0)?;
         if left.is_empty() {
             return Ok(last);
         }
@@ -58,7 +64,10 @@ pub(super) async fn search(client: &Client, filter: RecordFilter) -> Outcome<Vec
                 (&filter.cause.map(|cause| cause.as_str()), Type::TEXT),
                 (&filter.since.map(Time::millis), Type::INT8),
                 (&filter.until.map(Time::millis), Type::INT8),
-                (&filter.limit.and_then(|limit| i64::try_from(limit).ok()), Type::INT8),
+                (
+                    &filter.limit.and_then(|limit| i64::try_from(limit).ok()),
+                    Type::INT8,
+                ),
             ],
         )
         .await?;
@@ -81,8 +90,16 @@ pub(super) async fn prune(client: &Client, pruning: Pruning, deadline: Instant) 
         gone AS (DELETE FROM callward_records WHERE sequence = ANY (ARRAY(SELECT sequence FROM old)) RETURNING 1)
         SELECT count(*) FROM gone";
     let limit = i64::from(pruning.limit);
-    let row =
-        client.query_typed_one(sql, &[(&namespace, Type::TEXT), (&before, Type::INT8), (&limit, Type::INT8)]).await?;
+    let row = client
+        .query_typed_one(
+            sql,
+            &[
+                (&namespace, Type::TEXT),
+                (&before, Type::INT8),
+                (&limit, Type::INT8),
+            ],
+        )
+        .await?;
     client.batch_execute("COMMIT").await?;
     Ok(row.try_get::<_, i64>(0)?.unsigned_abs())
 }

@@ -12,15 +12,25 @@ use crate::store::random;
 pub(super) async fn identify(client: &Client) -> Outcome<Option<(i64, [u8; 32])>> {
     let exists = "SELECT EXISTS (SELECT FROM pg_tables
         WHERE tablename = 'callward_meta' AND schemaname = ANY (current_schemas(false)))";
-    if !client.query_typed_one(exists, &[]).await?.try_get::<_, bool>(0)? {
+    if !client
+        .query_typed_one(exists, &[])
+        .await?
+        .try_get::<_, bool>(0)?
+    {
         return Ok(None);
     }
-    let row = client.query_typed_opt("SELECT * FROM callward_meta", &[]).await?.ok_or(Failure::Version(0))?;
+    let row = client
+        .query_typed_opt("SELECT * FROM callward_meta", &[])
+        .await?
+        .ok_or(Failure::Version(0))?;
     let version = row.try_get("version")?;
     if !(1..=VERSION).contains(&version) {
         return Err(Failure::Version(version));
     }
-    let secret = row.try_get::<_, &[u8]>("secret")?.try_into().map_err(|_| Failure::Version(0))?;
+    let secret = row
+        .try_get::<_, &[u8]>("secret")?
+        .try_into()
+        .map_err(|_| Failure::Version(0))?;
     Ok(Some((version, secret)))
 }
 
@@ -41,9 +51,19 @@ pub(super) async fn upgrade(client: &Client) -> Outcome<[u8; 32]> {
         }
         if version == 0 {
             let sql = "INSERT INTO callward_meta VALUES ($1, $2)";
-            client.query_typed(sql, &[(&VERSION, Type::INT8), (&secret.as_slice(), Type::BYTEA)]).await?;
+            client
+                .query_typed(
+                    sql,
+                    &[(&VERSION, Type::INT8), (&secret.as_slice(), Type::BYTEA)],
+                )
+                .await?;
         } else {
-            client.query_typed("UPDATE callward_meta SET version = $1", &[(&VERSION, Type::INT8)]).await?;
+            client
+                .query_typed(
+                    "UPDATE callward_meta SET version = $1",
+                    &[(&VERSION, Type::INT8)],
+                )
+                .await?;
         }
     }
     client.batch_execute("COMMIT").await?;

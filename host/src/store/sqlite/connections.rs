@@ -26,7 +26,10 @@ impl Connections {
     pub(super) fn new(writer: Connection) -> Self {
         let _delay = fork::delay();
         fork::BEFORE_FORK.get_or_init(|| close_all);
-        let slots = Arc::new(Slots { writer: Mutex::new(Some(writer)), reader: Mutex::new(None) });
+        let slots = Arc::new(Slots {
+            writer: Mutex::new(Some(writer)),
+            reader: Mutex::new(None),
+        });
         OPEN.lock().push(Arc::clone(&slots));
         Self(slots)
     }

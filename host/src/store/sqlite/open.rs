@@ -15,8 +15,10 @@ use crate::store::{PATIENCE, random};
 const APPLICATION_ID: i64 = 0x6377_7264;
 
 pub(super) fn connect(path: &Path) -> rusqlite::Result<Connection> {
-    let connection =
-        Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    let connection = Connection::open_with_flags(
+        path,
+        OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
+    )?;
     connection.busy_timeout(PATIENCE)?;
     // Closing must not write: the file may turn out to be one that we refuse.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
@@ -31,20 +33,32 @@ pub(super) fn connect(path: &Path) -> rusqlite::Result<Connection> {
 
 /// Returns a connection and the store's secret. A file that is refused has not been written to.
 pub(super) fn open(path: &Path, name: &str) -> Result<(Connection, [u8; 32]), StoreError> {
-    let unavailable =
-        |error: std::io::Error| StoreError::Unavailable { name: name.to_owned(), detail: error.to_string() };
-    let damaged = |detail: &str| StoreError::Damaged { name: name.to_owned(), detail: detail.to_owned() };
+    let unavailable = |error: std::io::Error| StoreError::Unavailable {
+        name: name.to_owned(),
+        detail: error.to_string(),
+    };
+    let damaged = |detail: &str| StoreError::Damaged {
+        name: name.to_owned(),
+        detail: detail.to_owned(),
+    };
     let sql = |error| super::explain(name, &error);
 
     create_file(path).map_err(unavailable)?;
     let mut connection = connect(path).map_err(sql)?;
-    let version = version(&connection).map_err(sql)?.ok_or_else(|| damaged("it is another program's database"))?;
+    let version = version(&connection)
+        .map_err(sql)?
+        .ok_or_else(|| damaged("it is another program's database"))?;
     if version > VERSION {
-        return Err(StoreError::Newer { name: name.to_owned(), version });
+        return Err(StoreError::Newer {
+            name: name.to_owned(),
+            version,
+        });
     }
     let check = |connection: &Connection| {
         check_tables(connection).map_err(|error| match sql(error) {
-            StoreError::Unavailable { detail, .. } if !detail.contains("locked") => damaged(&detail),
+            StoreError::Unavailable { detail, .. } if !detail.contains("locked") => {
+                damaged(&detail)
+            }
             other => other,
         })
     };
@@ -55,7 +69,8 @@ pub(super) fn open(path: &Path, name: &str) -> Result<(Connection, [u8; 32]), St
         }
         make_private(path).map_err(unavailable)?;
         // This lets the file shrink, and can be chosen only before its first table.
-        again_while_busy(|| connection.pragma_update(None, "auto_vacuum", "INCREMENTAL")).map_err(sql)?;
+        again_while_busy(|| connection.pragma_update(None, "auto_vacuum", "INCREMENTAL"))
+            .map_err(sql)?;
     } else {
         check(&connection)?;
     }
@@ -95,12 +110,17 @@ fn version(connection: &Connection) -> rusqlite::Result<Option<i64>> {
 /// Processes that start together take turns, and only the first finds anything to do.
 fn upgrade(connection: &mut Connection, found: i64) -> rusqlite::Result<()> {
     if found > 0 {
-        for statement in migrations::after(found).take(1).flat_map(|migration| migration.sqlite_first) {
+        for statement in migrations::after(found)
+            .take(1)
+            .flat_map(|migration| migration.sqlite_first)
+        {
             connection.execute_batch(statement)?;
         }
     }
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let Some(found @ ..=VERSION) = version(&transaction)? else { return Ok(()) };
+    let Some(found @ ..=VERSION) = version(&transaction)? else {
+        return Ok(());
+    };
     for migration in migrations::after(found) {
         for statement in migration.sqlite_first.iter().chain([&migration.sqlite]) {
             transaction.execute_batch(statement)?;
@@ -109,7 +129,10 @@ fn upgrade(connection: &mut Connection, found: i64) -> rusqlite::Result<()> {
     if found == 0 {
         transaction.execute("INSERT INTO meta VALUES ('secret', ?1)", [random::<32>()])?;
     }
-    transaction.execute("INSERT OR REPLACE INTO meta VALUES ('version', CAST(?1 AS BLOB))", [VERSION])?;
+    transaction.execute(
+        "INSERT OR REPLACE INTO meta VALUES ('version', CAST(?1 AS BLOB))",
+        [VERSION],
+    )?;
     transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
     transaction.pragma_update(None, "user_version", VERSION)?;
     transaction.commit()
@@ -133,7 +156,10 @@ fn again_while_busy(change: impl Fn() -> rusqlite::Result<()>) -> rusqlite::Resu
     let deadline = Instant::now() + PATIENCE;
     loop {
         match change() {
-            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && Instant::now() < deadline => {
+            Err(error)
+                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+                    && Instant::now() < deadline =>
+            {
                 std::thread::sleep(Duration::from_millis(5));
             }
             outcome => return outcome,
@@ -149,7 +175,9 @@ fn create_file(path: &Path) -> std::io::Result<()> {
         std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
         std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
     }
-    folder.recursive(true).create(path.parent().unwrap_or(path))?;
+    folder
+        .recursive(true)
+        .create(path.parent().unwrap_or(path))?;
     // Opening a file that exists, and closing it, would drop this process's locks on it.
     match file.write(true).create_new(true).open(path) {
         Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error),

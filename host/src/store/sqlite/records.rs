@@ -6,7 +6,10 @@ use crate::RecordFilter;
 use crate::store::Pruning;
 use crate::time::Time;
 
-pub(super) fn search(connection: &Connection, filter: &RecordFilter) -> rusqlite::Result<Vec<(u64, String)>> {
+pub(super) fn search(
+    connection: &Connection,
+    filter: &RecordFilter,
+) -> rusqlite::Result<Vec<(u64, String)>> {
     let mut after = i64::try_from(filter.after).unwrap_or(i64::MAX);
     // Only for the first page, since this reads the index from that time to its end.
     if let Some(since) = filter.since.filter(|_| after == 0) {
@@ -24,8 +27,16 @@ pub(super) fn search(connection: &Connection, filter: &RecordFilter) -> rusqlite
            AND (:result IS NULL OR result = :result) AND (:cause IS NULL OR cause = :cause)
            AND (:since IS NULL OR time >= :since) AND (:until IS NULL OR time < :until)
          ORDER BY sequence {} LIMIT :limit",
-        if filter.session.is_some() { "session = :session" } else { ":session IS NULL" },
-        if filter.id.is_some() { "id = :id" } else { ":id IS NULL" },
+        if filter.session.is_some() {
+            "session = :session"
+        } else {
+            ":session IS NULL"
+        },
+        if filter.id.is_some() {
+            "id = :id"
+        } else {
+            ":id IS NULL"
+        },
         if filter.from_the_end { "DESC" } else { "ASC" },
     );
     let values = named_params! {
@@ -51,13 +62,28 @@ pub(super) fn search(connection: &Connection, filter: &RecordFilter) -> rusqlite
 
 /// The sequence numbers of the next records to prune.
 pub(super) fn old(connection: &Connection, pruning: &Pruning) -> rusqlite::Result<Vec<i64>> {
-    let namespace = if pruning.namespace.is_some() { "namespace = ?1" } else { "?1 IS NULL" };
-    let sql = format!("SELECT sequence FROM records WHERE {namespace} AND time < ?2 ORDER BY time LIMIT ?3");
-    let values = params![pruning.namespace.as_deref(), pruning.before.millis(), pruning.limit];
-    connection.prepare_cached(&sql)?.query_map(values, |row| row.get(0))?.collect()
+    let namespace = if pruning.namespace.is_some() {
+        "namespace = ?1"
+    } else {
+        "?1 IS NULL"
+    };
+    let sql = format!(
+        "SELECT sequence FROM records WHERE {namespace} AND time < ?2 ORDER BY time LIMIT ?3"
+    );
+    let values = params![
+        pruning.namespace.as_deref(),
+        pruning.before.millis(),
+        pruning.limit
+    ];
+    connection
+        .prepare_cached(&sql)?
+        .query_map(values, |row| row.get(0))?
+        .collect()
 }
 
 pub(super) fn remove(connection: &Connection, sequences: &[i64]) -> rusqlite::Result<u64> {
     let mut delete = connection.prepare_cached("DELETE FROM records WHERE sequence = ?1")?;
-    sequences.iter().try_fold(0, |removed, sequence| Ok(removed + delete.execute([sequence])? as u64))
+    sequences.iter().try_fold(0, |removed, sequence| {
+        Ok(removed + delete.execute([sequence])? as u64)
+    })
 }

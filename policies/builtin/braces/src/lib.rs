@@ -30,7 +30,12 @@ pub fn expand(pattern: &str, lone: Lone) -> Result<Vec<String>, &'static str> {
     while let Some(text) = waiting.pop() {
         match first_group(&text, lone) {
             Some((before, choices, after)) => {
-                waiting.extend(choices.iter().rev().map(|choice| [before, choice, after].concat()));
+                waiting.extend(
+                    choices
+                        .iter()
+                        .rev()
+                        .map(|choice| [before, choice, after].concat()),
+                );
             }
             None => done.push(text),
         }

@@ -22,8 +22,18 @@ pub(crate) fn with_later_rules<'a>(
             (Ok(true), Outcome::Ask) => others.push((name(rule), rule.reason.clone())),
             // A rule that denies everything else tells no two calls apart.
             (Ok(true), Outcome::Deny) if !when.is_always_true() => {
-                let said = format!("A yes overrides the rule `{}`, which denies this.", name(rule));
-                others.push((name(rule), Some(rule.reason.iter().fold(said, |said, reason| said + " " + reason))));
+                let said = format!(
+                    "A yes overrides the rule `{}`, which denies this.",
+                    name(rule)
+                );
+                others.push((
+                    name(rule),
+                    Some(
+                        rule.reason
+                            .iter()
+                            .fold(said, |said, reason| said + " " + reason),
+                    ),
+                ));
                 break;
             }
             (Ok(true), _) => break,
@@ -34,7 +44,10 @@ pub(crate) fn with_later_rules<'a>(
                 unchecked.truncate(unchecked.floor_char_boundary(MAX_NAME_BYTES - UNCHECKED.len()));
                 others.push((
                     unchecked + UNCHECKED,
-                    Some(format!("The rule `{}` cannot be checked: {error}", name(rule))),
+                    Some(format!(
+                        "The rule `{}` cannot be checked: {error}",
+                        name(rule)
+                    )),
                 ));
             }
             (Err(_), Outcome::Allow | Outcome::Abstain) => {}

@@ -29,10 +29,14 @@ impl Paths {
     /// Replaces each path into `event` with its variable.
     pub(crate) fn extract(&mut self, expression: &mut IdedExpr) {
         if let Some(path) = Path::of(expression) {
-            let index = self.0.iter().position(|known| *known == path).unwrap_or_else(|| {
-                self.0.push(path);
-                self.0.len() - 1
-            });
+            let index = self
+                .0
+                .iter()
+                .position(|known| *known == path)
+                .unwrap_or_else(|| {
+                    self.0.push(path);
+                    self.0.len() - 1
+                });
             expression.expr = Expr::Ident(format!("@{index}"));
             return;
         }
@@ -44,23 +48,41 @@ impl Paths {
     }
 
     pub(crate) fn reader<'a>(&'a self, event: &'a Event) -> Reader<'a> {
-        Reader { event, slots: self.0.iter().map(|path| (path, OnceLock::new())).collect() }
+        Reader {
+            event,
+            slots: self.0.iter().map(|path| (path, OnceLock::new())).collect(),
+        }
     }
 }
 
 impl Path {
     fn of(expression: &IdedExpr) -> Option<Self> {
         let (names, presence) = match &expression.expr {
-            Expr::Select(select) if select.test => ([tree::path(&select.operand)?, vec![&select.field]].concat(), true),
+            Expr::Select(select) if select.test => (
+                [tree::path(&select.operand)?, vec![&select.field]].concat(),
+                true,
+            ),
             _ => (tree::path(expression)?, false),
         };
-        let ["event" | ".event", keys @ ..] = names.as_slice() else { return None };
+        let ["event" | ".event", keys @ ..] = names.as_slice() else {
+            return None;
+        };
         // To a JSON pointer, digits can also index a list. To CEL, a string cannot.
-        if keys.iter().any(|key| key.bytes().all(|byte| byte.is_ascii_digit())) {
+        if keys
+            .iter()
+            .any(|key| key.bytes().all(|byte| byte.is_ascii_digit()))
+        {
             return None;
         }
-        let pointer = keys.iter().map(|key| format!("/{}", key.replace('~', "~0").replace('/', "~1"))).collect();
-        Some(Self { keys: keys.iter().map(|&key| key.to_owned()).collect(), pointer, presence })
+        let pointer = keys
+            .iter()
+            .map(|key| format!("/{}", key.replace('~', "~0").replace('/', "~1")))
+            .collect();
+        Some(Self {
+            keys: keys.iter().map(|&key| key.to_owned()).collect(),
+            pointer,
+            presence,
+        })
     }
 
     fn read(&self, event: &Event) -> Option<Box<dyn Val>> {
@@ -79,7 +101,8 @@ impl Path {
         }
         let present = event.kind(&self.pointer).is_some();
         let (parent, _) = self.pointer.rsplit_once('/')?;
-        (present || event.kind(parent)? == JsonKind::Object).then(|| Box::new(CelBool::from(present)) as _)
+        (present || event.kind(parent)? == JsonKind::Object)
+            .then(|| Box::new(CelBool::from(present)) as _)
     }
 }
 
@@ -93,7 +116,8 @@ pub(crate) struct Reader<'a> {
 
 impl Reader<'_> {
     fn slot(&self, variable: &str) -> Option<&(&Path, Slot)> {
-        self.slots.get(variable.strip_prefix('@')?.parse::<usize>().ok()?)
+        self.slots
+            .get(variable.strip_prefix('@')?.parse::<usize>().ok()?)
     }
 
     pub(crate) fn get(&self, variable: &str) -> Option<&dyn Val> {
@@ -103,7 +127,9 @@ impl Reader<'_> {
 
     /// Says why a variable had no value, naming the first key that the event lacks.
     pub(crate) fn missing(&self, variable: &str) -> String {
-        let Some((path, _)) = self.slot(variable) else { return format!("`{variable}` is not defined") };
+        let Some((path, _)) = self.slot(variable) else {
+            return format!("`{variable}` is not defined");
+        };
         let (mut name, mut pointer) = ("event".to_owned(), String::new());
         for (key, escaped) in path.keys.iter().zip(path.pointer.split('/').skip(1)) {
             if self.event.kind(&pointer) != Some(JsonKind::Object) {

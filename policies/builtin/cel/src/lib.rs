@@ -53,24 +53,44 @@ impl Policy for Cel {
         let mut compiler = Compiler::new(phases)?;
         let mut errors: Vec<_> = check::rules::badly_named(&config.rules).collect();
         let mut compile = |source: &str, yields, pointer: &str| {
-            compiler.compile(source, yields, pointer).map_err(|error| errors.push(error.at(pointer))).ok()
+            compiler
+                .compile(source, yields, pointer)
+                .map_err(|error| errors.push(error.at(pointer)))
+                .ok()
         };
-        let expression = config.expression.and_then(|source| compile(&source, Yields::Verdict, "/expression"));
+        let expression = config
+            .expression
+            .and_then(|source| compile(&source, Yields::Verdict, "/expression"));
         let rules = (config.rules.into_iter().enumerate())
             .filter_map(|(index, rule)| {
-                let when = compile(&rule.when, Yields::Condition, &format!("/rules/{index}/when"))?;
+                let when = compile(
+                    &rule.when,
+                    Yields::Condition,
+                    &format!("/rules/{index}/when"),
+                )?;
                 let mut verdict = Verdict::new(rule.result).rule(rule.name);
                 verdict.reason = rule.reason;
                 Some((when, verdict))
             })
             .collect();
         ConfigError::all(errors)?;
-        compiler.unknown_check.warning().into_iter().for_each(callward_policy::warn);
-        Ok(Self { runner: compiler.finish(), expression, rules })
+        compiler
+            .unknown_check
+            .warning()
+            .into_iter()
+            .for_each(callward_policy::warn);
+        Ok(Self {
+            runner: compiler.finish(),
+            expression,
+            rules,
+        })
     }
 
     fn rules(&self) -> Vec<String> {
-        self.rules.iter().filter_map(|(_, verdict)| verdict.rule.clone()).collect()
+        self.rules
+            .iter()
+            .filter_map(|(_, verdict)| verdict.rule.clone())
+            .collect()
     }
 
     fn evaluate(&self, event: &Event) -> Result<Verdict, Error> {
@@ -78,9 +98,16 @@ impl Policy for Cel {
         let mut rules = self.rules.iter();
         while let Some((when, verdict)) = rules.next() {
             let name = verdict.rule.as_deref().unwrap_or_default();
-            if run.execute(when, verdict::condition).map_err(|error| format!("rule `{name}`: {error}"))? {
+            if run
+                .execute(when, verdict::condition)
+                .map_err(|error| format!("rule `{name}`: {error}"))?
+            {
                 let is_ask = verdict.outcome == Outcome::Ask;
-                return Ok(if is_ask { asking::with_later_rules(verdict, rules, &run) } else { verdict.clone() });
+                return Ok(if is_ask {
+                    asking::with_later_rules(verdict, rules, &run)
+                } else {
+                    verdict.clone()
+                });
             }
         }
         match &self.expression {

@@ -51,13 +51,20 @@ impl<'a> Compiler<'a> {
     }
 
     /// Whatever does not pass by the quick parser is left to the full one, which can say where a mistake stands.
-    pub(crate) fn compile(&mut self, text: &str, yields: Yields, pointer: &str) -> Result<Program, ConfigError> {
+    pub(crate) fn compile(
+        &mut self,
+        text: &str,
+        yields: Yields,
+        pointer: &str,
+    ) -> Result<Program, ConfigError> {
         let unplaced = Source::new(text, SourceInfo::default());
-        let quick = quick::parse(text).and_then(|expression| self.checked(expression, &unplaced, yields, pointer).ok());
+        let quick = quick::parse(text)
+            .and_then(|expression| self.checked(expression, &unplaced, yields, pointer).ok());
         quick.map(Ok).unwrap_or_else(|| {
             let parser = self.env.parser().enable_ident_escape_syntax(true);
-            let (expression, info) =
-                parser.parse_with_source_info(text).map_err(|errors| check::syntax::explain(text, &errors))?;
+            let (expression, info) = parser
+                .parse_with_source_info(text)
+                .map_err(|errors| check::syntax::explain(text, &errors))?;
             self.checked(expression, &Source::new(text, info), yields, pointer)
         })
     }
@@ -73,7 +80,8 @@ impl<'a> Compiler<'a> {
         if yields == Yields::Verdict {
             errors.extend(check::yields::never_a_verdict(&expression, source));
         }
-        self.regexes.precompile(&mut expression, source, &mut errors);
+        self.regexes
+            .precompile(&mut expression, source, &mut errors);
         ConfigError::all(errors)?;
         self.unknown_check.add(&expression, source, pointer);
         self.paths.extract(&mut expression);
@@ -81,7 +89,11 @@ impl<'a> Compiler<'a> {
     }
 
     pub(crate) fn finish(self) -> Runner {
-        Runner { env: self.env, paths: self.paths, regexes: self.regexes }
+        Runner {
+            env: self.env,
+            paths: self.paths,
+            regexes: self.regexes,
+        }
     }
 }
 
@@ -94,7 +106,11 @@ pub(crate) struct Runner {
 
 impl Runner {
     pub(crate) fn start<'a>(&'a self, event: &'a Event) -> Run<'a> {
-        Run { env: &self.env, regexes: &self.regexes, reader: self.paths.reader(event) }
+        Run {
+            env: &self.env,
+            regexes: &self.regexes,
+            reader: self.paths.reader(event),
+        }
     }
 }
 
@@ -107,12 +123,19 @@ pub(crate) struct Run<'a> {
 
 impl VariableResolver for Run<'_> {
     fn resolve<'b>(&'b self, variable: &str) -> Option<CowVal<'b, 'b>> {
-        self.reader.get(variable).or_else(|| self.regexes.get(variable)).map(CowVal::Borrowed)
+        self.reader
+            .get(variable)
+            .or_else(|| self.regexes.get(variable))
+            .map(CowVal::Borrowed)
     }
 }
 
 impl Run<'_> {
-    pub(crate) fn execute<T>(&self, program: &Program, read: fn(&dyn Val) -> Result<T, String>) -> Result<T, String> {
+    pub(crate) fn execute<T>(
+        &self,
+        program: &Program,
+        read: fn(&dyn Val) -> Result<T, String>,
+    ) -> Result<T, String> {
         let mut context = Context::with_env(Arc::clone(self.env));
         context.set_variable_resolver(self);
         match Value::resolve_val(&program.0, &context) {

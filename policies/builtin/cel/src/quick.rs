@@ -12,8 +12,12 @@ const MAX_DEPTH: u16 = 32;
 
 /// `None` leaves the text to the full parser.
 pub(crate) fn parse(text: &str) -> Option<IdedExpr> {
-    let parser = PrattParser::new().enable_optional_syntax(true).max_recursion_depth(MAX_DEPTH);
-    is_plain(text).then(|| parser.parse(text).ok())?.filter(|expression| tree::is_within(expression, MAX_DEPTH))
+    let parser = PrattParser::new()
+        .enable_optional_syntax(true)
+        .max_recursion_depth(MAX_DEPTH);
+    is_plain(text)
+        .then(|| parser.parse(text).ok())?
+        .filter(|expression| tree::is_within(expression, MAX_DEPTH))
 }
 
 /// Whether the text keeps clear of everything that the quick parser passes and the full one may refuse.
@@ -25,7 +29,9 @@ fn is_plain(text: &str) -> bool {
         let spelling = text.get(token.start..token.end).unwrap_or_default();
         match (previous, token.kind) {
             (_, TokEnd) => return true,
-            (_, TokError) | (TokMinus, TokExclamation) | (TokExclamation, TokMinus) => return false,
+            (_, TokError) | (TokMinus, TokExclamation) | (TokExclamation, TokMinus) => {
+                return false;
+            }
             // A forgotten quote would swallow the lines up to the next one.
             (_, TokString | TokBytes) if spelling.contains(['\n', '\r']) => return false,
             (_, TokBytes) if spelling.starts_with(['r', 'R']) => return false,

@@ -42,18 +42,26 @@ macro_rules! parts {
     };
 }
 
-pub(crate) fn each_part<'e>(expression: &'e IdedExpr, mut visit: impl FnMut(&'e IdedExpr, &[&'e str])) {
+pub(crate) fn each_part<'e>(
+    expression: &'e IdedExpr,
+    mut visit: impl FnMut(&'e IdedExpr, &[&'e str]),
+) {
     parts!(expression, visit,);
 }
 
-pub(crate) fn each_part_mut(expression: &mut IdedExpr, mut visit: impl FnMut(&mut IdedExpr, &[&str])) {
+pub(crate) fn each_part_mut(
+    expression: &mut IdedExpr,
+    mut visit: impl FnMut(&mut IdedExpr, &[&str]),
+) {
     parts!(expression, visit, mut);
 }
 
 /// Whether it is at most this many levels deep.
 pub(crate) fn is_within(expression: &IdedExpr, levels: u16) -> bool {
     let mut fits = levels > 0;
-    each_part(expression, |part, _| fits = fits && is_within(part, levels - 1));
+    each_part(expression, |part, _| {
+        fits = fits && is_within(part, levels - 1)
+    });
     fits
 }
 
@@ -68,7 +76,9 @@ pub(crate) fn text(expression: &IdedExpr) -> Option<&str> {
 /// The operands of a call of this operator.
 pub(crate) fn operands<'e>(expression: &'e IdedExpr, operator: &str) -> Option<&'e [IdedExpr]> {
     match &expression.expr {
-        Expr::Call(CallExpr { func_name, args, .. }) if func_name == operator => Some(args),
+        Expr::Call(CallExpr {
+            func_name, args, ..
+        }) if func_name == operator => Some(args),
         _ => None,
     }
 }

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::fmt;
 
 use cel::common::types::{
-    CelBool, CelDouble, CelInt, CelList, CelMap, CelMapKey, CelNull, CelString, CelTimestamp, CelUInt, Kind,
+    CelBool, CelDouble, CelInt, CelList, CelMap, CelMapKey, CelNull, CelString, CelTimestamp,
+    CelUInt, Kind,
 };
 use cel::common::value::Val;
 use chrono::{DateTime, SecondsFormat};
@@ -13,7 +14,10 @@ use serde_json::{Number, Value};
 
 /// The CEL value of the JSON that the event holds at a pointer. `event.time` is a timestamp.
 pub(crate) fn from_event(pointer: &str, json: &str) -> Option<Box<dyn Val>> {
-    let plain = json.strip_prefix('"').and_then(|text| text.strip_suffix('"')).filter(|text| !text.contains('\\'));
+    let plain = json
+        .strip_prefix('"')
+        .and_then(|text| text.strip_suffix('"'))
+        .filter(|text| !text.contains('\\'));
     let value = match plain {
         Some(text) => Box::new(CelString::from(text.to_owned())),
         None => serde_json::from_str::<Json>(json).ok()?.0,
@@ -37,7 +41,11 @@ fn timestamp(text: &dyn Val) -> Option<Box<dyn Val>> {
 
 pub(crate) fn to_json(value: &dyn Val) -> Result<Value, String> {
     if let Some(list) = value.downcast_ref::<CelList>() {
-        return list.inner().iter().map(|item| to_json(item.as_ref())).collect();
+        return list
+            .inner()
+            .iter()
+            .map(|item| to_json(item.as_ref()))
+            .collect();
     }
     if let Some(map) = value.downcast_ref::<CelMap>() {
         return (map.iter())
@@ -47,17 +55,31 @@ pub(crate) fn to_json(value: &dyn Val) -> Result<Value, String> {
             })
             .collect();
     }
-    (value.downcast_ref::<CelString>().map(|text| text.inner().into()))
-        .or_else(|| value.downcast_ref::<CelBool>().map(|flag| (*flag.inner()).into()))
-        .or_else(|| value.downcast_ref::<CelInt>().map(|number| (*number.inner()).into()))
-        .or_else(|| value.downcast_ref::<CelUInt>().map(|number| (*number.inner()).into()))
-        .or_else(|| Number::from_f64(*value.downcast_ref::<CelDouble>()?.inner()).map(Value::Number))
-        .or_else(|| {
-            let time = value.downcast_ref::<CelTimestamp>()?.inner();
-            Some(time.to_rfc3339_opts(SecondsFormat::AutoSi, true).into())
-        })
-        .or_else(|| (value.get_type().kind() == Kind::NullType).then_some(Value::Null))
-        .ok_or_else(|| format!("this {} has no form in JSON", value.get_type().name()))
+    (value
+        .downcast_ref::<CelString>()
+        .map(|text| text.inner().into()))
+    .or_else(|| {
+        value
+            .downcast_ref::<CelBool>()
+            .map(|flag| (*flag.inner()).into())
+    })
+    .or_else(|| {
+        value
+            .downcast_ref::<CelInt>()
+            .map(|number| (*number.inner()).into())
+    })
+    .or_else(|| {
+        value
+            .downcast_ref::<CelUInt>()
+            .map(|number| (*number.inner()).into())
+    })
+    .or_else(|| Number::from_f64(*value.downcast_ref::<CelDouble>()?.inner()).map(Value::Number))
+    .or_else(|| {
+        let time = value.downcast_ref::<CelTimestamp>()?.inner();
+        Some(time.to_rfc3339_opts(SecondsFormat::AutoSi, true).into())
+    })
+    .or_else(|| (value.get_type().kind() == Kind::NullType).then_some(Value::Null))
+    .ok_or_else(|| format!("this {} has no form in JSON", value.get_type().name()))
 }
 
 /// Builds CEL values straight from JSON text. A whole number is an `int` if it fits one.

@@ -10,7 +10,14 @@ use serde::Deserialize;
 use crate::values;
 
 /// The keys of [`Yielded`].
-pub(crate) const KEYS: &[&str] = &["result", "reason", "rule", "data", "state_updates", "set_labels"];
+pub(crate) const KEYS: &[&str] = &[
+    "result",
+    "reason",
+    "rule",
+    "data",
+    "state_updates",
+    "set_labels",
+];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -26,9 +33,16 @@ struct Yielded {
 pub(crate) fn read(value: &dyn Val) -> Result<Verdict, String> {
     match value.get_type().kind() {
         Kind::NullType => return Ok(Verdict::abstain()),
-        Kind::Map if value.as_zeroer().is_some_and(|map| map.is_zero_value()) => return Ok(Verdict::abstain()),
+        Kind::Map if value.as_zeroer().is_some_and(|map| map.is_zero_value()) => {
+            return Ok(Verdict::abstain());
+        }
         Kind::Map => {}
-        _ => return Err(format!("the expression yielded a {}, not a map with a `result`", value.get_type().name())),
+        _ => {
+            return Err(format!(
+                "the expression yielded a {}, not a map with a `result`",
+                value.get_type().name()
+            ));
+        }
     }
     let yielded = Yielded::deserialize(values::to_json(value)?)
         .map_err(|error| format!("the expression yielded no verdict: {error}"))?;
@@ -43,5 +57,10 @@ pub(crate) fn read(value: &dyn Val) -> Result<Verdict, String> {
 
 pub(crate) fn condition(value: &dyn Val) -> Result<bool, String> {
     let flag = value.downcast_ref::<CelBool>().map(|flag| *flag.inner());
-    flag.ok_or_else(|| format!("`when` yielded a {}, not a boolean", value.get_type().name()))
+    flag.ok_or_else(|| {
+        format!(
+            "`when` yielded a {}, not a boolean",
+            value.get_type().name()
+        )
+    })
 }

@@ -43,7 +43,9 @@ impl TryFrom<String> for Per {
             ("session", _) => Ok(Self::Session),
             ("turn", _) => Ok(Self::Turn),
             (_, Ok(length)) if !length.is_zero() => Ok(Self::Window(length, text)),
-            _ => Err(format!("`per` must be \"session\", \"turn\" or a time such as \"10m\", not `{text}`")),
+            _ => Err(format!(
+                "`per` must be \"session\", \"turn\" or a time such as \"10m\", not `{text}`"
+            )),
         }
     }
 }
@@ -55,7 +57,13 @@ impl Calls {
             Per::Turn => "turn",
             Per::Window(_, text) => text,
         };
-        format!("calls{} per {per}", self.tools.as_ref().map(|tools| format!(" of {}", tools.text)).unwrap_or_default())
+        format!(
+            "calls{} per {per}",
+            self.tools
+                .as_ref()
+                .map(|tools| format!(" of {}", tools.text))
+                .unwrap_or_default()
+        )
     }
 
     fn name(&self) -> String {
@@ -75,7 +83,8 @@ impl Limit for Calls {
     fn check(&self, scope: &str) -> Result<(), ConfigError> {
         match self.per {
             Per::Window(..) if self.max > MAX_IN_WINDOW => {
-                Err(ConfigError::new("a window can count at most 5,000 calls").help("use a shorter one"))
+                Err(ConfigError::new("a window can count at most 5,000 calls")
+                    .help("use a shorter one"))
             }
             Per::Window(..) => Ok(()),
             Per::Session | Per::Turn => require_session(scope),
@@ -83,30 +92,43 @@ impl Limit for Calls {
     }
 
     fn state_bytes(&self) -> usize {
-        if matches!(self.per, Per::Window(..)) { self.max as usize * BYTES_PER_TIME } else { 0 }
+        if matches!(self.per, Per::Window(..)) {
+            self.max as usize * BYTES_PER_TIME
+        } else {
+            0
+        }
     }
 
     fn judge(&self, event: &Event) -> Result<Vec<Verdict>, Error> {
         // With its kind in the key, a limit whose `per` is edited starts afresh.
         let key = |kind| format!("{kind} {}", self.name());
         let (count, counted) = match self.per {
-            Per::Turn if event.phase() == Phase::Request => return Ok(vec![new_turn(event, &key("turn"))?]),
-            _ if !is_call(event, self.tools.as_ref()) => return Ok(Vec::new()),
-            Per::Session => {
-                (event.state(&key("session"))?.unwrap_or(0), Verdict::abstain().increment(key("session"), 1))
+            Per::Turn if event.phase() == Phase::Request => {
+                return Ok(vec![new_turn(event, &key("turn"))?]);
             }
+            _ if !is_call(event, self.tools.as_ref()) => return Ok(Vec::new()),
+            Per::Session => (
+                event.state(&key("session"))?.unwrap_or(0),
+                Verdict::abstain().increment(key("session"), 1),
+            ),
             Per::Turn => count_in_turn(event, &key("turn"))?,
             Per::Window(length, _) => count_in_window(event, &key("window"), length, self.max)?,
         };
         let reason = || format!("The limit of {} {} is reached.", self.max, self.what());
         Ok(vec![within(count < self.max, counted, || {
-            self.result.unwrap_or(Past::Deny).verdict(&self.name(), reason())
+            self.result
+                .unwrap_or(Past::Deny)
+                .verdict(&self.name(), reason())
         })])
     }
 }
 
 /// The verdict on a call, with the updates that count it if it goes ahead.
-pub(crate) fn within(is_within: bool, counted: Verdict, refusal: impl FnOnce() -> Verdict) -> Verdict {
+pub(crate) fn within(
+    is_within: bool,
+    counted: Verdict,
+    refusal: impl FnOnce() -> Verdict,
+) -> Verdict {
     if is_within {
         return counted;
     }
@@ -118,7 +140,10 @@ pub(crate) fn within(is_within: bool, counted: Verdict, refusal: impl FnOnce() -
 /// The count so far in the event's turn, and the update that adds one.
 pub(crate) fn count_in_turn(event: &Event, key: &str) -> Result<(u64, Verdict), Error> {
     let mut turns: Vec<(String, u64)> = event.state(key)?.unwrap_or_default();
-    let count = turns.extract_if(.., |(id, _)| *id == event.turn().id).last().map_or(0, |(_, count)| count);
+    let count = turns
+        .extract_if(.., |(id, _)| *id == event.turn().id)
+        .last()
+        .map_or(0, |(_, count)| count);
     turns.insert(0, (event.turn().id.clone(), count + 1));
     turns.truncate(TURNS_KEPT);
     Ok((count, Verdict::abstain().set(key, json!(turns))))
@@ -135,9 +160,16 @@ pub(crate) fn new_turn(event: &Event, key: &str) -> Result<Verdict, Error> {
     })
 }
 
-fn count_in_window(event: &Event, key: &str, length: Duration, max: u64) -> Result<(u64, Verdict), Error> {
+fn count_in_window(
+    event: &Event,
+    key: &str,
+    length: Duration,
+    max: u64,
+) -> Result<(u64, Verdict), Error> {
     let time: String = event.get("/time")?.unwrap_or_default();
-    let now = humantime::parse_rfc3339(&time)?.duration_since(UNIX_EPOCH)?.as_millis() as u64;
+    let now = humantime::parse_rfc3339(&time)?
+        .duration_since(UNIX_EPOCH)?
+        .as_millis() as u64;
     let mut times: Vec<u64> = event.state(key)?.unwrap_or_default();
     times.retain(|&then| u128::from(now.saturating_sub(then)) < length.as_millis());
     let count = times.len() as u64;

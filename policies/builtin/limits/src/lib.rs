@@ -62,9 +62,16 @@ impl Past {
 }
 
 fn require_session(scope: &str) -> Result<(), ConfigError> {
-    let error =
-        || ConfigError::new(format!("this limit counts within a session, and the policy has state = \"{scope}\""));
-    if scope == "session" { Ok(()) } else { Err(error().help("move it to a policy of its own")) }
+    let error = || {
+        ConfigError::new(format!(
+            "this limit counts within a session, and the policy has state = \"{scope}\""
+        ))
+    };
+    if scope == "session" {
+        Ok(())
+    } else {
+        Err(error().help("move it to a policy of its own"))
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -83,14 +90,23 @@ impl Policy for Limits {
     type Config = Config;
     const NAME: &str = "limits";
     const VERSION: &str = "1.0.0";
-    const PHASES: &[Phase] = &[Phase::Request, Phase::LlmRequest, Phase::ToolCall, Phase::ToolResult];
+    const PHASES: &[Phase] = &[
+        Phase::Request,
+        Phase::LlmRequest,
+        Phase::ToolCall,
+        Phase::ToolResult,
+    ];
 
     fn configure(config: Config, phases: &[Phase]) -> Result<Self, ConfigError> {
         fn at(pointer: &str, limit: impl Limit + 'static) -> (String, Box<dyn Limit>) {
             (pointer.to_owned(), Box::new(limit))
         }
-        let mut limits: Vec<_> =
-            config.calls.into_iter().enumerate().map(|(i, calls)| at(&format!("/calls/{i}"), calls)).collect();
+        let mut limits: Vec<_> = config
+            .calls
+            .into_iter()
+            .enumerate()
+            .map(|(i, calls)| at(&format!("/calls/{i}"), calls))
+            .collect();
         limits.extend(config.sub_agents.map(|limit| at("/sub_agents", limit)));
         limits.extend(config.repeats.map(|limit| at("/repeats", limit)));
         limits.extend(config.failures.map(|limit| at("/failures", limit)));
@@ -103,22 +119,40 @@ impl Policy for Limits {
         let (scope, mut names) = (state_scope(), Vec::new());
         let mut check = |limit: &dyn Limit| {
             if let Some(phase) = limit.phases().iter().find(|phase| !phases.contains(phase)) {
-                return Err(
-                    ConfigError::new(format!("this limit needs the phase `{}`", phase.as_str())).help("add it to `on`")
-                );
+                return Err(ConfigError::new(format!(
+                    "this limit needs the phase `{}`",
+                    phase.as_str()
+                ))
+                .help("add it to `on`"));
             }
-            if let Some(name) = limit.rules().into_iter().find(|name| names.contains(name) || name.len() > 120) {
-                return Err(ConfigError::new(format!("the name `{name}` is taken, or too long")).help("set `name`"));
+            if let Some(name) = limit
+                .rules()
+                .into_iter()
+                .find(|name| names.contains(name) || name.len() > 120)
+            {
+                return Err(
+                    ConfigError::new(format!("the name `{name}` is taken, or too long"))
+                        .help("set `name`"),
+                );
             }
             names.extend(limit.rules());
             limit.check(&scope)
         };
-        ConfigError::all(limits.iter().filter_map(|(pointer, limit)| Some(check(&**limit).err()?.at(pointer))))?;
+        ConfigError::all(
+            limits
+                .iter()
+                .filter_map(|(pointer, limit)| Some(check(&**limit).err()?.at(pointer))),
+        )?;
         let needed: usize = limits.iter().map(|(_, limit)| limit.state_bytes()).sum();
         if needed > STATE_QUOTA {
-            let warning =
-                ConfigError::new("these windows may need more than a policy's 256 KiB of state when they fill");
-            callward_policy::warn(warning.at("/calls").help("give some of them a policy of their own"));
+            let warning = ConfigError::new(
+                "these windows may need more than a policy's 256 KiB of state when they fill",
+            );
+            callward_policy::warn(
+                warning
+                    .at("/calls")
+                    .help("give some of them a policy of their own"),
+            );
         }
         for (_, limit) in &mut limits {
             limit.set_room(STATE_QUOTA.saturating_sub(needed));
@@ -136,24 +170,39 @@ impl Policy for Limits {
             verdicts.extend(limit.judge(event)?);
         }
         // A call that is denied did not happen, so no limit counts it. One that a person let through did.
-        if let Some(denial) = verdicts.iter().find(|verdict| verdict.outcome == Outcome::Deny)
+        if let Some(denial) = verdicts
+            .iter()
+            .find(|verdict| verdict.outcome == Outcome::Deny)
             && event.get("/is_confirmed")? != Some(true)
         {
             let mut denial = denial.clone();
             // What has been spent is spent all the same.
-            denial.state_updates.retain(|update| update.key == spend::KEY);
+            denial
+                .state_updates
+                .retain(|update| update.key == spend::KEY);
             return Ok(denial);
         }
         let mut all = Verdict::abstain();
         for verdict in verdicts {
             all.outcome = all.outcome.max(verdict.outcome);
-            all.rules.extend(verdict.rule.map(|rule| (rule, verdict.reason)));
+            all.rules
+                .extend(verdict.rule.map(|rule| (rule, verdict.reason)));
             all.state_updates.extend(verdict.state_updates);
         }
         if !all.rules.is_empty() {
-            all.reason =
-                Some(all.rules.iter().filter_map(|(_, reason)| reason.as_deref()).collect::<Vec<_>>().join(" "));
-            let mut summary = all.rules.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(" + ");
+            all.reason = Some(
+                all.rules
+                    .iter()
+                    .filter_map(|(_, reason)| reason.as_deref())
+                    .collect::<Vec<_>>()
+                    .join(" "),
+            );
+            let mut summary = all
+                .rules
+                .iter()
+                .map(|(name, _)| name.as_str())
+                .collect::<Vec<_>>()
+                .join(" + ");
             summary.truncate(summary.floor_char_boundary(MAX_RULE_BYTES));
             all.rule = Some(summary);
         }

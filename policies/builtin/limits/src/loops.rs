@@ -41,7 +41,9 @@ impl Limit for Repeats {
 
     fn check(&self, scope: &str) -> Result<(), ConfigError> {
         if self.max == 0 || self.max > self.window() || self.window() > 1000 {
-            return Err(ConfigError::new("`max` must be from 1 to `window`, which is at most 1,000"));
+            return Err(ConfigError::new(
+                "`max` must be from 1 to `window`, which is at most 1,000",
+            ));
         }
         require_session(scope)
     }
@@ -50,10 +52,16 @@ impl Limit for Repeats {
         if !is_call(event, self.tools.as_ref()) {
             return Ok(vec![reset_on_request(event, REPEATS)]);
         }
-        let mut arguments = event.get::<callward_policy::Value>("/data/arguments")?.unwrap_or_default();
+        let mut arguments = event
+            .get::<callward_policy::Value>("/data/arguments")?
+            .unwrap_or_default();
         arguments.sort_all_objects();
         let mut hasher = DefaultHasher::new();
-        (event.tool().map(|tool| (&tool.server, &tool.name)), arguments.to_string()).hash(&mut hasher);
+        (
+            event.tool().map(|tool| (&tool.server, &tool.name)),
+            arguments.to_string(),
+        )
+            .hash(&mut hasher);
         let call = format!("{:016x}", hasher.finish());
 
         let mut latest: Vec<String> = event.state(REPEATS)?.unwrap_or_default();
@@ -63,7 +71,11 @@ impl Limit for Repeats {
         latest.truncate(self.window());
         let reason = format!("This same call has just been made {count} times. Try another way.");
         let refusal = || self.result.unwrap_or(Past::Ask).verdict(REPEATS, reason);
-        Ok(vec![within(count < self.max, Verdict::abstain().set(REPEATS, latest), refusal)])
+        Ok(vec![within(
+            count < self.max,
+            Verdict::abstain().set(REPEATS, latest),
+            refusal,
+        )])
     }
 }
 
@@ -84,7 +96,11 @@ impl Limit for Failures {
     }
 
     fn check(&self, scope: &str) -> Result<(), ConfigError> {
-        if self.max == 0 { Err(ConfigError::new("`max` must be at least 1")) } else { require_session(scope) }
+        if self.max == 0 {
+            Err(ConfigError::new("`max` must be at least 1"))
+        } else {
+            require_session(scope)
+        }
     }
 
     fn judge(&self, event: &Event) -> Result<Vec<Verdict>, Error> {
@@ -97,7 +113,9 @@ impl Limit for Failures {
             Phase::ToolResult if count()? > 0 => reset,
             Phase::ToolCall if count()? >= self.max => {
                 let reason = format!("The last {} calls all failed.", count()?);
-                within(false, reset, || self.result.unwrap_or(Past::Ask).verdict(FAILURES, reason))
+                within(false, reset, || {
+                    self.result.unwrap_or(Past::Ask).verdict(FAILURES, reason)
+                })
             }
             _ => reset_on_request(event, FAILURES),
         }])
@@ -106,5 +124,9 @@ impl Limit for Failures {
 
 fn reset_on_request(event: &Event, key: &str) -> Verdict {
     let is_from_a_person = event.phase() == Phase::Request && event.turn().agents.len() < 2;
-    if is_from_a_person { Verdict::abstain().delete(key) } else { Verdict::abstain() }
+    if is_from_a_person {
+        Verdict::abstain().delete(key)
+    } else {
+        Verdict::abstain()
+    }
 }

@@ -51,8 +51,13 @@ impl Ledger {
         let total = rounded(total);
         let short = short_name(session);
         // Version 1 of this policy kept whole names.
-        let index = self.sessions.iter().position(|(name, _)| *name == short || name == session);
-        let before = index.and_then(|index| self.sessions.get(index)).map_or(0.0, |(_, seen)| *seen);
+        let index = self
+            .sessions
+            .iter()
+            .position(|(name, _)| *name == short || name == session);
+        let before = index
+            .and_then(|index| self.sessions.get(index))
+            .map_or(0.0, |(_, seen)| *seen);
         if total > rounded(before) {
             self.spent = rounded(self.spent + total - before);
             if let Some(index) = index {
@@ -79,7 +84,9 @@ const SHORT_NAME_BYTES: usize = 13;
 fn short_name(session: &str) -> String {
     const OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
     const PRIME: u64 = 0x0100_0000_01b3;
-    let hash = session.bytes().fold(OFFSET_BASIS, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(PRIME));
+    let hash = session.bytes().fold(OFFSET_BASIS, |hash, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(PRIME)
+    });
     format!("{:013x}", (hash ^ (hash >> 52)) & ((1 << 52) - 1))
 }
 
@@ -89,7 +96,12 @@ fn threshold_rule(threshold: f64) -> String {
 
 impl Limit for Spend {
     fn rules(&self) -> Vec<String> {
-        self.ask_at.iter().copied().map(threshold_rule).chain(self.max.map(|_| CAP.to_owned())).collect()
+        self.ask_at
+            .iter()
+            .copied()
+            .map(threshold_rule)
+            .chain(self.max.map(|_| CAP.to_owned()))
+            .collect()
     }
 
     fn phases(&self) -> &'static [Phase] {
@@ -97,16 +109,22 @@ impl Limit for Spend {
     }
 
     fn check(&self, scope: &str) -> Result<(), ConfigError> {
-        let is_usable = |&threshold: &f64| threshold > 0.0 && self.max.is_none_or(|max| threshold < max);
-        if self.rules().is_empty() || !self.ask_at.iter().all(is_usable) || self.max.is_some_and(|max| max <= 0.0) {
+        let is_usable =
+            |&threshold: &f64| threshold > 0.0 && self.max.is_none_or(|max| threshold < max);
+        if self.rules().is_empty()
+            || !self.ask_at.iter().all(is_usable)
+            || self.max.is_some_and(|max| max <= 0.0)
+        {
             return Err(ConfigError::new(
                 "`spend` needs `ask_at` or `max`, above zero, with each `ask_at` below `max`",
             ));
         }
         match self.per {
             Per::Session => require_session(scope),
-            Per::Day if scope == "session" => Err(ConfigError::new("a day's spend is counted across sessions")
-                .help("add state = \"actor\", or \"global\", above [config]")),
+            Per::Day if scope == "session" => {
+                Err(ConfigError::new("a day's spend is counted across sessions")
+                    .help("add state = \"actor\", or \"global\", above [config]"))
+            }
             Per::Day => Ok(()),
         }
     }
@@ -118,22 +136,44 @@ impl Limit for Spend {
     fn judge(&self, event: &Event) -> Result<Vec<Verdict>, Error> {
         let before: Ledger = event.state(KEY)?.unwrap_or_default();
         let mut ledger = before.clone();
-        let today: String =
-            event.get::<String>("/time")?.unwrap_or_default().chars().take("2000-01-01".len()).collect();
+        let today: String = event
+            .get::<String>("/time")?
+            .unwrap_or_default()
+            .chars()
+            .take("2000-01-01".len())
+            .collect();
         if self.per == Per::Day && today > ledger.day {
             ledger.sessions.truncate(SESSIONS_CARRIED);
-            ledger = Ledger { day: today, sessions: ledger.sessions, ..Ledger::default() };
+            ledger = Ledger {
+                day: today,
+                sessions: ledger.sessions,
+                ..Ledger::default()
+            };
         }
-        ledger.add(&event.turn().session, event.get("/context/usage/total_cost_usd")?.unwrap_or(0.0), self.room);
+        ledger.add(
+            &event.turn().session,
+            event.get("/context/usage/total_cost_usd")?.unwrap_or(0.0),
+            self.room,
+        );
 
         let spent = format!(
             "${:.2} has been spent {}",
             ledger.spent,
-            if self.per == Per::Day { "today" } else { "in this session" }
+            if self.per == Per::Day {
+                "today"
+            } else {
+                "in this session"
+            }
         );
-        let crossed =
-            self.ask_at.iter().copied().filter(|&threshold| ledger.approved < threshold && threshold <= ledger.spent);
-        let verdict = match (self.max.filter(|&max| ledger.spent >= max), crossed.reduce(f64::max)) {
+        let crossed = self
+            .ask_at
+            .iter()
+            .copied()
+            .filter(|&threshold| ledger.approved < threshold && threshold <= ledger.spent);
+        let verdict = match (
+            self.max.filter(|&max| ledger.spent >= max),
+            crossed.reduce(f64::max),
+        ) {
             _ if event.phase() == Phase::ToolResult => Verdict::abstain(),
             (Some(max), _) => Verdict::deny(format!("{spent}, and the cap is ${max}.")).rule(CAP),
             (None, Some(threshold)) => {
@@ -146,6 +186,10 @@ impl Limit for Spend {
             }
             (None, None) => Verdict::abstain(),
         };
-        Ok(vec![if ledger == before { verdict } else { verdict.set(KEY, json!(ledger)) }])
+        Ok(vec![if ledger == before {
+            verdict
+        } else {
+            verdict.set(KEY, json!(ledger))
+        }])
     }
 }

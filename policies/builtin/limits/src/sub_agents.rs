@@ -24,7 +24,11 @@ pub(crate) struct SubAgents {
 
 impl Limit for SubAgents {
     fn rules(&self) -> Vec<String> {
-        [self.per_turn.map(|_| PER_TURN), self.depth.map(|_| DEPTH)].into_iter().flatten().map(str::to_owned).collect()
+        [self.per_turn.map(|_| PER_TURN), self.depth.map(|_| DEPTH)]
+            .into_iter()
+            .flatten()
+            .map(str::to_owned)
+            .collect()
     }
 
     fn phases(&self) -> &'static [Phase] {
@@ -33,7 +37,10 @@ impl Limit for SubAgents {
 
     fn check(&self, scope: &str) -> Result<(), ConfigError> {
         match (self.per_turn, self.depth) {
-            (None, None) => Err(ConfigError::new("`sub_agents` limits nothing").help("set `per_turn` or `depth`")),
+            (None, None) => {
+                Err(ConfigError::new("`sub_agents` limits nothing")
+                    .help("set `per_turn` or `depth`"))
+            }
             (None, _) => Ok(()),
             _ => require_session(scope),
         }
@@ -43,17 +50,33 @@ impl Limit for SubAgents {
         if event.phase() == Phase::Request && self.per_turn.is_some() {
             return Ok(vec![new_turn(event, PER_TURN)?]);
         }
-        let is_known_starter = || event.tool().is_some_and(|tool| STARTERS.contains(&tool.name.as_str()));
-        let starts_one = is_call(event, self.tools.as_ref()) && (self.tools.is_some() || is_known_starter());
+        let is_known_starter = || {
+            event
+                .tool()
+                .is_some_and(|tool| STARTERS.contains(&tool.name.as_str()))
+        };
+        let starts_one =
+            is_call(event, self.tools.as_ref()) && (self.tools.is_some() || is_known_starter());
         let past = self.result.unwrap_or(Past::Deny);
         let level = event.turn().agents.len().saturating_sub(1) + usize::from(starts_one);
         let mut verdicts = Vec::new();
-        if let Some(depth) = self.depth.filter(|&depth| level > depth && is_call(event, None)) {
-            verdicts.push(past.verdict(DEPTH, format!("Sub-agents may nest {depth} deep, and this is level {level}.")));
+        if let Some(depth) = self
+            .depth
+            .filter(|&depth| level > depth && is_call(event, None))
+        {
+            verdicts.push(past.verdict(
+                DEPTH,
+                format!("Sub-agents may nest {depth} deep, and this is level {level}."),
+            ));
         }
         if let Some(max) = self.per_turn.filter(|_| starts_one) {
             let (count, counted) = count_in_turn(event, PER_TURN)?;
-            let refusal = || past.verdict(PER_TURN, format!("The limit of {max} {PER_TURN} is reached."));
+            let refusal = || {
+                past.verdict(
+                    PER_TURN,
+                    format!("The limit of {max} {PER_TURN} is reached."),
+                )
+            };
             verdicts.push(within(count < max, counted, refusal));
         }
         Ok(verdicts)

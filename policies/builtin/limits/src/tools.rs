@@ -19,18 +19,24 @@ impl TryFrom<Vec<String>> for Tools {
         let mut alternatives = Vec::new();
         for text in &texts {
             match expand(text, Lone::Choice) {
-                Ok(all) if all.len() > 1 => {
-                    alternatives.extend(all.into_iter().filter(|one| !one.is_empty() && !one.ends_with('/')))
-                }
+                Ok(all) if all.len() > 1 => alternatives.extend(
+                    all.into_iter()
+                        .filter(|one| !one.is_empty() && !one.ends_with('/')),
+                ),
                 Ok(one) => alternatives.extend(one),
                 Err(help) => {
-                    warn(ConfigError::new(format!("the braces in `{text}` match only themselves")).help(help));
+                    warn(
+                        ConfigError::new(format!("the braces in `{text}` match only themselves"))
+                            .help(help),
+                    );
                     alternatives.push(text.clone());
                 }
             }
         }
         let pattern = |text: &String| {
-            let mcp = text.strip_prefix("mcp__").map(|rest| rest.split_once("__").unwrap_or((rest, "*")));
+            let mcp = text
+                .strip_prefix("mcp__")
+                .map(|rest| rest.split_once("__").unwrap_or((rest, "*")));
             let (server, name) = text.split_once('/').or(mcp).unwrap_or(("*", text));
             Pattern::new(server)
                 .ok()
@@ -41,14 +47,22 @@ impl TryFrom<Vec<String>> for Tools {
         if texts.is_empty() {
             return Err("`tools` is empty, so nothing would be counted".to_owned());
         }
-        Ok(Self { text: texts.join(", "), patterns: alternatives.iter().map(pattern).collect::<Result<_, _>>()? })
+        Ok(Self {
+            text: texts.join(", "),
+            patterns: alternatives.iter().map(pattern).collect::<Result<_, _>>()?,
+        })
     }
 }
 
 /// Whether the event is a call of one of these tools, or of any if none are given.
 pub(crate) fn is_call(event: &Event, tools: Option<&Tools>) -> bool {
-    let Some(tool) = event.tool().filter(|_| event.phase() == Phase::ToolCall) else { return false };
+    let Some(tool) = event.tool().filter(|_| event.phase() == Phase::ToolCall) else {
+        return false;
+    };
     tools.is_none_or(|tools| {
-        tools.patterns.iter().any(|(server, name)| server.matches(&tool.server) && name.matches(&tool.name))
+        tools
+            .patterns
+            .iter()
+            .any(|(server, name)| server.matches(&tool.server) && name.matches(&tool.name))
     })
 }

@@ -20,14 +20,23 @@ impl HostPattern {
             }));
         }
         let is_label = |label: &str| {
-            !label.is_empty() && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+            !label.is_empty()
+                && label
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
         };
         match text.strip_prefix("*.") {
             _ if text == "*" => Ok(Self::Below(String::new())),
-            _ if !text.is_ascii() => Err("write the name in its ASCII form, which starts with xn--"),
-            Some(domain) if domain.split('.').all(is_label) => Ok(Self::Below(format!(".{domain}"))),
+            _ if !text.is_ascii() => {
+                Err("write the name in its ASCII form, which starts with xn--")
+            }
+            Some(domain) if domain.split('.').all(is_label) => {
+                Ok(Self::Below(format!(".{domain}")))
+            }
             None if text.split('.').all(is_label) => Ok(Self::Exact(text)),
-            _ => Err("write a host alone, with no scheme, port or path: `example.com`, `*.example.com` or `*`"),
+            _ => Err(
+                "write a host alone, with no scheme, port or path: `example.com`, `*.example.com` or `*`",
+            ),
         }
     }
 

@@ -58,7 +58,13 @@ impl Policy for Permissions {
 
     /// Only those that refuse: a list of allowed commands would drown them.
     fn rules(&self) -> Vec<String> {
-        [self.shell.refusing(), self.read.refusing(), self.write.refusing(), self.fetch.refusing()].concat()
+        [
+            self.shell.refusing(),
+            self.read.refusing(),
+            self.write.refusing(),
+            self.fetch.refusing(),
+        ]
+        .concat()
     }
 
     fn evaluate(&self, event: &Event) -> Result<Verdict, Error> {
@@ -67,23 +73,42 @@ impl Policy for Permissions {
         for command in &facts.commands {
             let what = format!("Running `{}`", shown(command));
             let base = shell::base_name(&command.program);
-            parts.push(self.shell.judge(what, self.default, |pattern, widely| pattern.matches(command, &base, widely)));
+            parts.push(self.shell.judge(what, self.default, |pattern, widely| {
+                pattern.matches(command, &base, widely)
+            }));
         }
         let has_paths = !(facts.reads.is_empty() && facts.writes.is_empty());
-        let bases = if has_paths { Bases::of(event, &facts)? } else { Bases::default() };
-        for (verb, rules, paths) in [("Reading", &self.read, &facts.reads), ("Writing", &self.write, &facts.writes)] {
+        let bases = if has_paths {
+            Bases::of(event, &facts)?
+        } else {
+            Bases::default()
+        };
+        for (verb, rules, paths) in [
+            ("Reading", &self.read, &facts.reads),
+            ("Writing", &self.write, &facts.writes),
+        ] {
             for path in paths {
                 let reached = Reached::new(path, &facts);
-                let what = format!("{verb} {}`{path}`", if reached.is_recursive { "all of " } else { "" });
-                parts
-                    .push(rules.judge(what, self.default, |pattern, widely| pattern.matches(&reached, &bases, widely)));
+                let what = format!(
+                    "{verb} {}`{path}`",
+                    if reached.is_recursive { "all of " } else { "" }
+                );
+                parts.push(rules.judge(what, self.default, |pattern, widely| {
+                    pattern.matches(&reached, &bases, widely)
+                }));
             }
         }
         for url in &facts.urls {
             let what = format!("Fetching `{}://{}{}`", url.scheme, url.host, url.path);
-            parts.push(self.fetch.judge(what, self.default, |pattern, _| pattern.matches(&url.host)));
+            parts.push(
+                self.fetch
+                    .judge(what, self.default, |pattern, _| pattern.matches(&url.host)),
+            );
         }
-        let doubts = facts.unknown.iter().filter(|unknown| self.might_refuse(unknown, &facts, &bases));
+        let doubts = facts
+            .unknown
+            .iter()
+            .filter(|unknown| self.might_refuse(unknown, &facts, &bases));
         parts.extend(doubts.map(|unknown| Part::unknown(unknown, self.default.max(Outcome::Ask))));
         Ok(verdict::strictest(&parts))
     }
@@ -103,18 +128,34 @@ impl Permissions {
 
     /// An allow rule that names a script, as `bash scripts/test.sh` does, takes what is in it on trust.
     fn vouches_for(&self, script: &str, facts: &Facts, bases: &Bases) -> bool {
-        let is_shell = |program: &str| program.to_lowercase().contains("sh") || matches!(program, "." | "source");
-        let runs_it = |command: &&Command| is_shell(&command.program) && command.args.iter().any(|word| word == script);
+        let is_shell = |program: &str| {
+            program.to_lowercase().contains("sh") || matches!(program, "." | "source")
+        };
+        let runs_it = |command: &&Command| {
+            is_shell(&command.program) && command.args.iter().any(|word| word == script)
+        };
         let mut running = facts.commands.iter().filter(runs_it);
-        let is_named = |command| self.shell.allowing().any(|pattern| pattern.allows_by_name(command, script));
+        let is_named = |command| {
+            self.shell
+                .allowing()
+                .any(|pattern| pattern.allows_by_name(command, script))
+        };
         let is_that_file = script.starts_with('/') || bases.is_from_workspace(script, facts);
         is_that_file && running.clone().next().is_some() && running.all(is_named)
     }
 }
 
 fn shown(command: &Command) -> String {
-    let line = [&command.program].into_iter().chain(&command.args).map(String::as_str).collect::<Vec<_>>().join(" ");
-    line.chars().take(300).chain(line.chars().nth(300).map(|_| '…')).collect()
+    let line = [&command.program]
+        .into_iter()
+        .chain(&command.args)
+        .map(String::as_str)
+        .collect::<Vec<_>>()
+        .join(" ");
+    line.chars()
+        .take(300)
+        .chain(line.chars().nth(300).map(|_| '…'))
+        .collect()
 }
 
 callward_policy::export_policy!(Permissions);

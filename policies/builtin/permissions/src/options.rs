@@ -14,7 +14,13 @@ pub(crate) struct Options {
     pub(crate) has_no_groups: bool,
 }
 
-const NONE: Options = Options { programs: "", valued: "", bare: "", synonyms: "", has_no_groups: false };
+const NONE: Options = Options {
+    programs: "",
+    valued: "",
+    bare: "",
+    synonyms: "",
+    has_no_groups: false,
+};
 
 const KNOWN: &[Options] = &[
     Options {
@@ -35,9 +41,23 @@ const KNOWN: &[Options] = &[
         synonyms: "-f --force | -d --delete | -n --dry-run",
         ..NONE
     },
-    Options { programs: "rm cp", synonyms: "-r -R --recursive | -f --force", bare: "-r -R -f -v -i", ..NONE },
-    Options { programs: "chmod chown chgrp", synonyms: "-R --recursive", ..NONE },
-    Options { programs: "sed", valued: "-e --expression", synonyms: "-i --in-place", ..NONE },
+    Options {
+        programs: "rm cp",
+        synonyms: "-r -R --recursive | -f --force",
+        bare: "-r -R -f -v -i",
+        ..NONE
+    },
+    Options {
+        programs: "chmod chown chgrp",
+        synonyms: "-R --recursive",
+        ..NONE
+    },
+    Options {
+        programs: "sed",
+        valued: "-e --expression",
+        synonyms: "-i --in-place",
+        ..NONE
+    },
     Options {
         programs: "curl",
         valued: "-X --request -H --header -d --data -o --output",
@@ -63,7 +83,11 @@ const KNOWN: &[Options] = &[
         synonyms: "-g --global",
         ..NONE
     },
-    Options { programs: "npm", valued: "-w", ..NONE },
+    Options {
+        programs: "npm",
+        valued: "-w",
+        ..NONE
+    },
     Options {
         programs: "cargo",
         valued: "-C -Z --config --color --manifest-path -p --package",
@@ -76,9 +100,22 @@ const KNOWN: &[Options] = &[
         synonyms: "-R --repo | -X --method",
         ..NONE
     },
-    Options { programs: "aws gcloud az", valued: "--profile --region --output --project --subscription", ..NONE },
-    Options { programs: "make", valued: "-C --directory -f --file", bare: "-s -k", ..NONE },
-    Options { programs: "find go java openssl terraform tofu", has_no_groups: true, ..NONE },
+    Options {
+        programs: "aws gcloud az",
+        valued: "--profile --region --output --project --subscription",
+        ..NONE
+    },
+    Options {
+        programs: "make",
+        valued: "-C --directory -f --file",
+        bare: "-s -k",
+        ..NONE
+    },
+    Options {
+        programs: "find go java openssl terraform tofu",
+        has_no_groups: true,
+        ..NONE
+    },
 ];
 
 /// The options of one command: its program's, and its subcommand's.
@@ -98,8 +135,11 @@ impl Known {
 
     /// `None` if the option is not known.
     pub(crate) fn takes_value(&self, option: &str) -> Option<bool> {
-        let is_in = |list: fn(&Options) -> &str| self.0.iter().any(|options| has(list(options), option));
-        is_in(|options| options.valued).then_some(true).or(is_in(|options| options.bare).then_some(false))
+        let is_in =
+            |list: fn(&Options) -> &str| self.0.iter().any(|options| has(list(options), option));
+        is_in(|options| options.valued)
+            .then_some(true)
+            .or(is_in(|options| options.bare).then_some(false))
     }
 
     pub(crate) fn has_groups(&self) -> bool {
@@ -108,8 +148,16 @@ impl Known {
 
     /// Every spelling of an option.
     pub(crate) fn spellings(&self, option: &str) -> Vec<String> {
-        let groups = self.0.iter().flat_map(|options| options.synonyms.split('|')).filter(|group| has(group, option));
-        groups.flat_map(str::split_whitespace).chain([option]).map(str::to_owned).collect()
+        let groups = self
+            .0
+            .iter()
+            .flat_map(|options| options.synonyms.split('|'))
+            .filter(|group| has(group, option));
+        groups
+            .flat_map(str::split_whitespace)
+            .chain([option])
+            .map(str::to_owned)
+            .collect()
     }
 }
 

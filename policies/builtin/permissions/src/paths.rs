@@ -16,20 +16,45 @@ pub(crate) struct Bases {
 impl Bases {
     pub(crate) fn of(event: &Event, facts: &Facts) -> Result<Self, Error> {
         let names = |key: &str| -> Result<Vec<String>, Error> {
-            let given = event.get::<String>(&format!("/context/{key}"))?.filter(|path| path.starts_with('/'));
-            let link = facts.links.iter().find(|link| Some(split(&link.path)) == given.as_deref().map(split));
-            Ok(link.map(|link| link.target.clone()).into_iter().chain(given).collect())
+            let given = event
+                .get::<String>(&format!("/context/{key}"))?
+                .filter(|path| path.starts_with('/'));
+            let link = facts
+                .links
+                .iter()
+                .find(|link| Some(split(&link.path)) == given.as_deref().map(split));
+            Ok(link
+                .map(|link| link.target.clone())
+                .into_iter()
+                .chain(given)
+                .collect())
         };
         let workspace = names("workspace")?;
-        Ok(Self { workspace: if workspace.is_empty() { names("cwd")? } else { workspace }, home: names("home")? })
+        Ok(Self {
+            workspace: if workspace.is_empty() {
+                names("cwd")?
+            } else {
+                workspace
+            },
+            home: names("home")?,
+        })
     }
 
     /// Whether the call uses this relative path from the workspace, and from no other folder.
     pub(crate) fn is_from_workspace(&self, relative: &str, facts: &Facts) -> bool {
-        let wanted: Vec<_> = self.workspace.iter().map(|base| format!("{base}/{relative}")).collect();
+        let wanted: Vec<_> = self
+            .workspace
+            .iter()
+            .map(|base| format!("{base}/{relative}"))
+            .collect();
         let is_wanted = |path: &&String| wanted.iter().any(|wanted| split(wanted) == split(path));
-        let paths = facts.reads.iter().chain(facts.links.iter().map(|link| &link.path));
-        paths.filter(|path| split(path).ends_with(&split(relative))).all(|path| is_wanted(&path))
+        let paths = facts
+            .reads
+            .iter()
+            .chain(facts.links.iter().map(|link| &link.path));
+        paths
+            .filter(|path| split(path).ends_with(&split(relative)))
+            .all(|path| is_wanted(&path))
     }
 }
 
@@ -42,9 +67,20 @@ pub(crate) struct Reached<'a> {
 
 impl<'a> Reached<'a> {
     pub(crate) fn new(path: &'a String, facts: &'a Facts) -> Self {
-        let others = facts.links.iter().filter(|link| link.target == *path).map(|link| &link.path);
-        let names = [path].into_iter().chain(others).map(|name| split(name)).collect();
-        Self { names, is_recursive: facts.recursive.contains(path) }
+        let others = facts
+            .links
+            .iter()
+            .filter(|link| link.target == *path)
+            .map(|link| &link.path);
+        let names = [path]
+            .into_iter()
+            .chain(others)
+            .map(|name| split(name))
+            .collect();
+        Self {
+            names,
+            is_recursive: facts.recursive.contains(path),
+        }
     }
 }
 
@@ -84,11 +120,21 @@ pub(crate) struct PathPattern(Vec<Alternative>);
 
 impl PathPattern {
     pub(crate) fn new(text: &str) -> Result<Self, &'static str> {
-        expand(text, Lone::Choice)?.iter().map(|text| Alternative::new(text)).collect::<Result<_, _>>().map(Self)
+        expand(text, Lone::Choice)?
+            .iter()
+            .map(|text| Alternative::new(text))
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 
     pub(crate) fn matches(&self, path: &Reached, bases: &Bases, widely: bool) -> Match {
-        let each = |one: &Alternative| if widely { one.widely(path, bases) } else { one.narrowly(path, bases).into() };
+        let each = |one: &Alternative| {
+            if widely {
+                one.widely(path, bases)
+            } else {
+                one.narrowly(path, bases).into()
+            }
+        };
         self.0.iter().map(each).max().unwrap_or(Match::No)
     }
 }
@@ -96,7 +142,10 @@ impl PathPattern {
 impl Alternative {
     fn new(text: &str) -> Result<Self, &'static str> {
         let (start, rest) = match text.split_once('/').unwrap_or((text, "")) {
-            _ if text.trim().is_empty() || text.contains(['{', '}', '\\']) || text.starts_with('!') => {
+            _ if text.trim().is_empty()
+                || text.contains(['{', '}', '\\'])
+                || text.starts_with('!') =>
+            {
                 return Err("write a path with `/`, `*`, `**`, `?`, `[a-z]` and `{a,b}`");
             }
             ("", rest) => (Start::Root, rest),
@@ -104,15 +153,23 @@ impl Alternative {
             _ if text.starts_with(['~', '$']) => return Err("only `~` and `$HOME` are expanded"),
             _ => (Start::Workspace, text),
         };
-        let names =
-            rest.split('/').filter(|name| !matches!(*name, "" | ".")).chain(text.ends_with('/').then_some("**"));
+        let names = rest
+            .split('/')
+            .filter(|name| !matches!(*name, "" | "."))
+            .chain(text.ends_with('/').then_some("**"));
         let up = names.clone().take_while(|name| *name == "..").count();
         let step = |name| match name {
             ".." => Err("`..` can only stand at the start"),
             "**" => Ok(Step::Any),
-            name => Pattern::new(name).map(Step::Name).map_err(|error| error.msg),
+            name => Pattern::new(name)
+                .map(Step::Name)
+                .map_err(|error| error.msg),
         };
-        Ok(Self { start, up, steps: names.skip(up).map(step).collect::<Result<_, _>>()? })
+        Ok(Self {
+            start,
+            up,
+            steps: names.skip(up).map(step).collect::<Result<_, _>>()?,
+        })
     }
 
     fn bases<'a>(&self, bases: &'a Bases) -> Vec<Vec<&'a str>> {
@@ -131,14 +188,21 @@ impl Alternative {
     /// The resolved path must match exactly, and with all that is below it if that is reached too.
     fn narrowly(&self, path: &Reached, bases: &Bases) -> bool {
         let bases = self.bases(bases);
-        let Some(rest) = path.names.first().zip(bases.first()).and_then(|(path, base)| path.strip_prefix(&base[..]))
+        let Some(rest) = path
+            .names
+            .first()
+            .zip(bases.first())
+            .and_then(|(path, base)| path.strip_prefix(&base[..]))
         else {
             return false;
         };
-        let places = rest.iter().fold(skip_any(&self.steps, vec![0]), |places, name| {
-            advance(&self.steps, &places, |pattern| pattern.matches(name))
-        });
-        places.contains(&self.steps.len()) && (!path.is_recursive || matches!(self.steps.last(), Some(Step::Any)))
+        let places = rest
+            .iter()
+            .fold(skip_any(&self.steps, vec![0]), |places, name| {
+                advance(&self.steps, &places, |pattern| pattern.matches(name))
+            });
+        places.contains(&self.steps.len())
+            && (!path.is_recursive || matches!(self.steps.last(), Some(Step::Any)))
     }
 
     /// Any of its names may match, in any letter case, and a folder's pattern covers what is in it.
@@ -147,8 +211,16 @@ impl Alternative {
         let bases = self.bases(bases);
         let each = |names: &Vec<&str>| match (self.start, &self.steps[..]) {
             (Start::Workspace, [Step::Any, _, ..]) => covers(&self.steps, names, path.is_recursive),
-            _ if bases.is_empty() => covers(&[&[Step::Any], &self.steps[..]].concat(), names, path.is_recursive),
-            _ => bases.iter().map(|base| self.covers_from(base, names, path.is_recursive)).max().unwrap_or(Match::No),
+            _ if bases.is_empty() => covers(
+                &[&[Step::Any], &self.steps[..]].concat(),
+                names,
+                path.is_recursive,
+            ),
+            _ => bases
+                .iter()
+                .map(|base| self.covers_from(base, names, path.is_recursive))
+                .max()
+                .unwrap_or(Match::No),
         };
         path.names.iter().map(each).max().unwrap_or(Match::No)
     }
@@ -168,20 +240,32 @@ impl Alternative {
 
 /// A name with a wildcard matched no file when it was judged, but may when it is used.
 fn stands_for(name: &str, other: &str) -> bool {
-    let shell = MatchOptions { case_sensitive: false, require_literal_leading_dot: true, ..MatchOptions::new() };
-    name.contains(['*', '?', '[']) && Pattern::new(name).is_ok_and(|name| name.matches_with(other, shell))
+    let shell = MatchOptions {
+        case_sensitive: false,
+        require_literal_leading_dot: true,
+        ..MatchOptions::new()
+    };
+    name.contains(['*', '?', '['])
+        && Pattern::new(name).is_ok_and(|name| name.matches_with(other, shell))
 }
 
 fn covers(steps: &[Step], names: &[&str], is_recursive: bool) -> Match {
-    let any_case = MatchOptions { case_sensitive: false, ..MatchOptions::new() };
+    let any_case = MatchOptions {
+        case_sensitive: false,
+        ..MatchOptions::new()
+    };
     let mut places = skip_any(steps, vec![0]);
     for name in names {
         if places.is_empty() || places.contains(&steps.len()) {
             break;
         }
-        let is_same = |pattern: &Pattern| !name.is_ascii() && pattern.as_str().to_lowercase() == name.to_lowercase();
+        let is_same = |pattern: &Pattern| {
+            !name.is_ascii() && pattern.as_str().to_lowercase() == name.to_lowercase()
+        };
         places = advance(steps, &places, |pattern| {
-            pattern.matches_with(name, any_case) || is_same(pattern) || stands_for(name, pattern.as_str())
+            pattern.matches_with(name, any_case)
+                || is_same(pattern)
+                || stands_for(name, pattern.as_str())
         });
     }
     match places.contains(&steps.len()) {

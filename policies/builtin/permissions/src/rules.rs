@@ -54,7 +54,11 @@ impl<P> Rules<P> {
         for (list, outcome, texts) in lists {
             for (place, text) in texts.iter().enumerate() {
                 match parse(text) {
-                    Ok(pattern) => rules.push(Rule { name: format!("{kind}: {text}"), outcome, pattern }),
+                    Ok(pattern) => rules.push(Rule {
+                        name: format!("{kind}: {text}"),
+                        outcome,
+                        pattern,
+                    }),
                     Err(help) => {
                         let error = ConfigError::new(format!("`{text}` would never match"));
                         errors.push(error.at(&format!("/{kind}/{list}/{place}")).help(help));
@@ -67,18 +71,38 @@ impl<P> Rules<P> {
 
     /// The names of the deny and ask rules.
     pub(crate) fn refusing(&self) -> Vec<String> {
-        self.0.iter().filter(|rule| rule.outcome > Outcome::Allow).map(|rule| rule.name.clone()).collect()
+        self.0
+            .iter()
+            .filter(|rule| rule.outcome > Outcome::Allow)
+            .map(|rule| rule.name.clone())
+            .collect()
     }
 
     pub(crate) fn allowing(&self) -> impl Iterator<Item = &P> {
-        self.0.iter().filter(|rule| rule.outcome == Outcome::Allow).map(|rule| &rule.pattern)
+        self.0
+            .iter()
+            .filter(|rule| rule.outcome == Outcome::Allow)
+            .map(|rule| &rule.pattern)
     }
 
     /// `matches` is told whether doubt should widen the pattern, as it does for deny and ask, or narrow it.
-    pub(crate) fn judge(&self, what: String, default: Outcome, matches: impl Fn(&P, bool) -> Match) -> Part {
-        let found: Vec<_> =
-            self.0.iter().map(|rule| (rule, matches(&rule.pattern, rule.outcome > Outcome::Allow))).collect();
-        let matching = |how: Match| found.iter().filter(move |(_, found)| *found == how).map(|(rule, _)| *rule);
+    pub(crate) fn judge(
+        &self,
+        what: String,
+        default: Outcome,
+        matches: impl Fn(&P, bool) -> Match,
+    ) -> Part {
+        let found: Vec<_> = self
+            .0
+            .iter()
+            .map(|rule| (rule, matches(&rule.pattern, rule.outcome > Outcome::Allow)))
+            .collect();
+        let matching = |how: Match| {
+            found
+                .iter()
+                .filter(move |(_, found)| *found == how)
+                .map(|(rule, _)| *rule)
+        };
         let sure = matching(Match::Yes).next();
         let outcome = sure.map_or(default, |rule| rule.outcome);
         let doubted = matching(Match::Maybe).filter(|rule| rule.outcome > Outcome::Allow);

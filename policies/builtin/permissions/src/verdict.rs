@@ -32,48 +32,101 @@ fn reason(what: &str, outcome: Outcome, rule: Option<&str>) -> String {
 
 impl Part {
     pub(crate) fn decided(what: &str, outcome: Outcome, rule: Option<&str>) -> Self {
-        Self::of_one_rule(outcome, rule.unwrap_or(DEFAULT), reason(what, outcome, rule))
+        Self::of_one_rule(
+            outcome,
+            rule.unwrap_or(DEFAULT),
+            reason(what, outcome, rule),
+        )
     }
 
     pub(crate) fn doubted(what: &str, doubted: &[&str], asking: Option<&str>) -> Self {
-        let reason = |rules: &str| format!("{what} needs approval, because it may come under `{rules}`.");
-        let shown: Vec<_> = doubted.iter().copied().chain(asking).map(str::to_owned).collect();
-        let rules = doubted.iter().map(|rule| ((*rule).to_owned(), reason(rule))).collect();
-        Self { outcome: Outcome::Ask, reason: reason(&shown.join("` or `")), shown, rules }
+        let reason =
+            |rules: &str| format!("{what} needs approval, because it may come under `{rules}`.");
+        let shown: Vec<_> = doubted
+            .iter()
+            .copied()
+            .chain(asking)
+            .map(str::to_owned)
+            .collect();
+        let rules = doubted
+            .iter()
+            .map(|rule| ((*rule).to_owned(), reason(rule)))
+            .collect();
+        Self {
+            outcome: Outcome::Ask,
+            reason: reason(&shown.join("` or `")),
+            shown,
+            rules,
+        }
     }
 
     pub(crate) fn unknown(unknown: &str, outcome: Outcome) -> Self {
-        Self::of_one_rule(outcome, UNKNOWN, format!("Not all of this can be checked ({unknown})."))
+        Self::of_one_rule(
+            outcome,
+            UNKNOWN,
+            format!("Not all of this can be checked ({unknown})."),
+        )
     }
 
     /// `None` is the default.
     pub(crate) fn also_asked_by(&mut self, what: &str, rule: Option<&str>) {
-        self.rules.entry(rule.unwrap_or(DEFAULT).to_owned()).or_insert_with(|| reason(what, Outcome::Ask, rule));
+        self.rules
+            .entry(rule.unwrap_or(DEFAULT).to_owned())
+            .or_insert_with(|| reason(what, Outcome::Ask, rule));
     }
 
     fn of_one_rule(outcome: Outcome, rule: &str, reason: String) -> Self {
-        let rules = if outcome == Outcome::Ask { [(rule.to_owned(), reason.clone())].into() } else { BTreeMap::new() };
-        Self { outcome, shown: vec![rule.to_owned()], reason, rules }
+        let rules = if outcome == Outcome::Ask {
+            [(rule.to_owned(), reason.clone())].into()
+        } else {
+            BTreeMap::new()
+        };
+        Self {
+            outcome,
+            shown: vec![rule.to_owned()],
+            reason,
+            rules,
+        }
     }
 }
 
 /// An ASK names all the rules that asked, so that an answer remembered for one does not cover another.
 pub(crate) fn strictest(parts: &[Part]) -> Verdict {
-    let outcome = match parts.iter().map(|part| part.outcome).max().unwrap_or_default() {
-        Outcome::Allow if parts.iter().any(|part| part.outcome == Outcome::Abstain) => return Verdict::abstain(),
+    let outcome = match parts
+        .iter()
+        .map(|part| part.outcome)
+        .max()
+        .unwrap_or_default()
+    {
+        Outcome::Allow if parts.iter().any(|part| part.outcome == Outcome::Abstain) => {
+            return Verdict::abstain();
+        }
         Outcome::Abstain => return Verdict::abstain(),
         outcome => outcome,
     };
-    let mut deciding: Vec<_> = parts.iter().filter(|part| part.outcome == outcome).collect();
-    deciding.sort_by_key(|part| part.shown.iter().all(|rule| rule == DEFAULT || rule == UNKNOWN));
+    let mut deciding: Vec<_> = parts
+        .iter()
+        .filter(|part| part.outcome == outcome)
+        .collect();
+    deciding.sort_by_key(|part| {
+        part.shown
+            .iter()
+            .all(|rule| rule == DEFAULT || rule == UNKNOWN)
+    });
     if outcome != Outcome::Ask {
         deciding.truncate(1);
     }
-    let mut shown: Vec<_> = deciding.iter().flat_map(|part| &part.shown).map(String::as_str).collect();
+    let mut shown: Vec<_> = deciding
+        .iter()
+        .flat_map(|part| &part.shown)
+        .map(String::as_str)
+        .collect();
     shown.sort_unstable();
     shown.dedup();
     let reasons: Vec<_> = deciding.iter().map(|part| part.reason.as_str()).collect();
-    let mut verdict = Verdict::new(outcome).rule(fitted(shown.join(" + "))).reason(summary(&reasons));
+    let mut verdict = Verdict::new(outcome)
+        .rule(fitted(shown.join(" + ")))
+        .reason(summary(&reasons));
 
     let mut by_rule = BTreeMap::<&str, Vec<&str>>::new();
     for (rule, reason) in deciding.iter().flat_map(|part| &part.rules) {
@@ -87,7 +140,11 @@ pub(crate) fn strictest(parts: &[Part]) -> Verdict {
 
 fn summary(reasons: &[&str]) -> String {
     match reasons.split_at_checked(MAX_REASONS) {
-        Some((first, more @ [_, ..])) => format!("{} So do {} more parts of the call.", first.join(" "), more.len()),
+        Some((first, more @ [_, ..])) => format!(
+            "{} So do {} more parts of the call.",
+            first.join(" "),
+            more.len()
+        ),
         _ => reasons.join(" "),
     }
 }

@@ -24,7 +24,11 @@ struct Component {
 }
 
 const COMPONENTS: &[Component] = &[
-    Component { package: "callward-cel", sources: &["policies/builtin/cel"], output: "host/builtin/cel.wasm" },
+    Component {
+        package: "callward-cel",
+        sources: &["policies/builtin/cel"],
+        output: "host/builtin/cel.wasm",
+    },
     Component {
         package: "callward-limits",
         sources: &["policies/builtin/limits", "policies/builtin/braces"],
@@ -55,11 +59,22 @@ fn main() -> Result<()> {
     };
     let modules = build()?;
     for component in COMPONENTS {
-        let module = fs::read(modules.join(component.package.replace('-', "_")).with_extension("wasm"))?;
-        let bytes = wit_component::ComponentEncoder::default().validate(true).module(&module)?.encode()?;
+        let module = fs::read(
+            modules
+                .join(component.package.replace('-', "_"))
+                .with_extension("wasm"),
+        )?;
+        let bytes = wit_component::ComponentEncoder::default()
+            .validate(true)
+            .module(&module)?
+            .encode()?;
         let output = root().join(component.output);
         if check {
-            ensure!(fs::read(&output)? == bytes, "{} is not what its sources build", component.output);
+            ensure!(
+                fs::read(&output)? == bytes,
+                "{} is not what its sources build",
+                component.output
+            );
         } else {
             fs::write(&output, &bytes)?;
             fs::write(output.with_extension("digests"), component.digests()?)?;
@@ -76,23 +91,51 @@ fn root() -> &'static Path {
 
 /// Builds the core modules and returns their folder.
 fn build() -> Result<PathBuf> {
-    let version = tool("rustc").arg("--version").output().context("cannot run rustc")?;
+    let version = tool("rustc")
+        .arg("--version")
+        .output()
+        .context("cannot run rustc")?;
     ensure!(
         String::from_utf8_lossy(&version.stdout).contains(RUST_VERSION),
         "this needs Rust {RUST_VERSION}: run `rustup toolchain install {RUST_VERSION} --target {TARGET}`"
     );
-    let target_dir = env::var_os("CARGO_TARGET_DIR").map_or_else(|| root().join("target"), PathBuf::from).join("guest");
+    let target_dir = env::var_os("CARGO_TARGET_DIR")
+        .map_or_else(|| root().join("target"), PathBuf::from)
+        .join("guest");
     let mut cargo = tool("cargo");
-    cargo.current_dir(root()).args(["build", "--locked", "--profile", "guest", "--target", TARGET]);
-    cargo.arg("--target-dir").arg(&target_dir).env("CARGO_ENCODED_RUSTFLAGS", rustflags()?.join("\x1f"));
-    ensure!(tool("cargo").current_dir(root()).args(["fetch", "--locked"]).status()?.success(), "cargo fetch failed");
-    cargo.args(COMPONENTS.iter().flat_map(|component| ["--package", component.package]));
+    cargo.current_dir(root()).args([
+        "build",
+        "--locked",
+        "--profile",
+        "guest",
+        "--target",
+        TARGET,
+    ]);
+    cargo
+        .arg("--target-dir")
+        .arg(&target_dir)
+        .env("CARGO_ENCODED_RUSTFLAGS", rustflags()?.join("\x1f"));
+    ensure!(
+        tool("cargo")
+            .current_dir(root())
+            .args(["fetch", "--locked"])
+            .status()?
+            .success(),
+        "cargo fetch failed"
+    );
+    cargo.args(
+        COMPONENTS
+            .iter()
+            .flat_map(|component| ["--package", component.package]),
+    );
     ensure!(cargo.status()?.success(), "the build failed");
     Ok(target_dir.join(TARGET).join("guest"))
 }
 
 fn tool(name: &str) -> Command {
-    let Some(bin) = env::var_os("CALLWARD_WASM_RUST").map(|folder| PathBuf::from(folder).join("bin")) else {
+    let Some(bin) =
+        env::var_os("CALLWARD_WASM_RUST").map(|folder| PathBuf::from(folder).join("bin"))
+    else {
         let mut command = Command::new("rustup");
         command.args(["run", RUST_VERSION, name]);
         return command;
@@ -104,10 +147,15 @@ fn tool(name: &str) -> Command {
 
 /// Keeps this machine's paths out of the components.
 fn rustflags() -> Result<Vec<String>> {
-    let home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
+    let home = env::var_os("CARGO_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(env::home_dir()?.join(".cargo")));
     let mut flags = vec![format!("--remap-path-prefix={}=", root().display())];
     for registry in fs::read_dir(home.context("no home folder")?.join("registry/src"))? {
-        flags.push(format!("--remap-path-prefix={}=crates", registry?.path().display()));
+        flags.push(format!(
+            "--remap-path-prefix={}=crates",
+            registry?.path().display()
+        ));
     }
     Ok(flags)
 }
@@ -120,17 +168,29 @@ impl Component {
             add_sources(&root().join(source), &mut digest)?;
         }
         let own = Sha256::digest(fs::read(root().join(self.output))?);
-        Ok(format!("{} {}\n", hex::encode(own), hex::encode(digest.finalize())))
+        Ok(format!(
+            "{} {}\n",
+            hex::encode(own),
+            hex::encode(digest.finalize())
+        ))
     }
 }
 
 fn add_sources(path: &Path, digest: &mut Sha256) -> Result<()> {
     if path.is_dir() {
-        let mut entries = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+        let mut entries = fs::read_dir(path)?
+            .map(|entry| Ok(entry?.path()))
+            .collect::<Result<Vec<_>>>()?;
         entries.sort();
-        return entries.iter().try_for_each(|entry| add_sources(entry, digest));
+        return entries
+            .iter()
+            .try_for_each(|entry| add_sources(entry, digest));
     }
-    if path.ends_with("Cargo.toml") || path.extension().is_some_and(|ending| ending == "rs" || ending == "wit") {
+    if path.ends_with("Cargo.toml")
+        || path
+            .extension()
+            .is_some_and(|ending| ending == "rs" || ending == "wit")
+    {
         digest.update(fs::read_to_string(path)?.replace("\r\n", "\n"));
     }
     Ok(())
@@ -143,7 +203,9 @@ mod tests {
     #[test]
     fn no_committed_component_is_older_than_its_sources() {
         for component in COMPONENTS {
-            let built_from = fs::read_to_string(root().join(component.output).with_extension("digests")).unwrap();
+            let built_from =
+                fs::read_to_string(root().join(component.output).with_extension("digests"))
+                    .unwrap();
             assert_eq!(
                 built_from.trim(),
                 component.digests().unwrap().trim(),

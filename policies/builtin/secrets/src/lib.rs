@@ -1,7 +1,9 @@
 //! The built-in policy that finds credentials and personal data, and denies, asks or masks.
 
 use callward_policy::{ConfigError, Error, Event, Phase, Policy, Value, Verdict, json};
-use callward_secrets::{Finding, Kind, MASK, Personal, credentials, entries_of, items_of, mask, personal_data};
+use callward_secrets::{
+    Finding, Kind, MASK, Personal, credentials, entries_of, items_of, mask, personal_data,
+};
 use serde::Deserialize;
 
 #[derive(Deserialize)]
@@ -25,7 +27,12 @@ enum Action {
 
 impl Default for Secrets {
     fn default() -> Self {
-        Self { action: Action::Deny, tokens: true, named: true, personal: Vec::new() }
+        Self {
+            action: Action::Deny,
+            tokens: true,
+            named: true,
+            personal: Vec::new(),
+        }
     }
 }
 
@@ -37,41 +44,85 @@ impl Policy for Secrets {
 
     fn configure(config: Self, _: &[Phase]) -> Result<Self, ConfigError> {
         if config.rules().is_empty() {
-            return Err(ConfigError::new("this policy looks for nothing").help("set `tokens`, `named` or `personal`"));
+            return Err(ConfigError::new("this policy looks for nothing")
+                .help("set `tokens`, `named` or `personal`"));
         }
         Ok(config)
     }
 
     fn rules(&self) -> Vec<String> {
-        let kinds = [Kind::Token(""), Kind::Named, Kind::Card, Kind::NationalId, Kind::Email, Kind::Phone];
-        kinds.into_iter().filter(|&kind| self.wants(kind)).map(|kind| words(kind).0.to_owned()).collect()
+        let kinds = [
+            Kind::Token(""),
+            Kind::Named,
+            Kind::Card,
+            Kind::NationalId,
+            Kind::Email,
+            Kind::Phone,
+        ];
+        kinds
+            .into_iter()
+            .filter(|&kind| self.wants(kind))
+            .map(|kind| words(kind).0.to_owned())
+            .collect()
     }
 
     fn evaluate(&self, event: &Event) -> Result<Verdict, Error> {
         let mut data = event.data()?;
-        if let Some(attachments) = event.get::<Vec<Value>>("/attachments")?.filter(|list| !list.is_empty()) {
+        if let Some(attachments) = event
+            .get::<Vec<Value>>("/attachments")?
+            .filter(|list| !list.is_empty())
+        {
             data = json!({"user_content": data, "attachments": attachments});
         }
         let mut found = Vec::new();
-        let scanned = if event.phase() == Phase::ToolCall { data.get_mut("arguments") } else { Some(&mut data) };
-        scanned.into_iter().for_each(|value| self.mask_value(value, false, &mut found));
+        let scanned = if event.phase() == Phase::ToolCall {
+            data.get_mut("arguments")
+        } else {
+            Some(&mut data)
+        };
+        scanned
+            .into_iter()
+            .for_each(|value| self.mask_value(value, false, &mut found));
         if found.is_empty() {
             return Ok(Verdict::abstain());
         }
 
         found.sort();
         let found: Vec<_> = found.into_iter().map(words).collect();
-        let list = |found: &[(&str, &str)]| found.iter().map(|(_, thing)| *thing).collect::<Vec<_>>().join(", ");
-        let holds = |found| format!("This {} holds sensitive data: {}.", event.phase().as_str(), list(found));
+        let list = |found: &[(&str, &str)]| {
+            found
+                .iter()
+                .map(|(_, thing)| *thing)
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
+        let holds = |found| {
+            format!(
+                "This {} holds sensitive data: {}.",
+                event.phase().as_str(),
+                list(found)
+            )
+        };
         let mut verdict = match self.action {
-            Action::Mask => Verdict::abstain().replace(data).reason(format!("Masked: {}.", list(&found))),
+            Action::Mask => Verdict::abstain()
+                .replace(data)
+                .reason(format!("Masked: {}.", list(&found))),
             Action::Ask => Verdict::ask(holds(&found)),
             Action::Deny => Verdict::deny(holds(&found)),
         };
         for of_one_rule in found.chunk_by(|(a, _), (b, _)| a == b) {
-            verdict.rules.extend(of_one_rule.first().map(|(rule, _)| ((*rule).to_owned(), Some(holds(of_one_rule)))));
+            verdict.rules.extend(
+                of_one_rule
+                    .first()
+                    .map(|(rule, _)| ((*rule).to_owned(), Some(holds(of_one_rule)))),
+            );
         }
-        let summary = verdict.rules.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(" + ");
+        let summary = verdict
+            .rules
+            .iter()
+            .map(|(name, _)| name.as_str())
+            .collect::<Vec<_>>()
+            .join(" + ");
         Ok(verdict.rule(summary))
     }
 }
@@ -81,20 +132,33 @@ impl Secrets {
         match kind {
             Kind::Token(_) => self.tokens,
             Kind::Named => self.named,
-            _ => self.personal.iter().any(|&personal| kind == personal.into()),
+            _ => self
+                .personal
+                .iter()
+                .any(|&personal| kind == personal.into()),
         }
     }
 
     /// `is_secret` says that the value stands under a name like `password`.
     fn mask_value(&self, value: &mut Value, is_secret: bool, found: &mut Vec<Kind>) {
         match value {
-            Value::String(_) | Value::Number(_) if is_secret && self.named && value != "" && value != MASK => {
+            Value::String(_) | Value::Number(_)
+                if is_secret && self.named && value != "" && value != MASK =>
+            {
                 note(Kind::Named, found);
                 *value = MASK.into();
             }
-            Value::String(text) => self.mask_text(text, found).into_iter().for_each(|masked| *text = masked),
-            Value::Number(number) if self.wants(Kind::Card) && number.as_u64().is_some_and(|whole| whole >> 40 > 0) => {
-                self.mask_text(&number.to_string(), found).into_iter().for_each(|masked| *value = masked.into());
+            Value::String(text) => self
+                .mask_text(text, found)
+                .into_iter()
+                .for_each(|masked| *text = masked),
+            Value::Number(number)
+                if self.wants(Kind::Card)
+                    && number.as_u64().is_some_and(|whole| whole >> 40 > 0) =>
+            {
+                self.mask_text(&number.to_string(), found)
+                    .into_iter()
+                    .for_each(|masked| *value = masked.into());
             }
             Value::Array(items) => {
                 let secrets: Vec<_> = items_of(items).map(|(_, secret)| secret).collect();
@@ -108,8 +172,10 @@ impl Secrets {
                 map.values_mut()
                     .zip(secrets)
                     .for_each(|(item, secret)| self.mask_value(item, is_secret || secret, found));
-                let renamed: Vec<_> =
-                    map.keys().filter_map(|key| Some((key.clone(), self.mask_text(key, found)?))).collect();
+                let renamed: Vec<_> = map
+                    .keys()
+                    .filter_map(|key| Some((key.clone(), self.mask_text(key, found)?)))
+                    .collect();
                 for (place, (key, masked)) in renamed.into_iter().enumerate() {
                     // Two masked keys must stay two keys.
                     let item = map.remove(&key).unwrap_or_default();
@@ -121,12 +187,20 @@ impl Secrets {
     }
 
     fn mask_text(&self, text: &str, found: &mut Vec<Kind>) -> Option<String> {
-        let mut findings = if self.tokens || self.named { credentials(text) } else { Vec::new() };
+        let mut findings = if self.tokens || self.named {
+            credentials(text)
+        } else {
+            Vec::new()
+        };
         if !self.personal.is_empty() {
             findings.extend(personal_data(text));
         }
-        findings.retain(|Finding { kind, range }| self.wants(*kind) && text.get(range.clone()) != Some(MASK));
-        findings.iter().for_each(|finding| note(finding.kind, found));
+        findings.retain(|Finding { kind, range }| {
+            self.wants(*kind) && text.get(range.clone()) != Some(MASK)
+        });
+        findings
+            .iter()
+            .for_each(|finding| note(finding.kind, found));
         (!findings.is_empty()).then(|| mask(text, findings).into_owned())
     }
 }

@@ -34,8 +34,16 @@ impl Filter {
 
     pub(crate) fn records(&self) -> RecordFilter {
         let mut filter = RecordFilter::default();
-        filter = self.session.as_deref().into_iter().fold(filter, RecordFilter::session);
-        filter = self.tool.as_deref().into_iter().fold(filter, RecordFilter::tool);
+        filter = self
+            .session
+            .as_deref()
+            .into_iter()
+            .fold(filter, RecordFilter::session);
+        filter = self
+            .tool
+            .as_deref()
+            .into_iter()
+            .fold(filter, RecordFilter::tool);
         filter = self.result.into_iter().fold(filter, RecordFilter::result);
         filter = self.cause.into_iter().fold(filter, RecordFilter::cause);
         filter = self.since.into_iter().fold(filter, RecordFilter::since);
@@ -44,9 +52,16 @@ impl Filter {
 }
 
 pub(super) fn time(text: &str) -> Result<SystemTime, &'static str> {
-    let age =
-        || Some(SystemTime::now().checked_sub(humantime::parse_duration(text).ok()?).unwrap_or(SystemTime::UNIX_EPOCH));
-    let moment = [text, &format!("{text}T00:00:00Z")].iter().find_map(|text| humantime::parse_rfc3339_weak(text).ok());
+    let age = || {
+        Some(
+            SystemTime::now()
+                .checked_sub(humantime::parse_duration(text).ok()?)
+                .unwrap_or(SystemTime::UNIX_EPOCH),
+        )
+    };
+    let moment = [text, &format!("{text}T00:00:00Z")]
+        .iter()
+        .find_map(|text| humantime::parse_rfc3339_weak(text).ok());
     moment
         .or_else(age)
         .ok_or("write a time in UTC such as 2026-01-31T09:00:00Z, a day such as 2026-01-31, or an age such as 2h")

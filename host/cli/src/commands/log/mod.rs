@@ -62,11 +62,17 @@ enum Action {
 impl Log {
     pub(super) fn run(self) -> Result<()> {
         let store = self.store.existing()?;
-        let record =
-            |id| store.records(&RecordFilter::default().id(id))?.pop().context("There is no record with that id.");
+        let record = |id| {
+            store
+                .records(&RecordFilter::default().id(id))?
+                .pop()
+                .context("There is no record with that id.")
+        };
         match &self.action {
             None => self.list(&store),
-            Some(Action::Show { id }) if self.format.is_json() => Ok(terminal::write_json(&record(id)?)?),
+            Some(Action::Show { id }) if self.format.is_json() => {
+                Ok(terminal::write_json(&record(id)?)?)
+            }
             Some(Action::Show { id }) => Ok(show::explain(&record(id)?)?),
             Some(Action::Scenario { id }) => show::scenario(&record(id)?),
             Some(Action::Stats) => {
@@ -78,9 +84,15 @@ impl Log {
                 Ok(stats.write(self.format.is_json())?)
             }
             Some(Action::Prune { before }) => {
-                anyhow::ensure!(self.filter.is_empty(), "Pruning goes by --before alone, and takes no other filter.");
+                anyhow::ensure!(
+                    self.filter.is_empty(),
+                    "Pruning goes by --before alone, and takes no other filter."
+                );
                 let removed = store.prune_records(*before)? as usize;
-                terminal::note(format_args!("Removed {}.", terminal::count(removed, "record", "records")));
+                terminal::note(format_args!(
+                    "Removed {}.",
+                    terminal::count(removed, "record", "records")
+                ));
                 Ok(())
             }
         }
@@ -89,7 +101,10 @@ impl Log {
     fn list(&self, store: &Store) -> Result<()> {
         let filter = self.filter.records();
         // With --last, start after the record before those.
-        let window = self.last.map(|count| store.records(&filter.clone().last(count.saturating_add(1)))).transpose()?;
+        let window = self
+            .last
+            .map(|count| store.records(&filter.clone().last(count.saturating_add(1))))
+            .transpose()?;
         let mut after = window
             .filter(|window| Some(window.len()) > self.last)
             .and_then(|window| Some(window.first()?.sequence()))
@@ -113,10 +128,16 @@ impl Log {
     /// Writes the records that match from `after` on, and moves that past all that were searched.
     fn write_new(&self, store: &Store, filter: &RecordFilter, after: &mut u64) -> Result<()> {
         let newest = store.records(&RecordFilter::default().after(*after).last(1))?;
-        let Some(end) = newest.last().map(Record::sequence) else { return Ok(()) };
+        let Some(end) = newest.last().map(Record::sequence) else {
+            return Ok(());
+        };
         each_record(store, filter, *after, |record| {
             *after = record.sequence();
-            Ok(if self.format.is_json() { terminal::write_json(record) } else { write_line(record) }?)
+            Ok(if self.format.is_json() {
+                terminal::write_json(record)
+            } else {
+                write_line(record)
+            }?)
         })?;
         *after = end.max(*after);
         Ok(())
@@ -142,7 +163,10 @@ pub(super) fn each_record(
 
 fn write_line(record: &Record) -> io::Result<()> {
     let text = |key| record.json().get(key).and_then(Value::as_str);
-    let word = text("result").or(text("action")).or(text("outcome")).unwrap_or_default();
+    let word = text("result")
+        .or(text("action"))
+        .or(text("outcome"))
+        .unwrap_or_default();
     let tool = record.tool().map(|tool| tool.to_string());
     let what: Vec<_> = text("type").into_iter().chain(tool.as_deref()).collect();
     let detail = match record.kind() {
@@ -153,10 +177,20 @@ fn write_line(record: &Record) -> io::Result<()> {
             .join(" "),
         "call" if record.json().get("ran") == Some(&Value::Bool(true)) => "the tool ran".to_owned(),
         "call" => "the tool did not run".to_owned(),
-        "unreadable" => format!("record number {} is damaged, and cannot be read", record.sequence()),
-        _ => record.json().get("data").map(terminal::gist).unwrap_or_default(),
+        "unreadable" => format!(
+            "record number {} is damaged, and cannot be read",
+            record.sequence()
+        ),
+        _ => record
+            .json()
+            .get("data")
+            .map(terminal::gist)
+            .unwrap_or_default(),
     };
-    let why: Vec<_> = ["cause", "policy", "rule"].into_iter().filter_map(text).collect();
+    let why: Vec<_> = ["cause", "policy", "rule"]
+        .into_iter()
+        .filter_map(text)
+        .collect();
     let style = colour(record.result());
     writeln!(
         terminal::out(),

@@ -36,7 +36,9 @@ fn count(counts: &mut Counts, key: &str) {
 
 impl Stats {
     pub(super) fn add(&mut self, record: &Value) {
-        let Some(decision) = Recorded::of(record) else { return self.add_answer(record) };
+        let Some(decision) = Recorded::of(record) else {
+            return self.add_answer(record);
+        };
         let result = decision.text("result");
         self.decisions += 1;
         count(&mut self.results, result);
@@ -45,7 +47,10 @@ impl Stats {
         if !decision.tool().is_empty() {
             count(self.tools.entry(decision.tool()).or_default(), result);
         }
-        for step in decision.steps().filter(|step| step.text("pass") == "monitor" && step.text("result") != "ABSTAIN") {
+        for step in decision
+            .steps()
+            .filter(|step| step.text("pass") == "monitor" && step.text("result") != "ABSTAIN")
+        {
             count(
                 self.monitored.entry(step.rule()).or_default(),
                 step.get("fault").as_str().unwrap_or(step.text("result")),
@@ -55,15 +60,31 @@ impl Stats {
 
     fn add_answer(&mut self, record: &Value) {
         let text = |value: &Value, key| value.get(key).and_then(Value::as_str).map(str::to_owned);
-        let rule = |ask: &Value| rule_name(text(ask, "policy").as_deref(), text(ask, "rule").as_deref(), "default");
-        if let Some((id, asks)) = text(record, "approval").zip(record.get("asks").and_then(Value::as_array)) {
-            self.answered.insert(id, (text(record, "action").unwrap_or_default(), asks.iter().map(rule).collect()));
+        let rule = |ask: &Value| {
+            rule_name(
+                text(ask, "policy").as_deref(),
+                text(ask, "rule").as_deref(),
+                "default",
+            )
+        };
+        if let Some((id, asks)) =
+            text(record, "approval").zip(record.get("asks").and_then(Value::as_array))
+        {
+            self.answered.insert(
+                id,
+                (
+                    text(record, "action").unwrap_or_default(),
+                    asks.iter().map(rule).collect(),
+                ),
+            );
         }
     }
 
     pub(super) fn write(mut self, as_json: bool) -> io::Result<()> {
         for (action, rules) in self.answered.values() {
-            rules.iter().for_each(|rule| count(self.answers.entry(rule.clone()).or_default(), action));
+            rules
+                .iter()
+                .for_each(|rule| count(self.answers.entry(rule.clone()).or_default(), action));
         }
         self.always_approved = self
             .answers
@@ -75,9 +96,17 @@ impl Stats {
             return terminal::write_json(&self);
         }
         let mut out = terminal::out();
-        writeln!(out, "{}: {}", terminal::count(self.decisions, "decision", "decisions"), Safe(line(&self.results)))?;
+        writeln!(
+            out,
+            "{}: {}",
+            terminal::count(self.decisions, "decision", "decisions"),
+            Safe(line(&self.results))
+        )?;
         writeln!(out, "Causes: {}", Safe(line(&self.causes)))?;
-        let (always, others) = self.answers.into_iter().partition(|(rule, _)| self.always_approved.contains(rule));
+        let (always, others) = self
+            .answers
+            .into_iter()
+            .partition(|(rule, _)| self.always_approved.contains(rule));
         let tables = [
             ("By rule", self.rules),
             ("By tool", self.tools),
@@ -93,18 +122,33 @@ impl Stats {
 }
 
 fn line(counts: &Counts) -> String {
-    counts.iter().map(|(key, count)| format!("{count} {key}")).collect::<Vec<_>>().join(", ")
+    counts
+        .iter()
+        .map(|(key, count)| format!("{count} {key}"))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
-fn write_table(out: &mut impl Write, title: &str, table: &BTreeMap<String, Counts>) -> io::Result<()> {
-    let mut rows: Vec<_> = table.iter().map(|(name, counts)| (counts.values().sum::<usize>(), name, counts)).collect();
+fn write_table(
+    out: &mut impl Write,
+    title: &str,
+    table: &BTreeMap<String, Counts>,
+) -> io::Result<()> {
+    let mut rows: Vec<_> = table
+        .iter()
+        .map(|(name, counts)| (counts.values().sum::<usize>(), name, counts))
+        .collect();
     rows.sort_by_key(|(total, ..)| std::cmp::Reverse(*total));
     writeln!(out, "\n{BOLD}{title}{BOLD:#}")?;
     for (total, name, counts) in rows.iter().take(SHOWN) {
         writeln!(out, "{total:>8}  {}  ({})", Safe(name), Safe(line(counts)))?;
     }
     if rows.len() > SHOWN {
-        writeln!(out, "          and {} more, which --json lists", rows.len() - SHOWN)
+        writeln!(
+            out,
+            "          and {} more, which --json lists",
+            rows.len() - SHOWN
+        )
     } else {
         Ok(())
     }

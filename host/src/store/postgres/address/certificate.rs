@@ -2,7 +2,9 @@
 
 use std::net::IpAddr;
 
-use rustls::pki_types::{CertificateDer, SignatureVerificationAlgorithm, SubjectPublicKeyInfoDer, UnixTime};
+use rustls::pki_types::{
+    CertificateDer, SignatureVerificationAlgorithm, SubjectPublicKeyInfoDer, UnixTime,
+};
 use rustls::{CertificateError, Error};
 use webpki::RawPublicKeyEntity;
 use x509_cert::der::oid::AssociatedOid;
@@ -10,7 +12,9 @@ use x509_cert::der::oid::db::rfc4519::COMMON_NAME;
 use x509_cert::der::oid::db::rfc5280::ID_KP_SERVER_AUTH;
 use x509_cert::der::{self, AnyRef, Decode, Encode};
 use x509_cert::ext::pkix::name::GeneralName;
-use x509_cert::ext::pkix::{BasicConstraints, ExtendedKeyUsage, KeyUsage, NameConstraints, SubjectAltName};
+use x509_cert::ext::pkix::{
+    BasicConstraints, ExtendedKeyUsage, KeyUsage, NameConstraints, SubjectAltName,
+};
 use x509_cert::{TbsCertificate, Version};
 
 #[derive(Debug)]
@@ -36,7 +40,9 @@ impl Certificate {
         let parsed = x509_cert::Certificate::from_der(der)?;
         let fields = parsed.tbs_certificate;
         let parts = Vec::<AnyRef<'_>>::from_der(der)?;
-        let ([message, algorithm, _], Some(value)) = (parts.as_slice(), parsed.signature.as_bytes()) else {
+        let ([message, algorithm, _], Some(value)) =
+            (parts.as_slice(), parsed.signature.as_bytes())
+        else {
             return Err(der::ErrorKind::Failed.into());
         };
         if fields.signature != parsed.signature_algorithm {
@@ -64,8 +70,9 @@ impl Certificate {
     /// Checks the dates and the stated purposes of a server's own certificate.
     pub(super) fn check_may_serve(&self, now: UnixTime) -> Result<(), CertificateError> {
         self.check_dates(now)?;
-        let suits_tls =
-            |usage: KeyUsage| usage.digital_signature() || usage.key_encipherment() || usage.key_agreement();
+        let suits_tls = |usage: KeyUsage| {
+            usage.digital_signature() || usage.key_encipherment() || usage.key_agreement()
+        };
         if self.key_usage.is_none_or(suits_tls) && self.is_for_servers() {
             Ok(())
         } else {
@@ -75,7 +82,10 @@ impl Certificate {
 
     /// Whether this is a current authority for servers.
     pub(super) fn is_authority(&self, now: UnixTime) -> bool {
-        self.basic_constraints.as_ref().is_some_and(|constraints| constraints.ca) && self.may_sign(now)
+        self.basic_constraints
+            .as_ref()
+            .is_some_and(|constraints| constraints.ca)
+            && self.may_sign(now)
     }
 
     /// Whether this, being trusted, can vouch for others. As in OpenSSL, a root may lack basic constraints if it is
@@ -83,7 +93,10 @@ impl Certificate {
     pub(super) fn is_usable_root(&self, now: UnixTime) -> bool {
         let is_authority = match &self.basic_constraints {
             Some(constraints) => constraints.ca,
-            None => self.key_usage.is_some() || (self.fields.version == Version::V1 && self.is_self_issued()),
+            None => {
+                self.key_usage.is_some()
+                    || (self.fields.version == Version::V1 && self.is_self_issued())
+            }
         };
         is_authority && self.may_sign(now)
     }
@@ -95,7 +108,9 @@ impl Certificate {
     }
 
     fn is_for_servers(&self) -> bool {
-        self.extended_key_usage.as_ref().is_none_or(|usage| usage.0.contains(&ID_KP_SERVER_AUTH))
+        self.extended_key_usage
+            .as_ref()
+            .is_none_or(|usage| usage.0.contains(&ID_KP_SERVER_AUTH))
     }
 
     fn check_dates(&self, now: UnixTime) -> Result<(), CertificateError> {
@@ -115,16 +130,28 @@ impl Certificate {
 
     /// How many authorities may stand between this one and a server, if it sets a limit.
     pub(super) fn path_limit(&self) -> Option<usize> {
-        self.basic_constraints.as_ref()?.path_len_constraint.map(usize::from)
+        self.basic_constraints
+            .as_ref()?
+            .path_len_constraint
+            .map(usize::from)
     }
 
     pub(super) fn has_name_constraints(&self) -> bool {
-        self.fields.extensions.iter().flatten().any(|extension| extension.extn_id == NameConstraints::OID)
+        self.fields
+            .extensions
+            .iter()
+            .flatten()
+            .any(|extension| extension.extn_id == NameConstraints::OID)
     }
 
     /// Whether it insists on an extension that this file does not apply.
     pub(super) fn has_unknown_critical_extension(&self) -> bool {
-        let known = [BasicConstraints::OID, KeyUsage::OID, ExtendedKeyUsage::OID, SubjectAltName::OID];
+        let known = [
+            BasicConstraints::OID,
+            KeyUsage::OID,
+            ExtendedKeyUsage::OID,
+            SubjectAltName::OID,
+        ];
         self.fields
             .extensions
             .iter()
@@ -132,10 +159,22 @@ impl Certificate {
             .any(|extension| extension.critical && !known.contains(&extension.extn_id))
     }
 
-    pub(super) fn is_signed_by(&self, issuer: &Self, algorithms: &[&dyn SignatureVerificationAlgorithm]) -> bool {
-        let Signature { message, algorithm, value } = &self.signature;
-        let candidates = algorithms.iter().copied().filter(|candidate| *candidate.signature_alg_id() == **algorithm);
-        self.fields.issuer == issuer.fields.subject && check_signature(&issuer.der, candidates, message, value).is_ok()
+    pub(super) fn is_signed_by(
+        &self,
+        issuer: &Self,
+        algorithms: &[&dyn SignatureVerificationAlgorithm],
+    ) -> bool {
+        let Signature {
+            message,
+            algorithm,
+            value,
+        } = &self.signature;
+        let candidates = algorithms
+            .iter()
+            .copied()
+            .filter(|candidate| *candidate.signature_alg_id() == **algorithm);
+        self.fields.issuer == issuer.fields.subject
+            && check_signature(&issuer.der, candidates, message, value).is_ok()
     }
 
     /// Whether it is for `host`, by libpq's rules.
@@ -154,24 +193,31 @@ impl Certificate {
             }
         }
         let mut attributes = self.fields.subject.0.iter().flat_map(|part| part.0.iter());
-        let common_name = attributes.find(|attribute| attribute.oid == COMMON_NAME).map(|name| name.value.value());
+        let common_name = attributes
+            .find(|attribute| attribute.oid == COMMON_NAME)
+            .map(|name| name.value.value());
 
         let octets = match host.parse() {
             Ok(IpAddr::V4(address)) => address.octets().to_vec(),
             Ok(IpAddr::V6(address)) => address.octets().to_vec(),
             Err(_) if dns_names.is_empty() => {
-                return Ok(!is_constrained && common_name.is_some_and(|name| matches_dns_name(name, host)));
+                return Ok(
+                    !is_constrained && common_name.is_some_and(|name| matches_dns_name(name, host))
+                );
             }
             Err(_) => return Ok(dns_names.iter().any(|name| matches_dns_name(name, host))),
         };
         let is_host = |name: &[u8]| name.eq_ignore_ascii_case(host.as_bytes());
         let is_in_dns_name = dns_names.into_iter().any(is_host);
         let is_in_common_name = addresses.is_empty() && common_name.is_some_and(is_host);
-        Ok(addresses.contains(&octets.as_slice()) || (!is_constrained && (is_in_dns_name || is_in_common_name)))
+        Ok(addresses.contains(&octets.as_slice())
+            || (!is_constrained && (is_in_dns_name || is_in_common_name)))
     }
 }
 
-fn extension<'a, T: Decode<'a> + AssociatedOid>(fields: &'a TbsCertificate) -> der::Result<Option<T>> {
+fn extension<'a, T: Decode<'a> + AssociatedOid>(
+    fields: &'a TbsCertificate,
+) -> der::Result<Option<T>> {
     Ok(fields.get::<T>()?.map(|(_is_critical, value)| value))
 }
 
@@ -179,15 +225,20 @@ fn extension<'a, T: Decode<'a> + AssociatedOid>(fields: &'a TbsCertificate) -> d
 fn matches_dns_name(pattern: &[u8], host: &str) -> bool {
     let host = host.strip_suffix('.').unwrap_or(host);
     match (pattern.strip_prefix(b"*."), host.split_once('.')) {
-        (Some(domain), Some((_label, host_domain))) => domain.eq_ignore_ascii_case(host_domain.as_bytes()),
+        (Some(domain), Some((_label, host_domain))) => {
+            domain.eq_ignore_ascii_case(host_domain.as_bytes())
+        }
         (Some(_), None) => false,
         (None, _) => pattern.eq_ignore_ascii_case(host.as_bytes()),
     }
 }
 
 /// webpki reads X.509 v1 only as a trust anchor, so this asks for one. It takes the key and trusts nothing.
-pub(super) fn public_key(certificate: &CertificateDer<'_>) -> Result<SubjectPublicKeyInfoDer<'static>, Error> {
-    let anchor = webpki::anchor_from_trusted_cert(certificate).map_err(|_| CertificateError::BadEncoding)?;
+pub(super) fn public_key(
+    certificate: &CertificateDer<'_>,
+) -> Result<SubjectPublicKeyInfoDer<'static>, Error> {
+    let anchor =
+        webpki::anchor_from_trusted_cert(certificate).map_err(|_| CertificateError::BadEncoding)?;
     Ok(webpki::spki_for_anchor(&anchor))
 }
 

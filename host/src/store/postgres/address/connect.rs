@@ -23,7 +23,9 @@ type Connection = Pin<Box<dyn Future<Output = Result<(), tokio_postgres::Error>>
 
 impl Address {
     /// Connects to the first server that accepts the settings and suits them.
-    pub(in crate::store::postgres) async fn connect(&self) -> Result<(Client, Connection), ConnectError> {
+    pub(in crate::store::postgres) async fn connect(
+        &self,
+    ) -> Result<(Client, Connection), ConnectError> {
         let mut errors = Vec::new();
         for server in self.ordered(self.servers.iter().collect()) {
             match self.connect_to_server(server).await {
@@ -38,10 +40,16 @@ impl Address {
         let addresses = match server.route {
             Route::UnixSocket => return self.connect_in_time(server, None).await,
             Route::Fixed { address, .. } => vec![address],
-            Route::Lookup => match tokio::net::lookup_host((server.host.as_str(), server.port)).await {
-                Ok(found) => found.map(|socket| socket.ip()).collect(),
-                Err(error) => return Err(ConnectError::passing(format!("its host cannot be looked up: {error}"))),
-            },
+            Route::Lookup => {
+                match tokio::net::lookup_host((server.host.as_str(), server.port)).await {
+                    Ok(found) => found.map(|socket| socket.ip()).collect(),
+                    Err(error) => {
+                        return Err(ConnectError::passing(format!(
+                            "its host cannot be looked up: {error}"
+                        )));
+                    }
+                }
+            }
         };
         if addresses.is_empty() {
             return Err(ConnectError::passing("its host has no address"));
@@ -64,7 +72,11 @@ impl Address {
     }
 
     /// The driver's own timeout would cover only the opening of the socket. libpq's covers the login too.
-    async fn connect_in_time(&self, server: &Server, address: Option<IpAddr>) -> Result<Session, ConnectError> {
+    async fn connect_in_time(
+        &self,
+        server: &Server,
+        address: Option<IpAddr>,
+    ) -> Result<Session, ConnectError> {
         let attempt = async {
             let mut session = self.log_in(server, address).await?;
             session.check_encoding().await?;
@@ -76,21 +88,31 @@ impl Address {
         match self.connect_timeout {
             Some(limit) => match tokio::time::timeout(limit, attempt).await {
                 Ok(result) => result,
-                Err(_) => Err(ConnectError::passing("it did not answer within `connect_timeout`")),
+                Err(_) => Err(ConnectError::passing(
+                    "it did not answer within `connect_timeout`",
+                )),
             },
             None => attempt.await,
         }
     }
 
     /// `address` is `None` for a Unix socket, on which libpq uses no TLS whatever `sslmode` says.
-    async fn log_in(&self, server: &Server, address: Option<IpAddr>) -> Result<Session, ConnectError> {
+    async fn log_in(
+        &self,
+        server: &Server,
+        address: Option<IpAddr>,
+    ) -> Result<Session, ConnectError> {
         let mut config = self.config.clone();
         config.host(&server.host).port(server.port);
         if let Some(address) = address {
             config.hostaddr(address);
         }
         let mut why_no_password = None;
-        match self.passfile.as_ref().map(|passfile| passfile.password(server)) {
+        match self
+            .passfile
+            .as_ref()
+            .map(|passfile| passfile.password(server))
+        {
             Some(Ok(password)) => {
                 config.password(password);
             }
@@ -127,8 +149,12 @@ impl Address {
 /// handshake while `sslrootcert` is set is not then trusted with clear text.
 fn may_try_the_other_way(tls: &Tls, error: &tokio_postgres::Error) -> bool {
     let is_refused_by_pg_hba = error.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION);
-    let io_error = error.source().and_then(|source| source.downcast_ref::<io::Error>());
-    let is_tls_failure = io_error.and_then(io::Error::get_ref).is_some_and(|inner| inner.is::<rustls::Error>());
+    let io_error = error
+        .source()
+        .and_then(|source| source.downcast_ref::<io::Error>());
+    let is_tls_failure = io_error
+        .and_then(io::Error::get_ref)
+        .is_some_and(|inner| inner.is::<rustls::Error>());
     match tls.mode {
         Mode::Allow => is_refused_by_pg_hba,
         Mode::Prefer => is_refused_by_pg_hba || (is_tls_failure && !tls.has_named_roots),
@@ -137,9 +163,13 @@ fn may_try_the_other_way(tls: &Tls, error: &tokio_postgres::Error) -> bool {
 }
 
 fn explain(error: tokio_postgres::Error, why_no_password: Option<&str>) -> ConnectError {
-    const NO_PASSWORD: &str = "the server asks for a password, and there is none in the URL or in `PGPASSWORD`";
+    const NO_PASSWORD: &str =
+        "the server asks for a password, and there is none in the URL or in `PGPASSWORD`";
     // The driver keeps its kinds of error private, so the text is the only sign of this one.
-    if error.source().is_none_or(|source| source.to_string() != "password missing") {
+    if error
+        .source()
+        .is_none_or(|source| source.to_string() != "password missing")
+    {
         return error.into();
     }
     match why_no_password {
@@ -158,9 +188,17 @@ struct Session {
 
 impl Session {
     async fn in_clear_text(config: &Config) -> Result<Self, tokio_postgres::Error> {
-        let (client, connection) = config.clone().ssl_mode(SslMode::Disable).connect(NoTls).await?;
+        let (client, connection) = config
+            .clone()
+            .ssl_mode(SslMode::Disable)
+            .connect(NoTls)
+            .await?;
         let encoding = connection.parameter("server_encoding").map(str::to_owned);
-        Ok(Self { client, connection: Box::pin(connection), encoding })
+        Ok(Self {
+            client,
+            connection: Box::pin(connection),
+            encoding,
+        })
     }
 
     /// Unless TLS is required, this goes on in clear text if the server says that it has none.
@@ -170,11 +208,19 @@ impl Session {
         connector: &MakeRustlsConnect,
     ) -> Result<Self, tokio_postgres::Error> {
         let mut config = config.clone();
-        config.ssl_mode(if tls.mode == Mode::Require { SslMode::Require } else { SslMode::Prefer });
+        config.ssl_mode(if tls.mode == Mode::Require {
+            SslMode::Require
+        } else {
+            SslMode::Prefer
+        });
         config.ssl_negotiation(tls.negotiation);
         let (client, connection) = config.connect(connector.clone()).await?;
         let encoding = connection.parameter("server_encoding").map(str::to_owned);
-        Ok(Self { client, connection: Box::pin(connection), encoding })
+        Ok(Self {
+            client,
+            connection: Box::pin(connection),
+            encoding,
+        })
     }
 
     async fn check_encoding(&mut self) -> Result<(), ConnectError> {
@@ -191,12 +237,17 @@ impl Session {
     }
 
     async fn check_role(&mut self, wanted: Role) -> Result<(), ConnectError> {
-        let is_standby = self.query_value("SELECT pg_catalog.pg_is_in_recovery()").await? == "t";
+        let is_standby = self
+            .query_value("SELECT pg_catalog.pg_is_in_recovery()")
+            .await?
+            == "t";
         if is_standby == (wanted == Role::Standby) {
             return Ok(());
         }
         let found = if is_standby { "standby" } else { "primary" };
-        Err(ConnectError::passing(format!("the server is a {found}, which `target_session_attrs` rules out")))
+        Err(ConnectError::passing(format!(
+            "the server is a {found}, which `target_session_attrs` rules out"
+        )))
     }
 
     async fn query_value(&mut self, sql: &str) -> Result<String, ConnectError> {
@@ -214,6 +265,8 @@ impl Session {
                 return Ok(value.to_owned());
             }
         }
-        Err(ConnectError::passing(format!("the server gave no answer to `{sql}`")))
+        Err(ConnectError::passing(format!(
+            "the server gave no answer to `{sql}`"
+        )))
     }
 }

@@ -20,11 +20,17 @@ impl ConnectError {
     }
 
     pub(super) fn lasting(message: impl Into<String>) -> Self {
-        Self { message: message.into(), is_lasting: true }
+        Self {
+            message: message.into(),
+            is_lasting: true,
+        }
     }
 
     pub(super) fn passing(message: impl Into<String>) -> Self {
-        Self { message: message.into(), is_lasting: false }
+        Self {
+            message: message.into(),
+            is_lasting: false,
+        }
     }
 
     /// The failure of several attempts. It lasts only if none of them could succeed later.
@@ -32,7 +38,10 @@ impl ConnectError {
         let is_lasting = errors.iter().all(Self::is_lasting);
         let mut messages: Vec<_> = errors.into_iter().map(|error| error.message).collect();
         messages.dedup();
-        Self { message: messages.join("; then "), is_lasting }
+        Self {
+            message: messages.join("; then "),
+            is_lasting,
+        }
     }
 }
 
@@ -41,7 +50,9 @@ impl From<tokio_postgres::Error> for ConnectError {
         match (error.as_db_error(), error.source()) {
             (Some(refusal), _) => Self {
                 message: refusal.message().to_owned(),
-                is_lasting: LASTING_CLASSES.iter().any(|class| refusal.code().code().starts_with(class)),
+                is_lasting: LASTING_CLASSES
+                    .iter()
+                    .any(|class| refusal.code().code().starts_with(class)),
             },
             (None, Some(source)) => Self::passing(format!("{error}: {source}")),
             (None, None) => Self::passing(error.to_string()),

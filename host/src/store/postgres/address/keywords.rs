@@ -17,7 +17,11 @@ pub(super) enum Accepts {
 }
 
 const fn keyword(name: &'static str, variable: Option<&'static str>, accepts: Accepts) -> Keyword {
-    Keyword { name, variable, accepts }
+    Keyword {
+        name,
+        variable,
+        accepts,
+    }
 }
 
 pub(super) const KEYWORDS: &[Keyword] = &[
@@ -25,7 +29,11 @@ pub(super) const KEYWORDS: &[Keyword] = &[
     keyword("host", Some("PGHOST"), Anything),
     keyword("hostaddr", Some("PGHOSTADDR"), Anything),
     keyword("port", Some("PGPORT"), Anything),
-    keyword("load_balance_hosts", Some("PGLOADBALANCEHOSTS"), OneOf(&["disable", "random"])),
+    keyword(
+        "load_balance_hosts",
+        Some("PGLOADBALANCEHOSTS"),
+        OneOf(&["disable", "random"]),
+    ),
     keyword(
         "target_session_attrs",
         Some("PGTARGETSESSIONATTRS"),
@@ -36,7 +44,11 @@ pub(super) const KEYWORDS: &[Keyword] = &[
     keyword("user", Some("PGUSER"), Anything),
     keyword("password", Some("PGPASSWORD"), Anything),
     keyword("passfile", Some("PGPASSFILE"), Anything),
-    keyword("channel_binding", Some("PGCHANNELBINDING"), OneOf(&["disable", "prefer", "require"])),
+    keyword(
+        "channel_binding",
+        Some("PGCHANNELBINDING"),
+        OneOf(&["disable", "prefer", "require"]),
+    ),
     keyword("options", Some("PGOPTIONS"), Anything),
     keyword("application_name", Some("PGAPPNAME"), Anything),
     keyword("fallback_application_name", None, Anything),
@@ -51,25 +63,60 @@ pub(super) const KEYWORDS: &[Keyword] = &[
     keyword(
         "sslmode",
         Some("PGSSLMODE"),
-        OneOf(&["disable", "allow", "prefer", "require", "verify-ca", "verify-full"]),
+        OneOf(&[
+            "disable",
+            "allow",
+            "prefer",
+            "require",
+            "verify-ca",
+            "verify-full",
+        ]),
     ),
     keyword("sslrootcert", Some("PGSSLROOTCERT"), Anything),
     keyword("sslcert", Some("PGSSLCERT"), Anything),
     keyword("sslkey", Some("PGSSLKEY"), Anything),
-    keyword("sslcertmode", Some("PGSSLCERTMODE"), OneOf(&["disable", "allow"])),
-    keyword("sslnegotiation", Some("PGSSLNEGOTIATION"), OneOf(&["postgres", "direct"])),
+    keyword(
+        "sslcertmode",
+        Some("PGSSLCERTMODE"),
+        OneOf(&["disable", "allow"]),
+    ),
+    keyword(
+        "sslnegotiation",
+        Some("PGSSLNEGOTIATION"),
+        OneOf(&["postgres", "direct"]),
+    ),
     keyword("sslsni", Some("PGSSLSNI"), OneOf(&["0", "1"])),
-    keyword("ssl_min_protocol_version", Some("PGSSLMINPROTOCOLVERSION"), Anything),
-    keyword("ssl_max_protocol_version", Some("PGSSLMAXPROTOCOLVERSION"), Anything),
+    keyword(
+        "ssl_min_protocol_version",
+        Some("PGSSLMINPROTOCOLVERSION"),
+        Anything,
+    ),
+    keyword(
+        "ssl_max_protocol_version",
+        Some("PGSSLMAXPROTOCOLVERSION"),
+        Anything,
+    ),
     // Never read: these values ask for what callward does anyway, or concern features that it never uses.
     keyword("client_encoding", Some("PGCLIENTENCODING"), Anything),
     keyword("sslcompression", Some("PGSSLCOMPRESSION"), Anything),
-    keyword("gssencmode", Some("PGGSSENCMODE"), OneOf(&["disable", "prefer"])),
+    keyword(
+        "gssencmode",
+        Some("PGGSSENCMODE"),
+        OneOf(&["disable", "prefer"]),
+    ),
     keyword("gsslib", Some("PGGSSLIB"), Anything),
     keyword("gssdelegation", Some("PGGSSDELEGATION"), Anything),
     keyword("krbsrvname", Some("PGKRBSRVNAME"), Anything),
-    keyword("min_protocol_version", Some("PGMINPROTOCOLVERSION"), OneOf(&["3.0"])),
-    keyword("max_protocol_version", Some("PGMAXPROTOCOLVERSION"), OneOf(&["3.0", "3.2", "latest"])),
+    keyword(
+        "min_protocol_version",
+        Some("PGMINPROTOCOLVERSION"),
+        OneOf(&["3.0"]),
+    ),
+    keyword(
+        "max_protocol_version",
+        Some("PGMAXPROTOCOLVERSION"),
+        OneOf(&["3.0", "3.2", "latest"]),
+    ),
     keyword("replication", None, OneOf(&["0", "false", "no", "off"])),
     // Refused.
     keyword("service", Some("PGSERVICE"), Nothing),

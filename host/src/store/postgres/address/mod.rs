@@ -59,7 +59,8 @@ impl Address {
         let servers = servers::list(&settings)?;
         let user = match settings.text("user")? {
             Some(user) => user.to_owned(),
-            None => whoami::username().map_err(|_| "it names no user: put one in the URL or in `PGUSER`")?,
+            None => whoami::username()
+                .map_err(|_| "it names no user: put one in the URL or in `PGUSER`")?,
         };
         let database = settings.text("dbname")?.unwrap_or(&user);
 
@@ -96,7 +97,10 @@ fn set_session_options(config: &mut Config, settings: &Settings) -> Result<(), S
     if let Some(options) = settings.text("options")? {
         config.options(options);
     }
-    if let Some(name) = settings.text("application_name")?.or(settings.text("fallback_application_name")?) {
+    if let Some(name) = settings
+        .text("application_name")?
+        .or(settings.text("fallback_application_name")?)
+    {
         config.application_name(name);
     }
     config.channel_binding(match settings.text("channel_binding")? {
@@ -114,7 +118,10 @@ fn set_session_options(config: &mut Config, settings: &Settings) -> Result<(), S
 
 fn set_tcp_options(config: &mut Config, settings: &Settings) -> Result<(), String> {
     config.keepalives(settings.integer("keepalives")? != Some(0));
-    if let Some(idle) = settings.seconds("keepalives_idle")?.or_else(system_keepalive_idle) {
+    if let Some(idle) = settings
+        .seconds("keepalives_idle")?
+        .or_else(system_keepalive_idle)
+    {
         config.keepalives_idle(idle);
     }
     if let Some(interval) = settings.seconds("keepalives_interval")? {

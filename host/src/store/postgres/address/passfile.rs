@@ -13,7 +13,11 @@ pub(super) struct Passfile {
 
 impl Passfile {
     pub(super) fn new(path: PathBuf, database: &str, user: &str) -> Self {
-        Self { path, database: database.to_owned(), user: user.to_owned() }
+        Self {
+            path,
+            database: database.to_owned(),
+            user: user.to_owned(),
+        }
     }
 
     /// The password on the first line that matches, or why there is none.
@@ -21,7 +25,8 @@ impl Passfile {
     /// The file is read for each connection, so that a password can be changed while callward runs.
     pub(super) fn password(&self, server: &Server) -> Result<Vec<u8>, String> {
         let path = self.path.display();
-        let metadata = fs::metadata(&self.path).map_err(|error| format!("{path} cannot be read: {error}"))?;
+        let metadata =
+            fs::metadata(&self.path).map_err(|error| format!("{path} cannot be read: {error}"))?;
         if !metadata.is_file() {
             return Err(format!("{path} is not a plain file"));
         }
@@ -29,16 +34,23 @@ impl Passfile {
         {
             const GROUP_AND_OTHERS: u32 = 0o077;
             if std::os::unix::fs::MetadataExt::mode(&metadata) & GROUP_AND_OTHERS != 0 {
-                return Err(format!("{path} is ignored because other users have access to it; use `chmod 600`"));
+                return Err(format!(
+                    "{path} is ignored because other users have access to it; use `chmod 600`"
+                ));
             }
         }
-        let content = fs::read(&self.path).map_err(|error| format!("{path} cannot be read: {error}"))?;
+        let content =
+            fs::read(&self.path).map_err(|error| format!("{path} cannot be read: {error}"))?;
 
         let port = server.port.to_string();
         let wanted = [server.host.as_str(), &port, &self.database, &self.user];
-        let mut lines = content.split(|byte| *byte == b'\n').filter(|line| !line.starts_with(b"#"));
+        let mut lines = content
+            .split(|byte| *byte == b'\n')
+            .filter(|line| !line.starts_with(b"#"));
         let password = lines.find_map(|line| password_if_matching(line, wanted));
-        password.filter(|password| !password.is_empty()).ok_or_else(|| format!("{path} has none for this server"))
+        password
+            .filter(|password| !password.is_empty())
+            .ok_or_else(|| format!("{path} has none for this server"))
     }
 }
 
@@ -67,7 +79,10 @@ fn password_if_matching(line: &[u8], wanted: [&str; 4]) -> Option<Vec<u8>> {
 /// not be, so an IPv6 address can be written as it is.
 fn strip_field<'a>(mut line: &'a [u8], value: &str) -> Option<&'a [u8]> {
     for byte in value.bytes() {
-        line = line.strip_prefix(b"\\").unwrap_or(line).strip_prefix(&[byte])?;
+        line = line
+            .strip_prefix(b"\\")
+            .unwrap_or(line)
+            .strip_prefix(&[byte])?;
     }
     line.strip_prefix(b":")
 }

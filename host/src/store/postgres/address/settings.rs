@@ -22,18 +22,38 @@ impl Settings {
     pub(super) fn read(url: &str) -> Result<Self, String> {
         // From the lowest precedence to the highest.
         let mut settings = HashMap::new();
-        if env::var_os("PGREQUIRESSL").is_some_and(|value| value.as_encoded_bytes().starts_with(b"1")) {
-            settings.insert("sslmode", Setting { source: "PGREQUIRESSL", value: b"require".to_vec() });
+        if env::var_os("PGREQUIRESSL")
+            .is_some_and(|value| value.as_encoded_bytes().starts_with(b"1"))
+        {
+            settings.insert(
+                "sslmode",
+                Setting {
+                    source: "PGREQUIRESSL",
+                    value: b"require".to_vec(),
+                },
+            );
         }
         for keyword in KEYWORDS {
             if let Some(variable) = keyword.variable
                 && let Some(value) = env::var_os(variable)
             {
-                settings.insert(keyword.name, Setting { source: variable, value: value.into_encoded_bytes() });
+                settings.insert(
+                    keyword.name,
+                    Setting {
+                        source: variable,
+                        value: value.into_encoded_bytes(),
+                    },
+                );
             }
         }
         for (keyword, value) in url::parse(url)? {
-            settings.insert(keyword, Setting { source: keyword, value });
+            settings.insert(
+                keyword,
+                Setting {
+                    source: keyword,
+                    value,
+                },
+            );
         }
         for keyword in KEYWORDS {
             if let Some(setting) = settings.get(keyword.name) {
@@ -45,13 +65,21 @@ impl Settings {
 
     /// The name under which the user gave this keyword, for a message.
     pub(super) fn source(&self, keyword: &'static str) -> &'static str {
-        self.0.get(keyword).map_or(keyword, |setting| setting.source)
+        self.0
+            .get(keyword)
+            .map_or(keyword, |setting| setting.source)
     }
 
     /// As in libpq, an empty value hides the environment's and asks for the default.
     pub(super) fn bytes(&self, keyword: &'static str) -> Option<&[u8]> {
-        debug_assert!(super::keywords::find(keyword).is_some(), "{keyword} is not in the table of keywords");
-        self.0.get(keyword).map(|setting| setting.value.as_slice()).filter(|value| !value.is_empty())
+        debug_assert!(
+            super::keywords::find(keyword).is_some(),
+            "{keyword} is not in the table of keywords"
+        );
+        self.0
+            .get(keyword)
+            .map(|setting| setting.value.as_slice())
+            .filter(|value| !value.is_empty())
     }
 
     pub(super) fn text(&self, keyword: &'static str) -> Result<Option<&str>, String> {
@@ -60,22 +88,37 @@ impl Settings {
     }
 
     pub(super) fn integer(&self, keyword: &'static str) -> Result<Option<i32>, String> {
-        let integer = self.text(keyword)?.map(|text| text.trim().parse()).transpose();
+        let integer = self
+            .text(keyword)?
+            .map(|text| text.trim().parse())
+            .transpose();
         integer.map_err(|_| format!("`{}` is not a whole number", self.source(keyword)))
     }
 
     /// Zero or less asks for the default.
     pub(super) fn positive(&self, keyword: &'static str) -> Result<Option<u32>, String> {
-        Ok(self.integer(keyword)?.filter(|integer| *integer > 0).map(i32::unsigned_abs))
+        Ok(self
+            .integer(keyword)?
+            .filter(|integer| *integer > 0)
+            .map(i32::unsigned_abs))
     }
 
     pub(super) fn seconds(&self, keyword: &'static str) -> Result<Option<Duration>, String> {
-        Ok(self.positive(keyword)?.map(|seconds| Duration::from_secs(seconds.into())))
+        Ok(self
+            .positive(keyword)?
+            .map(|seconds| Duration::from_secs(seconds.into())))
     }
 
     /// The file that the keyword names, or else its default in the home folder. It need not exist.
-    pub(super) fn path_or_in_home(&self, keyword: &'static str, default: &str) -> Result<Option<PathBuf>, String> {
-        Ok(self.text(keyword)?.map(PathBuf::from).or_else(|| in_home(default)))
+    pub(super) fn path_or_in_home(
+        &self,
+        keyword: &'static str,
+        default: &str,
+    ) -> Result<Option<PathBuf>, String> {
+        Ok(self
+            .text(keyword)?
+            .map(PathBuf::from)
+            .or_else(|| in_home(default)))
     }
 }
 
@@ -84,12 +127,17 @@ impl Setting {
         let source = self.source;
         match keyword.accepts {
             _ if self.value.contains(&0) => Err(format!("`{source}` holds a zero byte")),
-            Accepts::OneOf(values) if !values.iter().any(|value| value.as_bytes() == self.value) => {
-                Err(format!("`{source}` has a value that callward does not support; use one of: {}", values.join(", ")))
+            Accepts::OneOf(values)
+                if !values.iter().any(|value| value.as_bytes() == self.value) =>
+            {
+                Err(format!(
+                    "`{source}` has a value that callward does not support; use one of: {}",
+                    values.join(", ")
+                ))
             }
-            Accepts::Nothing if !self.value.is_empty() => {
-                Err(format!("`{source}` is set, and callward does not support it"))
-            }
+            Accepts::Nothing if !self.value.is_empty() => Err(format!(
+                "`{source}` is set, and callward does not support it"
+            )),
             _ => Ok(()),
         }
     }

@@ -55,7 +55,10 @@ struct Identity {
 
 impl Tls {
     /// Returns `None` if no connection will use TLS. No file is read then.
-    pub(super) fn from_settings(settings: &Settings, servers: &[Server]) -> Result<Option<Self>, String> {
+    pub(super) fn from_settings(
+        settings: &Settings,
+        servers: &[Server],
+    ) -> Result<Option<Self>, String> {
         let sslmode = sslmode(settings)?;
         let versions = versions(settings)?;
         let mode = match sslmode {
@@ -67,20 +70,40 @@ impl Tls {
         let is_direct = settings.text("sslnegotiation")? == Some("direct");
         if is_direct && mode != Some(Mode::Require) {
             let source = settings.source("sslnegotiation");
-            return Err(format!("`{source}` is `direct`, which needs an `sslmode` of `require` or stronger"));
+            return Err(format!(
+                "`{source}` is `direct`, which needs an `sslmode` of `require` or stronger"
+            ));
         }
         let Some(mode) = mode else { return Ok(None) };
-        if servers.iter().all(|server| server.route == Route::UnixSocket) {
+        if servers
+            .iter()
+            .all(|server| server.route == Route::UnixSocket)
+        {
             return Ok(None);
         }
-        let lacks_name = |server: &Server| matches!(server.route, Route::Fixed { has_host_name: false, .. });
+        let lacks_name = |server: &Server| {
+            matches!(
+                server.route,
+                Route::Fixed {
+                    has_host_name: false,
+                    ..
+                }
+            )
+        };
         if sslmode == "verify-full" && servers.iter().any(lacks_name) {
-            return Err(format!("`verify-full` needs a host name beside `{}`", settings.source("hostaddr")));
+            return Err(format!(
+                "`verify-full` needs a host name beside `{}`",
+                settings.source("hostaddr")
+            ));
         }
 
         let tls = Self {
             mode,
-            negotiation: if is_direct { SslNegotiation::Direct } else { SslNegotiation::Postgres },
+            negotiation: if is_direct {
+                SslNegotiation::Direct
+            } else {
+                SslNegotiation::Postgres
+            },
             has_named_roots: settings.bytes("sslrootcert").is_some(),
             trust: Trust::from_settings(settings, sslmode)?,
             identity: Identity::from_settings(settings)?,
@@ -94,18 +117,24 @@ impl Tls {
 
     /// Reads the files again, so that a renewed certificate is used without a restart.
     pub(super) fn connector(&self) -> Result<MakeRustlsConnect, String> {
-        #[allow(deprecated, reason = "the other provider takes several times as long to build")]
+        #[allow(
+            deprecated,
+            reason = "the other provider takes several times as long to build"
+        )]
         let provider = Arc::new(ring::default_provider());
-        let verifier = Verifier { check: self.trust.load()?, algorithms: provider.signature_verification_algorithms };
+        let verifier = Verifier {
+            check: self.trust.load()?,
+            algorithms: provider.signature_verification_algorithms,
+        };
         let builder = ClientConfig::builder_with_provider(Arc::clone(&provider))
             .with_protocol_versions(&self.versions)
             .map_err(|error| format!("TLS cannot be set up: {error}"))?
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(verifier));
         let mut config = match &self.identity {
-            Some(identity) => {
-                builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity.load(&provider)?)))
-            }
+            Some(identity) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(
+                identity.load(&provider)?,
+            ))),
             None => builder.with_no_client_auth(),
         };
         config.enable_sni = self.sends_host_name;
@@ -123,19 +152,28 @@ fn sslmode(settings: &Settings) -> Result<&str, String> {
     }
     if sslmode == Some("disable") {
         let (mode, roots) = (settings.source("sslmode"), settings.source("sslrootcert"));
-        return Err(format!("`{mode}` is `disable`, but `{roots}` is `system`, which means `verify-full`"));
+        return Err(format!(
+            "`{mode}` is `disable`, but `{roots}` is `system`, which means `verify-full`"
+        ));
     }
     Ok("verify-full")
 }
 
 fn versions(settings: &Settings) -> Result<Vec<&'static SupportedProtocolVersion>, String> {
-    let minor_version = |keyword| match settings.text(keyword)?.map(str::to_ascii_lowercase).as_deref() {
+    let minor_version = |keyword| match settings
+        .text(keyword)?
+        .map(str::to_ascii_lowercase)
+        .as_deref()
+    {
         None => Ok(None),
         Some("tlsv1") => Ok(Some(0)),
         Some("tlsv1.1") => Ok(Some(1)),
         Some("tlsv1.2") => Ok(Some(2)),
         Some("tlsv1.3") => Ok(Some(3)),
-        Some(_) => Err(format!("`{}` is not one of: TLSv1, TLSv1.1, TLSv1.2, TLSv1.3", settings.source(keyword))),
+        Some(_) => Err(format!(
+            "`{}` is not one of: TLSv1, TLSv1.1, TLSv1.2, TLSv1.3",
+            settings.source(keyword)
+        )),
     };
     let lowest = minor_version("ssl_min_protocol_version")?.unwrap_or(2);
     let highest = minor_version("ssl_max_protocol_version")?.unwrap_or(3);
@@ -146,7 +184,10 @@ fn versions(settings: &Settings) -> Result<Vec<&'static SupportedProtocolVersion
         }
     }
     if versions.is_empty() {
-        return Err(format!("`{}` is below TLSv1.2 or the minimum", settings.source("ssl_max_protocol_version")));
+        return Err(format!(
+            "`{}` is below TLSv1.2 or the minimum",
+            settings.source("ssl_max_protocol_version")
+        ));
     }
     Ok(versions)
 }
@@ -163,26 +204,40 @@ impl Trust {
             return Ok(Self::AnyCertificate);
         }
         if in_home(".postgresql/root.crl").is_some_and(|path| path.exists()) {
-            return Err("~/.postgresql/root.crl exists, and callward does not support revocation lists".to_owned());
+            return Err(
+                "~/.postgresql/root.crl exists, and callward does not support revocation lists"
+                    .to_owned(),
+            );
         }
         Ok(match file {
-            Some(path) => Self::File { path, checks_name: sslmode == "verify-full" },
+            Some(path) => Self::File {
+                path,
+                checks_name: sslmode == "verify-full",
+            },
             None => Self::system(),
         })
     }
 
     /// A root that cannot be read is left out, which can only refuse more servers.
     fn system() -> Self {
-        Self::System(Certificate::parse_readable(&rustls_native_certs::load_native_certs().certs).into())
+        Self::System(
+            Certificate::parse_readable(&rustls_native_certs::load_native_certs().certs).into(),
+        )
     }
 
     fn load(&self) -> Result<Option<Check>, String> {
         match self {
             Self::AnyCertificate => Ok(None),
-            Self::System(roots) => Ok(Some(Check { roots: Arc::clone(roots), checks_name: true })),
+            Self::System(roots) => Ok(Some(Check {
+                roots: Arc::clone(roots),
+                checks_name: true,
+            })),
             Self::File { path, checks_name } => {
                 let roots = Certificate::parse_readable(&read_certificates(path, "sslrootcert")?);
-                Ok(Some(Check { roots: roots.into(), checks_name: *checks_name }))
+                Ok(Some(Check {
+                    roots: roots.into(),
+                    checks_name: *checks_name,
+                }))
             }
         }
     }
@@ -195,9 +250,14 @@ impl Identity {
             return Ok(None);
         }
         let certificate = settings.path_or_in_home("sslcert", ".postgresql/postgresql.crt")?;
-        let Some(certificate) = certificate.filter(|path| path.exists()) else { return Ok(None) };
+        let Some(certificate) = certificate.filter(|path| path.exists()) else {
+            return Ok(None);
+        };
         let key = settings.path_or_in_home("sslkey", ".postgresql/postgresql.key")?;
-        Ok(Some(Self { certificate, key: key.ok_or("`sslcert` needs an `sslkey`")? }))
+        Ok(Some(Self {
+            certificate,
+            key: key.ok_or("`sslcert` needs an `sslkey`")?,
+        }))
     }
 
     fn load(&self, provider: &CryptoProvider) -> Result<CertifiedKey, String> {
@@ -205,15 +265,24 @@ impl Identity {
         let unusable = |why: &str| format!("the `sslkey` file {} {why}", self.key.display());
         let unreadable = |error| unusable(&format!("cannot be read: {error}"));
         if is_exposed(&fs::metadata(&self.key).map_err(unreadable)?) {
-            return Err(unusable("is open to other users; use `chmod 600`, or `chmod 640` if root owns it"));
+            return Err(unusable(
+                "is open to other users; use `chmod 600`, or `chmod 640` if root owns it",
+            ));
         }
         let content = fs::read(&self.key).map_err(unreadable)?;
         // The parsers' own errors are left out, because they can quote the key.
-        let key = PrivateKeyDer::from_pem_slice(&content).ok().or_else(|| PrivateKeyDer::try_from(content).ok());
+        let key = PrivateKeyDer::from_pem_slice(&content)
+            .ok()
+            .or_else(|| PrivateKeyDer::try_from(content).ok());
         let key = key.and_then(|key| provider.key_provider.load_private_key(key).ok());
-        let key = key.ok_or_else(|| unusable("is encrypted, or holds no key that callward supports"))?;
+        let key =
+            key.ok_or_else(|| unusable("is encrypted, or holds no key that callward supports"))?;
         // rustls can compare the two, but refuses an X.509 v1 certificate in doing so.
-        if key.public_key() != chain.first().and_then(|certificate| public_key(certificate).ok()) {
+        if key.public_key()
+            != chain
+                .first()
+                .and_then(|certificate| public_key(certificate).ok())
+        {
             return Err(unusable("does not match the certificate in `sslcert`"));
         }
         Ok(CertifiedKey::new(chain, key))

@@ -5,7 +5,8 @@ use percent_encoding::percent_decode_str;
 
 use super::keywords;
 
-const INVALID: &str = "its URL is not valid; any `@`, `/`, `?` or `&` in a password must be percent-encoded";
+const INVALID: &str =
+    "its URL is not valid; any `@`, `/`, `?` or `&` in a password must be percent-encoded";
 
 /// A keyword and its decoded value.
 type Pair = (&'static str, Vec<u8>);
@@ -22,7 +23,13 @@ pub(super) fn parse(url: &str) -> Result<Vec<Pair>, String> {
     let (authority, database) = location.split_once('/').unwrap_or((location, ""));
     let (hosts, ports) = split_hosts_and_ports(authority).ok_or(INVALID)?;
 
-    let parts = [("user", user), ("password", password), ("host", &hosts), ("port", &ports), ("dbname", database)];
+    let parts = [
+        ("user", user),
+        ("password", password),
+        ("host", &hosts),
+        ("port", &ports),
+        ("dbname", database),
+    ];
     let mut pairs = Vec::new();
     for (keyword, value) in parts {
         if !value.is_empty() {
@@ -37,7 +44,9 @@ pub(super) fn parse(url: &str) -> Result<Vec<Pair>, String> {
 /// it, and a wrong guess would send the password to another host.
 fn is_ambiguous(credentials: &str, location: &str) -> bool {
     match credentials.split_once('/') {
-        Some((authority, _)) => !location.contains('/') && split_hosts_and_ports(authority).is_some(),
+        Some((authority, _)) => {
+            !location.contains('/') && split_hosts_and_ports(authority).is_some()
+        }
         None => false,
     }
 }
@@ -79,10 +88,19 @@ fn parse_query(query: &str) -> Result<Vec<Pair>, String> {
             name => match keywords::find(name) {
                 Some(keyword) => (keyword.name, value),
                 // The name may be a piece of a password that holds a bare `?` or `&`.
-                None if query.contains('@') || pairs.iter().any(|(keyword, _)| keyword.ends_with("password")) => {
+                None if query.contains('@')
+                    || pairs
+                        .iter()
+                        .any(|(keyword, _)| keyword.ends_with("password")) =>
+                {
                     return Err(format!("a parameter is unknown, or {INVALID}"));
                 }
-                None => return Err(format!("its URL has the unknown parameter `{}`", name.escape_debug())),
+                None => {
+                    return Err(format!(
+                        "its URL has the unknown parameter `{}`",
+                        name.escape_debug()
+                    ));
+                }
             },
         };
         pairs.push(pair);

@@ -9,7 +9,9 @@ use std::sync::Arc;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls13_signature_with_raw_key};
 use rustls::pki_types::{CertificateDer, ServerName, SignatureVerificationAlgorithm, UnixTime};
-use rustls::{CertificateError, DigitallySignedStruct, Error, OtherError, PeerMisbehaved, SignatureScheme};
+use rustls::{
+    CertificateError, DigitallySignedStruct, Error, OtherError, PeerMisbehaved, SignatureScheme,
+};
 use webpki::{EndEntityCert, KeyUsage, anchor_from_trusted_cert};
 
 use super::certificate::{Certificate, check_signature, public_key};
@@ -39,20 +41,29 @@ impl ServerCertVerifier for Verifier {
         _ocsp_response: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let Some(Check { roots, checks_name }) = &self.check else { return Ok(ServerCertVerified::assertion()) };
+        let Some(Check { roots, checks_name }) = &self.check else {
+            return Ok(ServerCertVerified::assertion());
+        };
         let server = Certificate::parse(server).map_err(|_| CertificateError::BadEncoding)?;
         server.check_may_serve(now)?;
 
         let intermediates = Certificate::parse_readable(intermediates);
-        let is_its_own_root = server.is_self_issued() && roots.iter().any(|root| root.der == server.der);
+        let is_its_own_root =
+            server.is_self_issued() && roots.iter().any(|root| root.der == server.der);
         let issuers = if is_its_own_root {
             Vec::new()
         } else {
             // webpki takes a root as a name and a key, so its dates and purposes are checked here.
             let chain = Chain {
                 server: &server,
-                intermediates: intermediates.iter().filter(|issuer| issuer.is_authority(now)).collect(),
-                roots: roots.iter().filter(|root| root.is_usable_root(now)).collect(),
+                intermediates: intermediates
+                    .iter()
+                    .filter(|issuer| issuer.is_authority(now))
+                    .collect(),
+                roots: roots
+                    .iter()
+                    .filter(|root| root.is_usable_root(now))
+                    .collect(),
                 algorithms: self.algorithms.all,
             };
             chain.find(now)?
@@ -60,7 +71,10 @@ impl ServerCertVerifier for Verifier {
 
         if *checks_name {
             let is_constrained = issuers.iter().any(|issuer| issuer.has_name_constraints());
-            if !server.is_for_host(&host.to_str(), is_constrained).map_err(|_| CertificateError::BadEncoding)? {
+            if !server
+                .is_for_host(&host.to_str(), is_constrained)
+                .map_err(|_| CertificateError::BadEncoding)?
+            {
                 return Err(CertificateError::NotValidForName.into());
             }
         }
@@ -74,9 +88,19 @@ impl ServerCertVerifier for Verifier {
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         // rustls has no counterpart for TLS 1.2 that takes a bare key.
-        let offered = self.algorithms.mapping.iter().find(|(scheme, _)| *scheme == signed.scheme);
-        let (_, algorithms) = offered.ok_or(PeerMisbehaved::SignedHandshakeWithUnadvertisedSigScheme)?;
-        check_signature(server, algorithms.iter().copied(), message, signed.signature())?;
+        let offered = self
+            .algorithms
+            .mapping
+            .iter()
+            .find(|(scheme, _)| *scheme == signed.scheme);
+        let (_, algorithms) =
+            offered.ok_or(PeerMisbehaved::SignedHandshakeWithUnadvertisedSigScheme)?;
+        check_signature(
+            server,
+            algorithms.iter().copied(),
+            message,
+            signed.signature(),
+        )?;
         Ok(HandshakeSignatureValid::assertion())
     }
 
@@ -106,29 +130,54 @@ impl<'a> Chain<'a> {
     /// Returns the issuers, from the server's own to the root.
     fn find(&self, now: UnixTime) -> Result<Vec<&'a Certificate>, CertificateError> {
         let issuers = match self.find_with_webpki(now) {
-            Err(webpki::Error::UnsupportedCertVersion | webpki::Error::CaUsedAsEndEntity) => self.find_plain(),
+            Err(webpki::Error::UnsupportedCertVersion | webpki::Error::CaUsedAsEndEntity) => {
+                self.find_plain()
+            }
             result => result,
         };
-        issuers.and_then(check_path_limits).map_err(|error| match error {
-            webpki::Error::UnknownIssuer => CertificateError::UnknownIssuer,
-            other => CertificateError::Other(OtherError(Arc::new(other))),
-        })
+        issuers
+            .and_then(check_path_limits)
+            .map_err(|error| match error {
+                webpki::Error::UnknownIssuer => CertificateError::UnknownIssuer,
+                other => CertificateError::Other(OtherError(Arc::new(other))),
+            })
     }
 
     fn find_with_webpki(&self, now: UnixTime) -> Result<Vec<&'a Certificate>, webpki::Error> {
-        let (anchors, roots): (Vec<_>, Vec<_>) =
-            self.roots.iter().filter_map(|root| Some((anchor_from_trusted_cert(&root.der).ok()?, *root))).unzip();
-        let intermediates: Vec<_> = self.intermediates.iter().map(|issuer| issuer.der.clone()).collect();
+        let (anchors, roots): (Vec<_>, Vec<_>) = self
+            .roots
+            .iter()
+            .filter_map(|root| Some((anchor_from_trusted_cert(&root.der).ok()?, *root)))
+            .unzip();
+        let intermediates: Vec<_> = self
+            .intermediates
+            .iter()
+            .map(|issuer| issuer.der.clone())
+            .collect();
         let server = EndEntityCert::try_from(&self.server.der)?;
         let usage = KeyUsage::server_auth();
-        let path = server.verify_for_usage(self.algorithms, &anchors, &intermediates, now, usage, None, None)?;
+        let path = server.verify_for_usage(
+            self.algorithms,
+            &anchors,
+            &intermediates,
+            now,
+            usage,
+            None,
+            None,
+        )?;
 
         let mut issuers = Vec::new();
         for used in path.intermediate_certificates() {
-            let issuer = self.intermediates.iter().find(|issuer| issuer.der == used.der());
+            let issuer = self
+                .intermediates
+                .iter()
+                .find(|issuer| issuer.der == used.der());
             issuers.push(*issuer.ok_or(webpki::Error::UnknownIssuer)?);
         }
-        let root = anchors.iter().zip(roots).find(|(anchor, _)| *anchor == path.anchor());
+        let root = anchors
+            .iter()
+            .zip(roots)
+            .find(|(anchor, _)| *anchor == path.anchor());
         issuers.push(root.ok_or(webpki::Error::UnknownIssuer)?.1);
         Ok(issuers)
     }
@@ -142,13 +191,19 @@ impl<'a> Chain<'a> {
                 return Err(webpki::Error::UnsupportedCriticalExtension);
             }
             // Only webpki applies name constraints, so an issuer that has them cannot be used here.
-            let signed_it =
-                |issuer: &&Certificate| !issuer.has_name_constraints() && subject.is_signed_by(issuer, self.algorithms);
+            let signed_it = |issuer: &&Certificate| {
+                !issuer.has_name_constraints() && subject.is_signed_by(issuer, self.algorithms)
+            };
             if let Some(root) = self.roots.iter().copied().find(signed_it) {
                 issuers.push(root);
                 return Ok(issuers);
             }
-            subject = self.intermediates.iter().copied().find(signed_it).ok_or(webpki::Error::UnknownIssuer)?;
+            subject = self
+                .intermediates
+                .iter()
+                .copied()
+                .find(signed_it)
+                .ok_or(webpki::Error::UnknownIssuer)?;
             issuers.push(subject);
         }
         Err(webpki::Error::UnknownIssuer)
@@ -157,7 +212,10 @@ impl<'a> Chain<'a> {
 
 fn check_path_limits(issuers: Vec<&Certificate>) -> Result<Vec<&Certificate>, webpki::Error> {
     for (authorities_below, issuer) in issuers.iter().enumerate() {
-        if issuer.path_limit().is_some_and(|limit| authorities_below > limit) {
+        if issuer
+            .path_limit()
+            .is_some_and(|limit| authorities_below > limit)
+        {
             return Err(webpki::Error::PathLenConstraintViolated);
         }
     }

@@ -45,7 +45,11 @@ const FACTS: Fields = &[
 ];
 
 /// The message and help, if the value at `parent` never has this key in these phases.
-pub(super) fn never_present(parent: &[&str], key: &str, phases: &[Phase]) -> Option<(String, String)> {
+pub(super) fn never_present(
+    parent: &[&str],
+    key: &str,
+    phases: &[Phase],
+) -> Option<(String, String)> {
     let (fields, closed) = match parent {
         ["event"] => (EVENT, true),
         ["event", "data"] => (DATA, false),
@@ -56,7 +60,12 @@ pub(super) fn never_present(parent: &[&str], key: &str, phases: &[Phase]) -> Opt
     let parent = parent.join(".");
     let Some((_, present)) = fields.iter().find(|(name, _)| *name == key) else {
         let names: Vec<_> = fields.iter().map(|(name, _)| *name).collect();
-        return closed.then(|| (format!("`{parent}` has no field `{key}`"), one_of(key, &names)));
+        return closed.then(|| {
+            (
+                format!("`{parent}` has no field `{key}`"),
+                one_of(key, &names),
+            )
+        });
     };
     if phases.iter().any(|phase| present.contains(phase)) {
         return None;
@@ -68,5 +77,11 @@ pub(super) fn never_present(parent: &[&str], key: &str, phases: &[Phase]) -> Opt
         (_, phase) => format!("add \"{}\" to `on`", phase?.as_str()),
     };
     let phases: Vec<_> = phases.iter().map(|phase| phase.as_str()).collect();
-    Some((format!("`{parent}.{key}` is in none of this policy's phases ({})", phases.join(", ")), help))
+    Some((
+        format!(
+            "`{parent}.{key}` is in none of this policy's phases ({})",
+            phases.join(", ")
+        ),
+        help,
+    ))
 }

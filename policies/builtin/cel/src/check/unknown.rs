@@ -23,7 +23,10 @@ impl UnknownCheck {
         // From anything, since the facts may have been bound to a name.
         self.reads_unknown |= selects(expression, "unknown", &|_| true);
         self.first_use.get_or_insert_with(|| {
-            let start = source.text.find("event.facts").map_or(0, |start| start + "event.".len());
+            let start = source
+                .text
+                .find("event.facts")
+                .map_or(0, |start| start + "event.".len());
             ConfigError::new("this policy reads `event.facts` and never `event.facts.unknown`")
                 .at(pointer)
                 .span(start..start + "facts".len())
@@ -40,7 +43,10 @@ impl UnknownCheck {
 }
 
 fn is_event(expression: &IdedExpr) -> bool {
-    matches!(tree::path(expression).as_deref(), Some(["event" | ".event"]))
+    matches!(
+        tree::path(expression).as_deref(),
+        Some(["event" | ".event"])
+    )
 }
 
 /// Whether any part of it takes this key from such a parent, as `a.key`, `a["key"]` and their optional forms do.
@@ -52,8 +58,11 @@ fn selects(expression: &IdedExpr, key: &str, is_parent: &dyn Fn(&IdedExpr) -> bo
         },
         _ => None,
     };
-    let mut found =
-        tree::field(expression).or_else(optional).is_some_and(|(parent, name)| name == key && is_parent(parent));
-    tree::each_part(expression, |part, _| found = found || selects(part, key, is_parent));
+    let mut found = tree::field(expression)
+        .or_else(optional)
+        .is_some_and(|(parent, name)| name == key && is_parent(parent));
+    tree::each_part(expression, |part, _| {
+        found = found || selects(part, key, is_parent)
+    });
     found
 }

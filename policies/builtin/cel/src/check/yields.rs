@@ -68,27 +68,39 @@ pub(crate) fn never_a_verdict(expression: &IdedExpr, source: &Source) -> Vec<Con
     let error = |message: &str, help| vec![source.error(expression, message.to_owned()).help(help)];
     if shapes.iter().all(|shape| *shape == Shape::Boolean) {
         let help = r#"say what should happen: CONDITION ? {"result": "DENY", "reason": "…"} : {}"#;
-        return error("the expression can only yield a boolean, which is no verdict", help);
+        return error(
+            "the expression can only yield a boolean, which is no verdict",
+            help,
+        );
     }
     if !shapes.contains(&Shape::MaybeVerdict) {
-        return error("the expression can never yield a verdict", r#"yield a map, such as {"result": "DENY"}"#);
+        return error(
+            "the expression can never yield a verdict",
+            r#"yield a map, such as {"result": "DENY"}"#,
+        );
     }
     let maps = endings.iter().filter_map(|ending| match &ending.expr {
         Expr::Map(map) => Some((ending, map)),
         _ => None,
     });
-    maps.flat_map(|(at, map)| mistakes_in(map, at, source)).collect()
+    maps.flat_map(|(at, map)| mistakes_in(map, at, source))
+        .collect()
 }
 
 /// Collects the parts of an expression whose value can become the whole's.
 fn collect_endings<'e>(expression: &'e IdedExpr, endings: &mut Vec<&'e IdedExpr>) {
-    match (&expression.expr, tree::operands(expression, operators::CONDITIONAL)) {
+    match (
+        &expression.expr,
+        tree::operands(expression, operators::CONDITIONAL),
+    ) {
         (_, Some([_, then, otherwise])) => {
             collect_endings(then, endings);
             collect_endings(otherwise, endings);
         }
         (Expr::Comprehension(fold), _) => match &fold.result.expr {
-            Expr::Ident(name) if *name == fold.accu_var => collect_endings(&fold.accu_init, endings),
+            Expr::Ident(name) if *name == fold.accu_var => {
+                collect_endings(&fold.accu_init, endings)
+            }
             _ => collect_endings(&fold.result, endings),
         },
         _ => endings.push(expression),
@@ -112,7 +124,9 @@ fn shape(expression: &IdedExpr) -> Shape {
         Expr::Call(call) if PLAIN_CALLS.contains(&call.func_name.as_str()) => Shape::Other,
         _ => match tree::path(expression).as_deref() {
             Some(["event", "context", "interactive" | "background"]) => Shape::Boolean,
-            Some(["event", "type" | "target" | "call_id" | "time"] | ["event", "tool", _]) => Shape::Other,
+            Some(["event", "type" | "target" | "call_id" | "time"] | ["event", "tool", _]) => {
+                Shape::Other
+            }
             _ => Shape::MaybeVerdict,
         },
     }
@@ -123,7 +137,9 @@ fn mistakes_in(map: &MapExpr, at: &IdedExpr, source: &Source) -> Vec<ConfigError
     let mut errors = Vec::new();
     let mut may_have_result = map.entries.is_empty();
     for entry in &map.entries {
-        let EntryExpr::MapEntry(entry) = &entry.expr else { continue };
+        let EntryExpr::MapEntry(entry) = &entry.expr else {
+            continue;
+        };
         match tree::text(&entry.key) {
             None => may_have_result = true,
             Some("result") => {
@@ -132,13 +148,19 @@ fn mistakes_in(map: &MapExpr, at: &IdedExpr, source: &Source) -> Vec<ConfigError
             }
             Some(key) if verdict::KEYS.contains(&key) => {}
             Some(key) => errors.push(
-                source.error(&entry.key, format!("a verdict has no key `{key}`")).help(&one_of(key, verdict::KEYS)),
+                source
+                    .error(&entry.key, format!("a verdict has no key `{key}`"))
+                    .help(&one_of(key, verdict::KEYS)),
             ),
         }
     }
     if !may_have_result && errors.is_empty() {
         let help = r#"to count or mask without allowing, add "result": "ABSTAIN""#;
-        errors.push(source.error(at, "this verdict has no `result`".to_owned()).help(help));
+        errors.push(
+            source
+                .error(at, "this verdict has no `result`".to_owned())
+                .help(help),
+        );
     }
     errors
 }
@@ -147,9 +169,14 @@ fn unknown_results(result: &IdedExpr, source: &Source) -> Vec<ConfigError> {
     let mut endings = Vec::new();
     collect_endings(result, &mut endings);
     let unknown = |ending: &IdedExpr| {
-        let name = tree::text(ending).filter(|&name| Outcome::try_from(name.to_owned()).is_err())?;
+        let name =
+            tree::text(ending).filter(|&name| Outcome::try_from(name.to_owned()).is_err())?;
         let help = one_of(name, &["ALLOW", "ASK", "DENY", "ABSTAIN"]);
-        Some(source.error(ending, format!("unknown verdict `{name}`")).help(&help))
+        Some(
+            source
+                .error(ending, format!("unknown verdict `{name}`"))
+                .help(&help),
+        )
     };
     endings.into_iter().filter_map(unknown).collect()
 }

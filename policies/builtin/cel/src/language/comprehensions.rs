@@ -5,7 +5,9 @@
 
 use std::collections::HashMap;
 
-use cel::common::ast::{CallExpr, ComprehensionExpr, Expr, ListExpr, LiteralValue, MapEntryExpr, MapExpr, operators};
+use cel::common::ast::{
+    CallExpr, ComprehensionExpr, Expr, ListExpr, LiteralValue, MapEntryExpr, MapExpr, operators,
+};
 use cel::common::ast::{EntryExpr, IdedEntryExpr};
 use cel::common::types::{CelInt, CelList, CelMap, LIST_TYPE, MAP_TYPE};
 use cel::common::value::{CowVal, Val};
@@ -34,7 +36,10 @@ pub(super) fn extension(env: &mut Env) -> Result<(), DeclarationError> {
         if !matches!(target, Some(IdedExpr { expr: Expr::Ident(name), .. }) if name == "cel") {
             return Ok(None);
         }
-        let (body, value) = (arguments.pop().unwrap_or_default(), arguments.pop().unwrap_or_default());
+        let (body, value) = (
+            arguments.pop().unwrap_or_default(),
+            arguments.pop().unwrap_or_default(),
+        );
         let name = variable(helper, arguments.pop())?;
         Ok(Some(Builder(helper).bind(&name, value, body)))
     }))?;
@@ -49,9 +54,19 @@ pub(super) fn extension(env: &mut Env) -> Result<(), DeclarationError> {
     ];
     for (name, fold, counts) in folds {
         for count in counts {
-            env.add_macro(Macro::receiver(name, count, move |helper, target, arguments| {
-                expand(fold, helper, target.take().unwrap_or_default(), std::mem::take(arguments)).map(Some)
-            }))?;
+            env.add_macro(Macro::receiver(
+                name,
+                count,
+                move |helper, target, arguments| {
+                    expand(
+                        fold,
+                        helper,
+                        target.take().unwrap_or_default(),
+                        std::mem::take(arguments),
+                    )
+                    .map(Some)
+                },
+            ))?;
         }
     }
     env.add_overload(KEYS, "list_keys", vec![LIST_TYPE], |arguments| {
@@ -61,7 +76,9 @@ pub(super) fn extension(env: &mut Env) -> Result<(), DeclarationError> {
     })?;
     // Looping over a map gives its keys already.
     env.add_overload(KEYS, "map_keys", vec![MAP_TYPE], |mut arguments| {
-        arguments.pop().ok_or(ExecutionError::MissingArgumentOrTarget)
+        arguments
+            .pop()
+            .ok_or(ExecutionError::MissingArgumentOrTarget)
     })?;
     env.add_overload(MERGE, MERGE, vec![LIST_TYPE], merge)
 }
@@ -71,7 +88,11 @@ fn merge<'b, 'v>(arguments: Vec<CowVal<'b, 'v>>) -> Result<CowVal<'b, 'v>, Execu
     let error = |message| ExecutionError::function_error("transformMapEntry", message);
     let mut merged = HashMap::new();
     for part in argument::<CelList>(&arguments, 0)?.inner() {
-        for (key, value) in part.downcast_ref::<CelMap>().ok_or_else(|| error("each entry must be a map"))?.iter() {
+        for (key, value) in part
+            .downcast_ref::<CelMap>()
+            .ok_or_else(|| error("each entry must be a map"))?
+            .iter()
+        {
             if merged.insert(key.clone(), value.clone()).is_some() {
                 return Err(error("two entries have the same key"));
             }
@@ -82,7 +103,10 @@ fn merge<'b, 'v>(arguments: Vec<CowVal<'b, 'v>>) -> Result<CowVal<'b, 'v>, Execu
 
 fn variable(helper: &MacroExprHelper, argument: Option<IdedExpr>) -> Result<String, ParseError> {
     match argument.unwrap_or_default() {
-        IdedExpr { expr: Expr::Ident(name), .. } => Ok(name),
+        IdedExpr {
+            expr: Expr::Ident(name),
+            ..
+        } => Ok(name),
         other => Err(helper.new_error(other.id, "this must be a variable's name")),
     }
 }
@@ -94,7 +118,10 @@ fn expand(
     arguments: Vec<IdedExpr>,
 ) -> Result<IdedExpr, ParseError> {
     let mut arguments = arguments.into_iter();
-    let (key, value) = (variable(helper, arguments.next())?, variable(helper, arguments.next())?);
+    let (key, value) = (
+        variable(helper, arguments.next())?,
+        variable(helper, arguments.next())?,
+    );
     if key == value {
         return Err(helper.new_error(range.id, format!("both variables are named `{key}`")));
     }
@@ -130,7 +157,10 @@ fn expand(
     let looped = b.node(Expr::Comprehension(Box::new(looped)));
     let whole = match fold {
         Fold::ExistsOne => {
-            let sides = [b.call("size", [looped]), b.node(Expr::Literal(LiteralValue::Int(1.into())))];
+            let sides = [
+                b.call("size", [looped]),
+                b.node(Expr::Literal(LiteralValue::Int(1.into()))),
+            ];
             b.call(operators::EQUALS, sides)
         }
         Fold::Map | Fold::MapEntry => b.call(MERGE, [looped]),
@@ -162,15 +192,27 @@ impl Builder<'_, '_> {
     }
 
     fn call<const N: usize>(&mut self, function: &str, arguments: [IdedExpr; N]) -> IdedExpr {
-        self.node(Expr::Call(CallExpr { func_name: function.to_owned(), target: None, args: arguments.into() }))
+        self.node(Expr::Call(CallExpr {
+            func_name: function.to_owned(),
+            target: None,
+            args: arguments.into(),
+        }))
     }
 
     /// `{key: value}`
     fn entry(&mut self, key: &str, value: IdedExpr) -> IdedExpr {
         let key = self.name(key);
-        let entry =
-            IdedEntryExpr { id: key.id, expr: EntryExpr::MapEntry(MapEntryExpr { key, value, optional: false }) };
-        self.node(Expr::Map(MapExpr { entries: vec![entry] }))
+        let entry = IdedEntryExpr {
+            id: key.id,
+            expr: EntryExpr::MapEntry(MapEntryExpr {
+                key,
+                value,
+                optional: false,
+            }),
+        };
+        self.node(Expr::Map(MapExpr {
+            entries: vec![entry],
+        }))
     }
 
     /// A loop over nothing, whose total is the variable and whose result is the body.
@@ -197,7 +239,11 @@ impl Builder<'_, '_> {
     /// Joins the bodies with `&&` or `||`, and stops once the answer is known.
     fn logical(&mut self, initial: bool, operator: &str, body: IdedExpr) -> Loop {
         let total = self.name(TOTAL);
-        let undecided = if initial { total.clone() } else { self.call(operators::LOGICAL_NOT, [total.clone()]) };
+        let undecided = if initial {
+            total.clone()
+        } else {
+            self.call(operators::LOGICAL_NOT, [total.clone()])
+        };
         (
             self.boolean(initial),
             self.call(operators::NOT_STRICTLY_FALSE, [undecided]),

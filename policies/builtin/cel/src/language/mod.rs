@@ -84,5 +84,8 @@ fn argument<'b, 'v, T: FromVal<'b, 'v>>(
     arguments: &'b [CowVal<'_, 'v>],
     index: usize,
 ) -> Result<&'b T, ExecutionError> {
-    arguments.get(index).and_then(|value| value.downcast_ref()).ok_or(ExecutionError::MissingArgumentOrTarget)
+    arguments
+        .get(index)
+        .and_then(|value| value.downcast_ref())
+        .ok_or(ExecutionError::MissingArgumentOrTarget)
 }

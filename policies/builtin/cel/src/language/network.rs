@@ -55,36 +55,70 @@ pub(super) fn extension(env: &mut Env) -> Result<(), DeclarationError> {
     env.add_type(ip_type())?;
     env.add_type(cidr_type())?;
 
-    let mut global =
-        |name: &str, takes: Type, run| env.add_overload(name, &format!("{name}_{}", takes.name()), vec![takes], run);
+    let mut global = |name: &str, takes: Type, run| {
+        env.add_overload(name, &format!("{name}_{}", takes.name()), vec![takes], run)
+    };
     global("ip", STRING_TYPE, |a| Ok(CowVal::owned(Ip(ip(&a, 0)?))))?;
-    global("cidr", STRING_TYPE, |a| Ok(CowVal::owned(Cidr(cidr(&a, 0)?))))?;
+    global("cidr", STRING_TYPE, |a| {
+        Ok(CowVal::owned(Cidr(cidr(&a, 0)?)))
+    })?;
     global("isIP", STRING_TYPE, |a| boolean(ip(&a, 0).is_ok()))?;
     global("isCIDR", STRING_TYPE, |a| boolean(cidr(&a, 0).is_ok()))?;
-    global("ip.isCanonical", STRING_TYPE, |a| boolean(ip(&a, 0)?.to_string() == text(&a, 0)?))?;
-    global("string", ip_type(), |a| Ok(CowVal::owned(CelString::from(ip(&a, 0)?.to_string()))))?;
-    global("string", cidr_type(), |a| Ok(CowVal::owned(CelString::from(cidr(&a, 0)?.to_string()))))?;
+    global("ip.isCanonical", STRING_TYPE, |a| {
+        boolean(ip(&a, 0)?.to_string() == text(&a, 0)?)
+    })?;
+    global("string", ip_type(), |a| {
+        Ok(CowVal::owned(CelString::from(ip(&a, 0)?.to_string())))
+    })?;
+    global("string", cidr_type(), |a| {
+        Ok(CowVal::owned(CelString::from(cidr(&a, 0)?.to_string())))
+    })?;
 
     let mut of_ip = |name, run| env.add_member_overload(name, name, ip_type(), Vec::new(), run);
-    of_ip("family", |a| Ok(CowVal::owned(CelInt::from(if ip(&a, 0)?.is_ipv4() { 4 } else { 6 }))))?;
+    of_ip("family", |a| {
+        Ok(CowVal::owned(CelInt::from(if ip(&a, 0)?.is_ipv4() {
+            4
+        } else {
+            6
+        })))
+    })?;
     of_ip("isUnspecified", |a| boolean(ip(&a, 0)?.is_unspecified()))?;
     of_ip("isLoopback", |a| boolean(ip(&a, 0)?.is_loopback()))?;
-    of_ip("isLinkLocalUnicast", |a| boolean(is_link_local_unicast(ip(&a, 0)?)))?;
-    of_ip("isLinkLocalMulticast", |a| boolean(is_link_local_multicast(ip(&a, 0)?)))?;
-    of_ip("isGlobalUnicast", |a| boolean(is_global_unicast(ip(&a, 0)?)))?;
+    of_ip("isLinkLocalUnicast", |a| {
+        boolean(is_link_local_unicast(ip(&a, 0)?))
+    })?;
+    of_ip("isLinkLocalMulticast", |a| {
+        boolean(is_link_local_multicast(ip(&a, 0)?))
+    })?;
+    of_ip("isGlobalUnicast", |a| {
+        boolean(is_global_unicast(ip(&a, 0)?))
+    })?;
 
     let mut of_cidr = |name: &str, takes: Option<Type>, run| {
-        let id = format!("{name}_{}", takes.as_ref().map(Type::name).unwrap_or_default());
+        let id = format!(
+            "{name}_{}",
+            takes.as_ref().map(Type::name).unwrap_or_default()
+        );
         env.add_member_overload(name, &id, cidr_type(), takes.into_iter().collect(), run)
     };
     of_cidr("ip", None, |a| Ok(CowVal::owned(Ip(cidr(&a, 0)?.addr()))))?;
-    of_cidr("masked", None, |a| Ok(CowVal::owned(Cidr(cidr(&a, 0)?.trunc()))))?;
-    of_cidr("prefixLength", None, |a| Ok(CowVal::owned(CelInt::from(i64::from(cidr(&a, 0)?.prefix_len())))))?;
+    of_cidr("masked", None, |a| {
+        Ok(CowVal::owned(Cidr(cidr(&a, 0)?.trunc())))
+    })?;
+    of_cidr("prefixLength", None, |a| {
+        Ok(CowVal::owned(CelInt::from(i64::from(
+            cidr(&a, 0)?.prefix_len(),
+        ))))
+    })?;
     for takes in [ip_type(), STRING_TYPE] {
-        of_cidr("containsIP", Some(takes), |a| boolean(cidr(&a, 0)?.contains(&ip(&a, 1)?)))?;
+        of_cidr("containsIP", Some(takes), |a| {
+            boolean(cidr(&a, 0)?.contains(&ip(&a, 1)?))
+        })?;
     }
     for takes in [cidr_type(), STRING_TYPE] {
-        of_cidr("containsCIDR", Some(takes), |a| boolean(cidr(&a, 0)?.contains(&cidr(&a, 1)?)))?;
+        of_cidr("containsCIDR", Some(takes), |a| {
+            boolean(cidr(&a, 0)?.contains(&cidr(&a, 1)?))
+        })?;
     }
     Ok(())
 }
@@ -104,7 +138,9 @@ fn ip(arguments: Arguments, index: usize) -> Result<IpAddr, ExecutionError> {
     }
     let text = text(arguments, index)?;
     let address = parse_address(text).map(|address| address.to_canonical());
-    address.ok_or_else(|| ExecutionError::function_error("ip", format!("`{text}` is not an IP address")))
+    address.ok_or_else(|| {
+        ExecutionError::function_error("ip", format!("`{text}` is not an IP address"))
+    })
 }
 
 /// An argument that is a range, or the text of one.
@@ -113,13 +149,20 @@ fn cidr(arguments: Arguments, index: usize) -> Result<IpNet, ExecutionError> {
         return Ok(*range);
     }
     let text = text(arguments, index)?;
-    let range = text.split_once('/').and_then(|(address, _)| parse_address(address)).and_then(|_| text.parse().ok());
-    range.ok_or_else(|| ExecutionError::function_error("cidr", format!("`{text}` is not a CIDR range")))
+    let range = text
+        .split_once('/')
+        .and_then(|(address, _)| parse_address(address))
+        .and_then(|_| text.parse().ok());
+    range.ok_or_else(|| {
+        ExecutionError::function_error("cidr", format!("`{text}` is not a CIDR range"))
+    })
 }
 
 /// The extension refuses a dotted IPv4 address inside an IPv6 one.
 fn parse_address(text: &str) -> Option<IpAddr> {
-    text.parse().ok().filter(|address: &IpAddr| address.is_ipv4() || !text.contains('.'))
+    text.parse()
+        .ok()
+        .filter(|address: &IpAddr| address.is_ipv4() || !text.contains('.'))
 }
 
 fn is_link_local_unicast(address: IpAddr) -> bool {
@@ -132,7 +175,9 @@ fn is_link_local_unicast(address: IpAddr) -> bool {
 fn is_link_local_multicast(address: IpAddr) -> bool {
     match address {
         IpAddr::V4(address) => matches!(address.octets(), [224, 0, 0, _]),
-        IpAddr::V6(address) => matches!(address.octets(), [0xff, flags_and_scope, ..] if flags_and_scope & 0x0f == 2),
+        IpAddr::V6(address) => {
+            matches!(address.octets(), [0xff, flags_and_scope, ..] if flags_and_scope & 0x0f == 2)
+        }
     }
 }
 

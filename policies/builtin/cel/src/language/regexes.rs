@@ -23,31 +23,57 @@ struct Compiled(Arc<Regex>);
 impl Regexes {
     /// The value of such a variable.
     pub(crate) fn get(&self, variable: &str) -> Option<&dyn Val> {
-        Some(self.0.get(variable.strip_prefix('#')?.parse::<usize>().ok()?)?)
+        Some(
+            self.0
+                .get(variable.strip_prefix('#')?.parse::<usize>().ok()?)?,
+        )
     }
 
     /// Replaces each `matches` whose pattern is constant.
-    pub(crate) fn precompile(&mut self, expression: &mut IdedExpr, source: &Source, errors: &mut Vec<ConfigError>) {
+    pub(crate) fn precompile(
+        &mut self,
+        expression: &mut IdedExpr,
+        source: &Source,
+        errors: &mut Vec<ConfigError>,
+    ) {
         tree::each_part_mut(expression, |part, _| self.precompile(part, source, errors));
-        let Expr::Call(call) = &mut expression.expr else { return };
-        if call.func_name != "matches" || call.args.len() + usize::from(call.target.is_some()) != 2 {
+        let Expr::Call(call) = &mut expression.expr else {
+            return;
+        };
+        if call.func_name != "matches" || call.args.len() + usize::from(call.target.is_some()) != 2
+        {
             return;
         }
-        let Some(last) = call.args.last_mut() else { return };
-        let Some(pattern) = constant(last) else { return };
+        let Some(last) = call.args.last_mut() else {
+            return;
+        };
+        let Some(pattern) = constant(last) else {
+            return;
+        };
         match Regex::new(&pattern) {
             Ok(regex) => {
                 last.expr = Expr::Ident(format!("#{}", self.0.len()));
                 self.0.push(Compiled(regex.into()));
-                call.args.splice(..0, call.target.take().map(|target| *target));
+                call.args
+                    .splice(..0, call.target.take().map(|target| *target));
                 call.func_name = operators::IN.to_owned();
             }
             Err(error) => {
                 let error = error.to_string();
-                let why = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-                let help =
-                    r"the syntax is RE2's, with no look-around; match a symbol itself with a backslash, as in r'\('";
-                errors.push(source.error(last, format!("the regex `{pattern}` does not compile: {why}")).help(help));
+                let why = error
+                    .lines()
+                    .last()
+                    .unwrap_or_default()
+                    .trim_start_matches("error: ");
+                let help = r"the syntax is RE2's, with no look-around; match a symbol itself with a backslash, as in r'\('";
+                errors.push(
+                    source
+                        .error(
+                            last,
+                            format!("the regex `{pattern}` does not compile: {why}"),
+                        )
+                        .help(help),
+                );
             }
         }
     }
@@ -75,9 +101,14 @@ impl Val for Compiled {
 impl Container for Compiled {
     fn contains(&self, value: &dyn Val) -> Result<bool, ExecutionError> {
         let wrong = || {
-            ExecutionError::function_error("matches", format!("it takes a string, not a {}", value.get_type().name()))
+            ExecutionError::function_error(
+                "matches",
+                format!("it takes a string, not a {}", value.get_type().name()),
+            )
         };
-        Ok(self.0.is_match(value.downcast_ref::<CelString>().ok_or_else(wrong)?.inner()))
+        Ok(self
+            .0
+            .is_match(value.downcast_ref::<CelString>().ok_or_else(wrong)?.inner()))
     }
 }
 
