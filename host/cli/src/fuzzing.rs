@@ -6,13 +6,13 @@ use callward::Host;
 use clap::ValueEnum;
 use serde_json::Value;
 
-use crate::hook::{self, Options, Runtime};
-use crate::mcp::{message::Message, pipes};
+use crate::adapters::hook::{self, Options, Runtime};
+use crate::adapters::mcp::{message::Message, pipes};
 use crate::open::StoreOption;
 
 /// The texts that `eval` would judge.
 pub fn events(stream: &[u8]) -> Vec<Vec<u8>> {
-    crate::stream::events(stream)
+    crate::io::stream::events(stream)
         .into_iter()
         .flatten()
         .map_while(Result::ok)

@@ -1,29 +1,23 @@
 //! The `callward` command, as a function so that other programs can ship it. It holds no policy logic.
 
+mod adapters;
+mod authoring;
 mod commands;
-mod files;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;
-mod hook;
-mod mcp;
-mod omnigent;
+mod io;
 mod open;
-mod problems;
-mod project;
-mod raw;
 mod recorded;
-mod scenario;
-mod stream;
-mod terminal;
 
 use std::ffi::OsString;
-use std::io;
 
 use clap::Parser;
 use clap::error::ErrorKind;
 
+use adapters::hook;
 use commands::Command;
+use io::problems;
 
 /// The exit status when the policies, the store or the command's own words cannot be used.
 const UNUSABLE: u8 = 2;
@@ -43,7 +37,7 @@ const EXAMPLES: &str = r#"Examples:
   echo '{"type": "request", "data": "hello"}' | callward eval --policies policies --explain"#;
 
 /// The file to run for this command. Under the Python package that is its script, and not the interpreter.
-fn own_path() -> io::Result<std::path::PathBuf> {
+fn own_path() -> std::io::Result<std::path::PathBuf> {
     let program = std::env::current_exe()?;
     let is_python = program
         .file_name()
@@ -60,7 +54,7 @@ fn own_path() -> io::Result<std::path::PathBuf> {
     {
         _ if !is_python => Ok(program),
         Some(Ok(script)) if script.is_file() => Ok(script),
-        _ => Err(io::Error::other(
+        _ => Err(std::io::Error::other(
             "run the `callward` script for this, and not `python -m callward`",
         )),
     }
@@ -97,8 +91,8 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(status) => status,
         Err(error)
             if error
-                .downcast_ref::<io::Error>()
-                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+                .downcast_ref::<std::io::Error>()
+                .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) =>
         {
             0
         }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use callward::{Host, HostBuilder, Store, Watcher};
 use clap::Args;
 
-use crate::terminal::{self, Safe};
+use crate::io::terminal::{self, Safe};
 
 #[derive(Args)]
 pub(crate) struct Policies {

@@ -8,8 +8,8 @@ use callward::{Answer, Approval, ApprovalError, ApprovalStatus, Remember, Rememb
 use clap::{Args, Subcommand, ValueEnum};
 use serde_json::{Value, json};
 
+use crate::io::terminal::{self, BOLD, DIM, Format, GREEN, RED, Safe, YELLOW};
 use crate::open::StoreOption;
-use crate::terminal::{self, BOLD, DIM, Format, GREEN, RED, Safe, YELLOW};
 
 #[derive(Args)]
 #[command(after_help = "Exits with 1 if an answer is refused.")]

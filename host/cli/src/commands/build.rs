@@ -8,8 +8,8 @@ use callward::{ComponentInfo, user_cache_dir};
 use clap::Args;
 
 use crate::FAILED;
-use crate::project::{self, Language};
-use crate::terminal::{self, GREEN, Safe};
+use crate::authoring::project::{self, Language};
+use crate::io::terminal::{self, GREEN, Safe};
 
 #[derive(Args)]
 #[command(after_help = "Exits with 1 if the compiler fails, and with 2 if it is not installed.")]

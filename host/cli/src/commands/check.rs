@@ -5,9 +5,9 @@ use std::io::Write;
 use anyhow::{Result, ensure};
 use clap::Args;
 
+use crate::io::problems;
+use crate::io::terminal::{self, GREEN};
 use crate::open::Policies;
-use crate::problems;
-use crate::terminal::{self, GREEN};
 
 #[derive(Args)]
 #[command(after_help = "Exits with 0 if the folder loads, and with 2 if it does not.")]

@@ -9,9 +9,9 @@ use callward::{Decision, Event, Step};
 use clap::Args;
 use serde::Serialize;
 
+use crate::io::stream;
+use crate::io::terminal::{self, BOLD, DIM, Format, Safe, colour};
 use crate::open::{self, Policies};
-use crate::stream;
-use crate::terminal::{self, BOLD, DIM, Format, Safe, colour};
 
 #[derive(Args)]
 #[command(after_help = "\

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 
-use crate::hook::{self, Answering, Options, Runtime, settings};
+use crate::adapters::hook::{self, Answering, Options, Runtime, settings};
+use crate::io::terminal::{self, GREEN, Safe, YELLOW};
 use crate::open;
-use crate::terminal::{self, GREEN, Safe, YELLOW};
 
 #[derive(Args)]
 #[command(after_help = "\

@@ -6,8 +6,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 
-use crate::terminal::{self, GREEN, RED, Safe, YELLOW};
-use crate::{FAILED, files, omnigent};
+use crate::FAILED;
+use crate::authoring::omnigent;
+use crate::io::files;
+use crate::io::terminal::{self, GREEN, RED, Safe, YELLOW};
 
 #[derive(Args)]
 #[command(

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::Args;
 
-use crate::files;
+use crate::io::files;
+use crate::io::terminal::{self, GREEN, Safe};
 use crate::open::{self, StoreOption};
-use crate::terminal::{self, GREEN, Safe};
 
 macro_rules! starter {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../embedded/starter/", $name)))),*] };

@@ -8,7 +8,7 @@ use callward::{ComponentInfo, user_cache_dir};
 use clap::Args;
 use serde_json::{Value, json};
 
-use crate::terminal::{self, DIM, Format, Safe};
+use crate::io::terminal::{self, DIM, Format, Safe};
 
 #[derive(Args)]
 pub(crate) struct Inspect {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use callward::Turn;
 use clap::Args;
 
-use crate::mcp::{self, Gate};
+use crate::adapters::mcp::{self, Gate};
 use crate::open::{self, Policies, StoreOption};
 
 #[derive(Args)]

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use crate::files;
-use crate::project::Language;
-use crate::terminal::{self, GREEN, Safe};
+use crate::authoring::project::Language;
+use crate::io::files;
+use crate::io::terminal::{self, GREEN, Safe};
 
 #[derive(Args)]
 pub(crate) struct New {

@@ -6,8 +6,8 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::{Value, json};
 
+use crate::io::terminal::{self, BOLD, DIM, Format, Safe};
 use crate::open;
-use crate::terminal::{self, BOLD, DIM, Format, Safe};
 
 #[derive(Args)]
 pub(crate) struct Policies {

@@ -12,10 +12,10 @@ use clap::Args;
 use serde_json::{Map, Value, json};
 
 use super::log::{Filter, each_record};
+use crate::io::stream;
+use crate::io::terminal::{self, BOLD, DIM, Format, Safe, YELLOW};
 use crate::open::{Policies, StoreOption};
 use crate::recorded::{Recorded, policies_verdict, rule_name};
-use crate::stream;
-use crate::terminal::{self, BOLD, DIM, Format, Safe, YELLOW};
 
 const SHOWN_PER_RULE: usize = 10;
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::{Args, Subcommand};
 
+use crate::io::terminal;
 use crate::open::StoreOption;
-use crate::terminal;
 
 #[derive(Args)]
 #[command(after_help = "A session's records stay in the log: see `callward log prune`.")]

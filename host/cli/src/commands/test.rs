@@ -9,9 +9,9 @@ use callward::Host;
 use clap::Args;
 
 use crate::FAILED;
+use crate::authoring::scenario::{self, Reached};
+use crate::io::terminal::{self, DIM, GREEN, RED, Safe, YELLOW};
 use crate::open::Policies;
-use crate::scenario::{self, Reached};
-use crate::terminal::{self, DIM, GREEN, RED, Safe, YELLOW};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -27,7 +27,7 @@ pub(crate) struct Test {
 impl Test {
     pub(super) fn run(self) -> Result<u8> {
         let host = self.policies.builder().load()?;
-        crate::problems::warn(&host.status());
+        crate::io::problems::warn(&host.status());
         let paths = scenario_files(&self.policies.policies)?;
         let files = paths
             .iter()

@@ -12,8 +12,8 @@ use callward::{Record, RecordFilter, Store, StoreError};
 use clap::{Args, Subcommand};
 use serde_json::Value;
 
+use crate::io::terminal::{self, BOLD, DIM, Format, Safe, colour};
 use crate::open::StoreOption;
-use crate::terminal::{self, BOLD, DIM, Format, Safe, colour};
 pub(super) use filter::Filter;
 
 const PAGE: usize = 1000;

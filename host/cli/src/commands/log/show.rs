@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use callward::Record;
 use serde_json::{Value, json};
 
+use crate::io::terminal::{self, BOLD, DIM, Safe, colour};
 use crate::recorded::Recorded;
-use crate::terminal::{self, BOLD, DIM, Safe, colour};
 
 pub(super) fn explain(record: &Record) -> io::Result<()> {
     let mut out = terminal::out();

@@ -6,8 +6,8 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::io::terminal::{self, BOLD, Safe};
 use crate::recorded::{Recorded, rule_name};
-use crate::terminal::{self, BOLD, Safe};
 
 const SHOWN: usize = 15;
 

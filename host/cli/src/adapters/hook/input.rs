@@ -5,7 +5,7 @@ use callward::Event;
 use serde_json::{Value, json};
 
 use super::Runtime;
-use crate::raw::RawObject;
+use crate::io::raw_object::RawObject;
 
 /// Events that a hook may be registered for, in which there is nothing to judge.
 const OTHERS: &str = "SessionStart SessionEnd Stop SubagentStart SubagentStop PermissionRequest Notification PreCompact

@@ -79,7 +79,7 @@ pub(crate) fn build(language: Language, folder: &Path, out: &Path) -> Result<boo
         .map_err(|error| missing(&command, &error, install))?
         .success();
     if !succeeded && language == Language::C {
-        crate::terminal::note(format_args!(
+        crate::io::terminal::note(format_args!(
             "If a header, a library or the linker is missing: {install}"
         ));
     }

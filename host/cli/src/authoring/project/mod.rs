@@ -21,7 +21,7 @@ pub(crate) enum Language {
 
 /// Pairs of a path in the project and the file of this package that goes there.
 macro_rules! files {
-    ($($to:literal <- $from:literal,)*) => { &[$(($to, include_str!(concat!("../../", $from))),)*] };
+    ($($to:literal <- $from:literal,)*) => { &[$(($to, include_str!(concat!("../../../", $from))),)*] };
 }
 
 type Files = &'static [(&'static str, &'static str)];

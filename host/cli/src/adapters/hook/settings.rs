@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::Runtime::{self, ClaudeCode, Codex, Gemini};
 use super::input::Moment;
-use crate::files;
-use crate::raw::RawObject;
+use crate::io::files;
+use crate::io::raw_object::RawObject;
 
 /// The runtime's limit. The hook's own is well below it.
 const TIMEOUT_SECONDS: u64 = 60;

@@ -7,8 +7,8 @@ use super::message::{self, Message, VERSION_KEY, has_look_alike};
 use super::route::Awaited;
 use super::tools::Tool;
 use super::{Gate, Proxy};
-use crate::raw::RawObject;
-use crate::terminal::{self, Safe};
+use crate::io::raw_object::RawObject;
+use crate::io::terminal::{self, Safe};
 
 #[derive(Clone)]
 pub(super) struct Call {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::raw::RawObject;
+use crate::io::raw_object::RawObject;
 
 pub(super) const PARSE_ERROR: i32 = -32700;
 pub(super) const INVALID_REQUEST: i32 = -32600;

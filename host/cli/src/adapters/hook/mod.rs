@@ -18,9 +18,10 @@ use anyhow::{Context, Result, anyhow};
 use callward::{Decision, Event, Host, Verdict};
 use clap::{Args, ValueEnum};
 
+use crate::UNUSABLE;
+use crate::io::stream;
+use crate::io::terminal::{self, Safe};
 use crate::open::{self, StoreOption};
-use crate::terminal::{self, Safe};
-use crate::{UNUSABLE, stream};
 use input::{Input, Moment};
 use output::Reply;
 

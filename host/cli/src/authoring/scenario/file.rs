@@ -85,7 +85,7 @@ pub(super) enum Action {
 
 impl File {
     pub(crate) fn read(path: &Path) -> Result<Self> {
-        let text = crate::files::read_text(path)?;
+        let text = crate::io::files::read_text(path)?;
         let content = toml::from_str(&text).with_context(|| path.display().to_string())?;
         let file = Self { text, content };
         for scenario in file.scenarios() {

@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use super::calls::{Call, Round, Waiting};
 use super::message::{self, Message};
 use super::{Proxy, remember, token};
+use crate::io::raw_object::RawObject;
+use crate::io::terminal::Safe;
 use crate::open;
-use crate::raw::RawObject;
-use crate::terminal::Safe;
 
 /// The key of our question among a result's `inputRequests`.
 pub(super) const QUESTION: &str = "callward";

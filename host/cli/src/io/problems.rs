@@ -6,7 +6,7 @@ use miette::{
     Severity,
 };
 
-use crate::terminal::{self, RED, Safe, is_unsafe};
+use crate::io::terminal::{self, RED, Safe, is_unsafe};
 
 /// A longer line is not shown, only counted.
 const MAX_LINE_BYTES: usize = 400;

@@ -4,7 +4,7 @@ use callward::{Cause, Decision, Event};
 use serde_json::Value;
 
 use super::file::Step;
-use crate::terminal::{clip, gist};
+use crate::io::terminal::{clip, gist};
 
 pub(super) fn check(
     step: &Step,

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use crate::raw::RawObject;
+use crate::io::raw_object::RawObject;
 
 const MAX_LINE_BYTES: usize = 32 << 20;
 /// The client is not read from while the server has this much to read, as it would wait on a full pipe.

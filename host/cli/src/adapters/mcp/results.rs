@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use super::calls::{Call, Round, Waiting};
 use super::message::{self, Message, STOPPED};
 use super::{Proxy, remember, token};
+use crate::io::raw_object::RawObject;
 use crate::open;
-use crate::raw::RawObject;
 
 /// The keys of a result that are the protocol's own, and that policies neither see nor change.
 const ENVELOPE: [&str; 4] = ["isError", "resultType", "ttlMs", "cacheScope"];

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::calls::Call;
 use super::message::{self, Message};
 use super::{Proxy, token};
-use crate::raw::RawObject;
+use crate::io::raw_object::RawObject;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const MAX_PAGES: usize = 100;

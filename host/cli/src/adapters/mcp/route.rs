@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::calls::Call;
 use super::message::{self, INVALID_REQUEST, Message, STOPPED};
 use super::{MAX_OPEN, Proxy, asking};
-use crate::raw::RawObject;
-use crate::terminal::{self, Safe};
+use crate::io::raw_object::RawObject;
+use crate::io::terminal::{self, Safe};
 
 /// A request of the client's that the server has yet to answer.
 pub(super) enum Awaited {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::stream;
+use crate::io::stream;
 
 const MAX_TEXT_BYTES: usize = 4 << 20;
 

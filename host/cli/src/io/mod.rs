@@ -1,0 +1,7 @@
+//! Reading files and streams, and writing to the terminal.
+
+pub(crate) mod files;
+pub(crate) mod problems;
+pub(crate) mod raw_object;
+pub(crate) mod stream;
+pub(crate) mod terminal;
