@@ -20,44 +20,37 @@
 //! [`Host::guard`] does all that one tool call needs. A [`Store`] keeps state, approvals and the
 //! audit log, in memory, in SQLite or in PostgreSQL.
 
-// Data flows one way: event, catalogue, facts, folder, sandbox, decide, approval, then store and audit.
+// The modules form layers, which docs/architecture.md describes and tests/e2e/layers.rs enforces.
 mod approval;
 mod audit;
-mod builder;
+mod blocking;
 mod catalogue;
 mod decide;
 mod event;
 mod facts;
-#[cfg(test)]
-mod failing_steps;
 mod fault;
 mod folder;
 mod fork;
-mod guard;
 mod host;
-mod reload;
+mod id;
+mod mask;
 mod sandbox;
 mod state;
 mod store;
-mod telemetry;
 mod time;
-mod upkeep;
-#[cfg(feature = "watch")]
-mod watch;
+mod verdict;
+mod view;
 
 pub use approval::{
     Answer, Approval, ApprovalError, ApprovalStatus, Approver, Ask, Remember, Remembered,
 };
-pub use audit::{Record, RecordFilter};
-pub use builder::{HostBuilder, user_cache_dir};
-pub use decide::{Cause, Decision, DryRun, Step, Verdict};
+pub use decide::{Decision, DryRun, Step};
 pub use event::{Event, MAX_EVENT_BYTES, Phase, Tool, Turn};
 pub use folder::{ComponentInfo, LoadError, PolicyInfo, Problem};
-pub use guard::Guarded;
-pub use host::Host;
-pub use reload::Status;
-pub use state::{State, Updates};
-pub use store::{Store, StoreError};
-pub use time::Clock;
 #[cfg(feature = "watch")]
-pub use watch::Watcher;
+pub use host::Watcher;
+pub use host::{Guarded, Host, HostBuilder, Status, user_cache_dir};
+pub use state::{State, Updates};
+pub use store::{Record, RecordFilter, Store, StoreError};
+pub use time::Clock;
+pub use verdict::{Cause, Verdict};

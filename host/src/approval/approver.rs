@@ -9,9 +9,10 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 
 use super::{Answer, Approval, ApprovalError};
+use crate::blocking::offload;
 use crate::fault::Fault;
-use crate::host::offload;
-use crate::{Cause, Store};
+use crate::store::Store;
+use crate::verdict::Cause;
 
 /// How often a waiter looks for an answer that was given elsewhere.
 const POLL: Duration = Duration::from_millis(200);

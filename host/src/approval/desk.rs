@@ -8,10 +8,10 @@ use super::pending::Filed;
 use super::remembered::{Kept, keep};
 use super::rules::{self, Question, Settlement};
 use super::{Answer, Approval, ApprovalStatus, Ask, Asked, Remember, Remembered, RuleId};
-use crate::audit::{self, masked};
+use crate::audit;
 use crate::fault::shorten;
-use crate::store::{APPROVALS, Key, REMEMBERED, Tenant, Transaction};
-use crate::{Store, StoreError};
+use crate::mask::masked;
+use crate::store::{APPROVALS, Key, REMEMBERED, Store, StoreError, Tenant, Transaction};
 
 const MAX_MESSAGE_BYTES: usize = 4 << 10;
 

@@ -6,8 +6,7 @@ use super::ApprovalStatus;
 use super::held::Held;
 use super::pending::Filed;
 use super::remembered::Kept;
-use crate::StoreError;
-use crate::store::{EntryKind, Expiry, Key, Transaction};
+use crate::store::{EntryKind, Expiry, Key, StoreError, Transaction};
 use crate::time::Time;
 
 /// How long an expired approval still denies its call once. Only a stub of it is kept meanwhile.

@@ -6,11 +6,11 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::event::{Payload, View};
-use crate::state::{self, Changes};
-use crate::store::{Expiry, Key, Transaction, digest};
+use crate::event::{Payload, Phase, Turn};
+use crate::state::{self, Changes, Updates};
+use crate::store::{Expiry, Key, StoreError, Transaction, digest};
 use crate::time::Time;
-use crate::{Phase, StoreError, Turn, Updates};
+use crate::view::View;
 
 /// How long past `ask_timeout` they wait. The result that confirms them comes only once the tool has ended.
 const TOOL_TIME: Duration = Duration::from_secs(24 * 3600);

@@ -8,12 +8,12 @@ use super::pending::Filed;
 use super::remembered::Kept;
 use super::rules::{self, Question, Settlement};
 use super::{Approval, ApprovalStatus, Asked, RuleId};
-use crate::StoreError;
-use crate::audit::{Masker, masked};
-use crate::event::View;
 use crate::facts::Facts;
 use crate::fault::Fault;
-use crate::store::{Key, Transaction, random_id};
+use crate::id::random_id;
+use crate::mask::{Masker, masked};
+use crate::store::{Key, StoreError, Transaction};
+use crate::view::View;
 
 pub(super) fn read_approvals(
     transaction: &Transaction,

@@ -7,10 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{ApprovalError, Remember, RuleId};
-use crate::event::json;
+use crate::event::{Phase, Tool, json};
 use crate::store::Tenant;
 use crate::time::Time;
-use crate::{Phase, Tool};
 
 /// One rule's request for approval.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -6,10 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Ask, Remember, RuleId};
-use crate::event::json;
+use crate::event::{Phase, Tool, json};
 use crate::store::Tenant;
 use crate::time::Time;
-use crate::{Phase, Tool};
 
 /// An answer that settles what the same rules would ask about later calls.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,9 +5,8 @@ use std::cell::Cell;
 use serde::ser::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::mask::{Masked, Masker};
-
 use crate::event::json;
+use crate::mask::{Masked, Masker};
 use crate::store::{Transaction, digest};
 
 /// A larger value is kept as its digest and an excerpt.
@@ -19,15 +18,15 @@ pub(crate) fn excerpt(transaction: &Transaction, value: &Value) -> Value {
     json!(Keeper::new(transaction, Masker::plain()).keep(value, false))
 }
 
-pub(super) struct Keeper<'a> {
+pub(crate) struct Keeper<'a> {
     transaction: &'a Transaction,
-    pub(super) masker: Masker<'a>,
+    pub(crate) masker: Masker<'a>,
     /// Whether anything has been cut.
-    pub(super) cut: Cell<bool>,
+    pub(crate) cut: Cell<bool>,
 }
 
 impl<'a> Keeper<'a> {
-    pub(super) fn new(transaction: &'a Transaction, masker: Masker<'a>) -> Self {
+    pub(crate) fn new(transaction: &'a Transaction, masker: Masker<'a>) -> Self {
         Self {
             transaction,
             masker,
@@ -36,17 +35,17 @@ impl<'a> Keeper<'a> {
     }
 
     /// As the value of this key.
-    pub(super) fn keep_under<'v>(&'v self, key: &str, value: &'v Value) -> Kept<'v, 'a> {
+    pub(crate) fn keep_under<'v>(&'v self, key: &str, value: &'v Value) -> Kept<'v, 'a> {
         Kept(self, self.masker.value(value, false).under(key))
     }
 
-    pub(super) fn keep<'v>(&'v self, value: &'v Value, with_known: bool) -> Kept<'v, 'a> {
+    pub(crate) fn keep<'v>(&'v self, value: &'v Value, with_known: bool) -> Kept<'v, 'a> {
         Kept(self, self.masker.value(value, with_known))
     }
 }
 
 /// A masked value, or `{"$cut": {digest, bytes, excerpt}}` for a large one.
-pub(super) struct Kept<'v, 'a>(&'v Keeper<'a>, Masked<'v, 'a>);
+pub(crate) struct Kept<'v, 'a>(&'v Keeper<'a>, Masked<'v, 'a>);
 
 impl Serialize for Kept<'_, '_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -5,13 +5,13 @@ use serde::Serialize;
 /// Room for a usual record.
 const CAPACITY: usize = 768;
 
-pub(super) struct Object {
+pub(crate) struct Object {
     bytes: Vec<u8>,
     is_empty: bool,
 }
 
 impl Object {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let mut bytes = Vec::with_capacity(CAPACITY);
         bytes.push(b'{');
         Self {
@@ -20,20 +20,20 @@ impl Object {
         }
     }
 
-    pub(super) fn finish(mut self) -> String {
+    pub(crate) fn finish(mut self) -> String {
         self.bytes.push(b'}');
         String::from_utf8(self.bytes).unwrap_or_default()
     }
 
     /// The key must need no escape.
     #[inline]
-    pub(super) fn text(&mut self, key: &'static str, text: &str) -> &mut Self {
+    pub(crate) fn text(&mut self, key: &'static str, text: &str) -> &mut Self {
         self.key(key).string(text)
     }
 
     /// Leaves the key out if there is no text.
     #[inline]
-    pub(super) fn optional(&mut self, key: &'static str, text: Option<&str>) -> &mut Self {
+    pub(crate) fn optional(&mut self, key: &'static str, text: Option<&str>) -> &mut Self {
         if let Some(text) = text {
             self.text(key, text)
         } else {
@@ -42,20 +42,20 @@ impl Object {
     }
 
     #[inline]
-    pub(super) fn value(&mut self, key: &'static str, value: &impl Serialize) -> &mut Self {
+    pub(crate) fn value(&mut self, key: &'static str, value: &impl Serialize) -> &mut Self {
         self.key(key).json(value)
     }
 
     /// For a key that comes from an event.
-    pub(super) fn entry(&mut self, key: &str, value: &impl Serialize) -> &mut Self {
+    pub(crate) fn entry(&mut self, key: &str, value: &impl Serialize) -> &mut Self {
         self.comma().string(key).raw(":").json(value)
     }
 
-    pub(super) fn object(&mut self, key: &'static str, fill: impl FnOnce(&mut Self)) -> &mut Self {
+    pub(crate) fn object(&mut self, key: &'static str, fill: impl FnOnce(&mut Self)) -> &mut Self {
         self.key(key).nested(["{", "}"], fill)
     }
 
-    pub(super) fn objects<T>(
+    pub(crate) fn objects<T>(
         &mut self,
         key: &'static str,
         items: &[T],

@@ -3,8 +3,8 @@
 use serde_json::{Map, Number, Value};
 
 use super::{Entry, Kind};
-use crate::Cause;
 use crate::fault::{Fault, shorten};
+use crate::verdict::Cause;
 
 /// One change that makes an argument canonical.
 pub(super) enum Edit {

@@ -11,7 +11,6 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
 use crate::event::{Payload, Tool, ToolPattern};
-use crate::facts::Wrappers;
 use crate::fault::Fault;
 use canonical::Declared;
 pub(crate) use canonical::is_same_name;
@@ -46,7 +45,6 @@ static KNOWN: LazyLock<BTreeMap<String, Vec<(ToolPattern, Entry)>>> = LazyLock::
 #[derive(Debug, Default)]
 pub(crate) struct Catalogue {
     pub(crate) tools: Vec<(ToolPattern, Entry)>,
-    pub(crate) wrappers: Wrappers,
 }
 
 /// All that is known of where one tool's facts come from.

@@ -7,9 +7,9 @@ use serde_json::{Map, Value};
 
 use super::Kind;
 use super::canonical::{convert, fits, is_same_name};
-use crate::Cause;
 use crate::event::json::Stored;
 use crate::fault::{Fault, shorten};
+use crate::verdict::Cause;
 
 const MAX_REFERENCES: usize = 32;
 const MAX_STEPS: usize = 20_000_000;

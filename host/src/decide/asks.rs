@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use super::combine;
 use super::step::{MAX_REASON_BYTES, Step};
-use crate::approval::{Asked, Origin, RuleId};
-use crate::audit::Masker;
+use crate::approval::{Ask, Asked, Origin, RuleId};
 use crate::folder::{Folder, Policy};
+use crate::mask::Masker;
 use crate::store::Transaction;
-use crate::{Ask, Verdict};
+use crate::verdict::Verdict;
 
 /// The steps must not have been masked yet. A rule that asks in both passes counts once, with its later words.
 pub(super) fn of_steps(

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use super::step::{Pass, Step};
-use crate::Verdict;
-use crate::event::{Payload, Spelling, View, Window};
+use crate::event::Payload;
 use crate::fault::Fault;
 use crate::folder::Policy;
 use crate::sandbox::{Deadline, Reply};
 use crate::state::Changes;
+use crate::verdict::Verdict;
+use crate::view::{Spelling, View, Window};
 
 pub(super) struct Chain {
     /// In name order, with a policy's second pass after its first, and the monitors last.

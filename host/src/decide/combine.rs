@@ -1,8 +1,10 @@
 //! Combines the policies' verdicts, and chooses whose updates commit. Both are pure functions.
 
+use super::Outcome;
 use super::step::Step;
-use super::{Cause, Outcome, Verdict};
-use crate::{Phase, Updates};
+use crate::event::Phase;
+use crate::state::Updates;
+use crate::verdict::{Cause, Verdict};
 
 /// The steps whose verdicts count.
 ///

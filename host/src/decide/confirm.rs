@@ -5,12 +5,14 @@ use std::sync::Arc;
 use serde_json::json;
 
 use crate::approval::held::{self, Held};
-use crate::event::{Payload, View, Window};
+use crate::audit;
+use crate::event::{Event, Payload, Phase};
 use crate::folder::Folder;
+use crate::mask::masked;
 use crate::sandbox::Deadline;
 use crate::state::{Changes, Update};
-use crate::store::{Expiry, Transaction};
-use crate::{Event, Phase, Store, StoreError, audit};
+use crate::store::{Expiry, Store, StoreError, Transaction};
+use crate::view::{View, Window};
 
 /// Commits what is held for an event, or for the call that a result belongs to. Returns whether anything was.
 pub(crate) fn confirm(folder: &Folder, store: &Store, event: &Event) -> Result<bool, StoreError> {
@@ -35,7 +37,7 @@ pub(crate) fn confirm(folder: &Folder, store: &Store, event: &Event) -> Result<b
         }
         if is_confirmed {
             let subject = (event.turn.session(), payload.tool.as_ref());
-            let details = json!({"call_id": event.call_id().map(audit::masked)});
+            let details = json!({"call_id": event.call_id().map(masked)});
             transaction.record(audit::answer(
                 transaction,
                 "confirm",
@@ -112,6 +114,7 @@ impl Confirming<'_> {
             self.event,
             asked,
             &self.folder.settings.catalogue,
+            &self.folder.settings.wrappers,
             self.transaction,
         );
         view.is_confirmed = true;

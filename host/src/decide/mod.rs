@@ -5,6 +5,7 @@ mod chain;
 mod combine;
 mod confirm;
 mod decision;
+mod record;
 mod refusal;
 mod settle;
 mod step;
@@ -14,18 +15,22 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use crate::audit::{self, Judged, Masker, RecordId};
-use crate::event::{Payload, View};
+use crate::event::{Event, Payload};
 use crate::fault::Fault;
 use crate::folder::{Folder, Policy};
+use crate::id::RecordId;
+use crate::mask::Masker;
 use crate::sandbox::Deadline;
-use crate::store::{Attempts, Key, Transaction};
+use crate::state::{State, Updates};
+use crate::store::{Attempts, Key, Store, Transaction};
 use crate::time::deadline;
-use crate::{Event, State, Store, Updates};
+use crate::verdict::{Cause, Verdict};
+use crate::view::View;
 use chain::Chain;
 pub(crate) use confirm::confirm;
 pub(crate) use decision::Outcome;
-pub use decision::{Cause, Decision, DryRun, Verdict};
+pub use decision::{Decision, DryRun};
+use record::Judged;
 pub use step::Step;
 
 /// What a decision gets for the store and for starting instances, beyond its policies' own time.
@@ -144,7 +149,13 @@ impl Job<'_> {
                 policies.iter().map(|policy| &policy.owner),
             )?;
         }
-        let view = View::new(self.event, payload, catalogue, transaction);
+        let view = View::new(
+            self.event,
+            payload,
+            catalogue,
+            &self.folder.settings.wrappers,
+            transaction,
+        );
         let Chain { mut steps, view } = Chain::run(&policies, view, deadline);
         let mut masker = Masker::new(self.event);
         let mut asks = Vec::new();
@@ -220,7 +231,7 @@ impl Job<'_> {
                 None if draft.is_abandoned => Judged::InPart,
                 None => Judged::NotAtAll,
             };
-            transaction.record(audit::decision(transaction, self.event, judged, &decision));
+            transaction.record(record::decision(transaction, self.event, judged, &decision));
             match transaction.commit(Some(self.event.turn.session())) {
                 Ok(None) => {}
                 Ok(Some(changed)) => return Err(changed),
@@ -239,7 +250,7 @@ impl Job<'_> {
         let denied = self.unrecorded(fault, steps);
         let transaction = self.transaction();
         transaction.set_deadline(Instant::now());
-        transaction.record(audit::decision(
+        transaction.record(record::decision(
             &transaction,
             self.event,
             Judged::InPart,

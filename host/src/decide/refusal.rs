@@ -1,10 +1,14 @@
 //! Records a step that a runtime blocked with no decision.
 
-use crate::audit::{self, Judged, Masker, Revision};
+use crate::decide::Decision;
+use crate::event::Event;
 use crate::fault::Fault;
-use crate::store::Tenant;
-use crate::{Cause, Decision, Event, Store, StoreError};
+use crate::id::Revision;
+use crate::mask::Masker;
+use crate::store::{Store, StoreError, Tenant};
+use crate::verdict::Cause;
 
+use super::record::{self, Judged};
 use super::step::MAX_REASON_BYTES;
 
 impl Store {
@@ -19,7 +23,7 @@ impl Store {
         );
         let decision = Decision::refusal(fault, Revision::of(&[]), Vec::new());
         self.atomically(&Tenant::default(), |transaction| {
-            transaction.record(audit::decision(
+            transaction.record(record::decision(
                 transaction,
                 event,
                 Judged::InPart,

@@ -1,13 +1,13 @@
 //! Brings people's answers to bear on an ASK, and stages what the decision writes.
 
 use super::combine;
-use super::{Asking, Cause, Job, Outcome, Step, Verdict};
-use crate::Updates;
+use super::{Asking, Job, Outcome, Step};
 use crate::approval::{Asked, Ledger, Settlement, held};
-use crate::audit::Masker;
-use crate::event::View;
 use crate::fault::Fault;
-use crate::state::Changes;
+use crate::mask::Masker;
+use crate::state::{Changes, Updates};
+use crate::verdict::{Cause, Verdict};
+use crate::view::View;
 
 /// The final outcome and its updates. For an ASK, those are the updates that wait for a yes.
 pub(super) fn settle(

@@ -6,12 +6,12 @@ use std::time::Duration;
 use serde::{Serialize, Serializer};
 use smol_str::SmolStr;
 
-use crate::audit::Masker;
 use crate::fault::Fault;
 use crate::folder::Policy;
+use crate::mask::Masker;
 use crate::sandbox::{NamedRule, Run};
 use crate::state::Changes;
-use crate::{Cause, Verdict};
+use crate::verdict::{Cause, Verdict};
 
 pub(super) const MAX_REASON_BYTES: usize = 4 << 10;
 const MAX_OUTPUT_BYTES: usize = 16 << 10;

@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::exact::ExactNumbers;
 use super::strict::{Notes, Place, Strict};
-use crate::Cause;
 use crate::fault::Fault;
+use crate::verdict::Cause;
 
 /// The size of the largest event that is judged. A larger one is denied, with the cause `too_large`.
 pub const MAX_EVENT_BYTES: usize = 16 << 20;

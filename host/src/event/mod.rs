@@ -7,7 +7,6 @@ mod phase;
 mod strict;
 mod tool;
 mod turn;
-mod view;
 
 use std::fmt;
 use std::panic::RefUnwindSafe;
@@ -15,9 +14,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::audit::Masker;
 use crate::fault::Fault;
-use crate::{Cause, Decision};
+use crate::verdict::Cause;
 pub use json::MAX_EVENT_BYTES;
 use json::{Entries, Parsed};
 pub(crate) use payload::Payload;
@@ -25,7 +23,6 @@ pub use phase::Phase;
 pub use tool::Tool;
 pub(crate) use tool::ToolPattern;
 pub use turn::Turn;
-pub(crate) use view::{Spelling, View, Window};
 
 /// One step of an agent, to be judged. It is cheap to clone.
 ///
@@ -110,18 +107,6 @@ impl Event {
         }
     }
 
-    /// This event with the payload that a decision about it judged: see [`Decision::data`].
-    #[must_use]
-    pub fn as_judged(&self, decision: &Decision) -> Self {
-        Self {
-            payload: decision
-                .payload
-                .clone()
-                .map_or_else(|| self.payload.clone(), Ok),
-            ..self.clone()
-        }
-    }
-
     /// Reads one event from its JSON form.
     pub fn from_json(json: impl AsRef<[u8]>) -> Self {
         json::parse_event(json.as_ref()).map_or_else(Self::unreadable, |parsed| {
@@ -174,7 +159,7 @@ impl Event {
 
     /// Lets the runtime say that it could not carry a decision out, so that the record tells what really happened.
     ///
-    /// Before an ALLOW or an ASK is committed, `check` is given what [`Decision::data`] would be. If it fails, the
+    /// Before an ALLOW or an ASK is committed, `check` is given what [`Decision::data`](crate::Decision::data) would be. If it fails, the
     /// result is a DENY with the cause `refused` and that reason. It may be called more than once, and must be quick.
     #[must_use]
     pub fn with_delivery_check(
@@ -210,11 +195,6 @@ impl Event {
     /// Its `data`, unless it is malformed.
     pub fn data(&self) -> Option<&Value> {
         Some(&self.payload.as_ref().ok()?.data)
-    }
-
-    /// Its `data` with secrets masked, for showing to a person.
-    pub fn masked_data(&self) -> Option<Value> {
-        Some(Masker::new(self).payload(self.payload.as_ref().ok()?))
     }
 
     pub(crate) fn check_delivery(&self, data: Option<&Value>) -> Result<(), Fault> {

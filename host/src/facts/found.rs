@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::paths::{self, Doubt, Resolved};
 use super::{Command, Facts, Link, urls};
+use crate::event::Turn;
 use crate::fault::{Fault, shorten};
-use crate::{Cause, Turn};
+use crate::verdict::Cause;
 
 const MAX_FACTS: usize = 4096;
 const MAX_FACT_BYTES: usize = 2 << 20;
@@ -124,7 +125,7 @@ impl Found {
         };
         add(
             &mut self.facts.unknown,
-            format!("{about}: {}", shorten(crate::audit::masked(&why), 300)),
+            format!("{about}: {}", shorten(crate::mask::masked(&why), 300)),
         );
     }
 

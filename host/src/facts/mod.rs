@@ -14,10 +14,10 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-use crate::Cause;
 use crate::catalogue::Catalogue;
 use crate::event::{Payload, Turn};
 use crate::fault::{Fault, may_fail};
+use crate::verdict::Cause;
 use found::Found;
 pub(crate) use programs::Wrappers;
 
@@ -75,20 +75,21 @@ impl Facts {
     pub(crate) fn of(
         payload: &Arc<Payload>,
         turn: &Turn,
-        catalogue: &Arc<Catalogue>,
+        catalogue: &Catalogue,
+        wrappers: &Arc<Wrappers>,
         deadline: Instant,
     ) -> Result<Self, Fault> {
         let Some(roles) = payload.tool.as_ref().and_then(|tool| catalogue.roles(tool)) else {
             return Ok(Self::default());
         };
-        let (payload, turn, catalogue) = (Arc::clone(payload), turn.clone(), Arc::clone(catalogue));
+        let (payload, turn, wrappers) = (Arc::clone(payload), turn.clone(), Arc::clone(wrappers));
         may_fail("examining the call", || {
             failure(Cause::Trap, "a test made it fail")
         })?;
         let (sender, receiver) = mpsc::sync_channel(1);
         let examine = move || {
             let mut found = Found::new(&turn);
-            tool::examine(&roles, payload.arguments(), &catalogue.wrappers, &mut found);
+            tool::examine(&roles, payload.arguments(), &wrappers, &mut found);
             // Nobody listens if the deadline has passed.
             drop(sender.send(found.finish()));
         };

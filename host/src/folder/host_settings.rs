@@ -9,10 +9,11 @@ use smol_str::SmolStr;
 use super::Problem;
 use super::document::{Document, child};
 use super::files::File;
-use crate::Verdict;
 use crate::catalogue::{Catalogue, Entry};
 use crate::event::ToolPattern;
+use crate::facts::Wrappers;
 use crate::store::Tenant;
+use crate::verdict::Verdict;
 
 const MAX_NAMESPACE_BYTES: usize = 64;
 const NAMESPACE_HELP: &str = "write 1 to 64 ASCII letters, digits, `-`, `_` and `.`";
@@ -24,6 +25,7 @@ pub(crate) struct HostSettings {
     /// For a whole decision.
     pub(crate) timeout: Option<Duration>,
     pub(crate) catalogue: Arc<Catalogue>,
+    pub(crate) wrappers: Arc<Wrappers>,
     pub(crate) tenant: Tenant,
     /// Whether a warning stops the folder from loading.
     pub(super) is_strict: bool,
@@ -48,6 +50,7 @@ impl HostSettings {
                 .unwrap_or(Duration::from_secs(3600)),
             timeout: document.take_duration("timeout"),
             catalogue: Arc::new(catalogue(&mut document)),
+            wrappers: Arc::new(document.take("wrappers").unwrap_or_default()),
             tenant: Tenant {
                 namespace: document
                     .take_with("namespace", NAMESPACE_HELP, namespace)
@@ -89,6 +92,5 @@ fn catalogue(document: &mut Document) -> Catalogue {
     });
     Catalogue {
         tools: tools.collect(),
-        wrappers: document.take("wrappers").unwrap_or_default(),
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::Policy;
-use crate::{Phase, Tool};
+use crate::event::{Phase, Tool};
 
 /// Places in the folder's list of policies.
 pub(super) struct Index(BTreeMap<Phase, ForPhase>);

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::files::File;
 use super::{LoadError, Policy, Problem};
-use crate::Phase;
+use crate::event::Phase;
 use crate::sandbox::{Compiled, Compiler, Description, Isolation, Limits, Loading};
 use crate::state::Scope;
 

@@ -16,8 +16,8 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
-use crate::audit::Revision;
 use crate::fork::DelaysOnDrop;
+use crate::id::Revision;
 use crate::sandbox::Compiler;
 pub(crate) use fingerprint::Fingerprint;
 pub(crate) use host_settings::HostSettings;

@@ -11,15 +11,15 @@ use super::document::Document;
 use super::files::{File, PolicyFiles};
 use super::settings::{Mode, Settings};
 use super::{Problem, text};
-use crate::event::ToolPattern;
+use crate::event::{Phase, Tool, ToolPattern};
 use crate::fault::{Fault, shorten};
+use crate::host::telemetry::PolicyKeys;
+use crate::mask::OperatorText;
 use crate::sandbox::{
     Builtin, Compiled, Compiler, ConfigProblem, Configured, Description, Isolation, Loading,
     Refusal, Sandbox, Unusable,
 };
 use crate::state::Owner;
-use crate::telemetry::PolicyKeys;
-use crate::{Phase, Tool};
 
 pub(crate) struct Policy {
     /// Its name, and whose state it keeps.
@@ -86,21 +86,22 @@ impl Policy {
         policy.ok()
     }
 
-    /// Whether the operator wrote this text, in the policy's configuration or as part of a rule's name.
-    pub(crate) fn has_text(&self, text: &str) -> bool {
-        self.sandbox.config().contains(text) || self.rules.iter().any(|rule| rule.contains(text))
-    }
-
-    pub(crate) fn declares(&self, rule: &str) -> bool {
-        self.rules.iter().any(|declared| declared == rule)
-    }
-
     /// With no tool, or one that is not known, `tools` filters nothing out.
     pub(super) fn is_for(&self, tool: Option<&Tool>) -> bool {
         self.tools
             .as_ref()
             .zip(tool)
             .is_none_or(|(patterns, tool)| patterns.iter().any(|pattern| pattern.matches(tool)))
+    }
+}
+
+impl OperatorText for Policy {
+    fn has_text(&self, text: &str) -> bool {
+        self.sandbox.config().contains(text) || self.rules.iter().any(|rule| rule.contains(text))
+    }
+
+    fn declares(&self, rule: &str) -> bool {
+        self.rules.iter().any(|declared| declared == rule)
     }
 }
 

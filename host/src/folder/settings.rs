@@ -6,8 +6,7 @@ use serde_json::{Map, Value};
 
 use super::document::Document;
 use super::problem::one_of;
-use crate::Phase;
-use crate::event::ToolPattern;
+use crate::event::{Phase, ToolPattern};
 use crate::sandbox::{Builtin, Isolation, Limits};
 use crate::state::Scope;
 

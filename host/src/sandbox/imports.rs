@@ -8,8 +8,8 @@ use wasmtime::{StoreContextMut, Trap};
 
 use super::instance::Guest;
 use super::wit::{self, JsonKind};
-use crate::Cause;
 use crate::fault::Fault;
+use crate::verdict::Cause;
 
 /// Most evaluations read only a few values, and the clock costs as much as one of those.
 const UNTIMED_READS: u32 = 2;

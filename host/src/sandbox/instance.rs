@@ -14,10 +14,11 @@ use super::reply::NamedRules;
 use super::{
     Budget, ConfigProblem, Deadline, Description, Limits, Refusal, Reply, bindings, reply, wit,
 };
-use crate::event::Window;
+use crate::event::MAX_EVENT_BYTES;
 use crate::fault::{Fault, shorten};
 use crate::state::Scope;
-use crate::{Cause, MAX_EVENT_BYTES};
+use crate::verdict::Cause;
+use crate::view::Window;
 
 /// The clock is read after each slice of this much fuel: about every tenth of a millisecond.
 const FUEL_SLICE: u64 = 250_000;

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use crate::fault::Fault;
-use crate::time::{deadline, monotonic};
-use crate::{Cause, Clock};
+use crate::time::{Clock, deadline, monotonic};
+use crate::verdict::Cause;
 
 // The defaults suit a Python or JavaScript interpreter, and CEL reading all of the largest event.
 // JavaScript is the costliest: a regex over a payload takes it about 2,800 fuel a byte.

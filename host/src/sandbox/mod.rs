@@ -20,10 +20,11 @@ use std::time::{Duration, Instant};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::event::Window;
+use crate::event::Phase;
 use crate::fault::{Fault, may_fail};
 use crate::state::Scope;
-use crate::{Cause, Phase};
+use crate::verdict::Cause;
+use crate::view::Window;
 pub(crate) use builtin::Builtin;
 pub(crate) use compile::{Compiled, Compiler, Progress, Unusable};
 use instance::Instance;

@@ -6,10 +6,11 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::wit;
-use crate::event::{View, json};
+use crate::event::{Phase, json};
 use crate::fault::{Fault, shorten};
 use crate::state::{Action, Update};
-use crate::{Phase, Verdict};
+use crate::verdict::Verdict;
+use crate::view::View;
 
 const MAX_NAME_BYTES: usize = 256;
 const MAX_CHANGES: usize = 256;

@@ -15,8 +15,8 @@ use wasmtime::component::{
 
 use super::imports::Caller;
 use super::instance::Guest;
-use crate::Cause;
 use crate::fault::Fault;
+use crate::verdict::Cause;
 
 const PACKAGES: [&str; 7] = [
     "cli",

@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Owner, read};
-use crate::Turn;
-use crate::event::json;
+use crate::event::{Turn, json};
 use crate::fault::{Fault, shorten};
 use crate::store::{Expiry, Key, Transaction};
 

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use smol_str::SmolStr;
 
+use crate::event::Turn;
 use crate::event::json::Stored;
-use crate::store::{Key, Tenant, Transaction};
-use crate::{StoreError, Turn};
+use crate::store::{Key, StoreError, Tenant, Transaction};
 pub(crate) use changes::{Action, Changes, Update};
 pub use updates::{State, Updates};
 

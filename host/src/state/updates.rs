@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Changes, Owner};
-use crate::store::{Key, Transaction};
-use crate::{StoreError, Turn};
+use crate::event::Turn;
+use crate::store::{Key, StoreError, Transaction};
 
 /// All that policies remember of one session, for [`Host::dry_run_with`](crate::Host::dry_run_with).
 ///

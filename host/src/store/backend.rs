@@ -8,9 +8,11 @@ use std::time::Instant;
 use smol_str::SmolStr;
 
 use super::Key;
-use crate::audit::RecordId;
+use crate::fork;
+use crate::id::RecordId;
+use crate::store::{RecordFilter, StoreError};
 use crate::time::Time;
-use crate::{Cause, RecordFilter, StoreError, Verdict, fork};
+use crate::verdict::{Cause, Verdict};
 
 /// An entry's JSON, or `None` if there is no such entry.
 pub(crate) type Content = Option<Arc<str>>;

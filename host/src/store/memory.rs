@@ -10,8 +10,8 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::backend::{Backend, Batch, Content, Pruning, Row, Touched};
 use super::format::{Key, SESSION};
+use crate::store::{RecordFilter, StoreError};
 use crate::time::Time;
-use crate::{RecordFilter, StoreError};
 
 const SHARDS: usize = 32;
 
@@ -62,7 +62,7 @@ impl Memory {
         Self {
             shards: Default::default(),
             spread: RandomState::new(),
-            secret: super::random(),
+            secret: crate::id::random(),
             capacity,
             entry_bytes: AtomicUsize::new(0),
             log: Padded::default(),

@@ -6,10 +6,12 @@
 
 mod attempts;
 mod backend;
+mod filter;
 mod format;
 mod memory;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod record;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod transaction;
@@ -19,13 +21,16 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use crate::time::Time;
-use crate::{Clock, Record, RecordFilter};
+use crate::fault::Fault;
+use crate::time::{Clock, Time};
+use crate::verdict::Cause;
 pub(crate) use attempts::Attempts;
 use attempts::Queues;
 use backend::{Backend, Handle};
 pub(crate) use backend::{Expiry, Pruning, Row};
+pub use filter::RecordFilter;
 pub(crate) use format::{APPROVALS, EntryKind, Key, REMEMBERED, Tenant, digest};
+pub use record::Record;
 pub(crate) use transaction::Transaction;
 
 /// How long an operation outside a decision waits for the store.
@@ -73,6 +78,12 @@ pub enum StoreError {
         /// What went wrong.
         detail: String,
     },
+}
+
+impl From<StoreError> for Fault {
+    fn from(error: StoreError) -> Self {
+        Self::of_host(Cause::StoreUnavailable, error.to_string())
+    }
 }
 
 impl Store {
@@ -208,19 +219,4 @@ impl fmt::Debug for Store {
             .field(&self.backend.open().name())
             .finish()
     }
-}
-
-/// Random bytes in hexadecimal, for an id.
-pub(crate) fn random_id<const BYTES: usize>() -> String {
-    hex::encode(random::<BYTES>())
-}
-
-fn random<const BYTES: usize>() -> [u8; BYTES] {
-    let mut bytes = [0; BYTES];
-    if getrandom::fill(&mut bytes).is_err() {
-        // The standard library seeds its hashers in a way of its own, and gives each a new key.
-        use std::hash::{BuildHasher, RandomState};
-        bytes.fill_with(|| RandomState::new().hash_one(Instant::now()) as u8);
-    }
-    bytes
 }

@@ -7,8 +7,7 @@ use tokio_postgres::types::Type;
 
 use super::commit::{IS_LOG_LOCK, begin};
 use super::pool::Outcome;
-use crate::RecordFilter;
-use crate::store::Pruning;
+use crate::store::{Pruning, RecordFilter};
 use crate::time::Time;
 
 const POLL: Duration = Duration::from_millis(2);

@@ -5,8 +5,8 @@ use tokio_postgres::types::Type;
 
 use super::commit::SETUP_LOCK;
 use super::pool::{Failure, Outcome};
+use crate::id::random;
 use crate::store::format::migrations::{self, VERSION};
-use crate::store::random;
 
 /// The version of the tables, and the store's secret. `None` if there are no tables yet.
 pub(super) async fn identify(client: &Client) -> Outcome<Option<(i64, [u8; 32])>> {

@@ -13,8 +13,8 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, pa
 use super::backend::{Backend, Batch, Content, Pruning};
 use super::format::migrations::VERSION;
 use super::format::{Key, SESSION};
+use crate::store::{RecordFilter, StoreError};
 use crate::time::Time;
-use crate::{RecordFilter, StoreError};
 use connections::{Connections, Slot};
 
 /// How many free pages one step of shrinking gives back: 4 MiB.

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
-use crate::StoreError;
+use crate::id::random;
 use crate::store::format::migrations::{self, VERSION};
-use crate::store::{PATIENCE, random};
+use crate::store::{PATIENCE, StoreError};
 
 /// Marks the file as callward's: "cwrd".
 const APPLICATION_ID: i64 = 0x6377_7264;

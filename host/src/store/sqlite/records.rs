@@ -2,8 +2,7 @@
 
 use rusqlite::{Connection, named_params, params};
 
-use crate::RecordFilter;
-use crate::store::Pruning;
+use crate::store::{Pruning, RecordFilter};
 use crate::time::Time;
 
 pub(super) fn search(

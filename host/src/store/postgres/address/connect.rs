@@ -13,7 +13,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use super::servers::{Route, Server};
 use super::tls::{Mode, Tls};
 use super::{Address, ConnectError, Role};
-use crate::store::random;
+use crate::id::random;
 
 /// The encodings that hold any text. `SQL_ASCII` stores the bytes that it is given.
 const ENCODINGS: [&str; 2] = ["UTF8", "SQL_ASCII"];

@@ -1,5 +1,15 @@
 //! The host: a loaded folder, a store, and the ways to ask them.
 
+mod builder;
+#[cfg(test)]
+mod failing_steps;
+mod guard;
+mod reload;
+pub(crate) mod telemetry;
+mod upkeep;
+#[cfg(feature = "watch")]
+mod watch;
+
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
@@ -7,15 +17,24 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use crate::approval::{self, AnyApprover, Waited};
-use crate::decide::{self, Asking, Job};
+use crate::approval::{self, AnyApprover, Approver, Waited};
+use crate::blocking::offload;
+use crate::decide::{self, Asking, Decision, DryRun, Job};
+use crate::event::Event;
 use crate::fault::Fault;
-use crate::reload::Current;
-use crate::upkeep::Upkeep;
-use crate::{
-    Approver, Cause, Decision, DryRun, Event, HostBuilder, LoadError, PolicyInfo, State, Status,
-    Store, StoreError, fork, telemetry, time,
-};
+use crate::folder::{LoadError, PolicyInfo};
+use crate::fork;
+use crate::state::State;
+use crate::store::{Store, StoreError};
+use crate::time;
+use crate::verdict::Cause;
+pub use builder::{HostBuilder, user_cache_dir};
+pub use guard::Guarded;
+use reload::Current;
+pub use reload::Status;
+use upkeep::Upkeep;
+#[cfg(feature = "watch")]
+pub use watch::Watcher;
 
 /// A call whose payload changes each time that it is judged could otherwise ask for ever.
 const MAX_QUESTIONS: usize = 8;
@@ -294,17 +313,4 @@ impl fmt::Debug for Host {
             .field("store", self.store())
             .finish_non_exhaustive()
     }
-}
-
-/// Starts blocking work off the async workers at once. The future gives `None` if the work never ran.
-pub(crate) fn offload<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> impl Future<Output = Option<T>> {
-    let (sender, receiver) = tokio::sync::oneshot::channel();
-    let work = move || drop(sender.send(work()));
-    match tokio::runtime::Handle::try_current() {
-        Ok(runtime) => drop(runtime.spawn_blocking(work)),
-        Err(_) => drop(std::thread::Builder::new().spawn(work)),
-    }
-    async { receiver.await.ok() }
 }

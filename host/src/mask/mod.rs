@@ -1,5 +1,7 @@
 //! Takes the secrets out of what is shown and stored.
 
+pub(crate) mod personal;
+
 use std::borrow::Cow;
 use std::cell::{Cell, OnceCell};
 
@@ -7,21 +9,40 @@ use callward_secrets::{MASK, credentials, entries_of, is_credential_name, items_
 use serde::ser::{Serialize, SerializeMap, SerializeSeq, Serializer};
 use serde_json::{Value, json};
 
-use crate::Event;
-use crate::event::Payload;
-use crate::facts::Facts;
+use crate::event::{Event, Payload};
 use crate::fault::shorten;
-use crate::folder::Policy;
 
 /// A shorter secret would also match ordinary text.
 const MIN_KNOWN_BYTES: usize = 4;
+const MAX_NAME_BYTES: usize = 512;
 const MAX_KNOWN: usize = 256;
 /// How far past a cut a text is read, so that a secret which straddles the cut is still recognised.
 const OVERLAP: usize = 4 << 10;
 
+/// A name as records hold it.
+pub(crate) fn column(name: &str) -> Cow<'_, str> {
+    Masker::plain().message(name, MAX_NAME_BYTES)
+}
+
 /// A text without the credentials that the detector finds in it.
 pub(crate) fn masked(text: &str) -> String {
     mask(text, credentials(text)).into_owned()
+}
+
+impl Event {
+    /// Its `data` with secrets masked, for showing to a person.
+    pub fn masked_data(&self) -> Option<Value> {
+        Some(Masker::new(self).payload(self.payload.as_ref().ok()?))
+    }
+}
+
+/// What an operator wrote about one policy. It holds nothing from an event, so it is not masked.
+pub(crate) trait OperatorText {
+    /// Whether this text is in the policy's configuration, or is part of a rule's name.
+    fn has_text(&self, text: &str) -> bool;
+
+    /// Whether the policy declared a rule of this name when it was loaded.
+    fn declares(&self, rule: &str) -> bool;
 }
 
 /// Masks what is written about one event.
@@ -35,7 +56,7 @@ pub(crate) struct Masker<'a> {
     shown: Option<&'a Payload>,
     known: OnceCell<Vec<Cow<'a, str>>>,
     /// Whether anything has been masked.
-    pub(super) touched: Cell<bool>,
+    pub(crate) touched: Cell<bool>,
 }
 
 impl<'a> Masker<'a> {
@@ -54,7 +75,7 @@ impl<'a> Masker<'a> {
         }
     }
 
-    pub(super) fn plain() -> Self {
+    pub(crate) fn plain() -> Self {
         Self {
             event: None,
             shown: None,
@@ -65,11 +86,15 @@ impl<'a> Masker<'a> {
 
     /// What a policy or an approver wrote, cut to a limit.
     pub(crate) fn message<'t>(&self, text: &'t str, limit: usize) -> Cow<'t, str> {
-        self.policy_text(text, None, limit)
+        self.limited(text, limit, |_| false)
     }
 
     /// A name that the policy declared at load holds nothing from the event.
-    pub(crate) fn rule_name<'t>(&self, name: &'t str, policy: Option<&Policy>) -> Cow<'t, str> {
+    pub(crate) fn rule_name<'t>(
+        &self,
+        name: &'t str,
+        policy: Option<&impl OperatorText>,
+    ) -> Cow<'t, str> {
         match self.policy_text(name, policy, usize::MAX) {
             Cow::Owned(_) if policy.is_some_and(|policy| policy.declares(name)) => {
                 Cow::Borrowed(name)
@@ -82,12 +107,21 @@ impl<'a> Masker<'a> {
     pub(crate) fn policy_text<'t>(
         &self,
         text: &'t str,
-        policy: Option<&Policy>,
+        policy: Option<&impl OperatorText>,
         limit: usize,
     ) -> Cow<'t, str> {
-        let masked = self.text_sparing(text, true, limit, |secret| {
+        self.limited(text, limit, |secret| {
             policy.is_some_and(|policy| policy.has_text(secret))
-        });
+        })
+    }
+
+    fn limited<'t>(
+        &self,
+        text: &'t str,
+        limit: usize,
+        is_spared: impl Fn(&str) -> bool,
+    ) -> Cow<'t, str> {
+        let masked = self.text_sparing(text, true, limit, is_spared);
         if masked.len() > limit {
             shorten(masked.into_owned(), limit).into()
         } else {
@@ -104,7 +138,7 @@ impl<'a> Masker<'a> {
     }
 
     /// Programs and paths stay, so that facts show what a command does even where its text is masked.
-    pub(crate) fn facts(&self, facts: &Facts) -> Value {
+    pub(crate) fn facts(&self, facts: &impl Serialize) -> Value {
         let mut facts = json!(facts);
         let commands = facts
             .get_mut("commands")
@@ -146,7 +180,7 @@ impl<'a> Masker<'a> {
     }
 
     /// A value that is masked as it is serialised.
-    pub(super) fn value<'v>(&'v self, value: &'v Value, with_known: bool) -> Masked<'v, 'a> {
+    pub(crate) fn value<'v>(&'v self, value: &'v Value, with_known: bool) -> Masked<'v, 'a> {
         Masked {
             masker: self,
             value,
@@ -271,18 +305,18 @@ fn collect<'a>(value: &'a Value, is_secret: bool, known: &mut Vec<Cow<'a, str>>)
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Masked<'v, 'a> {
+pub(crate) struct Masked<'v, 'a> {
     masker: &'v Masker<'a>,
-    pub(super) value: &'v Value,
+    pub(crate) value: &'v Value,
     is_secret: bool,
     with_known: bool,
     /// A longer string is written only in part.
-    pub(super) limit: usize,
+    pub(crate) limit: usize,
 }
 
 impl<'v> Masked<'v, '_> {
     /// As the value of this key.
-    pub(super) fn under(self, key: &str) -> Self {
+    pub(crate) fn under(self, key: &str) -> Self {
         Self {
             is_secret: is_credential_name(key),
             ..self
@@ -329,7 +363,7 @@ impl Serialize for Masked<'_, '_> {
 }
 
 /// Adds its place to a key that was masked, so that two such keys stay two keys.
-pub(super) fn distinct(key: Cow<'_, str>, place: usize) -> Cow<'_, str> {
+pub(crate) fn distinct(key: Cow<'_, str>, place: usize) -> Cow<'_, str> {
     match key {
         Cow::Owned(masked) => format!("{masked} {place}").into(),
         key => key,

@@ -7,10 +7,10 @@ use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use crate::audit::Revision;
-use crate::folder::{Fingerprint, Folder, Problem};
+use crate::folder::{Fingerprint, Folder, LoadError, Problem};
+use crate::fork;
+use crate::id::Revision;
 use crate::sandbox::{Compiler, Progress};
-use crate::{LoadError, fork};
 
 /// How many times a folder that changes while it is read is read again.
 const ATTEMPTS: usize = 3;
@@ -115,7 +115,7 @@ impl Current {
             .err();
         *self.error.lock() = error;
         let status = self.status();
-        crate::telemetry::reloaded(&status);
+        super::telemetry::reloaded(&status);
         status
     }
 

@@ -7,8 +7,9 @@ use std::time::{Duration, Instant, SystemTime};
 
 use crate::approval::expiry;
 use crate::folder::HostSettings;
-use crate::store::{Expiry, Key, PATIENCE, Pruning, Tenant, Transaction, patience};
-use crate::{Store, StoreError};
+use crate::store::{
+    Expiry, Key, PATIENCE, Pruning, Store, StoreError, Tenant, Transaction, patience,
+};
 
 /// A host does it this often at most, unless expired entries are left.
 const INTERVAL_MILLIS: u64 = 1000;

@@ -2,9 +2,10 @@
 
 use std::time::SystemTime;
 
-use crate::store::Row;
+use super::Row;
+use crate::mask::column;
 use crate::time::Time;
-use crate::{Cause, Verdict};
+use crate::verdict::{Cause, Verdict};
 
 /// Which records [`Store::records`](crate::Store::records) returns. The default is all of them.
 #[derive(Clone, Debug, Default)]
@@ -34,7 +35,7 @@ impl RecordFilter {
     /// Only this session's.
     pub fn session(self, session: &str) -> Self {
         Self {
-            session: Some(super::write::column(session).into_owned()),
+            session: Some(column(session).into_owned()),
             ..self
         }
     }

@@ -38,3 +38,17 @@ impl<const N: usize> fmt::Debug for Digits<N> {
         self.as_str().fmt(f)
     }
 }
+
+/// Random bytes in hexadecimal, for an id.
+pub(crate) fn random_id<const BYTES: usize>() -> String {
+    hex::encode(random::<BYTES>())
+}
+
+pub(crate) fn random<const BYTES: usize>() -> [u8; BYTES] {
+    let mut bytes = [0; BYTES];
+    if getrandom::fill(&mut bytes).is_err() {
+        // The standard library seeds its hashers in a way of its own, and gives each a new key.
+        bytes.fill_with(|| RandomState::new().hash_one(Instant::now()) as u8);
+    }
+    bytes
+}

@@ -4,8 +4,10 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::reload::{Current, Source};
-use crate::{Host, LoadError, Store};
+use super::Host;
+use super::reload::{Current, Source};
+use crate::folder::LoadError;
+use crate::store::Store;
 
 /// Where the command line keeps compiled components: `CALLWARD_CACHE_DIR`, or else `callward` in the user's cache folder.
 pub fn user_cache_dir() -> Option<PathBuf> {

@@ -1,6 +1,9 @@
 //! What went wrong on the way to a decision. Every fault ends in DENY.
 
-use crate::{Cause, StoreError};
+#[cfg(test)]
+pub(crate) mod injection;
+
+use crate::verdict::Cause;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]
@@ -38,12 +41,6 @@ impl Fault {
     }
 }
 
-impl From<StoreError> for Fault {
-    fn from(error: StoreError) -> Self {
-        Self::of_host(Cause::StoreUnavailable, error.to_string())
-    }
-}
-
 /// The first `limit` bytes of a text, with an ellipsis if there were more.
 pub(crate) fn shorten(mut text: String, limit: usize) -> String {
     if text.len() > limit {
@@ -57,7 +54,7 @@ pub(crate) fn shorten(mut text: String, limit: usize) -> String {
 #[inline]
 pub(crate) fn may_fail<E>(step: &'static str, error: impl FnOnce() -> E) -> Result<(), E> {
     #[cfg(test)]
-    if crate::failing_steps::is_to_fail(step) {
+    if injection::is_to_fail(step) {
         return Err(error());
     }
     let _ = (step, error);

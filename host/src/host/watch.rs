@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use super::{Host, Status};
 use crate::folder::Fingerprint;
-use crate::{Host, Status};
 
 const TICK: Duration = Duration::from_millis(150);
 /// How many ticks the files must stand still for.

@@ -5,9 +5,10 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
 
+use crate::event::Tool;
 use crate::event::json::Stored;
 use crate::time::Time;
-use crate::{Cause, Tool, Verdict};
+use crate::verdict::{Cause, Verdict};
 
 /// One entry of the audit log. It holds no secret that the detector knows.
 ///

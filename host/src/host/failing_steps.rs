@@ -1,44 +1,15 @@
 //! Fails each fallible step of a decision in turn. Each time the result must be a DENY that is on record.
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use crate::{Answer, Event, Host, RecordFilter, Remember, Store, Turn, Verdict};
-
-#[derive(Clone, Copy, Debug)]
-enum Failure {
-    Error,
-    Panic,
-}
-
-struct Plan {
-    /// How many steps succeed first.
-    passes: usize,
-    failure: Failure,
-    failed: Option<&'static str>,
-}
-
-thread_local!(static PLAN: RefCell<Option<Plan>> = const { RefCell::new(None) });
-
-#[allow(clippy::panic, reason = "a test's own failure")]
-pub(crate) fn is_to_fail(step: &'static str) -> bool {
-    let failure = PLAN.with_borrow_mut(|plan| {
-        let plan = plan.as_mut().filter(|plan| plan.failed.is_none())?;
-        if plan.passes > 0 {
-            plan.passes -= 1;
-            return None;
-        }
-        plan.failed = Some(step);
-        Some(plan.failure)
-    });
-    match failure {
-        Some(Failure::Panic) => panic!("{step} failed"),
-        Some(Failure::Error) => true,
-        None => false,
-    }
-}
+use crate::approval::{Answer, Remember};
+use crate::event::{Event, Turn};
+use crate::fault::injection::{Failure, PLAN, Plan};
+use crate::host::Host;
+use crate::store::{RecordFilter, Store};
+use crate::verdict::Verdict;
 
 /// Between them these read facts, state and labels, update both, replace the payload, ask, and fail open.
 const FILES: [(&str, &str); 5] = [

@@ -7,8 +7,11 @@ use metrics::{Key, Label, Level, Metadata, Recorder, counter, gauge};
 use tracing::Span;
 use tracing::field::Empty;
 
+use super::Status;
+use crate::decide::{Decision, Step};
+use crate::event::{Event, Phase};
 use crate::folder::Folder;
-use crate::{Cause, Decision, Event, Phase, Status, Step, Verdict};
+use crate::verdict::{Cause, Verdict};
 
 static ORIGIN: Metadata = Metadata::new(module_path!(), Level::INFO, Some(module_path!()));
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use callward_secrets::{Kind, Personal, mask, personal_data};
 use serde_json::{Map, Value};
 
-use super::mask::distinct;
+use super::distinct;
 use crate::event::json::Stored;
 
 /// The fields that say who acted and which record this is. A log without them would be no log.
@@ -24,7 +24,7 @@ const KEPT: [&str; 12] = [
     "policy",
 ];
 
-pub(super) fn mask_record(json: String, kinds: &[Personal]) -> String {
+pub(crate) fn mask_record(json: String, kinds: &[Personal]) -> String {
     if kinds.is_empty() {
         return json;
     }

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value, json};
 
-use super::{Event, Payload, Phase, Turn};
 use crate::catalogue::Catalogue;
-use crate::facts::Facts;
+use crate::event::{Event, Payload, Phase, Turn};
+use crate::facts::{Facts, Wrappers};
 use crate::fault::Fault;
 use crate::state::{self, Owner};
 use crate::store::{Key, Transaction};
@@ -35,6 +35,7 @@ pub(crate) struct View {
     pub(crate) payload: Arc<Payload>,
     pub(crate) time: Time,
     pub(crate) catalogue: Arc<Catalogue>,
+    wrappers: Arc<Wrappers>,
     pub(crate) transaction: Arc<Transaction>,
     /// Whether the step has gone ahead already, and is judged again only for its updates.
     pub(crate) is_confirmed: bool,
@@ -46,6 +47,7 @@ impl View {
         event: &Event,
         payload: Arc<Payload>,
         catalogue: &Arc<Catalogue>,
+        wrappers: &Arc<Wrappers>,
         transaction: &Arc<Transaction>,
     ) -> Self {
         Self {
@@ -54,6 +56,7 @@ impl View {
             payload,
             time: transaction.now,
             catalogue: Arc::clone(catalogue),
+            wrappers: Arc::clone(wrappers),
             transaction: Arc::clone(transaction),
             is_confirmed: false,
             facts: OnceLock::new(),
@@ -68,6 +71,7 @@ impl View {
             payload,
             time: self.time,
             catalogue: Arc::clone(&self.catalogue),
+            wrappers: Arc::clone(&self.wrappers),
             transaction: Arc::clone(&self.transaction),
             is_confirmed: self.is_confirmed,
             facts: OnceLock::new(),
@@ -80,6 +84,7 @@ impl View {
                 &self.payload,
                 &self.turn,
                 &self.catalogue,
+                &self.wrappers,
                 self.transaction.deadline(),
             )
         };

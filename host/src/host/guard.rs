@@ -4,10 +4,14 @@ use std::fmt::Display;
 
 use serde_json::Value;
 
+use super::Host;
+use crate::audit;
+use crate::blocking::offload;
+use crate::decide::Decision;
+use crate::event::{Event, Phase};
 use crate::fault::Fault;
-use crate::host::offload;
-use crate::store::{Tenant, Transaction, random_id};
-use crate::{Decision, Event, Host, Phase, Store, audit};
+use crate::id::random_id;
+use crate::store::{Store, Tenant, Transaction};
 
 /// How a guarded call ended.
 #[derive(Clone, Debug)]
