@@ -6,7 +6,7 @@ use std::ffi::{CStr, CString, c_char};
 use std::ptr;
 
 use callward::Event;
-use callward_json::{Failure, Opened, caught};
+use callward_service::{Failure, Opened, caught};
 use serde_json::{Value, json};
 
 /// A loaded policies folder and its store. Any number of threads can use one at once.

@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use callward::{Event, Store};
-use callward_json::{Failure, Opened, call_store, caught};
+use callward_service::{Failure, Opened, call_store, caught};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyType};

@@ -6,7 +6,7 @@
 use std::sync::{Arc, Mutex};
 
 use callward::{Approval, Event, Guarded, Host};
-use callward_json::{Failure, answer_of};
+use callward_service::{Failure, answer_of};
 use pyo3::prelude::*;
 use serde_json::{Value, json};
 use tokio::sync::{Notify, oneshot};
