@@ -101,7 +101,7 @@ impl View {
 }
 
 /// One policy's sight of a [`View`], with its own state.
-pub(crate) struct Window {
+pub(crate) struct PolicyView {
     pub(crate) view: Arc<View>,
     owner: Owner,
     spelling: Spelling,
@@ -127,7 +127,7 @@ enum Made {
 
 type Found<'a> = Option<Cow<'a, Value>>;
 
-impl Window {
+impl PolicyView {
     pub(crate) fn new(view: Arc<View>, owner: Owner) -> Self {
         Self {
             view,

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::ApprovalStatus;
 use super::held::Held;
-use super::pending::Filed;
-use super::remembered::Kept;
+use super::pending::StoredApproval;
+use super::remembered::StoredAnswer;
 use crate::store::{EntryKind, Expiry, Key, StoreError, Transaction};
 use crate::time::Time;
 
@@ -13,10 +13,10 @@ use crate::time::Time;
 const STUB_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 
 /// When the approval loses its payload or, if it has lost that, when it goes.
-fn next_change(filed: &Filed) -> Option<Time> {
-    match filed.approval.status {
-        ApprovalStatus::Pending | ApprovalStatus::Approved => Some(filed.approval.expires_at),
-        ApprovalStatus::Expired => Some(filed.approval.expires_at.after(STUB_LIFETIME)),
+fn next_change(stored: &StoredApproval) -> Option<Time> {
+    match stored.approval.status {
+        ApprovalStatus::Pending | ApprovalStatus::Approved => Some(stored.approval.expires_at),
+        ApprovalStatus::Expired => Some(stored.approval.expires_at.after(STUB_LIFETIME)),
         ApprovalStatus::Rejected => None,
     }
 }
@@ -24,7 +24,7 @@ fn next_change(filed: &Filed) -> Option<Time> {
 pub(super) fn put_approvals(
     transaction: &Transaction,
     key: &Key,
-    all: &[Filed],
+    all: &[StoredApproval],
 ) -> Result<(), StoreError> {
     transaction.put_list(
         key,
@@ -36,12 +36,12 @@ pub(super) fn put_approvals(
 pub(super) fn put_remembered(
     transaction: &Transaction,
     key: &Key,
-    all: &[Kept],
+    all: &[StoredAnswer],
 ) -> Result<(), StoreError> {
     transaction.put_list(
         key,
         all,
-        Expiry::earliest(all.iter().filter_map(|kept| kept.answer.expires_at)),
+        Expiry::earliest(all.iter().filter_map(|stored| stored.answer.expires_at)),
     )
 }
 
@@ -50,19 +50,19 @@ pub(crate) fn expire(transaction: &Transaction, key: &Key) -> Result<(), StoreEr
     let now = transaction.now;
     match key.kind() {
         EntryKind::Approvals => {
-            let mut all: Vec<Filed> = transaction.list(key)?;
-            for filed in all
+            let mut all: Vec<StoredApproval> = transaction.list(key)?;
+            for stored in all
                 .iter_mut()
-                .filter(|filed| filed.approval.has_expired(now))
+                .filter(|stored| stored.approval.has_expired(now))
             {
-                filed.approval.reduce_to_stub();
+                stored.approval.reduce_to_stub();
             }
-            all.retain(|filed| next_change(filed).is_none_or(|time| now < time));
+            all.retain(|stored| next_change(stored).is_none_or(|time| now < time));
             put_approvals(transaction, key, &all)
         }
         EntryKind::Remembered => {
-            let mut all: Vec<Kept> = transaction.list(key)?;
-            all.retain(|kept| kept.answer.holds(now));
+            let mut all: Vec<StoredAnswer> = transaction.list(key)?;
+            all.retain(|stored| stored.answer.holds(now));
             put_remembered(transaction, key, &all)
         }
         EntryKind::Held => Held::expire(transaction, key),

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::binding::Binding;
 use super::expiry::put_approvals;
-use super::pending::Filed;
-use super::remembered::Kept;
+use super::pending::StoredApproval;
+use super::remembered::StoredAnswer;
 use super::rules::{self, Question, Settlement};
 use super::{Approval, ApprovalStatus, Asked, RuleId};
 use crate::facts::Facts;
@@ -18,15 +18,15 @@ use crate::view::View;
 pub(super) fn read_approvals(
     transaction: &Transaction,
     key: &Key,
-) -> Result<Vec<Filed>, StoreError> {
+) -> Result<Vec<StoredApproval>, StoreError> {
     let copy_number = transaction.backend.open().copy_number();
     let mut all: Vec<_> = transaction
-        .list::<Filed>(key)?
+        .list::<StoredApproval>(key)?
         .into_iter()
-        .map(|filed| filed.in_copy(copy_number))
+        .map(|stored| stored.in_copy(copy_number))
         .collect();
-    for filed in &mut all {
-        RuleId::fill_in(&mut filed.rules, &filed.approval.asks, transaction);
+    for stored in &mut all {
+        RuleId::fill_in(&mut stored.rules, &stored.approval.asks, transaction);
     }
     Ok(all)
 }
@@ -34,10 +34,10 @@ pub(super) fn read_approvals(
 pub(super) fn read_remembered(
     transaction: &Transaction,
     key: &Key,
-) -> Result<Vec<Kept>, StoreError> {
-    let mut all: Vec<Kept> = transaction.list(key)?;
-    for kept in &mut all {
-        RuleId::fill_in(&mut kept.rules, &kept.answer.asks, transaction);
+) -> Result<Vec<StoredAnswer>, StoreError> {
+    let mut all: Vec<StoredAnswer> = transaction.list(key)?;
+    for stored in &mut all {
+        RuleId::fill_in(&mut stored.rules, &stored.answer.asks, transaction);
     }
     Ok(all)
 }
@@ -48,7 +48,7 @@ pub(super) fn remembered_about(
     binding: &Binding,
     session: &str,
     actor: &str,
-) -> Result<Vec<Kept>, StoreError> {
+) -> Result<Vec<StoredAnswer>, StoreError> {
     if session.is_empty() {
         return Ok(Vec::new());
     }
@@ -72,10 +72,10 @@ pub(crate) struct Ledger<'a> {
     asks: &'a [Asked],
     binding: Binding,
     key: Key,
-    filed: Vec<Filed>,
-    remembered: Vec<Kept>,
+    stored: Vec<StoredApproval>,
+    remembered: Vec<StoredAnswer>,
     /// See [`Binding::of_version_1`].
-    rejected_in_version_1: Vec<Filed>,
+    rejected_in_version_1: Vec<StoredApproval>,
 }
 
 impl<'a> Ledger<'a> {
@@ -89,23 +89,26 @@ impl<'a> Ledger<'a> {
         if let Some(old) = Binding::of_version_1(view, facts) {
             rejected_in_version_1 =
                 read_approvals(transaction, &Key::approvals(turn.session(), &old.call))?;
-            rejected_in_version_1.retain(|filed| {
-                filed.binding == old && filed.approval.status == ApprovalStatus::Rejected
+            rejected_in_version_1.retain(|stored| {
+                stored.binding == old && stored.approval.status == ApprovalStatus::Rejected
             });
-            for no in remembered.iter_mut().filter(|kept| !kept.answer.approved) {
+            for no in remembered
+                .iter_mut()
+                .filter(|stored| !stored.answer.approved)
+            {
                 if no.arguments.as_ref() == Some(&old.arguments) {
                     no.arguments = Some(binding.arguments.clone());
                 }
             }
         }
-        let filed = read_approvals(transaction, &key)?;
+        let stored = read_approvals(transaction, &key)?;
         Ok(Self {
             view,
             facts,
             asks,
             binding,
             key,
-            filed,
+            stored,
             remembered,
             rejected_in_version_1,
         })
@@ -119,19 +122,19 @@ impl<'a> Ledger<'a> {
             now: self.view.time,
         };
         let own = self
-            .filed
+            .stored
             .iter()
-            .filter(|filed| filed.binding == self.binding);
+            .filter(|stored| stored.binding == self.binding);
         let own: Vec<_> = own.chain(&self.rejected_in_version_1).collect();
         rules::settle(&question, &own, &self.remembered)
     }
 
     /// Removes this call's approvals, so that none can be answered or used again. Rejections stay.
     pub(crate) fn close(&mut self) -> Result<(), StoreError> {
-        self.filed.retain(|filed| {
-            filed.binding != self.binding || filed.approval.status == ApprovalStatus::Rejected
+        self.stored.retain(|stored| {
+            stored.binding != self.binding || stored.approval.status == ApprovalStatus::Rejected
         });
-        put_approvals(&self.view.transaction, &self.key, &self.filed)
+        put_approvals(&self.view.transaction, &self.key, &self.stored)
     }
 
     /// Stores a new pending approval.
@@ -171,7 +174,7 @@ impl<'a> Ledger<'a> {
             answered_by: None,
             message: None,
         };
-        self.filed.push(Filed {
+        self.stored.push(StoredApproval {
             approval: approval.clone(),
             binding: self.binding.clone(),
             rules: self.asks.iter().map(|asked| asked.id.clone()).collect(),
@@ -179,7 +182,7 @@ impl<'a> Ledger<'a> {
             tenant: self.view.transaction.tenant.clone(),
             answered_in: 0,
         });
-        put_approvals(&self.view.transaction, &self.key, &self.filed)?;
+        put_approvals(&self.view.transaction, &self.key, &self.stored)?;
         Ok(approval)
     }
 }

@@ -1,9 +1,9 @@
 //! Questions for people, and their answers.
 
+mod admin;
 mod answer;
 mod approver;
 mod binding;
-mod desk;
 pub(crate) mod expiry;
 pub(crate) mod held;
 mod identity;
@@ -16,7 +16,7 @@ pub use answer::{Answer, Remember};
 pub use approver::Approver;
 pub(crate) use approver::{AnyApprover, Waited, wait};
 
-pub use desk::ApprovalError;
+pub use admin::ApprovalError;
 pub(crate) use identity::{Asked, Origin, RuleId};
 pub(crate) use ledger::Ledger;
 pub use pending::{Approval, ApprovalStatus, Ask};

@@ -228,7 +228,7 @@ impl Approval {
 
 /// An approval as it is stored: with the digests that match it to calls.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Filed {
+pub(super) struct StoredApproval {
     pub(super) approval: Approval,
     pub(super) binding: super::binding::Binding,
     /// The identity of each of the approval's `asks`.
@@ -244,7 +244,7 @@ pub(super) struct Filed {
     pub(super) answered_in: u64,
 }
 
-impl Filed {
+impl StoredApproval {
     /// A yes that a child inherits with a store in memory is its parent's to use, so here it has yet to be given.
     pub(super) fn in_copy(mut self, copy_number: u64) -> Self {
         if self.approval.status == ApprovalStatus::Approved && self.answered_in != copy_number {

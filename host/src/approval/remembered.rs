@@ -75,7 +75,7 @@ impl Remembered {
 
 /// A remembered answer as it is stored.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Kept {
+pub(super) struct StoredAnswer {
     pub(super) answer: Remembered,
     /// The identity of each of the answer's `asks`.
     #[serde(default)]
@@ -90,7 +90,7 @@ pub(super) struct Kept {
 }
 
 /// Adds an answer to those about one tool. For its rules, it takes the place of an earlier one of the same scope.
-pub(super) fn keep(all: &mut Vec<Kept>, new: Kept, now: Time) {
+pub(super) fn keep(all: &mut Vec<StoredAnswer>, new: StoredAnswer, now: Time) {
     for earlier in all
         .iter_mut()
         .filter(|earlier| earlier.arguments == new.arguments)

@@ -1,7 +1,7 @@
 //! Which answers settle an ASK. A pure function.
 
-use super::pending::Filed;
-use super::remembered::Kept;
+use super::pending::StoredApproval;
+use super::remembered::StoredAnswer;
 use super::{Approval, ApprovalStatus, Ask, Asked, RuleId};
 use crate::time::Time;
 
@@ -15,7 +15,7 @@ pub(super) struct Question<'a> {
 
 /// Who said what, and about which approval.
 #[derive(Clone, Debug)]
-pub(crate) struct Said {
+pub(crate) struct AnswerSource {
     pub(crate) approval: String,
     pub(crate) by: Option<String>,
     pub(crate) message: Option<String>,
@@ -26,11 +26,11 @@ pub(crate) struct Said {
 pub(crate) enum Settlement {
     Approved {
         ask: Ask,
-        answer: Said,
+        answer: AnswerSource,
     },
     Rejected {
         ask: Ask,
-        answer: Said,
+        answer: AnswerSource,
     },
     Expired {
         ask: Ask,
@@ -43,7 +43,11 @@ pub(crate) enum Settlement {
 }
 
 /// `own` are the approvals of this very call, and `remembered` the answers about its tool.
-pub(super) fn settle(question: &Question, own: &[&Filed], remembered: &[Kept]) -> Settlement {
+pub(super) fn settle(
+    question: &Question,
+    own: &[&StoredApproval],
+    remembered: &[StoredAnswer],
+) -> Settlement {
     let answer_to = |rule| {
         own_answer(question, rule, own).or_else(|| remembered_answer(question, rule, remembered))
     };
@@ -52,7 +56,7 @@ pub(super) fn settle(question: &Question, own: &[&Filed], remembered: &[Kept]) -
         .iter()
         .map(|asked| (asked, answer_to(&asked.id)))
         .collect();
-    let state = |answer: &Option<(bool, Said)>| answer.as_ref().map(|(is_yes, _)| *is_yes);
+    let state = |answer: &Option<(bool, AnswerSource)>| answer.as_ref().map(|(is_yes, _)| *is_yes);
     // A verdict is named whole if its rules all stand alike, and otherwise by the rule that matters.
     let first_with = |wanted: Option<bool>| {
         let (asked, answer) = answers.iter().find(|(_, answer)| state(answer) == wanted)?;
@@ -81,34 +85,38 @@ pub(super) fn settle(question: &Question, own: &[&Filed], remembered: &[Kept]) -
         .iter()
         .filter(|(_, answer)| answer.is_none())
         .map(|(asked, _)| &asked.id);
-    let pending = own.iter().find(|filed| {
-        filed.approval.status == ApprovalStatus::Pending
-            && !filed.approval.has_expired(question.now)
-            && open.clone().all(|rule| is_about(filed, rule))
+    let pending = own.iter().find(|stored| {
+        stored.approval.status == ApprovalStatus::Pending
+            && !stored.approval.has_expired(question.now)
+            && open.clone().all(|rule| is_about(stored, rule))
     });
     if pending.is_none()
         && own
             .iter()
-            .any(|filed| filed.approval.has_expired(question.now))
+            .any(|stored| stored.approval.has_expired(question.now))
     {
         return Settlement::Expired { ask };
     }
     Settlement::Open {
         ask,
-        pending: pending.map(|filed| Box::new(filed.approval.clone())),
+        pending: pending.map(|stored| Box::new(stored.approval.clone())),
     }
 }
 
-fn is_about(filed: &Filed, rule: &RuleId) -> bool {
-    filed.rules.iter().any(|answered| answered.answers(rule))
+fn is_about(stored: &StoredApproval, rule: &RuleId) -> bool {
+    stored.rules.iter().any(|answered| answered.answers(rule))
 }
 
 /// A no beats a yes.
-fn own_answer(question: &Question, rule: &RuleId, own: &[&Filed]) -> Option<(bool, Said)> {
+fn own_answer(
+    question: &Question,
+    rule: &RuleId,
+    own: &[&StoredApproval],
+) -> Option<(bool, AnswerSource)> {
     let about_it = own
         .iter()
-        .filter(|filed| is_about(filed, rule))
-        .map(|filed| &filed.approval);
+        .filter(|stored| is_about(stored, rule))
+        .map(|stored| &stored.approval);
     let answered = about_it.filter(|approval| {
         approval.status != ApprovalStatus::Pending && !approval.has_expired(question.now)
     });
@@ -116,7 +124,7 @@ fn own_answer(question: &Question, rule: &RuleId, own: &[&Filed]) -> Option<(boo
     let found = answered.min_by_key(|approval| is_yes(approval))?;
     Some((
         is_yes(found),
-        Said {
+        AnswerSource {
             approval: found.id.clone(),
             by: found.answered_by.clone(),
             message: found.message.clone(),
@@ -128,28 +136,28 @@ fn own_answer(question: &Question, rule: &RuleId, own: &[&Filed]) -> Option<(boo
 fn remembered_answer(
     question: &Question,
     rule: &RuleId,
-    remembered: &[Kept],
-) -> Option<(bool, Said)> {
-    let covers_call = |kept: &&Kept| match &kept.arguments {
+    remembered: &[StoredAnswer],
+) -> Option<(bool, AnswerSource)> {
+    let covers_call = |stored: &&StoredAnswer| match &stored.arguments {
         Some(arguments) => arguments == question.arguments,
-        None => !(kept.answer.approved && question.has_unknown_facts),
+        None => !(stored.answer.approved && question.has_unknown_facts),
     };
-    let covers_rule = |kept: &&Kept| {
-        kept.rules.iter().any(|answered| {
-            answered.answers(rule) && (!kept.answer.approved || answered.has_origin_of(rule))
+    let covers_rule = |stored: &&StoredAnswer| {
+        stored.rules.iter().any(|answered| {
+            answered.answers(rule) && (!stored.answer.approved || answered.has_origin_of(rule))
         })
     };
     let answers = remembered
         .iter()
         .filter(covers_call)
         .filter(covers_rule)
-        .map(|kept| &kept.answer);
+        .map(|stored| &stored.answer);
     let found = answers
         .filter(|answer| answer.holds(question.now))
         .min_by_key(|answer| answer.approved)?;
     Some((
         found.approved,
-        Said {
+        AnswerSource {
             approval: found.id.clone(),
             by: found.answered_by.clone(),
             message: found.message.clone(),

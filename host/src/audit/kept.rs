@@ -15,17 +15,17 @@ const EXCERPT_BYTES: usize = 2 << 10;
 
 /// A value as a record would keep it.
 pub(crate) fn excerpt(transaction: &Transaction, value: &Value) -> Value {
-    json!(Keeper::new(transaction, Masker::plain()).keep(value, false))
+    json!(Truncator::new(transaction, Masker::plain()).keep(value, false))
 }
 
-pub(crate) struct Keeper<'a> {
+pub(crate) struct Truncator<'a> {
     transaction: &'a Transaction,
     pub(crate) masker: Masker<'a>,
     /// Whether anything has been cut.
     pub(crate) cut: Cell<bool>,
 }
 
-impl<'a> Keeper<'a> {
+impl<'a> Truncator<'a> {
     pub(crate) fn new(transaction: &'a Transaction, masker: Masker<'a>) -> Self {
         Self {
             transaction,
@@ -45,22 +45,22 @@ impl<'a> Keeper<'a> {
 }
 
 /// A masked value, or `{"$cut": {digest, bytes, excerpt}}` for a large one.
-pub(crate) struct Kept<'v, 'a>(&'v Keeper<'a>, Masked<'v, 'a>);
+pub(crate) struct Kept<'v, 'a>(&'v Truncator<'a>, Masked<'v, 'a>);
 
 impl Serialize for Kept<'_, '_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self(keeper, mut value) = *self;
+        let Self(truncator, mut value) = *self;
         let bytes = json::measure(value.value, 0).unwrap_or(usize::MAX);
         if bytes <= MAX_VALUE_BYTES {
             return value.serialize(serializer);
         }
-        keeper.cut.set(true);
+        truncator.cut.set(true);
         value.limit = EXCERPT_BYTES;
         let mut start = std::io::Cursor::new(vec![0; EXCERPT_BYTES].into_boxed_slice());
         // This fails when the buffer is full, which is the cut.
         drop(serde_json::to_writer(&mut start, &value));
         let excerpt = String::from_utf8_lossy(start.get_ref());
-        let digest = digest(keeper.transaction, &[value.value]);
+        let digest = digest(truncator.transaction, &[value.value]);
         json!({"$cut": {"digest": digest, "bytes": bytes, "excerpt": excerpt.trim_end_matches(['\0', '\u{fffd}'])}})
             .serialize(serializer)
     }

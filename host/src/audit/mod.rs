@@ -4,6 +4,6 @@ mod kept;
 mod object;
 mod write;
 
-pub(crate) use kept::{Keeper, excerpt};
+pub(crate) use kept::{Truncator, excerpt};
 pub(crate) use object::Object;
 pub(crate) use write::{answer, call, context, row};

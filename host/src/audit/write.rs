@@ -5,7 +5,7 @@ use std::time::Instant;
 use serde_json::Value;
 use smol_str::SmolStr;
 
-use super::kept::Keeper;
+use super::kept::Truncator;
 use super::object::Object;
 use crate::event::{Event, Tool, Turn};
 use crate::id::RecordId;
@@ -62,7 +62,7 @@ pub(crate) fn row(
     }
 }
 
-pub(crate) fn context(object: &mut Object, keeper: &Keeper, turn: &Turn, session: &str) {
+pub(crate) fn context(object: &mut Object, truncator: &Truncator, turn: &Turn, session: &str) {
     let agents: Vec<_> = turn
         .agents()
         .iter()
@@ -79,11 +79,11 @@ pub(crate) fn context(object: &mut Object, keeper: &Keeper, turn: &Turn, session
     for (place, (key, value)) in turn.given().take(MAX_KEYS).enumerate() {
         object.entry(
             &distinct(column(key), place),
-            &keeper.keep_under(key, value),
+            &truncator.keep_under(key, value),
         );
     }
     if turn.given().nth(MAX_KEYS).is_some() || turn.agents().len() > MAX_KEYS {
-        keeper.cut.set(true);
+        truncator.cut.set(true);
     }
 }
 
@@ -124,7 +124,7 @@ pub(crate) fn call(
     reason: Option<&str>,
     decisions: &[String],
 ) -> Row {
-    let keeper = Keeper::new(transaction, Masker::new(event));
+    let truncator = Truncator::new(transaction, Masker::new(event));
     row(
         transaction,
         ("call", RecordId::new(Instant::now())),
@@ -138,7 +138,7 @@ pub(crate) fn call(
                 .value("reason", &reason.map(masked))
                 .value("decisions", &decisions);
             record.object("context", |object| {
-                context(object, &keeper, &event.turn, session)
+                context(object, &truncator, &event.turn, session)
             });
         },
     )

@@ -9,7 +9,7 @@ use crate::folder::Policy;
 use crate::sandbox::{Deadline, Reply};
 use crate::state::Changes;
 use crate::verdict::Verdict;
-use crate::view::{Spelling, View, Window};
+use crate::view::{PolicyView, Spelling, View};
 
 pub(super) struct Chain {
     /// In name order, with a policy's second pass after its first, and the monitors last.
@@ -89,8 +89,9 @@ fn judge_with(
     pass: Pass,
 ) -> Judgement {
     let _span = tracing::debug_span!("policy", name = &*policy.owner.policy).entered();
-    let window = Window::new(Arc::clone(view), policy.owner.clone()).with_spelling(spelling);
-    let mut run = policy.sandbox.run(window, deadline);
+    let policy_view =
+        PolicyView::new(Arc::clone(view), policy.owner.clone()).with_spelling(spelling);
+    let mut run = policy.sandbox.run(policy_view, deadline);
     let reply = std::mem::replace(&mut run.reply, Ok(Reply::default()));
     let lacked_facts =
         run.has_read_facts && view.known_facts().is_some_and(|facts| facts.is_cut_short);

@@ -12,7 +12,7 @@ use crate::mask::masked;
 use crate::sandbox::Deadline;
 use crate::state::{Changes, Update};
 use crate::store::{Expiry, Store, StoreError, Transaction};
-use crate::view::{View, Window};
+use crate::view::{PolicyView, View};
 
 /// Commits what is held for an event, or for the call that a result belongs to. Returns whether anything was.
 pub(crate) fn confirm(folder: &Folder, store: &Store, event: &Event) -> Result<bool, StoreError> {
@@ -121,7 +121,7 @@ impl Confirming<'_> {
         match policy
             .sandbox
             .run(
-                Window::new(Arc::new(view), policy.owner.clone()),
+                PolicyView::new(Arc::new(view), policy.owner.clone()),
                 &Deadline::none(),
             )
             .reply

@@ -50,7 +50,7 @@ pub(crate) enum Asking {
 }
 
 /// One event to decide, and all that deciding needs.
-pub(crate) struct Job<'a> {
+pub(crate) struct Evaluation<'a> {
     pub(crate) folder: &'a Folder,
     pub(crate) store: &'a Store,
     pub(crate) event: &'a Event,
@@ -72,7 +72,7 @@ struct Draft {
     is_abandoned: bool,
 }
 
-impl Job<'_> {
+impl Evaluation<'_> {
     /// Never fails and never panics.
     pub(crate) fn decide(&self) -> DryRun {
         catch_unwind(AssertUnwindSafe(|| self.decide_and_commit())).unwrap_or_else(|_| {

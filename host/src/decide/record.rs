@@ -1,7 +1,7 @@
 //! Turns a decision into its record, whose JSON is part of the stored format.
 
 use super::{Decision, Step};
-use crate::audit::{Keeper, Object, context, row};
+use crate::audit::{Object, Truncator, context, row};
 use crate::event::Event;
 use crate::event::json::Stored;
 use crate::mask::{Masker, column};
@@ -26,7 +26,7 @@ pub(crate) fn decision(
     judged: Judged,
     decision: &Decision,
 ) -> Row {
-    let keeper = Keeper::new(transaction, Masker::new(event));
+    let truncator = Truncator::new(transaction, Masker::new(event));
     let (view, payload) = match judged {
         Judged::Whole(view) => (Some(view), Some(&view.payload)),
         Judged::InPart => (None, None),
@@ -53,29 +53,31 @@ pub(crate) fn decision(
                 .optional("reason", decision.reason())
                 .optional("approval", approval);
             record.object("context", |object| {
-                context(object, &keeper, &event.turn, session)
+                context(object, &truncator, &event.turn, session)
             });
             if let Some(payload) = payload {
                 record.value(
                     "data",
-                    &keeper.keep(&payload.data, payload.request_data.is_some()),
+                    &truncator.keep(&payload.data, payload.request_data.is_some()),
                 );
-                payload
-                    .request_data
-                    .iter()
-                    .for_each(|call| _ = record.value("request_data", &keeper.keep(call, false)));
+                payload.request_data.iter().for_each(|call| {
+                    _ = record.value("request_data", &truncator.keep(call, false))
+                });
             }
             if let Some(facts) = view.and_then(View::known_facts) {
-                record.value("facts", &keeper.keep(&keeper.masker.facts(facts), false));
+                record.value(
+                    "facts",
+                    &truncator.keep(&truncator.masker.facts(facts), false),
+                );
             }
-            state(record, &keeper, transaction);
+            state(record, &truncator, transaction);
             record
                 .objects("policies", decision.steps(), step)
                 .text("revision", decision.revision());
             // These come last: writing the fields above sets them.
             record
-                .value("masked", &keeper.masker.touched)
-                .value("cut", &keeper.cut);
+                .value("masked", &truncator.masker.touched)
+                .value("cut", &truncator.cut);
         },
     );
     Row {
@@ -104,7 +106,7 @@ fn step(object: &mut Object, step: &Step) {
 }
 
 /// The labels and the state that the policies read.
-fn state(record: &mut Object, keeper: &Keeper, transaction: &Transaction) {
+fn state(record: &mut Object, truncator: &Truncator, transaction: &Transaction) {
     let reads = transaction.reads();
     let parsed = |json: &Option<std::sync::Arc<str>>| {
         Some(serde_json::from_str::<Stored>(json.as_ref()?).ok()?.0)
@@ -114,7 +116,7 @@ fn state(record: &mut Object, keeper: &Keeper, transaction: &Transaction) {
         .find(|(key, _)| key.kind() == EntryKind::Labels)
         .and_then(|(_, json)| parsed(json))
     {
-        record.value("labels", &keeper.keep(&labels, true));
+        record.value("labels", &truncator.keep(&labels, true));
     }
     let states: Vec<_> = reads
         .iter()
@@ -127,7 +129,7 @@ fn state(record: &mut Object, keeper: &Keeper, transaction: &Transaction) {
         record.object("state", |all| {
             states
                 .iter()
-                .for_each(|(policy, state)| _ = all.entry(policy, &keeper.keep(state, true)))
+                .for_each(|(policy, state)| _ = all.entry(policy, &truncator.keep(state, true)))
         });
     }
 }

@@ -1,7 +1,7 @@
 //! Brings people's answers to bear on an ASK, and stages what the decision writes.
 
 use super::combine;
-use super::{Asking, Job, Outcome, Step};
+use super::{Asking, Evaluation, Outcome, Step};
 use crate::approval::{Asked, Ledger, Settlement, held};
 use crate::fault::Fault;
 use crate::mask::Masker;
@@ -11,30 +11,40 @@ use crate::view::View;
 
 /// The final outcome and its updates. For an ASK, those are the updates that wait for a yes.
 pub(super) fn settle(
-    job: &Job,
+    evaluation: &Evaluation,
     view: &View,
     asks: &[Asked],
     steps: &[Step],
     masker: &Masker,
 ) -> Result<(Outcome, Updates), Fault> {
-    let combined = combine::combine(steps, view.payload.phase, job.folder.settings.default);
+    let combined = combine::combine(
+        steps,
+        view.payload.phase,
+        evaluation.folder.settings.default,
+    );
     // Before any answer is used, or any question is stored.
     if combined
         .as_ref()
         .is_none_or(|outcome| outcome.result != Verdict::Deny)
     {
-        job.event
-            .check_delivery(job.changed_payload(view).map(|payload| &payload.data))?;
+        evaluation.event.check_delivery(
+            evaluation
+                .changed_payload(view)
+                .map(|payload| &payload.data),
+        )?;
     }
     let outcome = match combined {
         Some(outcome) => outcome,
         None if asks.is_empty() => answer(
-            job,
+            evaluation,
             view,
-            &[super::asks::by_default(job.folder, &view.transaction)],
+            &[super::asks::by_default(
+                evaluation.folder,
+                &view.transaction,
+            )],
             masker,
         )?,
-        None => answer(job, view, asks, masker)?,
+        None => answer(evaluation, view, asks, masker)?,
     };
     let waits = outcome.result == Verdict::Ask;
     let updates = combine::updates(
@@ -53,11 +63,13 @@ pub(super) fn settle(
             .try_for_each(|changes| changes.apply(&view.transaction, &view.turn))?;
     }
     // A call that was asked about before, and is decided now, must not also count when it is confirmed.
-    if matches!(job.asking, Asking::Runtime) && steps.iter().any(|step| step.changes.is_some()) {
+    if matches!(evaluation.asking, Asking::Runtime)
+        && steps.iter().any(|step| step.changes.is_some())
+    {
         held::hold(
             view,
             Some(&updates).filter(|_| waits),
-            job.folder.settings.ask_timeout,
+            evaluation.folder.settings.ask_timeout,
         )?;
     }
     Ok((outcome, updates))
@@ -80,7 +92,12 @@ pub(super) fn refuse(view: &View, steps: &[Step], fault: Fault) -> (Outcome, Upd
     }
 }
 
-fn answer(job: &Job, view: &View, asks: &[Asked], masker: &Masker) -> Result<Outcome, Fault> {
+fn answer(
+    evaluation: &Evaluation,
+    view: &View,
+    asks: &[Asked],
+    masker: &Masker,
+) -> Result<Outcome, Fault> {
     let mut ledger = Ledger::open(view, asks)?;
     let by = |by: Option<String>| by.map(|name| format!(" by {name}")).unwrap_or_default();
     let outcome = match ledger.settlement() {
@@ -126,9 +143,9 @@ fn answer(job: &Job, view: &View, asks: &[Asked], masker: &Masker) -> Result<Out
                 Cause::Default
             };
             let asked = Outcome::of_ask(Verdict::Ask, cause, &ask, ask.reason().to_owned());
-            match job.asking {
+            match evaluation.asking {
                 Asking::Store => {
-                    let timeout = job.folder.settings.ask_timeout;
+                    let timeout = evaluation.folder.settings.ask_timeout;
                     let approval = pending
                         .map_or_else(|| ledger.ask(timeout, masker), |approval| Ok(*approval))?;
                     Outcome {

@@ -58,13 +58,13 @@ impl Host {
         call: &Event,
         tool: impl FnOnce(Value) -> Result<T, E>,
     ) -> Guarded {
-        let mut trail = Trail::new(self, call);
-        let arguments = match trail.before(self.settle(&trail.call)) {
+        let mut record = CallRecord::new(self, call);
+        let arguments = match record.before(self.settle(&record.call)) {
             Ok(arguments) => arguments,
             Err(blocked) => return Guarded::Blocked(*blocked),
         };
-        let result = trail.result_of(tool(arguments));
-        trail.after(self.settle(&result), result)
+        let result = record.result_of(tool(arguments));
+        record.after(self.settle(&result), result)
     }
 
     /// [`guard`](Self::guard), for an async tool. The future borrows nothing, and leaves its record even if it is dropped.
@@ -79,26 +79,28 @@ impl Host {
         Tool: FnOnce(Value) -> Running,
         Running: Future<Output = Result<T, E>>,
     {
-        let (host, mut holder) = (self.clone(), OffThread(Some(Trail::new(self, call))));
+        let (host, mut holder) = (self.clone(), OffThread(Some(CallRecord::new(self, call))));
         let call = call.clone();
         async move {
-            let trail = holder.0.get_or_insert_with(|| Trail::new(&host, &call));
-            let guarded = match trail.before(host.settle_async(&trail.call).await) {
+            let record = holder
+                .0
+                .get_or_insert_with(|| CallRecord::new(&host, &call));
+            let guarded = match record.before(host.settle_async(&record.call).await) {
                 Err(blocked) => Guarded::Blocked(*blocked),
                 Ok(arguments) => {
-                    let result = trail.result_of(tool(arguments).await);
-                    trail.after(host.settle_async(&result).await, result)
+                    let result = record.result_of(tool(arguments).await);
+                    record.after(host.settle_async(&result).await, result)
                 }
             };
-            let trail = holder.0.take();
-            offload(move || drop(trail)).await;
+            let record = holder.0.take();
+            offload(move || drop(record)).await;
             guarded
         }
     }
 }
 
 /// What has happened to a call so far. Dropping it writes the record, so no way out can skip that.
-struct Trail {
+struct CallRecord {
     store: Store,
     tenant: Tenant,
     call: Event,
@@ -108,7 +110,7 @@ struct Trail {
     reason: Option<String>,
 }
 
-impl Trail {
+impl CallRecord {
     fn new(host: &Host, call: &Event) -> Self {
         let mut call = call.clone();
         if call.phase().is_some_and(|phase| phase != Phase::ToolCall) {
@@ -186,7 +188,7 @@ impl Trail {
     }
 }
 
-impl Drop for Trail {
+impl Drop for CallRecord {
     fn drop(&mut self) {
         let transaction = Transaction::new(&self.store, &self.tenant);
         transaction.record(audit::call(
@@ -206,16 +208,16 @@ impl Drop for Trail {
 /// Moves the writing of a cancelled call's record off the async worker.
 ///
 /// A runtime that is shutting down drops the work without running it, and that writes the record too.
-struct OffThread(Option<Trail>);
+struct OffThread(Option<CallRecord>);
 
 impl Drop for OffThread {
     fn drop(&mut self) {
-        if let Some(trail) = self
+        if let Some(record) = self
             .0
             .take()
             .filter(|_| tokio::runtime::Handle::try_current().is_ok())
         {
-            drop(offload(move || drop(trail)));
+            drop(offload(move || drop(record)));
         }
     }
 }

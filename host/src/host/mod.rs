@@ -19,7 +19,7 @@ use std::time::Instant;
 
 use crate::approval::{self, AnyApprover, Approver, Waited};
 use crate::blocking::offload;
-use crate::decide::{self, Asking, Decision, DryRun, Job};
+use crate::decide::{self, Asking, Decision, DryRun, Evaluation};
 use crate::event::Event;
 use crate::fault::Fault;
 use crate::folder::{LoadError, PolicyInfo};
@@ -231,7 +231,7 @@ impl Host {
         let now = || time::monotonic(self.store.clock.as_deref());
         let start = now();
         let span = telemetry::decision_span(event).entered();
-        let decided = Job {
+        let decided = Evaluation {
             folder: &folder,
             store: &self.store,
             event,
@@ -252,7 +252,7 @@ impl Host {
         let _delay = fork::delay();
         let folder = self.current().folder.load();
         let (store, asking, start) = (&self.store, &self.asking, Instant::now());
-        Job {
+        Evaluation {
             folder: &folder,
             store,
             event,

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 use crate::approval::expiry;
 use crate::folder::HostSettings;
 use crate::store::{
-    Expiry, Key, PATIENCE, Pruning, Store, StoreError, Tenant, Transaction, patience,
+    Expiry, Key, Pruning, STORE_TIMEOUT, Store, StoreError, Tenant, Transaction, default_deadline,
 };
 
 /// A host does it this often at most, unless expired entries are left.
@@ -127,14 +127,17 @@ impl Store {
         };
         let mut removed = 0;
         in_steps(|| {
-            let count = self.backend.open().prune(pruning.clone(), patience())?;
+            let count = self
+                .backend
+                .open()
+                .prune(pruning.clone(), default_deadline())?;
             removed += count;
             Ok(count > 0)
         })?;
-        in_steps(
-            || Ok(expire_entries(self, Instant::now() + ROUND_TIME, PATIENCE)? == Left::More),
-        )?;
-        in_steps(|| self.backend.open().shrink(patience()))?;
+        in_steps(|| {
+            Ok(expire_entries(self, Instant::now() + ROUND_TIME, STORE_TIMEOUT)? == Left::More)
+        })?;
+        in_steps(|| self.backend.open().shrink(default_deadline()))?;
         Ok(removed)
     }
 }

@@ -22,7 +22,7 @@ const MAX_CACHE_BYTES: u64 = 8 << 30;
 const USE_NOTED_EVERY: Duration = Duration::from_secs(3600);
 const MAX_FILE_BYTES: u64 = 1 << 30;
 /// How long to wait for another process that is compiling.
-const PATIENCE: Duration = Duration::from_secs(20);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub(super) struct Cache {
     folder: PathBuf,
@@ -125,7 +125,7 @@ impl Cache {
         let folder = File::open(&self.folder).ok()?;
         let start = Instant::now();
         while matches!(folder.try_lock(), Err(fs::TryLockError::WouldBlock))
-            && start.elapsed() < PATIENCE
+            && start.elapsed() < LOCK_TIMEOUT
         {
             std::thread::sleep(Duration::from_millis(20));
         }

@@ -45,7 +45,7 @@ pub(super) fn add(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     )?;
     host.func_wrap("warn", |mut caller: Caller, (problem,): (wit::Problem,)| {
         let guest = caller.data_mut();
-        if guest.window.is_none() && guest.warnings.len() < MAX_WARNINGS {
+        if guest.policy_view.is_none() && guest.warnings.len() < MAX_WARNINGS {
             guest.warnings.push(problem.into());
         }
         Ok(guest.timer.check()?)
@@ -72,23 +72,23 @@ fn look_up<T>(
     if pointer == "/settings/state" {
         return Ok(Some(read(&serde_json::json!(guest.scope))));
     }
-    let Some(window) = &mut guest.window else {
+    let Some(policy_view) = &mut guest.policy_view else {
         return Ok(None);
     };
-    let found = window.at(pointer)?.map(|value| read(&value));
+    let found = policy_view.at(pointer)?.map(|value| read(&value));
     guest
         .timer
-        .set_host_time(window.host_time + guest.granted.time);
+        .set_host_time(policy_view.host_time + guest.granted.time);
     Ok(found)
 }
 
 /// A short command can have many facts, so the budget grows once the policy has read them.
 fn grant_for_facts(caller: &mut Caller) -> wasmtime::Result<()> {
     let guest = caller.data_mut();
-    let Some(window) = guest.window.as_ref().filter(|_| !guest.has_read_facts) else {
+    let Some(policy_view) = guest.policy_view.as_ref().filter(|_| !guest.has_read_facts) else {
         return Ok(());
     };
-    let Some(facts) = window.facts_read() else {
+    let Some(facts) = policy_view.facts_read() else {
         return Ok(());
     };
     guest.has_read_facts = true;
@@ -97,7 +97,7 @@ fn grant_for_facts(caller: &mut Caller) -> wasmtime::Result<()> {
         .for_facts(facts.count(), facts.bytes, guest.config_bytes);
     guest
         .timer
-        .set_host_time(window.host_time + guest.granted.time);
+        .set_host_time(policy_view.host_time + guest.granted.time);
     let extra = guest.granted.fuel;
     if extra > 0 {
         let fuel = caller.get_fuel()?.saturating_add(extra);

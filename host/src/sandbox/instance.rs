@@ -18,7 +18,7 @@ use crate::event::MAX_EVENT_BYTES;
 use crate::fault::{Fault, shorten};
 use crate::state::Scope;
 use crate::verdict::Cause;
-use crate::view::Window;
+use crate::view::PolicyView;
 
 /// The clock is read after each slice of this much fuel: about every tenth of a millisecond.
 const FUEL_SLICE: u64 = 250_000;
@@ -38,7 +38,7 @@ pub(super) struct Instance {
 /// What the host's functions can reach of one instance.
 pub(super) struct Guest {
     /// The event, during `evaluate`.
-    pub(super) window: Option<Window>,
+    pub(super) policy_view: Option<PolicyView>,
     pub(super) scope: Scope,
     pub(super) timer: Timer,
     /// How long the guest believes that it has slept, in nanoseconds.
@@ -102,7 +102,7 @@ impl Instance {
             decision: deadline.clone(),
         };
         let guest = Guest {
-            window: None,
+            policy_view: None,
             scope,
             timer,
             slept: 0,
@@ -173,16 +173,16 @@ impl Instance {
 
     pub(super) fn evaluate(
         &mut self,
-        window: Window,
+        policy_view: PolicyView,
         budget: Budget,
         deadline: &Deadline,
         now: Instant,
     ) -> Result<Reply, Fault> {
         let timer = arm(&mut self.store, budget, deadline, now)?;
-        let view = Arc::clone(&window.view);
+        let view = Arc::clone(&policy_view.view);
         let agents: Vec<_> = view.turn.agents().iter().map(String::as_str).collect();
         let event = reply::core_of(&view, &agents);
-        self.store.data_mut().window = Some(window);
+        self.store.data_mut().policy_view = Some(policy_view);
         let answer = drive(
             self.exports
                 .callward_policy_guard()
@@ -191,7 +191,7 @@ impl Instance {
             budget,
         );
         let guest = self.store.data_mut();
-        guest.window = None;
+        guest.policy_view = None;
         let rules = std::mem::take(&mut guest.named_rules).rules;
         let granted = Budget {
             fuel: budget.fuel.saturating_add(guest.granted.fuel),

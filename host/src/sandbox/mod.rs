@@ -24,7 +24,7 @@ use crate::event::Phase;
 use crate::fault::{Fault, may_fail};
 use crate::state::Scope;
 use crate::verdict::Cause;
-use crate::view::Window;
+use crate::view::PolicyView;
 pub(crate) use builtin::Builtin;
 pub(crate) use compile::{Compiled, Compiler, Progress, Unusable};
 use instance::Instance;
@@ -155,9 +155,9 @@ pub(crate) struct Run {
 }
 
 impl Sandbox {
-    pub(crate) fn run(&self, window: Window, deadline: &Deadline) -> Run {
+    pub(crate) fn run(&self, policy_view: PolicyView, deadline: &Deadline) -> Run {
         let start = deadline.now();
-        let budget = self.budget(window.view.payload.size);
+        let budget = self.budget(policy_view.view.payload.size);
         let (mut instance, ready) = match deadline
             .check(start)
             .and_then(|()| self.instance(deadline, start))
@@ -174,7 +174,7 @@ impl Sandbox {
                 };
             }
         };
-        let reply = instance.evaluate(window, budget, deadline, ready);
+        let reply = instance.evaluate(policy_view, budget, deadline, ready);
         let (fuel, fuel_budget) = instance.fuel(budget);
         let output = instance.take_output();
         let has_read_facts = instance.has_read_facts();

@@ -204,8 +204,8 @@ fn define(linker: &mut LinkerInstance<Guest>, interface: &str, name: &str) -> wa
 
 /// The event's time in nanoseconds, or 0 outside an evaluation.
 fn now(guest: &Guest) -> u64 {
-    guest.window.as_ref().map_or(0, |window| {
-        window
+    guest.policy_view.as_ref().map_or(0, |policy_view| {
+        policy_view
             .view
             .time
             .millis()

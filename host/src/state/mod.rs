@@ -23,7 +23,7 @@ pub(crate) enum Scope {
     Global,
 }
 
-/// A policy, as the keeper of a state.
+/// A policy, as the owner of a state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Owner {
     pub(crate) policy: SmolStr,

@@ -34,7 +34,7 @@ pub use record::Record;
 pub(crate) use transaction::Transaction;
 
 /// How long an operation outside a decision waits for the store.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
+pub(crate) const STORE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Keeps state, approvals and the audit log. It is cheap to clone, and several hosts can share one.
 #[derive(Clone)]
@@ -131,7 +131,7 @@ impl Store {
 
     /// The records that match, oldest first. One that is damaged has the kind `unreadable`.
     pub fn records(&self, filter: &RecordFilter) -> Result<Vec<Record>, StoreError> {
-        let rows = self.backend.open().records(filter, patience())?;
+        let rows = self.backend.open().records(filter, default_deadline())?;
         Ok(rows
             .into_iter()
             .map(|(sequence, json)| Record::read(sequence, &json))
@@ -142,14 +142,14 @@ impl Store {
     pub fn end_session(&self, session: &str) -> Result<(), StoreError> {
         self.backend
             .open()
-            .remove_owner(&Key::session_owner(session), patience())
+            .remove_owner(&Key::session_owner(session), default_deadline())
     }
 
     /// Ends each session that has had no decision for this long, and returns how many had anything to forget.
     pub fn expire_sessions(&self, idle: Duration) -> Result<u64, StoreError> {
         self.backend
             .open()
-            .remove_idle_sessions(self.now().before(idle), patience())
+            .remove_idle_sessions(self.now().before(idle), default_deadline())
     }
 
     fn new(backend: impl Backend) -> Self {
@@ -174,7 +174,7 @@ impl Store {
         &self,
         prefix: &str,
     ) -> Result<Vec<(Key, T)>, StoreError> {
-        let entries = self.backend.open().scan(prefix, patience())?;
+        let entries = self.backend.open().scan(prefix, default_deadline())?;
         let mut readable = Vec::with_capacity(entries.len());
         for (key, json) in entries {
             match serde_json::from_str(&json) {
@@ -193,7 +193,7 @@ impl Store {
         tenant: &Tenant,
         mut change: impl FnMut(&Arc<Transaction>) -> Result<T, E>,
     ) -> Result<T, E> {
-        let deadline = patience();
+        let deadline = default_deadline();
         let mut attempts = Attempts::new(self, tenant);
         let mut transaction = Arc::new(attempts.first());
         transaction.prepare()?;
@@ -209,8 +209,8 @@ impl Store {
     }
 }
 
-pub(crate) fn patience() -> Instant {
-    Instant::now() + PATIENCE
+pub(crate) fn default_deadline() -> Instant {
+    Instant::now() + STORE_TIMEOUT
 }
 
 impl fmt::Debug for Store {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::backend::{Batch, Content, Handle, Touched};
-use super::{Expiry, Key, PATIENCE, Row, Store, StoreError, Tenant};
+use super::{Expiry, Key, Row, STORE_TIMEOUT, Store, StoreError, Tenant};
 use crate::fault::may_fail;
 use crate::time::Time;
 
@@ -65,7 +65,7 @@ impl Transaction {
         self.gathered
             .lock()
             .deadline
-            .unwrap_or_else(super::patience)
+            .unwrap_or_else(super::default_deadline)
     }
 
     /// Reads an entry, with this transaction's own writes.
@@ -228,6 +228,6 @@ impl Transaction {
 fn limit(deadline: Option<Instant>) -> Instant {
     let now = Instant::now();
     deadline
-        .unwrap_or(now + PATIENCE)
-        .clamp(now + GRACE, now + PATIENCE)
+        .unwrap_or(now + STORE_TIMEOUT)
+        .clamp(now + GRACE, now + STORE_TIMEOUT)
 }

@@ -26,7 +26,7 @@ pub(crate) enum EntryKind<'a> {
     State(&'a str),
     /// A session's labels: an object.
     Labels,
-    /// The approvals whose ids start alike: a list of `Filed`.
+    /// The approvals whose ids start alike: a list of `StoredApproval`.
     Approvals,
     /// The answers that are remembered about one actor and tool: a list of `Kept`.
     Remembered,

@@ -14,9 +14,9 @@ use tokio_postgres::Client;
 use tokio_postgres::types::Type;
 
 use super::backend::{Backend, Batch, Content, Pruning};
+use super::default_deadline;
 use super::format::Key;
 use super::format::migrations::VERSION;
-use super::patience;
 use crate::id::random;
 use crate::store::{RecordFilter, StoreError};
 use crate::time::Time;
@@ -146,7 +146,7 @@ impl Postgres {
     fn in_parts(&self, sql: &'static str, time: Time) -> Result<u64, StoreError> {
         let mut counted = 0;
         loop {
-            let deadline = patience();
+            let deadline = default_deadline();
             let (taken, count): (i64, i64) = self.run(deadline, async move |client| {
                 begin(&client, deadline).await?;
                 let row = client

@@ -9,7 +9,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 use crate::id::random;
 use crate::store::format::migrations::{self, VERSION};
-use crate::store::{PATIENCE, StoreError};
+use crate::store::{STORE_TIMEOUT, StoreError};
 
 /// Marks the file as callward's: "cwrd".
 const APPLICATION_ID: i64 = 0x6377_7264;
@@ -19,7 +19,7 @@ pub(super) fn connect(path: &Path) -> rusqlite::Result<Connection> {
         path,
         OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
     )?;
-    connection.busy_timeout(PATIENCE)?;
+    connection.busy_timeout(STORE_TIMEOUT)?;
     // Closing must not write: the file may turn out to be one that we refuse.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     // A used approval must stay used after a power cut, which on macOS takes `fullfsync`. What is deleted is
@@ -153,7 +153,7 @@ fn check_tables(connection: &Connection) -> rusqlite::Result<[u8; 32]> {
 
 /// Changing the file's modes does not wait for a lock by itself.
 fn again_while_busy(change: impl Fn() -> rusqlite::Result<()>) -> rusqlite::Result<()> {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + STORE_TIMEOUT;
     loop {
         match change() {
             Err(error)

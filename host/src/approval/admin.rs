@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::expiry::{put_approvals, put_remembered};
 use super::ledger::{read_approvals, read_remembered, remembered_about};
-use super::pending::Filed;
-use super::remembered::{Kept, keep};
+use super::pending::StoredApproval;
+use super::remembered::{StoredAnswer, keep};
 use super::rules::{self, Question, Settlement};
 use super::{Answer, Approval, ApprovalStatus, Ask, Asked, Remember, Remembered, RuleId};
 use crate::audit;
@@ -45,13 +45,13 @@ impl Store {
     /// The approvals that have not been used, oldest first. One that has expired is listed only until the next upkeep.
     pub fn approvals(&self) -> Result<Vec<Approval>, StoreError> {
         let copy_number = self.backend.open().copy_number();
-        let filed = self
-            .scan::<Vec<Filed>>(APPROVALS)?
+        let stored = self
+            .scan::<Vec<StoredApproval>>(APPROVALS)?
             .into_iter()
-            .flat_map(|(_, filed)| filed);
-        let whole = filed.filter(|filed| filed.approval.status != ApprovalStatus::Expired);
+            .flat_map(|(_, stored)| stored);
+        let whole = stored.filter(|stored| stored.approval.status != ApprovalStatus::Expired);
         let mut approvals: Vec<_> = whole
-            .map(|filed| filed.in_copy(copy_number).approval.at(self.now()))
+            .map(|stored| stored.in_copy(copy_number).approval.at(self.now()))
             .collect();
         approvals.sort_by(|a, b| (a.created_at, &a.id).cmp(&(b.created_at, &b.id)));
         Ok(approvals)
@@ -61,17 +61,17 @@ impl Store {
     pub fn approval(&self, id: &str) -> Result<Option<Approval>, StoreError> {
         Ok(self
             .find_approval(id)?
-            .map(|(_, filed)| filed.approval.at(self.now())))
+            .map(|(_, stored)| stored.approval.at(self.now())))
     }
 
     /// The remembered answers that still hold, oldest first.
     pub fn remembered(&self) -> Result<Vec<Remembered>, StoreError> {
-        let kept = self
-            .scan::<Vec<Kept>>(REMEMBERED)?
+        let stored = self
+            .scan::<Vec<StoredAnswer>>(REMEMBERED)?
             .into_iter()
-            .flat_map(|(_, kept)| kept);
-        let mut answers: Vec<_> = kept
-            .map(|kept| kept.answer)
+            .flat_map(|(_, stored)| stored);
+        let mut answers: Vec<_> = stored
+            .map(|stored| stored.answer)
             .filter(|answer| answer.holds(self.now()))
             .collect();
         answers.sort_by(|a, b| (a.created_at, &a.id).cmp(&(b.created_at, &b.id)));
@@ -87,16 +87,17 @@ impl Store {
                 why: "it does not say whether for the arguments or the tool",
             });
         }
-        let (key, Filed { tenant, .. }) = self.find_approval(id)?.ok_or(ApprovalError::NotFound)?;
+        let (key, StoredApproval { tenant, .. }) =
+            self.find_approval(id)?.ok_or(ApprovalError::NotFound)?;
         self.atomically(&tenant, |transaction| {
             let mut all = read_approvals(transaction, &key)?;
-            let filed = all.iter_mut().find(|filed| filed.approval.id == id).ok_or(ApprovalError::NotFound)?;
-            apply(&mut filed.approval, answer, transaction)?;
-filed.answered_in = transaction.backend.open().copy_number();
+            let stored = all.iter_mut().find(|stored| stored.approval.id == id).ok_or(ApprovalError::NotFound)?;
+            apply(&mut stored.approval, answer, transaction)?;
+stored.answered_in = transaction.backend.open().copy_number();
             if let Some(scope) = answer.remember {
-                remember(transaction, filed, answer, scope)?;
+                remember(transaction, stored, answer, scope)?;
             }
-            let approval = filed.approval.clone();
+            let approval = stored.approval.clone();
             put_approvals(transaction, &key, &all)?;
 let details = json!({
                 "call_id": approval.call_id, "asks": approval.asks, "message": approval.message, "remember": answer.remember,
@@ -117,28 +118,28 @@ let details = json!({
             if taken.is_empty() {
                 return Err(ApprovalError::NotFound);
             }
-            for (key, mut kept) in taken {
-                if kept.actor.is_empty() {
+            for (key, mut stored) in taken {
+                if stored.actor.is_empty() {
                     return Err(ApprovalError::CannotRemember {
                         why: "the call has no actor",
                     });
                 }
-                let session = kept.answer.session.take().unwrap_or_default();
+                let session = stored.answer.session.take().unwrap_or_default();
                 transaction.record(audit::answer(
                     transaction,
                     "widen",
                     Some(id),
                     by,
-                    (&session, kept.answer.tool()),
+                    (&session, stored.answer.tool()),
                     json!({}),
                 ));
                 add_remembered(
                     transaction,
                     Key {
-                        owner: Key::actor_owner(&kept.actor),
+                        owner: Key::actor_owner(&stored.actor),
                         ..key
                     },
-                    kept,
+                    stored,
                 )?;
             }
             Ok(())
@@ -149,18 +150,22 @@ let details = json!({
     pub fn revoke(&self, id: &str, by: Option<&str>) -> Result<(), ApprovalError> {
         let (own_key, own_tenant) = self
             .find_approval(id)?
-            .map(|(key, filed)| (key, filed.tenant))
+            .map(|(key, stored)| (key, stored.tenant))
             .unzip();
         let (keys, tenant) = self.find_remembered(id)?;
         self.atomically(&own_tenant.or(tenant).unwrap_or_default(), |transaction| {
             let taken = take_remembered(transaction, &keys, id)?.into_iter().next();
-            let mut subject =
-                taken.map(|(_, kept)| (kept.answer.session.unwrap_or_default(), kept.answer.tool));
+            let mut subject = taken.map(|(_, stored)| {
+                (
+                    stored.answer.session.unwrap_or_default(),
+                    stored.answer.tool,
+                )
+            });
             if let Some(key) = &own_key {
-                let mut all: Vec<Filed> = transaction.list(key)?;
-                let own = all.extract_if(.., |filed| filed.approval.id == id).last();
+                let mut all: Vec<StoredApproval> = transaction.list(key)?;
+                let own = all.extract_if(.., |stored| stored.approval.id == id).last();
                 subject = own
-                    .map(|filed| (filed.approval.session, filed.approval.tool))
+                    .map(|stored| (stored.approval.session, stored.approval.tool))
                     .or(subject);
                 put_approvals(transaction, key, &all)?;
             }
@@ -179,18 +184,18 @@ let details = json!({
 
     /// Whether an approval no longer waits: it is answered, expired, gone, or covered by remembered answers.
     pub(super) fn is_settled(&self, id: &str) -> Result<bool, StoreError> {
-        let Some((_, mut filed)) = self.find_approval(id)? else {
+        let Some((_, mut stored)) = self.find_approval(id)? else {
             return Ok(true);
         };
-        let transaction = Transaction::new(self, &filed.tenant);
-        RuleId::fill_in(&mut filed.rules, &filed.approval.asks, &transaction);
-        let Filed {
+        let transaction = Transaction::new(self, &stored.tenant);
+        RuleId::fill_in(&mut stored.rules, &stored.approval.asks, &transaction);
+        let StoredApproval {
             approval,
             binding,
             rules,
             actor,
             ..
-        } = &filed;
+        } = &stored;
         let asked = |(id, ask): (&RuleId, &Ask)| Asked {
             id: id.clone(),
             shown: ask.clone(),
@@ -208,30 +213,33 @@ let details = json!({
         };
         let remembered = remembered_about(&transaction, binding, &approval.session, actor)?;
         Ok(!matches!(
-            rules::settle(&question, &[&filed], &remembered),
+            rules::settle(&question, &[&stored], &remembered),
             Settlement::Open { .. }
         ))
     }
 
-    fn find_approval(&self, id: &str) -> Result<Option<(Key, Filed)>, StoreError> {
-        let entries = self.scan::<Vec<Filed>>(&Key::approvals_name(id))?;
-        let own = |(key, all): (Key, Vec<Filed>)| {
-            Some((key, all.into_iter().find(|filed| filed.approval.id == id)?))
+    fn find_approval(&self, id: &str) -> Result<Option<(Key, StoredApproval)>, StoreError> {
+        let entries = self.scan::<Vec<StoredApproval>>(&Key::approvals_name(id))?;
+        let own = |(key, all): (Key, Vec<StoredApproval>)| {
+            Some((
+                key,
+                all.into_iter().find(|stored| stored.approval.id == id)?,
+            ))
         };
         let copy_number = self.backend.open().copy_number();
         Ok(entries
             .into_iter()
             .find_map(own)
-            .map(|(key, filed)| (key, filed.in_copy(copy_number))))
+            .map(|(key, stored)| (key, stored.in_copy(copy_number))))
     }
 
     /// The entries that hold what was remembered from an approval, and whose they are.
     fn find_remembered(&self, id: &str) -> Result<(Vec<Key>, Option<Tenant>), StoreError> {
         let (mut keys, mut tenant) = (Vec::new(), None);
-        for (key, all) in self.scan::<Vec<Kept>>(REMEMBERED)? {
-            if let Some(kept) = all.into_iter().find(|kept| kept.answer.id == id) {
+        for (key, all) in self.scan::<Vec<StoredAnswer>>(REMEMBERED)? {
+            if let Some(stored) = all.into_iter().find(|stored| stored.answer.id == id) {
                 keys.push(key);
-                tenant = Some(kept.tenant);
+                tenant = Some(stored.tenant);
             }
         }
         Ok((keys, tenant))
@@ -271,18 +279,18 @@ fn apply(
 
 fn remember(
     transaction: &Transaction,
-    filed: &Filed,
+    stored: &StoredApproval,
     answer: &Answer,
     scope: Remember,
 ) -> Result<(), ApprovalError> {
-    let Filed {
+    let StoredApproval {
         approval,
         binding,
         rules,
         actor,
         tenant,
         ..
-    } = filed;
+    } = stored;
     approval.check_remembering(scope, answer.all_sessions)?;
     let arguments = (scope == Remember::Arguments).then(|| binding.arguments.clone());
     let remembered = Remembered {
@@ -309,7 +317,7 @@ fn remember(
     } else {
         Key::session_owner(&approval.session)
     };
-    let kept = Kept {
+    let stored = StoredAnswer {
         answer: remembered,
         rules: rules.clone(),
         arguments,
@@ -319,11 +327,15 @@ fn remember(
     Ok(add_remembered(
         transaction,
         Key::remembered(owner, &binding.subject),
-        kept,
+        stored,
     )?)
 }
 
-fn add_remembered(transaction: &Transaction, key: Key, new: Kept) -> Result<(), StoreError> {
+fn add_remembered(
+    transaction: &Transaction,
+    key: Key,
+    new: StoredAnswer,
+) -> Result<(), StoreError> {
     let mut all = read_remembered(transaction, &key)?;
     keep(&mut all, new, transaction.now);
     put_remembered(transaction, &key, &all)
@@ -334,14 +346,14 @@ fn take_remembered(
     transaction: &Transaction,
     keys: &[Key],
     id: &str,
-) -> Result<Vec<(Key, Kept)>, StoreError> {
+) -> Result<Vec<(Key, StoredAnswer)>, StoreError> {
     let mut taken = Vec::new();
     for key in keys {
         let mut all = read_remembered(transaction, key)?;
         let own = all
-            .extract_if(.., |kept| kept.answer.id == id)
-            .filter(|kept| kept.answer.holds(transaction.now));
-        taken.extend(own.map(|kept| (key.clone(), kept)));
+            .extract_if(.., |stored| stored.answer.id == id)
+            .filter(|stored| stored.answer.holds(transaction.now));
+        taken.extend(own.map(|stored| (key.clone(), stored)));
         put_remembered(transaction, key, &all)?;
     }
     Ok(taken)
