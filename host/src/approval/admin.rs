@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::expiry::{put_approvals, put_remembered};
 use super::ledger::{read_approvals, read_remembered, remembered_about};
-use super::pending::StoredApproval;
-use super::remembered::{StoredAnswer, keep};
 use super::rules::{self, Question, Settlement};
+use super::stored::StoredApproval;
+use super::stored::{StoredAnswer, keep};
 use super::{Answer, Approval, ApprovalStatus, Ask, Asked, Remember, Remembered, RuleId};
 use crate::audit;
 use crate::fault::shorten;

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::ApprovalStatus;
 use super::held::Held;
-use super::pending::StoredApproval;
-use super::remembered::StoredAnswer;
+use super::stored::StoredAnswer;
+use super::stored::StoredApproval;
 use crate::store::{EntryKind, Expiry, Key, StoreError, Transaction};
 use crate::time::Time;
 

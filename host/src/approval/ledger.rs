@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use super::binding::Binding;
 use super::expiry::put_approvals;
-use super::pending::StoredApproval;
-use super::remembered::StoredAnswer;
 use super::rules::{self, Question, Settlement};
+use super::stored::StoredAnswer;
+use super::stored::StoredApproval;
 use super::{Approval, ApprovalStatus, Asked, RuleId};
 use crate::facts::Facts;
 use crate::fault::Fault;

@@ -11,6 +11,7 @@ mod ledger;
 mod pending;
 mod remembered;
 mod rules;
+mod stored;
 
 pub use answer::{Answer, Remember};
 pub use approver::Approver;

@@ -6,9 +6,8 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{ApprovalError, Remember, RuleId};
+use super::{ApprovalError, Remember};
 use crate::event::{Phase, Tool, json};
-use crate::store::Tenant;
 use crate::time::Time;
 
 /// One rule's request for approval.
@@ -223,35 +222,5 @@ impl Approval {
         for ask in &mut self.asks {
             ask.reason.clear();
         }
-    }
-}
-
-/// An approval as it is stored: with the digests that match it to calls.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct StoredApproval {
-    pub(super) approval: Approval,
-    pub(super) binding: super::binding::Binding,
-    /// The identity of each of the approval's `asks`.
-    #[serde(default)]
-    pub(super) rules: Vec<RuleId>,
-    /// The owner of the actor's entries. The approval's own `actor` is masked.
-    pub(super) actor: String,
-    /// Of the folder that asked, for the records of its answers.
-    #[serde(default)]
-    pub(super) tenant: Tenant,
-    /// The copy of the store in which it was answered.
-    #[serde(default)]
-    pub(super) answered_in: u64,
-}
-
-impl StoredApproval {
-    /// A yes that a child inherits with a store in memory is its parent's to use, so here it has yet to be given.
-    pub(super) fn in_copy(mut self, copy_number: u64) -> Self {
-        if self.approval.status == ApprovalStatus::Approved && self.answered_in != copy_number {
-            self.approval.status = ApprovalStatus::Pending;
-            self.approval.answered_by = None;
-            self.approval.message = None;
-        }
-        self
     }
 }

@@ -5,9 +5,8 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Ask, Remember, RuleId};
+use super::{Ask, Remember};
 use crate::event::{Phase, Tool, json};
-use crate::store::Tenant;
 use crate::time::Time;
 
 /// An answer that settles what the same rules would ask about later calls.
@@ -71,42 +70,4 @@ impl Remembered {
     pub(super) fn holds(&self, now: Time) -> bool {
         self.expires_at.is_none_or(|end| now < end)
     }
-}
-
-/// A remembered answer as it is stored.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct StoredAnswer {
-    pub(super) answer: Remembered,
-    /// The identity of each of the answer's `asks`.
-    #[serde(default)]
-    pub(super) rules: Vec<RuleId>,
-    /// The digest of the arguments that it covers. `None` is the whole tool.
-    pub(super) arguments: Option<String>,
-    /// The owner of the actor's entries, for widening.
-    pub(super) actor: String,
-    /// Of the folder that asked, for the records of widening and revoking.
-    #[serde(default)]
-    pub(super) tenant: Tenant,
-}
-
-/// Adds an answer to those about one tool. For its rules, it takes the place of an earlier one of the same scope.
-pub(super) fn keep(all: &mut Vec<StoredAnswer>, new: StoredAnswer, now: Time) {
-    for earlier in all
-        .iter_mut()
-        .filter(|earlier| earlier.arguments == new.arguments)
-    {
-        let are_both_yes = earlier.answer.approved && new.answer.approved;
-        let is_replaced = |rule: &RuleId| {
-            new.rules
-                .iter()
-                .any(|new| rule.answers(new) && (!are_both_yes || rule.has_origin_of(new)))
-        };
-        let pairs = std::iter::zip(
-            std::mem::take(&mut earlier.rules),
-            std::mem::take(&mut earlier.answer.asks),
-        );
-        (earlier.rules, earlier.answer.asks) = pairs.filter(|(rule, _)| !is_replaced(rule)).unzip();
-    }
-    all.retain(|earlier| earlier.answer.holds(now) && !earlier.answer.asks.is_empty());
-    all.push(new);
 }

@@ -1,7 +1,7 @@
 //! Which answers settle an ASK. A pure function.
 
-use super::pending::StoredApproval;
-use super::remembered::StoredAnswer;
+use super::stored::StoredAnswer;
+use super::stored::StoredApproval;
 use super::{Approval, ApprovalStatus, Ask, Asked, RuleId};
 use crate::time::Time;
 

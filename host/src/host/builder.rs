@@ -4,29 +4,10 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Host;
 use super::reload::{Current, Source};
+use super::{Host, user_cache_dir};
 use crate::folder::LoadError;
 use crate::store::Store;
-
-/// Where the command line keeps compiled components: `CALLWARD_CACHE_DIR`, or else `callward` in the user's cache folder.
-pub fn user_cache_dir() -> Option<PathBuf> {
-    let variable = |name| {
-        std::env::var_os(name)
-            .filter(|value| !value.is_empty())
-            .map(PathBuf::from)
-    };
-    let usual = || {
-        let base = variable("XDG_CACHE_HOME")
-            .or_else(|| variable("LOCALAPPDATA"))
-            .filter(|base| base.is_absolute());
-        Some(
-            base.or_else(|| Some(std::env::home_dir()?.join(".cache")))?
-                .join("callward"),
-        )
-    };
-    variable("CALLWARD_CACHE_DIR").or_else(usual)
-}
 
 /// Sets up a [`Host`].
 #[must_use]

@@ -1,6 +1,7 @@
 //! The host: a loaded folder, a store, and the ways to ask them.
 
 mod builder;
+mod cache_dir;
 #[cfg(test)]
 mod failing_steps;
 mod guard;
@@ -28,7 +29,8 @@ use crate::state::State;
 use crate::store::{Store, StoreError};
 use crate::time;
 use crate::verdict::Cause;
-pub use builder::{HostBuilder, user_cache_dir};
+pub use builder::HostBuilder;
+pub use cache_dir::user_cache_dir;
 pub use guard::Guarded;
 use reload::Current;
 pub use reload::Status;
