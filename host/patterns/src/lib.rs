@@ -1,0 +1,1 @@
+//! The tool patterns, brace expansion and option parsing that callward and its built-in policies share.
