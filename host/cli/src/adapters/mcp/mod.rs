@@ -4,12 +4,17 @@
 //! `pipes` moves the lines and `route` sorts them. `calls` and `asking` see a call to the server, with
 //! its schema from `tools`, and `results` sees its result back.
 
+#[path = "session/asking.rs"]
 mod asking;
+#[path = "session/calls.rs"]
 mod calls;
 pub(crate) mod message;
 pub(crate) mod pipes;
+#[path = "session/results.rs"]
 mod results;
+#[path = "session/route.rs"]
 mod route;
+#[path = "session/tools.rs"]
 mod tools;
 
 use std::collections::{HashMap, VecDeque};
