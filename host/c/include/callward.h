@@ -15,11 +15,15 @@ extern "C" {
 #endif // __cplusplus
 
 /**
- * Loads a policies folder. `options` is `{"policies": FOLDER}`, with any of `store`, `cache`, `watch` and
- * `runtime_asks`.
+ * Loads a policies folder, and returns a host to pass to `callward_close`.
  *
- * Returns NULL on failure, and then sets `*error`, unless `error` is NULL, to `{"error": {"kind", "message"}}`.
- * Pass the host to `callward_close`, and the error to `callward_free`.
+ * `options` is `{"policies": FOLDER}`, with any of `store`, `cache`, `watch` and `runtime_asks`.
+ *
+ * # Errors
+ *
+ * Returns NULL on failure. Unless `error` is NULL, `*error` is then set to
+ * `{"error": {"kind", "message"}}`, which you pass to `callward_free`. On success it is set to
+ * NULL.
  *
  * # Safety
  *
@@ -28,10 +32,11 @@ extern "C" {
 struct CallwardHost *callward_open(const char *options, char **error);
 
 /**
- * Judges the event in the `length` bytes at `event`, and returns the decision as JSON. Pass it to `callward_free`.
+ * Judges the event in the `length` bytes at `event`. It never waits for a person.
  *
- * It never returns NULL: bad input, a NULL host or any fault is a DENY. It never waits for a person.
- * The text starts with `{"result":"`, so the verdict can be read without a JSON parser.
+ * Returns the decision as JSON, which you pass to `callward_free`. It never returns NULL: bad
+ * input, a NULL host or any fault is a DENY. The text starts with `{"result":"`, so the verdict
+ * can be read without a JSON parser.
  *
  * # Safety
  *
@@ -40,9 +45,14 @@ struct CallwardHost *callward_open(const char *options, char **error);
 char *callward_evaluate(const struct CallwardHost *host, const char *event, size_t length);
 
 /**
- * Runs any other operation, such as `answer`, `confirm` or `records`. `request` is a JSON object, or NULL for `{}`.
+ * Runs any other operation, such as `answer`, `confirm` or `records`.
  *
- * Returns `{"ok": VALUE}` or `{"error": {"kind", "message"}}`, and never NULL. Pass it to `callward_free`.
+ * `request` is a JSON object, or NULL for `{}`. Returns `{"ok": VALUE}`, which you pass to
+ * `callward_free`. It never returns NULL.
+ *
+ * # Errors
+ *
+ * Returns `{"error": {"kind", "message"}}` on failure, which you also pass to `callward_free`.
  *
  * # Safety
  *

@@ -1,8 +1,10 @@
 """A policy host for AI agents: sandboxed WebAssembly and CEL policies answer ALLOW, ASK or DENY.
 
-host = callward.Host("policies")
-turn = callward.Turn.interactive("session-1")
-decision = host.evaluate(callward.Event.tool_call(turn, "Bash", {"command": "git push"}))
+For example:
+
+    host = callward.Host("policies")
+    turn = callward.Turn.interactive("session-1")
+    decision = host.evaluate(callward.Event.tool_call(turn, "Bash", {"command": "git push"}))
 """
 
 from ._errors import ApprovalError, Blocked, CallwardError, LoadError, NoTurnError, StoreError, ToolError, Withheld

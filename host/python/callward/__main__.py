@@ -7,7 +7,7 @@ from . import _native
 
 
 def main() -> int:
-    # Python's own handler would not run until the command had ended.
+    # Let Ctrl-C end the process. Python's own handler would not run until the command had ended.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     return _native.command(sys.argv)
 

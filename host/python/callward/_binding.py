@@ -1,8 +1,7 @@
 """Carries the turn of `with turn:` to where guarded tools are called.
 
-asyncio copies context variables into its tasks. Threads start with none, so the first `with turn:` wraps
-`Thread.start` and `ThreadPoolExecutor.submit`. A pool's own threads get no turn: they outlive it, and
-would lend it to another session's work.
+asyncio copies context variables into its tasks. Threads start with none, so the first `with turn:`
+wraps `Thread.start` and `ThreadPoolExecutor.submit`.
 """
 
 import functools
@@ -19,8 +18,11 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_POOLS = ("concurrent.futures.", "multiprocessing.", "anyio.", "trio.")
+# The threads that these modules start get no turn. They outlive it, and would then run another
+# session's work in it.
+_POOL_MODULES = ("concurrent.futures.", "multiprocessing.", "anyio.", "trio.")
 
+# The turns of the enclosing `with` blocks, innermost last.
 _turns: "ContextVar[tuple[Turn, ...]]" = ContextVar("callward.turns", default=())
 
 
@@ -39,6 +41,8 @@ def pop() -> None:
 
 
 def bound(turn: "Turn", function: Callable[P, R]) -> Callable[P, R]:
+    """Returns a function like this one, sync or async, that runs in the turn."""
+
     @functools.wraps(function)
     def run(*args: P.args, **kwargs: P.kwargs) -> R:
         with turn:
@@ -54,18 +58,29 @@ def bound(turn: "Turn", function: Callable[P, R]) -> Callable[P, R]:
 
 @functools.cache
 def _wrap_threads() -> None:
-    start, submit = threading.Thread.start, ThreadPoolExecutor.submit
+    """Makes new threads and pooled work inherit the current turn. The cache makes this run once."""
+    start = threading.Thread.start
+    submit = ThreadPoolExecutor.submit
 
     @functools.wraps(start)
     def start_in_turn(thread: threading.Thread) -> None:
-        modules = (type(thread).__module__, getattr(getattr(thread, "_target", None), "__module__", None) or "")
-        if (turn := current()) and not any(module.startswith(_POOLS) for module in modules):
+        turn = current()
+        if turn and not _belongs_to_pool(thread):
             thread.run = bound(turn, thread.run)  # type: ignore[method-assign]
         start(thread)
 
     def submit_in_turn(pool: ThreadPoolExecutor, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         turn = current()
-        return submit(pool, bound(turn, work) if turn else work, *args, **kwargs)
+        if turn:
+            work = bound(turn, work)
+        return submit(pool, work, *args, **kwargs)
 
     threading.Thread.start = start_in_turn  # type: ignore[assignment]
     ThreadPoolExecutor.submit = submit_in_turn  # type: ignore[assignment]
+
+
+def _belongs_to_pool(thread: threading.Thread) -> bool:
+    """Whether the thread's class, or the function that it runs, comes from a pool's module."""
+    target = getattr(thread, "_target", None)
+    target_module = getattr(target, "__module__", None) or ""
+    return type(thread).__module__.startswith(_POOL_MODULES) or target_module.startswith(_POOL_MODULES)

@@ -1,10 +1,10 @@
-"""What can be raised. Evaluating raises none of these: any fault there is a DENY."""
+"""The package's exceptions. Evaluating raises none of these: any fault there is a DENY."""
 
 from ._values import Decision
 
 
 class CallwardError(Exception):
-    """The base of them all."""
+    """The base class of callward's exceptions."""
 
 
 class LoadError(CallwardError):
@@ -24,10 +24,12 @@ class NoTurnError(CallwardError):
 
 
 class ToolError(CallwardError):
-    """A guarded tool failed, and a policy changed its message. The original exception is left out."""
+    """A guarded tool failed, and a policy changed its message, so its exception is left out."""
 
 
 class _Stopped(CallwardError):
+    """A `decision` stopped a guarded call. The message is that decision's reason."""
+
     def __init__(self, decision: Decision) -> None:
         super().__init__(decision)
         self.decision = decision
@@ -42,3 +44,8 @@ class Blocked(_Stopped):
 
 class Withheld(_Stopped):
     """A guarded tool ran, and the agent must not see its result."""
+
+
+def describe(error: BaseException) -> str:
+    """Returns an exception's type and message, as valid Unicode that the host can take."""
+    return f"{type(error).__name__}: {error}".encode(errors="replace").decode()

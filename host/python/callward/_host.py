@@ -8,11 +8,11 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import Any, ParamSpec, TypeVar, overload
 
 from . import _decorator, _json, _native
-from ._errors import Blocked, ToolError, Withheld
-from ._event import Event
+from ._approver import Approver
 from ._store import Store
+from ._tool import ToolRun
 from ._values import Decision, DryRun, Status
-from ._waiting import Approver, Waiting
+from ._waiting import wait, wait_async
 
 __all__ = ["Approver", "Host"]
 
@@ -21,28 +21,37 @@ R = TypeVar("R")
 AnyEvent = Mapping[str, Any] | str | bytes
 """An `Event`, a mapping in the same form, or its JSON text."""
 
-_watching: "weakref.WeakSet[Host]" = weakref.WeakSet()
+_watching_hosts: "weakref.WeakSet[Host]" = weakref.WeakSet()
 
 
-def _watch_again() -> None:
-    for host in _watching:
+def _restart_watchers() -> None:
+    """A forked child has none of its parent's threads, so it starts its own."""
+    for host in _watching_hosts:
         host._call("watch")
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_watch_again)
+    os.register_at_fork(after_in_child=_restart_watchers)
 
 
-def _text(event: AnyEvent) -> bytes:
-    if type(event) is dict:
-        return _json.encode(event)
+def _encode_event(event: AnyEvent) -> bytes:
+    if isinstance(event, bytes):
+        return event
     if isinstance(event, str):
+        # Text that is not valid Unicode is passed on, so that the host denies it and records that.
         return event.encode(errors="surrogatepass")
-    return event if isinstance(event, bytes) else _json.encode(event._fields if isinstance(event, Event) else event)
+    return _json.encode(event)
 
 
 class Host:
-    """Judges events with one folder's policies. Any number of threads can use it, and none holds the GIL meanwhile."""
+    """Judges events with one folder's policies.
+
+    Any number of threads can use one host, and none holds the GIL while it judges.
+
+        host = callward.Host("policies", store="callward.db")
+        if host.evaluate(callward.Event.tool_call(turn, "Bash", {"command": "ls"})):
+            ...
+    """
 
     def __init__(
         self,
@@ -56,9 +65,19 @@ class Host:
     ) -> None:
         """Loads the folder, whole or not at all. The first load compiles for some seconds.
 
-        `approver`, sync or async, is what `settle` and `guard` wait for. With `runtime_asks`, an ASK leaves
-        nothing pending: see `confirm`. `watch` reloads the folder when it changes. `cache` is a folder for
-        compiled policies, or True for the command line's.
+        Args:
+            policies: The policies folder.
+            store: A `Store`, an SQLite file or a `postgres://` URL. The default is in memory.
+            approver: The function, sync or async, that `settle` and `guard` wait for on an ASK.
+            runtime_asks: Your runtime asks people by itself, so an ASK leaves no approval pending.
+                See `confirm`.
+            watch: Reload the folder when it changes.
+            cache: A folder for compiled policies, True for the command line's, or False for none.
+
+        Raises:
+            LoadError: The folder did not load.
+            StoreError: The store could not be opened.
+            ValueError: Both `approver` and `runtime_asks` were given.
         """
         if approver and runtime_asks:
             raise ValueError("give `approver` or `runtime_asks`, not both")
@@ -67,39 +86,54 @@ class Host:
         options = {"policies": policies, "cache": cache, "watch": watch, "runtime_asks": runtime_asks}
         self._native = _native.Host(_json.encode(options), self.store._native)
         if watch:
-            _watching.add(self)
+            _watching_hosts.add(self)
 
     def evaluate(self, event: AnyEvent) -> Decision:
-        """Judges an event, commits its updates and records the decision. It never waits for a person."""
-        fields = self._native.evaluate(_text(event))
-        return Decision._of(json.loads(fields) if isinstance(fields, str) else fields)
+        """Judges an event, commits its updates and records the decision.
+
+        It never waits for a person. Any fault is a DENY.
+        """
+        decision = self._native.evaluate(_encode_event(event))
+        return Decision._from_json(json.loads(decision))
 
     async def evaluate_async(self, event: AnyEvent) -> Decision:
-        """`evaluate`, off the loop. Cancelling it stops the policies, and is recorded as a `timeout`."""
-        with Waiting(self._native, _text(event), None) as waiting:
-            return Decision._of(await waiting.run_async(None))
+        """`evaluate`, off the loop. Cancelling it stops the policies, and records a `timeout`."""
+        decision = await wait_async(self._native, _encode_event(event), approver=None)
+        return Decision._from_json(decision)
 
     def settle(self, event: AnyEvent) -> Decision:
-        """Judges an event and, on an ASK, waits for the approver and judges it again."""
-        with Waiting(self._native, _text(event), self._approver) as waiting:
-            return Decision._of(waiting.run(None))
+        """Judges an event and, on an ASK, waits for the approver and judges it again.
+
+        The wait ends at the folder's `ask_timeout`. With no approver, this only evaluates.
+        """
+        decision = wait(self._native, _encode_event(event), self._approver)
+        return Decision._from_json(decision)
 
     async def settle_async(self, event: AnyEvent) -> Decision:
-        with Waiting(self._native, _text(event), self._approver) as waiting:
-            return Decision._of(await waiting.run_async(None))
+        """`settle`, off the loop."""
+        decision = await wait_async(self._native, _encode_event(event), self._approver)
+        return Decision._from_json(decision)
 
     def guard(self, call: AnyEvent, tool: Callable[[dict[str, Any]], Any]) -> Any:
-        """Settles a call, runs the tool with the final arguments, judges its result, and records the outcome.
+        """Settles a call, runs the tool with the final arguments, and settles its result.
 
-        Returns the tool's own result, or the JSON value that a policy put in its place. Raises `Blocked`,
-        `Withheld`, the tool's own exception, or `ToolError` if a policy changed that one's message.
+        The outcome is recorded. Returns the tool's own result, or the JSON value that a policy put
+        in its place. If the tool fails, its own exception is raised.
+
+        Raises:
+            Blocked: The tool did not run.
+            Withheld: The tool ran, and its result was not allowed.
+            ToolError: The tool failed, and a policy changed the message.
         """
-        with Waiting(self._native, _text(call), self._approver) as waiting:
-            return _unwrap(waiting.run(tool), waiting)
+        run = ToolRun(tool)
+        guarded = wait(self._native, _encode_event(call), self._approver, run)
+        return run.finish(guarded)
 
     async def guard_async(self, call: AnyEvent, tool: Callable[[dict[str, Any]], Awaitable[Any]]) -> Any:
-        with Waiting(self._native, _text(call), self._approver) as waiting:
-            return _unwrap(await waiting.run_async(tool), waiting)
+        """`guard`, for an async tool, which runs in the caller's task."""
+        run = ToolRun(tool)
+        guarded = await wait_async(self._native, _encode_event(call), self._approver, run)
+        return run.finish(guarded)
 
     @overload
     def guarded(self, function: Callable[P, R], /) -> Callable[P, R]: ...
@@ -108,52 +142,58 @@ class Host:
         self, /, *, name: str | None = None, hidden: Collection[str] = ()
     ) -> Callable[[Callable[P, R]], Callable[P, R]]: ...
     def guarded(self, function: Any = None, /, *, name: str | None = None, hidden: Collection[str] = ()) -> Any:
-        """Decorates a function, sync or async, so that each call goes through `guard` in the turn that is bound.
+        """Decorates a function, sync or async, so that each call goes through `guard`.
 
-        Policies see its arguments by name, with defaults filled in, except `self`, `cls` and those in `hidden`.
+        The call is judged in the turn that `with turn:` has bound, and raises `NoTurnError` if
+        there is none. Policies see the arguments by name, with defaults filled in.
+
+        Args:
+            name: The tool's name. The default is the function's.
+            hidden: The parameters that policies do not see, besides `self` and `cls`.
         """
         if function is None:
             return lambda function: _decorator.guarded(self, function, name, hidden)
         return _decorator.guarded(self, function, name, hidden)
 
     def explain(self, event: AnyEvent) -> Decision:
-        """`evaluate`, with each policy's part in the decision's `policies`."""
-        return Decision._of(self._judge("explain", event))
+        """`evaluate`, with what each policy said in the decision's `policies`."""
+        return Decision._from_json(self._call_with_event("explain", event))
 
     def confirm(self, event: AnyEvent) -> bool:
-        """Says that a call which the runtime asked about went ahead, and commits its held updates, once."""
-        return bool(self._judge("confirm", event))
+        """Says that a call which the runtime asked about went ahead, and commits its held updates.
+
+        Returns whether any updates were held. They are committed only once.
+        """
+        return bool(self._call_with_event("confirm", event))
 
     def dry_run(self, event: AnyEvent, state: Mapping[str, Any] | None = None) -> DryRun:
-        """Judges an event, and commits and records nothing. `state` is `{"policies": {…}, "labels": {…}}`."""
-        run = self._judge("dry_run", event, state)
-        return DryRun(Decision._of(run["decision"]), run["updates"], run["state"])
+        """Judges an event, and commits and records nothing.
+
+        `state` is `{"policies": {…}, "labels": {…}}`. The default is the store's state.
+        """
+        run = self._call_with_event("dry_run", event, state)
+        return DryRun(Decision._from_json(run["decision"]), run["updates"], run["state"])
 
     async def dry_run_async(self, event: AnyEvent, state: Mapping[str, Any] | None = None) -> DryRun:
+        """`dry_run`, off the loop."""
         return await asyncio.to_thread(self.dry_run, event, state)
 
     def policies(self) -> list[dict[str, Any]]:
-        """What is loaded, in the order that it runs."""
+        """Returns the loaded policies, in the order that they run."""
         return list(self._call("policies"))
 
     def status(self) -> Status:
+        """Returns which revision is in force, and whether the last reload failed."""
         return Status(**self._call("status"))
 
     def reload(self) -> Status:
         """Loads the folder again. If it does not load, the last good revision stays in force."""
         return Status(**self._call("reload"))
 
-    def _judge(self, operation: str, event: AnyEvent, state: Mapping[str, Any] | None = None) -> Any:
-        return self._call(operation, event=_text(event).decode(errors="surrogateescape"), state=state)
+    def _call_with_event(self, operation: str, event: AnyEvent, state: Mapping[str, Any] | None = None) -> Any:
+        # The event goes as a string, so that a malformed one is a DENY and not a `ValueError`.
+        text = _encode_event(event).decode(errors="surrogateescape")
+        return self._call(operation, event=text, state=state)
 
     def _call(self, operation: str, **request: Any) -> Any:
         return json.loads(self._native.call(operation, _json.encode(request)))
-
-
-def _unwrap(ended: Mapping[str, Any], waiting: Waiting) -> Any:
-    outcome, value = ended["outcome"], ended["value"]
-    if outcome == "success":
-        return waiting.result if waiting.error is None and _json.is_same(waiting.sent, value) else value
-    if outcome == "error":
-        raise waiting.error if waiting.error is not None and value == waiting.sent else ToolError(value)
-    raise (Withheld if outcome == "withheld" else Blocked)(Decision._of(value))

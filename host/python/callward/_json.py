@@ -10,10 +10,13 @@ import uuid
 from collections.abc import Mapping
 from typing import Any
 
-from . import _native
+# This stands in for a value that is too deep to write, or that holds itself. The host refuses it as
+# too deep.
+_TOO_DEEP = "[" * 100
 
 
-def _plain(value: Any) -> Any:
+def _json_form(value: Any) -> Any:
+    """Converts a value that the `json` module does not know into one that it does."""
     if isinstance(value, enum.Enum):
         return value.value
     if isinstance(value, Mapping):
@@ -37,36 +40,44 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"a {type(value).__name__} cannot be shown to a policy, since it has no JSON form")
 
 
-def _plain_or_text(value: Any) -> Any:
+def _json_form_or_text(value: Any) -> Any:
     try:
-        return _plain(value)
+        return _json_form(value)
     except TypeError:
         return str(value)
 
 
-_STRICT = json.JSONEncoder(default=_plain, separators=(",", ":"), check_circular=False)
-_LENIENT = json.JSONEncoder(default=_plain_or_text, separators=(",", ":"), check_circular=False)
-
-# The host refuses this as too deep.
-_BOTTOMLESS = "[" * 100
+# An event's size is limited, and escapes would make text that is not ASCII up to three times as
+# long.
+_STRICT = json.JSONEncoder(default=_json_form, separators=(",", ":"), check_circular=False, ensure_ascii=False)
+_LENIENT = json.JSONEncoder(default=_json_form_or_text, separators=(",", ":"), check_circular=False)
 
 
 def encode(value: Any) -> bytes:
-    """What JSON cannot hold, such as NaN, is written all the same, for the host to deny."""
+    """Writes a value as JSON, and raises `TypeError` if a part of it has no JSON form.
+
+    What JSON cannot hold, such as NaN or half of a surrogate pair, is written all the same, so that
+    the host denies it and records that.
+    """
     try:
-        return _native.plain_json(value) or _STRICT.encode(value).encode()
+        text = _STRICT.encode(value)
     except RecursionError:
-        return _BOTTOMLESS.encode()
+        text = _TOO_DEEP
+    # Only a surrogate is not UTF-8, and Python's escape for one is also JSON's.
+    return text.encode(errors="backslashreplace")
 
 
-def of_result(value: Any) -> str:
-    """A model would be shown the `str` of any other object, so that is what is judged."""
+def encode_result(value: Any) -> str:
+    """Writes a tool's result as JSON.
+
+    An object that has no JSON form is written as its `str`, since that is what a model would see.
+    """
     try:
         return _LENIENT.encode(value)
     except RecursionError:
-        return _BOTTOMLESS
+        return _TOO_DEEP
 
 
 def is_same(text: str | bytes, value: Any) -> bool:
-    """Whether JSON text holds this value, with the same types."""
+    """Whether JSON text holds this value. Unlike `==`, it tells 1, 1.0 and True apart."""
     return json.dumps(json.loads(text), sort_keys=True) == json.dumps(value, sort_keys=True)

@@ -9,12 +9,8 @@ from typing import Any, Literal
 Remember = Literal["arguments", "tool"]
 
 
-def _known(kind: Any, fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if name in kind.__dataclass_fields__}
-
-
-def seconds(time: timedelta | float) -> float:
-    return time.total_seconds() if isinstance(time, timedelta) else time
+def to_seconds(duration: timedelta | float) -> float:
+    return duration.total_seconds() if isinstance(duration, timedelta) else duration
 
 
 @dataclass(frozen=True)
@@ -32,37 +28,41 @@ class Decision:
 
     result: Literal["ALLOW", "ASK", "DENY"]
     cause: str
+    """What the result rests on, such as `policy`, `approved` or `timeout`."""
     id: str
+    """The id of its record in the audit log."""
     revision: str
+    """The digest of the folder that decided."""
     policy: str | None = None
+    """The first policy with the strictest verdict."""
     rule: str | None = None
     reason: str | None = None
+    """Why, with secrets masked. An ASK or a DENY always has a reason."""
     data: Any = None
     """The payload that was judged, if it is not the event's own. Use it, or do not go ahead."""
     approval: Pending | None = None
+    """The approval that an ASK waits for. There is none in a dry run, or with `runtime_asks`."""
     policies: Sequence[Mapping[str, Any]] = ()
     """Each policy's verdict, fuel and output, from `Host.explain` and from dry runs."""
 
     @property
     def allowed(self) -> bool:
+        """Whether the step may go ahead, with `data` if there is any."""
         return self.result == "ALLOW"
 
     def __bool__(self) -> bool:
         return self.allowed
 
     @classmethod
-    def _of(cls, fields: dict[str, Any]) -> "Decision":
+    def _from_json(cls, fields: dict[str, Any]) -> "Decision":
         if "approval" in fields:
             fields["approval"] = Pending(**fields["approval"])
-        # A frozen dataclass's own constructor takes a quarter as long as the whole decision.
-        decision = object.__new__(cls)
-        decision.__dict__.update(fields)
-        return decision
+        return cls(**fields)
 
 
 @dataclass(frozen=True)
 class DryRun:
-    """What a decision would be, and what it would change. For an ASK, that is if a person approved."""
+    """What a decision would be, and what it would change (for an ASK, if it were approved)."""
 
     decision: Decision
     updates: Sequence[Mapping[str, Any]]
@@ -79,6 +79,7 @@ class Status:
 
     revision: str
     problems: Sequence[str]
+    """Why the last attempt to load the folder failed. It is empty if that succeeded."""
     warnings: Sequence[str] = ()
     """The likely mistakes in the revision in force."""
 
@@ -106,25 +107,33 @@ class Approval:
     message: str | None
 
     @classmethod
-    def _of(cls, fields: Mapping[str, Any]) -> "Approval":
-        return cls(**_known(cls, fields))
+    def _from_json(cls, fields: Mapping[str, Any]) -> "Approval":
+        # The JSON has more keys than this class has fields.
+        return cls(**{field.name: fields[field.name] for field in dataclasses.fields(cls)})
 
 
 @dataclass(frozen=True)
 class Answer:
-    """A yes or a no about one call, which can also be remembered for later ones."""
+    """A yes or a no about one call, which can also be remembered for later ones.
+
+    For example, `Answer(True, by="op@example.com", remember="tool", lasting=600)`.
+    """
 
     approved: bool
     _: KW_ONLY
     by: str | None = None
+    """Who answered, for the audit log."""
     message: str | None = None
     """The reason that the agent is given."""
     remember: Remember | None = None
+    """Also answers later calls: those with the same `arguments`, or all calls of the `tool`."""
     lasting: timedelta | float | None = None
-    """How long it is remembered. A number is seconds."""
+    """How long it is remembered. A number is seconds. The default is as long as the session."""
     all_sessions: bool = False
+    """Whether it is remembered in all of the actor's sessions."""
 
-    def _request(self) -> dict[str, Any]:
+    def _to_json(self) -> dict[str, Any]:
         fields = dataclasses.asdict(self)
         lasting = fields.pop("lasting")
-        return {**fields, "seconds": None if lasting is None else seconds(lasting)}
+        fields["seconds"] = None if lasting is None else to_seconds(lasting)
+        return fields

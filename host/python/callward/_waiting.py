@@ -1,128 +1,134 @@
-"""Runs a native call that may wait, on a thread of its own, and serves its requests in the caller's thread or task."""
+"""Waits for the native `settle` and `guard`.
+
+Those block, so each call runs on a thread of its own. That leaves the caller's thread or task free
+to be interrupted or cancelled, and to run the tool. The thread sends it messages: a `_ToolRequest`
+when the tool may run, and then the outcome's JSON or an exception.
+"""
 
 import asyncio
 import contextlib
-import inspect
 import json
 import queue
 import threading
-from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
-from contextvars import copy_context
-from functools import partial
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-from . import _json, _native
-from ._values import Answer, Approval
-
-Approver = Callable[[Approval], Answer | Awaitable[Answer]]
-Reply = Callable[[str, bool], None]
+from . import _native
+from ._approver import Approver, Questions
+from ._tool import ToolRun
 
 
-def _describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}".encode(errors="replace").decode()
+@dataclass(frozen=True)
+class _ToolRequest:
+    """The call is allowed. Run the tool with these arguments, and report to this promise."""
+
+    tool: ToolRun
+    arguments: dict[str, Any]
+    promise: _native.Promise
 
 
-class Waiting:
-    """One call of `settle` or `guard`. Leaving the `with` block cancels what is left of it."""
+_Message = _ToolRequest | str | Exception
 
-    def __init__(self, host: _native.Host, event: bytes, approver: Approver | None) -> None:
-        self._host, self._event, self._approver = host, event, approver
-        self._cancel, self._context = _native.Cancel(), copy_context()
-        self._loop: asyncio.AbstractEventLoop | None = None
-        self._asking: list[Future[None]] = []
-        self.result: Any = None
-        """What the tool returned."""
-        self.error: Exception | None = None
-        """What it raised."""
-        self.sent = ""
-        """The JSON of the one, or the message of the other."""
 
-    def __enter__(self) -> "Waiting":
-        return self
+def wait(host: _native.Host, event: bytes, approver: Approver | None, tool: ToolRun | None = None) -> Any:
+    """Settles an event, or with a tool guards it. Returns the outcome's parsed JSON."""
+    inbox: queue.SimpleQueue[_Message] = queue.SimpleQueue()
+    questions = Questions(approver, loop=None) if approver else None
+    call = _NativeCall(host, event, questions, tool, post=inbox.put)
+    try:
+        call.start()
+        while isinstance(message := inbox.get(), _ToolRequest):
+            message.tool.run(message.arguments, message.promise)
+    except BaseException:
+        # The call's record must be written before an interrupt ends the process.
+        call.cancel()
+        call.join()
+        raise
+    return _outcome(message)
 
-    def __exit__(self, *_: object) -> None:
+
+async def wait_async(host: _native.Host, event: bytes, approver: Approver | None, tool: ToolRun | None = None) -> Any:
+    """`wait`, for an async caller and an async tool."""
+    loop = asyncio.get_running_loop()
+    inbox: asyncio.Queue[_Message] = asyncio.Queue()
+
+    def post(message: _Message) -> None:
+        # If the loop has closed, nobody is waiting.
+        with contextlib.suppress(RuntimeError):
+            loop.call_soon_threadsafe(inbox.put_nowait, message)
+
+    questions = Questions(approver, loop) if approver else None
+    call = _NativeCall(host, event, questions, tool, post)
+    try:
+        call.start()
+        while isinstance(message := await inbox.get(), _ToolRequest):
+            # The approval may have been answered elsewhere, while the approver was still asking.
+            call.cancel_questions()
+            await message.tool.run_async(message.arguments, message.promise)
+    finally:
+        call.cancel()
+        call.cancel_questions()
+    return _outcome(message)
+
+
+class _NativeCall:
+    """One native `settle` or `guard`, on a thread that hands its messages to `post`."""
+
+    def __init__(
+        self,
+        host: _native.Host,
+        event: bytes,
+        questions: Questions | None,
+        tool: ToolRun | None,
+        post: Callable[[_Message], None],
+    ) -> None:
+        self._host = host
+        self._event = event
+        self._questions = questions
+        self._tool = tool
+        self._post = post
+        self._cancel = _native.Cancel()
+        # It is not a daemon, so that Python waits at exit for the record of a cancelled call.
+        self._thread = threading.Thread(target=self._run, name="callward")
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def cancel(self) -> None:
         self._cancel.cancel()
-        self._stop_asking()
 
-    def run(self, tool: Callable[[dict[str, Any]], Any] | None) -> Any:
-        inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        thread = self._start(inbox.put, tool is not None)
+    def cancel_questions(self) -> None:
+        if self._questions:
+            self._questions.cancel()
+
+    def join(self) -> None:
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def _run(self) -> None:
         try:
-            while isinstance(message := inbox.get(), tuple) and tool:
-                with self._running(message[1]):
-                    self.result = tool(message[0])
-        except BaseException:
-            # So that the record is written before an interrupt ends the process.
-            self._cancel.cancel()
-            thread.join()
-            raise
-        return _outcome(message)
-
-    async def run_async(self, tool: Callable[[dict[str, Any]], Awaitable[Any]] | None) -> Any:
-        inbox: asyncio.Queue[Any] = asyncio.Queue()
-        self._loop = loop = asyncio.get_running_loop()
-
-        def post(message: Any) -> None:
-            with contextlib.suppress(RuntimeError):  # The loop has closed.
-                loop.call_soon_threadsafe(inbox.put_nowait, message)
-
-        self._start(post, tool is not None)
-        while isinstance(message := await inbox.get(), tuple) and tool:
-            with self._running(message[1]):
-                self.result = await tool(message[0])
-        return _outcome(message)
-
-    def _start(self, post: Callable[[Any], None], has_tool: bool) -> threading.Thread:
-        def start_tool(arguments: str, reply: Reply) -> None:
-            post((json.loads(arguments), reply))
-
-        def work() -> None:
-            try:
-                ask = self._ask if self._approver else None
-                post(self._host.wait(self._event, ask, start_tool if has_tool else None, self._cancel))
-            except Exception as error:
-                post(error)
-
-        thread = threading.Thread(target=work, name="callward")
-        thread.start()
-        return thread
-
-    @contextlib.contextmanager
-    def _running(self, reply: Reply) -> Any:
-        self._stop_asking()
-        try:
-            yield
-            self.sent = _json.of_result(self.result)
+            outcome = self._call_host()
         except Exception as error:
-            self.error, self.sent = error, _describe(error)
-        reply(self.sent, self.error is None)
+            self._post(error)
+            return
+        # There is no outcome if the call was cancelled, and then nobody is waiting for one.
+        if outcome is not None:
+            self._post(outcome)
 
-    def _ask(self, approval: str, reply: Reply) -> None:
-        """An approver runs on the caller's loop if both are async, and else on a thread that may be left behind."""
-        ask = partial(self._answer, Approval._of(json.loads(approval)), reply)
-        is_async = any(map(inspect.iscoroutinefunction, (self._approver, type(self._approver).__call__)))
-        if self._loop and is_async:
-            self._asking.append(self._context.copy().run(asyncio.run_coroutine_threadsafe, ask(), self._loop))
-        else:
-            threading.Thread(target=self._context.copy().run, args=(asyncio.run, ask()), daemon=True).start()
+    def _call_host(self) -> str | None:
+        ask = self._questions.ask if self._questions else None
+        tool = self._tool
+        if tool is None:
+            return self._host.settle(self._event, ask, self._cancel)
 
-    async def _answer(self, approval: Approval, reply: Reply) -> None:
-        try:
-            given: object = self._approver(approval) if self._approver else None
-            answer = await given if inspect.isawaitable(given) else given
-            if not isinstance(answer, Answer):
-                raise TypeError(f"an approver returns an Answer, not {type(answer).__name__}")
-            reply(_json.encode(answer._request()).decode(), True)
-        except BaseException as error:
-            reply(_describe(error), False)
+        def request_tool(arguments: str, promise: _native.Promise) -> None:
+            self._post(_ToolRequest(tool, json.loads(arguments), promise))
 
-    def _stop_asking(self) -> None:
-        while self._asking:
-            self._asking.pop().cancel()
+        return self._host.guard(self._event, ask, request_tool, self._cancel)
 
 
-def _outcome(message: Any) -> Any:
+def _outcome(message: str | Exception) -> Any:
     if isinstance(message, Exception):
         raise message
     return json.loads(message)

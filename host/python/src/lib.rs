@@ -1,40 +1,32 @@
-//! The native half of the Python package: JSON text in and out, with the GIL released. `callward/` has the API.
+//! The native half of the Python package. `callward/` holds the API that users see.
+//!
+//! Each function takes and returns JSON text, and calls the service layer with the GIL released.
+//! `callward/_native.pyi` gives their Python types.
 
-mod plain;
-mod waiting;
+mod callbacks;
+mod errors;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use callward::{Event, Store};
-use callward_service::{Failure, Opened, call_store, caught};
-use pyo3::intern;
+use callward_service::{
+    Cancel, Error, Service, StoreSource, block_on, call_store, catch_panic, json,
+};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyType};
+use serde_json::json;
 
-use waiting::Cancel;
+use callbacks::Callback;
 
-/// Runs work without the GIL. A failure or a panic becomes one of the package's exceptions.
-fn detached<T: Send>(
+/// Runs `work` with the GIL released. An error or a panic becomes a Python exception.
+fn without_gil<T: Send>(
     py: Python<'_>,
-    work: impl FnOnce() -> Result<T, Failure> + Send,
+    work: impl FnOnce() -> Result<T, Error> + Send,
 ) -> PyResult<T> {
-    py.detach(|| caught(work))
-        .or_else(|Failure { kind, message }| {
-            let name = match kind {
-                "load" => "LoadError",
-                "store" => "StoreError",
-                "approval" => "ApprovalError",
-                "request" => return Err(pyo3::exceptions::PyValueError::new_err(message)),
-                _ => "CallwardError",
-            };
-            Err(PyErr::from_type(
-                py.import("callward._errors")?
-                    .getattr(name)?
-                    .cast_into::<PyType>()?,
-                message,
-            ))
-        })
+    match py.detach(|| catch_panic(work)) {
+        Ok(value) => Ok(value),
+        Err(error) => Err(errors::to_exception(py, &error)?),
+    }
 }
 
 #[pyclass(frozen, name = "Store")]
@@ -43,94 +35,120 @@ struct NativeStore(Store);
 #[pymethods]
 impl NativeStore {
     #[new]
-    fn new(py: Python<'_>, place: Option<PathBuf>) -> PyResult<Self> {
-        detached(py, || {
-            Ok(Self(
-                place
-                    .map(Store::open)
-                    .transpose()?
-                    .unwrap_or_else(Store::memory),
-            ))
-        })
+    fn new(py: Python<'_>, location: Option<PathBuf>) -> PyResult<Self> {
+        without_gil(py, || StoreSource::from(location).open().map(Self))
     }
 
     fn call(&self, py: Python<'_>, operation: &str, request: &[u8]) -> PyResult<String> {
-        detached(py, || {
-            Ok(call_store(&self.0, operation, request)?.to_string())
+        without_gil(py, || {
+            let request = json::read_store_request(operation, request)?;
+            let reply = call_store(&self.0, request)?;
+            Ok(json::write_reply(&reply).to_string())
         })
     }
 }
 
 #[pyclass(frozen, name = "Host")]
-struct NativeHost(Opened);
+struct NativeHost(Service);
 
 #[pymethods]
 impl NativeHost {
     #[new]
     fn new(py: Python<'_>, options: &[u8], store: &NativeStore) -> PyResult<Self> {
-        detached(py, || Opened::new(options, Some(store.0.clone())).map(Self))
+        without_gil(py, || {
+            let mut options = json::read_options(options)?;
+            options.store = StoreSource::Shared(store.0.clone());
+            Service::open(options).map(Self)
+        })
     }
 
-    /// Returns the decision's fields: as a dict if they are all text, as most are, and otherwise as JSON.
-    fn evaluate<'py>(&self, py: Python<'py>, event: &[u8]) -> PyResult<Bound<'py, PyAny>> {
-        let decision = detached(py, || Ok(self.0.host.evaluate(&Event::from_json(event))))?;
-        if decision.data().is_some() || decision.approval().is_some() {
-            return Ok(detached(py, || Ok(serde_json::to_string(&decision)?))?
-                .into_pyobject(py)?
-                .into_any());
-        }
-        let fields = PyDict::new(py);
-        for (name, text) in [
-            (intern!(py, "result"), Some(decision.result().as_str())),
-            (intern!(py, "cause"), Some(decision.cause().as_str())),
-            (intern!(py, "id"), Some(decision.id())),
-            (intern!(py, "revision"), Some(decision.revision())),
-            (intern!(py, "policy"), decision.policy()),
-            (intern!(py, "rule"), decision.rule()),
-            (intern!(py, "reason"), decision.reason()),
-        ] {
-            text.map_or(Ok(()), |text| fields.set_item(name, text))?;
-        }
-        Ok(fields.into_any())
+    fn evaluate(&self, py: Python<'_>, event: &[u8]) -> PyResult<String> {
+        without_gil(py, || {
+            let decision = self.0.evaluate(&Event::from_json(event));
+            Ok(serde_json::to_string(&decision)?)
+        })
     }
 
     fn call(&self, py: Python<'_>, operation: &str, request: &[u8]) -> PyResult<String> {
-        detached(py, || Ok(self.0.call(operation, request)?.to_string()))
+        without_gil(py, || {
+            let request = json::read_request(operation, request)?;
+            let reply = self.0.call(request)?;
+            Ok(json::write_reply(&reply).to_string())
+        })
     }
 
-    /// Settles an event, or with a tool guards it. Returns `None` if it was cancelled.
-    fn wait(
+    /// Blocks until the event is settled. Returns the decision, or `None` if it was cancelled.
+    fn settle(
         &self,
         py: Python<'_>,
         event: &[u8],
         approver: Option<Py<PyAny>>,
-        tool: Option<Py<PyAny>>,
-        cancel: &Cancel,
+        cancel: &NativeCancel,
     ) -> PyResult<Option<String>> {
-        detached(py, || {
-            waiting::run(
-                &self.0.host,
-                &Event::from_json(event),
-                approver,
-                tool,
-                cancel,
-            )
+        let service = self.service_with(approver);
+        without_gil(py, || {
+            let event = Event::from_json(event);
+            let decision = block_on(service.settle(&event), &cancel.0)?;
+            Ok(decision.map(|decision| json!(decision).to_string()))
+        })
+    }
+
+    /// Blocks until the guarded call has ended. Returns how, or `None` if it was cancelled.
+    fn guard(
+        &self,
+        py: Python<'_>,
+        call: &[u8],
+        approver: Option<Py<PyAny>>,
+        tool: Py<PyAny>,
+        cancel: &NativeCancel,
+    ) -> PyResult<Option<String>> {
+        let service = self.service_with(approver);
+        let tool = Callback::new(tool);
+        without_gil(py, || {
+            let call = Event::from_json(call);
+            let guarding = service.guard(&call, |arguments| tool.run_as_tool(arguments));
+            let guarded = block_on(guarding, &cancel.0)?;
+            Ok(guarded.map(|guarded| json::write_guarded(&guarded).to_string()))
         })
     }
 }
 
-#[pyfunction]
-fn plain_json<'py>(value: &Bound<'py, PyAny>) -> Option<Bound<'py, PyBytes>> {
-    plain::json(value).map(|text| PyBytes::new(value.py(), &text))
+impl NativeHost {
+    /// The approver is given for each call, because it runs in that caller's context and loop.
+    fn service_with(&self, approver: Option<Py<PyAny>>) -> Service {
+        match approver {
+            Some(approver) => self.0.with_approver(Callback::new(approver)),
+            None => self.0.clone(),
+        }
+    }
 }
 
+/// Stops one call of `settle` or `guard`.
+#[pyclass(frozen, name = "Cancel")]
+struct NativeCancel(Cancel);
+
+#[pymethods]
+impl NativeCancel {
+    #[new]
+    fn new() -> Self {
+        Self(Cancel::default())
+    }
+
+    fn cancel(&self) {
+        self.0.cancel();
+    }
+}
+
+/// Runs the `callward` command, and returns its exit status.
 #[pyfunction]
-fn command(py: Python<'_>, words: Vec<OsString>) -> PyResult<u8> {
-    detached(py, || Ok(callward_cli::run(words)))
+fn command(py: Python<'_>, arguments: Vec<OsString>) -> PyResult<u8> {
+    without_gil(py, || Ok(callward_cli::run(arguments)))
 }
 
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{Cancel, NativeHost, NativeStore, command, plain_json};
+    use super::callbacks::Promise;
+    #[pymodule_export]
+    use super::{NativeCancel, NativeHost, NativeStore, command};
 }
