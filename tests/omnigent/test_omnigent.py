@@ -1,4 +1,4 @@
-"""Through omnigent's real loader and engine, offline. As on its server, each event gets a new engine."""
+"""Through omnigent's real loader and engine, offline. As on its server, engines are not reused."""
 
 import asyncio
 import json
@@ -21,6 +21,8 @@ PUSH_ASKS = 'event.type == "tool_call" && event.target == "push" ? {"result": "A
 
 
 class Session:
+    """One conversation, guarded by a folder of these files and then by the policies in `after`."""
+
     def __init__(self, root, files, function=None, after=None):
         (root / "strict").mkdir()
         for name, text in files.items():
@@ -75,16 +77,14 @@ def test_an_allowlist_that_can_deny_lets_the_start_probe_and_dispatch_through(tm
     session = Session(tmp_path, {"a.cel": ALLOWLIST})
     probe = {"agent_name": "t", "harness": "claude-sdk", "sandbox": None}
     assert asyncio.run(RunnerToolPolicyGate.from_spec(load(session.bundle)).evaluate_agent_start(probe)) is None
-    assert (
-        session.judge(Phase.TOOL_CALL, {"name": "sys_agent_start", "arguments": {}}, "sys_agent_start").action.name
-        == "DENY"
-    )
+    assert session.call("sys_agent_start").action.name == "DENY"
     assert [session.call(name).action.name for name in ("sys_session_send", "erase")] == ["ALLOW", "DENY"]
 
 
 def test_a_call_that_is_evaluated_twice_and_approved_in_omnigent_counts_once(tmp_path):
     session = Session(tmp_path, {"a.toml": TWO_CALLS, "b.cel": PUSH_ASKS})
-    first, second = session.call("push"), session.call("push")
+    first = session.call("push")
+    second = session.call("push")
     assert first.action.name == second.action.name == "ASK" and "Sure?" in second.reason
     session.approve(second)
     assert [session.call("read").action.name for _ in range(2)] == ["ALLOW", "DENY"]
@@ -124,9 +124,8 @@ def test_a_server_takes_the_registered_factory_which_takes_no_path(tmp_path, mon
     from callward.omnigent import named_policy
 
     monkeypatch.setenv("CALLWARD_POLICY_ROOT", str(tmp_path))
-    session = Session(
-        tmp_path, {"a.cel": ALLOWLIST}, {"path": "callward.omnigent.named_policy", "arguments": {"name": "strict"}}
-    )
+    function = {"path": "callward.omnigent.named_policy", "arguments": {"name": "strict"}}
+    session = Session(tmp_path, {"a.cel": ALLOWLIST}, function)
     load_registry()
     with pytest.raises(Exception, match="named_policy"):
         load(session.bundle, enforce_handler_allowlist=True)

@@ -17,11 +17,14 @@ event.type == "tool_call"
     event.data.result.contains("private") ? {"result": "DENY", "reason": "Private."} :
     {"result": "ABSTAIN", "data": {"result": event.data.result.replace("hush", "***")}}"""
 
+# Over a long list, this runs for as long as it is allowed to.
 SPINS = "cel.bind(l, event.data.arguments.l, l.all(a, l.all(b, l.all(c, l.all(d, a + b + c + d >= 0))))) ? {} : {}"
 
 
 @pytest.fixture
 def folder(tmp_path):
+    """Writes files into a policies folder, and returns its path. `a_cel="…"` writes `a.cel`."""
+
     def write(**files):
         (tmp_path / "policies").mkdir(exist_ok=True)
         for name, text in files.items():

@@ -1,4 +1,4 @@
-"""A host works in a forked child, on each store, whatever the parent's threads are doing and whoever exits first."""
+"""A host works in a forked child, whatever the parent's threads do and whoever exits first."""
 
 import json
 import subprocess
@@ -11,9 +11,10 @@ import pytest
 SCRIPT = Path(__file__).with_name("forking.py")
 
 
-def run(*words):
-    """Each case has a process of its own, which may exit before its child. The output ends when both have."""
-    done = subprocess.run([sys.executable, SCRIPT, *map(str, words)], stdout=subprocess.PIPE, timeout=300, check=True)
+def run(*arguments):
+    """Runs a case in a new process, and waits until both that and its child have exited."""
+    command = [sys.executable, SCRIPT, *map(str, arguments)]
+    done = subprocess.run(command, stdout=subprocess.PIPE, timeout=300, check=True)
     return json.loads(done.stdout)
 
 

@@ -20,10 +20,8 @@ def outcomes(host):
 
 
 def test_a_call_and_its_result_are_both_judged(host, turn, tmp_path):
-    read, erase = (
-        host.guarded(name="read")(lambda path: path.read_text()),
-        host.guarded(name="erase")(lambda path: path.unlink()),
-    )
+    read = host.guarded(name="read")(lambda path: path.read_text())
+    erase = host.guarded(name="erase")(lambda path: path.unlink())
     file = tmp_path / "notes"
     with turn:
         file.write_text("say hush")
@@ -72,7 +70,9 @@ def test_a_call_with_no_turn_says_how_to_bind_one(host):
 
 
 def test_the_turn_reaches_threads_and_pools_and_is_not_lent_to_other_work(host):
-    session, seen, go = host.guarded(lambda: Turn.current().session), [], threading.Event()
+    session = host.guarded(lambda: Turn.current().session)
+    seen = []
+    go = threading.Event()
     with ThreadPoolExecutor(1) as pool:
         with Turn.interactive("s1"):
             thread = threading.Thread(target=lambda: go.wait() and seen.append(session()))

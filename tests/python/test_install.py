@@ -10,8 +10,8 @@ def test_the_wheel_runs_the_manuals_example_in_an_empty_environment(tmp_path):
     page = (Path(__file__).parents[2] / "docs/python.md").read_text()
     example, printed = (re.search(f"```{kind}\n(.*?)```", page, re.DOTALL)[1] for kind in ("python", "text"))
 
-    def run(*words):
-        return subprocess.run(words, cwd=tmp_path, stdout=subprocess.PIPE, text=True, check=True).stdout
+    def run(*command):
+        return subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True, check=True).stdout
 
     run(sys.executable, "-m", "venv", "empty")
     run("empty/bin/pip", "install", "--no-index", wheel)

@@ -19,7 +19,9 @@ from conftest import THREE_CALLS, TOOLS
 DONE = [assistant_message("done")]
 
 
-def make(ran, *steps, name="lead"):
+def scripted_agent(ran, *steps, name="lead"):
+    """Returns an agent whose model takes these steps, and whose tools note their calls in `ran`."""
+
     def tool(name):
         def run(text: str = "", force: bool = False) -> str:
             ran.append((name, text, force))
@@ -52,12 +54,12 @@ def host(folder):
 
 @pytest.mark.parametrize("early", [False, True])
 def test_allow_deny_and_mask_and_each_call_counts_once(host, turn, early):
-    ran, texts = [], ["hi", "say hush", "private", "fourth"]
-    agent = make(ran, [call("erase", "no")], *([call("echo", text, text=text)] for text in texts), DONE)
+    ran = []
+    texts = ["hi", "say hush", "private", "fourth"]
+    agent = scripted_agent(ran, [call("erase", "no")], *([call("echo", text, text=text)] for text in texts), DONE)
     guard(agent, host, turn)
-    result = run(
-        agent, run_config=RunConfig(tool_execution=ToolExecutionConfig(pre_approval_tool_input_guardrails=early))
-    )
+    execution = ToolExecutionConfig(pre_approval_tool_input_guardrails=early)
+    result = run(agent, run_config=RunConfig(tool_execution=execution))
     withheld = "The tool ran, and its result is withheld. Private."
     assert told(result) == {
         "no": "Keep it.",
@@ -70,14 +72,14 @@ def test_allow_deny_and_mask_and_each_call_counts_once(host, turn, early):
 
 
 def test_policy_and_tool_read_the_same_arguments(folder, turn):
-    ran, steps = [], [call("echo", "c1", force="yes"), call("echo", "c2", force="true"), call("echo", "c3")]
-    agent = make(ran, steps, DONE)
-    guard(
-        agent, Host(folder(a_cel='event.type == "tool_call" && event.data.arguments.force ? {"result": "DENY"} : {}'))
-    )
+    ran = []
+    steps = [call("echo", "c1", force="yes"), call("echo", "c2", force="true"), call("echo", "c3")]
+    agent = scripted_agent(ran, steps, DONE)
+    denies_force = 'event.type == "tool_call" && event.data.arguments.force ? {"result": "DENY"} : {}'
+    guard(agent, Host(folder(a_cel=denies_force)))
     with turn:
-        said = told(run(agent))
-    assert "`arguments.force` is not of the type" in said["c1"] and "denies" in said["c2"]
+        outputs = told(run(agent))
+    assert "`arguments.force` is not of the type" in outputs["c1"] and "denies" in outputs["c2"]
     assert ran == [("echo", "", False)]
 
 
@@ -85,14 +87,18 @@ def test_policy_and_tool_read_the_same_arguments(folder, turn):
 @pytest.mark.parametrize("always_first", [True, False])
 def test_an_answer_about_one_call_beats_always(host, turn, always, always_first):
     ran = []
-    agent = make(
+    agent = scripted_agent(
         ran, [call("push", "c1", text="1"), call("push", "c2", text="2")], [call("push", "c3", text="3")], DONE
     )
     guarded = guard(agent, host, turn)
     paused = run(agent)
-    state, answers = paused.to_state(), [Answer(always, remember="tool"), Answer(not always)]
+    state = paused.to_state()
+    answers = [Answer(always, remember="tool"), Answer(not always)]
     assert guarded.approval(state, paused.interruptions[0]).asks[0]["reason"] == "Sure?"
-    for item, answer in list(zip(paused.interruptions, answers, strict=True))[:: 1 if always_first else -1]:
+    answered = list(zip(paused.interruptions, answers, strict=True))
+    if not always_first:
+        answered.reverse()
+    for item, answer in answered:
         guarded.answer(state, item, answer)
     assert run(agent, state).final_output == "done"
     assert [text for _, text, _ in ran] == (["1", "3"] if always else ["2"])
@@ -101,7 +107,7 @@ def test_an_answer_about_one_call_beats_always(host, turn, always, always_first)
 @pytest.mark.parametrize("always", [True, False])
 def test_an_answer_given_to_the_run_reaches_callward(host, turn, always):
     ran = []
-    agent = make(ran, [call("push", "c1")], [call("push", "c2")], DONE)
+    agent = scripted_agent(ran, [call("push", "c1")], [call("push", "c2")], DONE)
     guard(agent, host, turn)
     paused = run(agent)
     state = paused.to_state()
@@ -110,26 +116,26 @@ def test_an_answer_given_to_the_run_reaches_callward(host, turn, always):
 
 
 def test_an_unattended_run_never_pauses(host):
-    agent = make([], [call("push", "c1")], DONE)
+    agent = scripted_agent([], [call("push", "c1")], DONE)
     guard(agent, host, Turn.unattended("s1"))
     assert "unattended" in told(run(agent))["c1"]
 
 
 def test_a_run_is_paused_saved_and_resumed_in_a_new_process(folder, turn, tmp_path):
-    policies, agent = folder(a_cel=TOOLS), make([], [call("push", "c1", text="shipped")])
+    policies = folder(a_cel=TOOLS)
+    agent = scripted_agent([], [call("push", "c1", text="shipped")])
     guard(agent, Host(policies, store=tmp_path / "s.db"), turn)
     saved = json.dumps(run(agent).to_state().to_json())
-    words = [sys.executable, __file__, policies, tmp_path / "s.db"]
-    assert json.loads(subprocess.run(words, input=saved, stdout=subprocess.PIPE, text=True, check=True).stdout) == {
-        "c1": "shipped"
-    }
+    command = [sys.executable, __file__, policies, tmp_path / "s.db"]
+    resumed = subprocess.run(command, input=saved, stdout=subprocess.PIPE, text=True, check=True)
+    assert json.loads(resumed.stdout) == {"c1": "shipped"}
 
 
 def test_agents_behind_a_handoff_or_a_tool_are_guarded_too(host, turn):
     ran = []
-    worker = make(ran, [call("erase", "c2"), call("push", "c3")], DONE, name="worker")
-    other = make(ran, [call("erase", "c5")], DONE, name="other")
-    lead = make(ran, [call("work", "c1", input="go")], [call("transfer_to_other", "c4")])
+    worker = scripted_agent(ran, [call("erase", "c2"), call("push", "c3")], DONE, name="worker")
+    other = scripted_agent(ran, [call("erase", "c5")], DONE, name="other")
+    lead = scripted_agent(ran, [call("work", "c1", input="go")], [call("transfer_to_other", "c4")])
     lead.tools.append(worker.as_tool("work", "Does the work."))
     lead.handoffs.append(handoff(other))
     guarded = guard(lead, host, turn)
@@ -143,19 +149,12 @@ def test_agents_behind_a_handoff_or_a_tool_are_guarded_too(host, turn):
 
 
 def test_a_tool_that_cannot_be_guarded_is_refused_at_set_up(host, turn):
-    agent, search = make([]), WebSearchTool()
+    agent = scripted_agent([])
+    search = WebSearchTool()
     agent.tools.append(search)
     with pytest.raises(callward.CallwardError, match="WebSearchTool, which cannot be guarded"):
         guard(agent, host, turn)
     guard(agent, host, turn, unguarded=[search])
-
-
-if __name__ == "__main__":
-    resumed = make([], DONE)
-    its_guard = guard(resumed, Host(sys.argv[1], store=sys.argv[2]), Turn.interactive("s1"))
-    its_state = asyncio.run(RunState.from_json(resumed, json.load(sys.stdin)))
-    its_guard.answer(its_state, its_state.get_interruptions()[0], Answer(True))
-    print(json.dumps(told(run(resumed, its_state))))
 
 
 def test_the_manuals_example_pauses_and_resumes(folder, turn, monkeypatch):
@@ -163,6 +162,20 @@ def test_the_manuals_example_pauses_and_resumes(folder, turn, monkeypatch):
     example = re.search("```python\n(from callward.openai_agents.*?)```", page, re.DOTALL)[1]
     monkeypatch.chdir(folder(a_cel=TOOLS).parent)
     ran = []
-    names = {"agent": make(ran, [call("push", "c1")], DONE), "turn": turn, "callward": callward, "Runner": Runner}
+    names = {
+        "agent": scripted_agent(ran, [call("push", "c1")], DONE),
+        "turn": turn,
+        "callward": callward,
+        "Runner": Runner,
+    }
     asyncio.run(eval(compile(example, "python.md", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), names))
     assert (ran, names["result"].final_output) == ([("push", "", False)], "done")
+
+
+# This is the new process in which a saved run is resumed.
+if __name__ == "__main__":
+    resumed = scripted_agent([], DONE)
+    its_guard = guard(resumed, Host(sys.argv[1], store=sys.argv[2]), Turn.interactive("s1"))
+    its_state = asyncio.run(RunState.from_json(resumed, json.load(sys.stdin)))
+    its_guard.answer(its_state, its_state.get_interruptions()[0], Answer(True))
+    print(json.dumps(told(run(resumed, its_state))))
