@@ -9,6 +9,7 @@ internal sealed partial class Callward() : SafeHandle(IntPtr.Zero, ownsHandle: t
 
     public override bool IsInvalid => handle == IntPtr.Zero;
 
+    /// <summary>Loads a policies folder, and throws if it does not load.</summary>
     public static Callward Open(object options)
     {
         Callward host = callward_open(JsonSerializer.Serialize(options), out IntPtr error);
@@ -22,6 +23,7 @@ internal sealed partial class Callward() : SafeHandle(IntPtr.Zero, ownsHandle: t
         return Take(callward_evaluate(this, json, (nuint)json.Length));
     }
 
+    /// <summary>Runs any other operation, and throws if it fails.</summary>
     public JsonNode? Call(string operation, object request)
     {
         JsonNode reply = Take(callward_call(this, operation, JsonSerializer.Serialize(request)));
@@ -36,6 +38,7 @@ internal sealed partial class Callward() : SafeHandle(IntPtr.Zero, ownsHandle: t
 
     private static InvalidOperationException Failure(JsonNode reply) => new((string?)reply["error"]?["message"]);
 
+    /// <summary>Parses text that the library returned, and frees it.</summary>
     private static JsonNode Take(IntPtr text)
     {
         string json = Marshal.PtrToStringUTF8(text)!;

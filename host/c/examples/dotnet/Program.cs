@@ -1,5 +1,5 @@
-// Starting a background job needs approval. An unattended turn controls its own session's jobs, and never waits.
-// The argument is the folder policies/examples/cel/own-jobs.
+// Starting a background job needs approval. An unattended turn controls its own session's jobs, and
+// never waits. The argument is the folder policies/examples/cel/own-jobs.
 
 using System.Text.Json.Nodes;
 
