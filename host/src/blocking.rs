@@ -1,6 +1,8 @@
 //! Runs blocking work away from an async runtime's workers.
 
-/// Starts blocking work off the async workers at once. The future gives `None` if the work never ran.
+/// Starts blocking work at once: on tokio's blocking pool or, with no runtime, on a new thread.
+///
+/// The future gives `None` if the work never ran, or panicked. Dropping it does not stop the work.
 pub(crate) fn offload<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> impl Future<Output = Option<T>> {

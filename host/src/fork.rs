@@ -1,8 +1,8 @@
 //! Makes `fork` safe while other threads use callward.
 //!
-//! A child has only the thread that forked, so a lock that another thread held stays locked for ever. All work
-//! that takes a lock, ours or wasmtime's or SQLite's, therefore holds a [`Delay`], and `fork` waits until there
-//! is none. New work waits for the fork in turn.
+//! A child has only the thread that forked, so a lock that another thread held stays locked for
+//! ever. All work that takes a lock, ours or wasmtime's or SQLite's, therefore holds a [`Delay`].
+//! `fork` waits until no other thread holds one, and new work waits until the fork is over.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
@@ -12,12 +12,12 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::time::Duration;
 
-// These are atomics and not a lock, since a lock's list of waiting threads would be wrong in the child.
+// These are atomics and not a lock, whose list of waiting threads would be wrong in the child.
 static WORKING_THREADS: AtomicUsize = AtomicUsize::new(0);
 static IS_FORKING: AtomicBool = AtomicBool::new(false);
 static GENERATION: AtomicU64 = AtomicU64::new(0);
 
-const POLL: Duration = Duration::from_micros(200);
+const POLL_INTERVAL: Duration = Duration::from_micros(200);
 
 thread_local! {
     /// How many delays this thread holds.
@@ -26,27 +26,39 @@ thread_local! {
 
 /// Keeps other threads from forking until it is dropped. A thread may hold several.
 ///
-/// Its holder must not wait for another thread to take one, since that thread may be waiting for a fork.
+/// Its holder must not wait for another thread to take one: that thread may be waiting for a fork.
 #[must_use]
-pub(crate) struct Delay(PhantomData<*const ()>);
+pub(crate) struct Delay {
+    /// A delay is counted for the thread that took it, so it must not be sent to another.
+    not_send: PhantomData<*const ()>,
+}
 
+/// Takes a delay. If a fork is under way, this waits for it first.
 pub(crate) fn delay() -> Delay {
     if DEPTH.get() == 0 {
         #[cfg(unix)]
         handlers::register();
-        loop {
-            WORKING_THREADS.fetch_add(1, SeqCst);
-            if !IS_FORKING.load(SeqCst) {
-                break;
-            }
-            WORKING_THREADS.fetch_sub(1, SeqCst);
-            while IS_FORKING.load(SeqCst) {
-                std::thread::sleep(POLL);
-            }
-        }
+        start_working();
     }
     DEPTH.set(DEPTH.get() + 1);
-    Delay(PhantomData)
+    Delay {
+        not_send: PhantomData,
+    }
+}
+
+/// Counts this thread as working, at a moment when no fork is under way.
+fn start_working() {
+    loop {
+        // Counting comes before looking, so that a fork which starts now cannot miss this thread.
+        WORKING_THREADS.fetch_add(1, SeqCst);
+        if !IS_FORKING.load(SeqCst) {
+            return;
+        }
+        WORKING_THREADS.fetch_sub(1, SeqCst);
+        while IS_FORKING.load(SeqCst) {
+            std::thread::sleep(POLL_INTERVAL);
+        }
+    }
 }
 
 impl Drop for Delay {
@@ -58,7 +70,9 @@ impl Drop for Delay {
     }
 }
 
-/// How many forks lie between this process and the first that used callward. Unlike a process id, it never recurs.
+/// How many forks lie between this process and its first ancestor that used callward.
+///
+/// It tells a child from its ancestors. A process id cannot, since the system uses those again.
 pub(crate) fn generation() -> u64 {
     GENERATION.load(SeqCst)
 }
@@ -97,31 +111,34 @@ pub(crate) static BEFORE_FORK: std::sync::OnceLock<fn()> = std::sync::OnceLock::
 
 #[cfg(unix)]
 mod handlers {
-    use super::{AtomicBool, DEPTH, GENERATION, IS_FORKING, POLL, SeqCst, WORKING_THREADS};
+    use super::{
+        AtomicBool, DEPTH, GENERATION, IS_FORKING, POLL_INTERVAL, SeqCst, WORKING_THREADS,
+    };
 
     pub(super) fn register() {
         static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
         if IS_REGISTERED.load(SeqCst) || IS_REGISTERED.swap(true, SeqCst) {
             return;
         }
-        // SAFETY: the handlers take no arguments and do not unwind, and the child's only writes to atomics.
+        // SAFETY: the handlers take no arguments and do not unwind. The child's handler only writes
+        // to atomics, which is safe after a fork.
         #[allow(unsafe_code)]
         let status = unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
         // It fails only for lack of memory. The next piece of work then tries again.
         IS_REGISTERED.store(status == 0, SeqCst);
     }
 
-    /// The forking thread is itself at work if it forks from a callback, such as a clock.
+    /// 1 if the forking thread is itself at work, as when it forks from a clock's callback, or 0.
     fn own_share() -> usize {
         usize::from(DEPTH.get() > 0)
     }
 
     extern "C" fn before() {
         while IS_FORKING.swap(true, SeqCst) {
-            std::thread::sleep(POLL);
+            std::thread::sleep(POLL_INTERVAL);
         }
         while WORKING_THREADS.load(SeqCst) > own_share() {
-            std::thread::sleep(POLL);
+            std::thread::sleep(POLL_INTERVAL);
         }
         #[cfg(feature = "sqlite")]
         if let Some(prepare) = super::BEFORE_FORK.get() {

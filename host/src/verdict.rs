@@ -5,16 +5,25 @@ use std::str::FromStr;
 
 use serde::{Serialize, Serializer};
 
-/// Declares an enum whose variants each have one name in JSON.
-macro_rules! named {
-    ($what:literal, $(#[$attribute:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)* }) => {
+/// Declares an enum whose variants each have one name, for JSON, `Display` and `FromStr`.
+macro_rules! named_enum {
+    (
+        $(#[$attribute:meta])*
+        pub enum $name:ident, called $what:literal {
+            $($(#[$doc:meta])* $variant:ident = $text:literal,)*
+        }
+    ) => {
         $(#[$attribute])*
-        pub enum $name { $($(#[$doc])* $variant,)* }
+        pub enum $name {
+            $($(#[$doc])* $variant,)*
+        }
 
         impl $name {
-            /// Its name in JSON.
+            /// Returns its name in JSON.
             pub fn as_str(self) -> &'static str {
-                match self { $(Self::$variant => $text,)* }
+                match self {
+                    $(Self::$variant => $text,)*
+                }
             }
         }
 
@@ -23,8 +32,13 @@ macro_rules! named {
             type Err = String;
 
             fn from_str(name: &str) -> Result<Self, String> {
-                let found = [$(Self::$variant),*].into_iter().find(|known| known.as_str().eq_ignore_ascii_case(name));
-                found.ok_or_else(|| format!("unknown {} `{name}`, not one of {}", $what, [$($text),*].join(", ")))
+                for known in [$(Self::$variant),*] {
+                    if known.as_str().eq_ignore_ascii_case(name) {
+                        return Ok(known);
+                    }
+                }
+                let names = [$($text),*].join(", ");
+                Err(format!("unknown {} `{name}`, not one of {names}", $what))
             }
         }
 
@@ -42,27 +56,38 @@ macro_rules! named {
     };
 }
 
-named!("verdict",
-    /// Whether a step may go ahead. Later variants are stricter.
+named_enum! {
+    /// Whether a step may go ahead. The guest SDKs call this an `Outcome`.
+    ///
+    /// Verdicts are ordered by strictness, so the strictest of several is their maximum.
+    ///
+    /// ```
+    /// use callward::Verdict;
+    ///
+    /// assert_eq!(Verdict::Allow.max(Verdict::Ask), Verdict::Ask);
+    /// assert_eq!("deny".parse(), Ok(Verdict::Deny));
+    /// ```
     #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-    Verdict {
-        /// It may.
+    pub enum Verdict, called "verdict" {
+        /// The step may go ahead.
         Allow = "ALLOW",
-        /// Not until a person approves.
+        /// The step must wait until a person approves it.
         Ask = "ASK",
-        /// It may not.
+        /// The step must not go ahead.
         Deny = "DENY",
     }
-);
+}
 
-named!("cause",
-    /// What a decision rests on.
+named_enum! {
+    /// What a decision rests on: a policy, the default, a person's answer, or a fault.
+    ///
+    /// Only `Policy`, `Default` and `Approved` can go with an ALLOW. Later releases may add causes.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
     #[non_exhaustive]
-    Cause {
-        /// A policy's verdict.
+    pub enum Cause, called "cause" {
+        /// A policy gave this verdict.
         Policy = "policy",
-        /// Every policy abstained.
+        /// Every policy abstained, so the folder's default decided.
         Default = "default",
         /// A person said yes.
         Approved = "approved",
@@ -78,7 +103,7 @@ named!("cause",
         InvalidEvent = "invalid_event",
         /// The arguments cannot be made canonical.
         InvalidArguments = "invalid_arguments",
-        /// The event is past 16 MiB or 64 levels.
+        /// The event is larger than 16 MiB, or nested more than 64 levels deep.
         TooLarge = "too_large",
         /// A policy reported an error, or returned something that is not allowed.
         PolicyError = "policy_error",
@@ -92,7 +117,8 @@ named!("cause",
         Timeout = "timeout",
         /// The decision could not be committed with its record.
         StoreUnavailable = "store_unavailable",
-/// A hook or a proxy blocked the step, since it could not judge it or could not carry the decision out.
-Refused = "refused",
+        /// A hook or a proxy blocked the step, since it could not judge it or could not carry the
+        /// decision out.
+        Refused = "refused",
     }
-);
+}

@@ -8,10 +8,12 @@ pub(crate) enum Failure {
     Panic,
 }
 
+/// Which step of this thread's is to fail, and how. Only one does.
 pub(crate) struct Plan {
     /// How many steps succeed first.
     pub(crate) passes: usize,
     pub(crate) failure: Failure,
+    /// The name of the step that has failed.
     pub(crate) failed: Option<&'static str>,
 }
 

@@ -5,6 +5,7 @@ pub(crate) mod injection;
 
 use crate::verdict::Cause;
 
+/// A failure, with the cause and the words that its DENY will have.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]
 pub(crate) struct Fault {
@@ -15,6 +16,7 @@ pub(crate) struct Fault {
 }
 
 impl Fault {
+    /// A failure of a policy, an event or an approver.
     pub(crate) fn new(cause: Cause, message: impl Into<String>) -> Self {
         Self {
             cause,
@@ -50,7 +52,9 @@ pub(crate) fn shorten(mut text: String, limit: usize) -> String {
     text
 }
 
-/// Marks a step that can fail, so that a test can make it fail. Outside the library's own tests it does nothing.
+/// Marks a step that can fail, so that a test can make it fail.
+///
+/// Outside the library's own tests it does nothing.
 #[inline]
 pub(crate) fn may_fail<E>(step: &'static str, error: impl FnOnce() -> E) -> Result<(), E> {
     #[cfg(test)]
