@@ -25,6 +25,7 @@ mod approval;
 mod audit;
 mod blocking;
 mod catalogue;
+mod deadline;
 mod decide;
 mod event;
 mod facts;

@@ -5,12 +5,26 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// A source of the time, for tests and simulations. See [`Store::with_clock`](crate::Store::with_clock).
+/// A year stands in for "no limit", since an `Instant` has no largest value.
+const LONGEST_WAIT: Duration = Duration::from_secs(365 * 24 * 3600);
+
+/// A source of the time, for tests and simulations.
+///
+/// Any closure that returns a [`SystemTime`] is a clock.
+///
+/// ```
+/// use callward::Store;
+/// use std::time::{Duration, UNIX_EPOCH};
+///
+/// let store = Store::memory().with_clock(|| UNIX_EPOCH + Duration::from_secs(1_800_000_000));
+/// ```
 pub trait Clock: Send + Sync + 'static {
-    /// The time now.
+    /// Returns the calendar time, which records, expiry and `event.time` go by.
     fn now(&self) -> SystemTime;
 
-    /// The time that the timeouts of policies and decisions go by. It must never go back. The default is the system's.
+    /// Returns the time that the timeouts of policies and decisions go by.
+    ///
+    /// It must never go back. The default is the system's.
     fn monotonic(&self) -> Instant {
         Instant::now()
     }
@@ -27,6 +41,7 @@ impl<F: Fn() -> SystemTime + Send + Sync + 'static> Clock for F {
 pub(crate) struct Time(i64);
 
 impl Time {
+    /// The last second of the year 9999.
     const LAST: i64 = 253_402_300_799_000;
 
     pub(crate) fn millis(self) -> i64 {
@@ -51,19 +66,21 @@ fn millis(duration: Duration) -> i64 {
     i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)
 }
 
-/// `None` is the system's clock.
+/// The time on a clock, or on the system's if there is none.
 pub(crate) fn monotonic(clock: Option<&dyn Clock>) -> Instant {
     clock.map_or_else(Instant::now, Clock::monotonic)
 }
 
-/// A deadline that cannot overflow, however long the operator's timeout is.
-pub(crate) fn deadline(start: Instant, limit: Duration) -> Instant {
-    start + limit.min(Duration::from_secs(365 * 24 * 3600))
+/// `start + wait`, which cannot overflow however long the operator's timeout is.
+pub(crate) fn saturating_add(start: Instant, wait: Duration) -> Instant {
+    start + wait.min(LONGEST_WAIT)
 }
 
 impl From<SystemTime> for Time {
     fn from(time: SystemTime) -> Self {
-        Self::default().after(time.duration_since(UNIX_EPOCH).unwrap_or_default())
+        // A time before 1970 counts as its start.
+        let since_1970 = time.duration_since(UNIX_EPOCH).unwrap_or(Duration::ZERO);
+        Self::default().after(since_1970)
     }
 }
 

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::time::Time;
+
 /// How much a remembered answer covers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -17,11 +19,18 @@ pub enum Remember {
 
 /// A yes or a no about one call, which can also be remembered for later ones.
 ///
+/// Give it to [`Store::answer`](crate::Store::answer), or return it from an
+/// [`Approver`](crate::Approver).
+///
 /// ```
 /// use callward::{Answer, Remember};
 /// use std::time::Duration;
 ///
-/// let answer = Answer::approve().by("op@example.com").remember(Remember::Tool).lasting(Duration::from_secs(600));
+/// // Yes to this call, and to this tool's other calls for ten minutes.
+/// let answer = Answer::approve()
+///     .by("op@example.com")
+///     .remember(Remember::Tool)
+///     .lasting(Duration::from_secs(600));
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
@@ -36,7 +45,7 @@ pub struct Answer {
 }
 
 impl Answer {
-    /// Lets the call go ahead, once.
+    /// Returns a yes, which lets the call go ahead once.
     pub fn approve() -> Self {
         Self {
             approved: true,
@@ -49,7 +58,7 @@ impl Answer {
         }
     }
 
-    /// Refuses the call, however often it is tried.
+    /// Returns a no, which denies the call however often it is tried.
     pub fn reject() -> Self {
         Self {
             approved: false,
@@ -57,7 +66,7 @@ impl Answer {
         }
     }
 
-    /// Says who answered, for the record.
+    /// Says who answered, for the record and the reason. By default nobody is named.
     pub fn by(self, who: impl Into<String>) -> Self {
         Self {
             by: Some(who.into()),
@@ -65,7 +74,9 @@ impl Answer {
         }
     }
 
-    /// Gives the decision its reason, which the agent will read.
+    /// Sets the decision's reason, which the agent will read.
+    ///
+    /// The default says who answered and, for a no, why the rule asked. A blank message is ignored.
     pub fn message(self, message: impl Into<String>) -> Self {
         Self {
             message: Some(message.into()).filter(|message| !message.trim().is_empty()),
@@ -73,7 +84,9 @@ impl Answer {
         }
     }
 
-    /// Also settles what the same rules would ask later in this session.
+    /// Makes the answer also cover what the same rules ask later in this session.
+    ///
+    /// By default it covers only the one call.
     pub fn remember(self, scope: Remember) -> Self {
         Self {
             remember: Some(scope),
@@ -81,7 +94,7 @@ impl Answer {
         }
     }
 
-    /// Makes what is remembered expire. Without this it lasts as long as the session.
+    /// Makes what is [remembered](Self::remember) expire. By default it lasts as long as the session.
     pub fn lasting(self, time_to_live: Duration) -> Self {
         Self {
             lasting: Some(time_to_live),
@@ -89,7 +102,8 @@ impl Answer {
         }
     }
 
-    /// Makes what is remembered hold in all of the actor's sessions, such as those of scheduled jobs.
+    /// Makes what is [remembered](Self::remember) hold in all of the actor's sessions, such as
+    /// those of scheduled jobs.
     pub fn in_all_sessions(self) -> Self {
         Self {
             all_sessions: true,
@@ -97,13 +111,29 @@ impl Answer {
         }
     }
 
-    /// Makes it fail with [`ApprovalError::Answered`](crate::ApprovalError::Answered), and not reverse an earlier answer.
+    /// Keeps this answer from reversing an earlier one.
     ///
-    /// Use it for someone who was shown the question before anyone had answered.
+    /// It then fails with [`ApprovalError::Answered`](crate::ApprovalError::Answered). Use it for
+    /// someone who was shown the question before anyone had answered.
     pub fn unless_answered(self) -> Self {
         Self {
             only_if_pending: true,
             ..self
         }
+    }
+
+    /// The same answer, with nothing to be remembered.
+    pub(super) fn for_one_call(self) -> Self {
+        Self {
+            remember: None,
+            lasting: None,
+            all_sessions: false,
+            ..self
+        }
+    }
+
+    /// When what is remembered expires, if the answer is given now.
+    pub(super) fn lasts_until(&self, now: Time) -> Option<Time> {
+        self.lasting.map(|time_to_live| now.after(time_to_live))
     }
 }

@@ -7,65 +7,66 @@ use crate::facts::Facts;
 use crate::store::digest;
 use crate::view::View;
 
+/// Three digests of one call, each of which covers more of it than the one before.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Binding {
-    /// Of the actor, the phase and the tool.
+    /// The actor's name, the phase and the tool. An answer for a whole tool goes by this.
     pub(super) subject: String,
-    /// Of that, and the payload, the working directory and the facts.
+    /// Also the payload, the working directory and the facts. An answer for the arguments goes by
+    /// this.
     pub(super) arguments: String,
-    /// Of that, and the session, the whole actor and the call id.
+    /// Also the session, the whole actor and the call id. An answer for one call goes by this.
     pub(super) call: String,
 }
 
 impl Binding {
     pub(super) fn of(view: &View, facts: &Facts) -> Self {
-        Self::with_numbers(
-            view,
-            facts,
-            view.payload
-                .exact_numbers
-                .as_ref()
-                .map(|exact| &exact.digest)
-                .as_slice(),
-        )
+        let numbers = view.payload.exact_numbers.as_ref();
+        let numbers_digest = numbers.map(|numbers| &numbers.digest);
+        Self::with_numbers(view, facts, numbers_digest.as_slice())
     }
 
-    /// What version 1 made of a call with long numbers. It can be that of other calls too, so only its noes hold.
+    /// The binding that version 1 gave this call, if it differs: if the call has long numbers.
+    ///
+    /// Other calls can have had that binding too, so only a no that was stored under it still holds.
     pub(super) fn of_version_1(view: &View, facts: &Facts) -> Option<Self> {
-        Some(Self::with_numbers(
-            view,
-            facts,
-            &view.payload.exact_numbers.as_ref()?.digits,
-        ))
+        let numbers = view.payload.exact_numbers.as_ref()?;
+        Some(Self::with_numbers(view, facts, &numbers.digits))
     }
 
+    /// `numbers` stands for the digits that parsing the payload rounded away.
     fn with_numbers(view: &View, facts: &Facts, numbers: &[impl Serialize]) -> Self {
-        let (payload, turn) = (&view.payload, &view.turn);
+        let View { payload, turn, .. } = view;
         let digest = |parts: &[&Value]| digest(&view.transaction, parts);
+
         let subject = digest(&[&json!([turn.actor(), payload.phase, payload.tool])]);
-        // Without the empty lists, so that a release which adds a kind of fact keeps other calls' approvals.
-        let mut facts = json!(facts);
-        facts
-            .as_object_mut()
-            .into_iter()
-            .for_each(|lists| lists.retain(|_, list| list.get(0).is_some()));
-        let around = json!([subject, turn.text("cwd"), facts, numbers]);
-        let arguments = digest(&[
-            &around,
-            &payload.data,
-            payload.request_data.as_ref().unwrap_or(&Value::Null),
+
+        let around = json!([
+            subject,
+            turn.text("cwd"),
+            without_empty_lists(facts),
+            numbers
         ]);
+        let request_data = payload.request_data.as_ref().unwrap_or(&Value::Null);
+        let arguments = digest(&[&around, &payload.data, request_data]);
+
         let actor = turn.object("actor").filter(|actor| !actor.is_empty());
-        let call = digest(&[&json!([
-            arguments,
-            turn.session(),
-            actor,
-            view.call_id.as_deref()
-        ])]);
+        let call_id = view.call_id.as_deref();
+        let call = digest(&[&json!([arguments, turn.session(), actor, call_id])]);
+
         Self {
             subject,
             arguments,
             call,
         }
     }
+}
+
+/// A release that adds a kind of fact then keeps the approvals of the calls that have none of it.
+fn without_empty_lists(facts: &Facts) -> Value {
+    let mut facts = json!(facts);
+    if let Value::Object(lists) = &mut facts {
+        lists.retain(|_, list| list.get(0).is_some());
+    }
+    facts
 }

@@ -12,20 +12,28 @@ use crate::store::{Expiry, Key, StoreError, Transaction, digest};
 use crate::time::Time;
 use crate::view::View;
 
-/// How long past `ask_timeout` they wait. The result that confirms them comes only once the tool has ended.
+/// How long past `ask_timeout` they are held. The result that confirms them comes only when the
+/// tool has ended.
 const TOOL_TIME: Duration = Duration::from_secs(24 * 3600);
 
+/// The digest of the value that each key of a policy's state holds.
+type Digests = BTreeMap<String, String>;
+
+/// The updates of one call. Its JSON is part of the stored format.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Held {
     pub(crate) updates: Updates,
-    /// For each key that an update overwrites, by policy: the digest of what it held. Version 1 did not keep these.
+    /// By policy, what the keys that its updates overwrite held then. Version 1 did not keep this.
     #[serde(default)]
-    overwritten: BTreeMap<String, BTreeMap<String, String>>,
+    overwritten: BTreeMap<String, Digests>,
     #[serde(default)]
     expires_at: Option<Time>,
 }
 
-/// A call is known by its id or, if it has none, by its arguments. Its result has the same key.
+/// The key of the entry that holds the updates of a step in `phase`.
+///
+/// A call is known by its id or, if it has none, by its arguments. So `payload` can be that of the
+/// call or of its result.
 pub(crate) fn key(
     transaction: &Transaction,
     turn: &Turn,
@@ -38,39 +46,34 @@ pub(crate) fn key(
         (None, Phase::ToolCall) => payload.call().and_then(|call| call.get("arguments")),
         (None, _) => Some(&payload.data),
     };
-    let digest = digest(
-        transaction,
-        &[
-            &json!([phase, payload.tool, call_id]),
-            content.unwrap_or(&Value::Null),
-        ],
-    );
+    let names = json!([phase, payload.tool, call_id]);
+    let digest = digest(transaction, &[&names, content.unwrap_or(&Value::Null)]);
     Key::held(turn.session(), &digest)
+}
+
+fn key_of(view: &View) -> Key {
+    let call_id = view.call_id.as_deref();
+    let payload = &view.payload;
+    key(
+        &view.transaction,
+        &view.turn,
+        call_id,
+        payload,
+        payload.phase,
+    )
 }
 
 /// Holds these updates for the call, in the place of any that were held for it before.
 pub(crate) fn hold(
     view: &View,
-    updates: Option<&Updates>,
+    updates: &Updates,
     ask_timeout: Duration,
 ) -> Result<(), StoreError> {
     let transaction = &view.transaction;
-    let key = key(
-        transaction,
-        &view.turn,
-        view.call_id.as_deref(),
-        &view.payload,
-        view.payload.phase,
-    );
-    let Some(updates) = updates.filter(|updates| !updates.is_empty()) else {
-        return transaction.put::<Held>(&key, None, Expiry::Never);
-    };
     let mut overwritten = BTreeMap::new();
     for changes in &updates.0 {
-        overwritten.insert(
-            changes.owner.policy.to_string(),
-            overwritten_now(transaction, &view.turn, changes)?,
-        );
+        let digests = overwritten_now(transaction, &view.turn, changes)?;
+        overwritten.insert(changes.owner.policy.to_string(), digests);
     }
     let expires_at = transaction.now.after(ask_timeout).after(TOOL_TIME);
     let held = Held {
@@ -78,33 +81,37 @@ pub(crate) fn hold(
         overwritten,
         expires_at: Some(expires_at),
     };
-    transaction.put(&key, Some(&held), Expiry::At(expires_at))
+    transaction.put(&key_of(view), Some(&held), Expiry::At(expires_at))
 }
 
-/// The digest of what each key that these changes overwrite holds at present.
+/// Drops the updates that are held for the call, if there are any.
+pub(crate) fn discard(view: &View) -> Result<(), StoreError> {
+    let key = key_of(view);
+    view.transaction.put::<Held>(&key, None, Expiry::Never)
+}
+
+/// What the keys that these changes overwrite hold at present.
 fn overwritten_now(
     transaction: &Transaction,
     turn: &Turn,
     changes: &Changes,
-) -> Result<BTreeMap<String, String>, StoreError> {
-    let keys: Vec<_> = changes
-        .state_updates
-        .iter()
-        .filter(|update| update.overwrites())
-        .collect();
-    if keys.is_empty() {
-        return Ok(BTreeMap::new());
+) -> Result<Digests, StoreError> {
+    let updates = changes.state_updates.iter();
+    let overwriting: Vec<_> = updates.filter(|update| update.overwrites()).collect();
+    let mut digests = Digests::new();
+    if overwriting.is_empty() {
+        return Ok(digests);
     }
     let state = state::read(transaction, &changes.owner.key(turn, &transaction.tenant))?;
-    let digest_of = |key: &String| digest(transaction, state.get(key).as_slice());
-    Ok(keys
-        .into_iter()
-        .map(|update| (update.key.clone(), digest_of(&update.key)))
-        .collect())
+    for update in overwriting {
+        let value = state.get(&update.key);
+        digests.insert(update.key.clone(), digest(transaction, value.as_slice()));
+    }
+    Ok(digests)
 }
 
 impl Held {
-    /// The keys that these changes overwrite, and that have changed since the updates were worked out.
+    /// The keys that these changes overwrite, and that have changed since the updates were held.
     pub(crate) fn stale_keys(
         &self,
         transaction: &Transaction,
@@ -117,17 +124,14 @@ impl Held {
         Ok(now.into_keys().collect())
     }
 
+    /// Removes an entry that is due. One from version 1 has no expiry yet, and gets one.
     pub(super) fn expire(transaction: &Transaction, key: &Key) -> Result<(), StoreError> {
         let Some(mut held) = transaction.get::<Self>(key)? else {
             return Ok(());
         };
-        let expires_at = *held
-            .expires_at
-            .get_or_insert(transaction.now.after(TOOL_TIME));
-        transaction.put(
-            key,
-            Some(&held).filter(|_| transaction.now < expires_at),
-            Expiry::At(expires_at),
-        )
+        let now = transaction.now;
+        let expires_at = *held.expires_at.get_or_insert(now.after(TOOL_TIME));
+        let kept = if now < expires_at { Some(&held) } else { None };
+        transaction.put(key, kept, Expiry::At(expires_at))
     }
 }

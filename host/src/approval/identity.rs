@@ -1,4 +1,7 @@
-//! Which rule asked. What people are shown of a rule is masked and shortened, so it is never what answers go by.
+//! Which rule asked.
+//!
+//! What people are shown of a rule is masked and shortened, so two rules can look alike. Answers go
+//! by a digest of the raw names instead.
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -11,17 +14,20 @@ use crate::store::{Transaction, digest};
 pub(crate) struct RuleId {
     /// The digest of the policy's name and the rule's, as the policy gave it.
     name: String,
-    /// The same of the verdict's own `rule`, where that sums up several. Version 1 knew them only by that.
+    /// The same digest for the verdict's own `rule`, where that sums up several rules. Version 1
+    /// stored their answer under that alone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     summary: Option<String>,
     /// `None` in an answer that version 1 stored.
     origin: Option<Origin>,
 }
 
-/// Where a rule comes from. Folders that share a store may each have a policy and a rule of the same name.
+/// Where a rule comes from.
+///
+/// Folders that share a store may each have a policy and a rule of the same name.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Origin {
-    /// The folder's namespace, or else the digest of its path. It stays as the policy is edited.
+    /// The folder's namespace, or else the digest of its path. Editing a policy leaves it as it is.
     pub(crate) folder: String,
     /// The digests of the policy's files. They are the same on each machine of a fleet.
     pub(crate) files: String,
@@ -31,8 +37,9 @@ pub(crate) struct Origin {
 #[derive(Clone, Debug)]
 pub(crate) struct Asked {
     pub(crate) id: RuleId,
+    /// The rule and its reason, masked.
     pub(crate) shown: Ask,
-    /// The verdict that it is a part of, as that is shown.
+    /// The policy's whole verdict, masked. It differs from `shown` if that names several rules.
     pub(crate) verdict: Ask,
 }
 
@@ -53,15 +60,17 @@ impl RuleId {
         }
     }
 
-    /// Gives the rules of what version 1 stored, which has none, from what it showed.
+    /// Fills in the identities of an entry from version 1, which stored only the names it showed.
     pub(super) fn fill_in(rules: &mut Vec<Self>, shown: &[Ask], transaction: &Transaction) {
-        if rules.is_empty() {
-            let of = |ask: &Ask| Self {
+        if !rules.is_empty() {
+            return;
+        }
+        for ask in shown {
+            rules.push(Self {
                 name: name(transaction, ask.policy(), ask.rule()),
                 summary: None,
                 origin: None,
-            };
-            rules.extend(shown.iter().map(of));
+            });
         }
     }
 
@@ -75,7 +84,9 @@ impl RuleId {
             || (self.origin.is_none() && asking.summary.as_ref() == Some(&self.name))
     }
 
-    /// Whether the two are of one folder, or of one policy in copies of it. A remembered yes goes no further.
+    /// Whether the two come from one folder, or from copies of one policy.
+    ///
+    /// A remembered yes goes no further than that.
     pub(super) fn has_origin_of(&self, other: &Self) -> bool {
         match (&self.origin, &other.origin) {
             (Some(own), Some(other)) => own.folder == other.folder || own.files == other.files,

@@ -3,75 +3,28 @@
 use std::time::Duration;
 
 use super::binding::Binding;
-use super::expiry::put_approvals;
-use super::rules::{self, Question, Settlement};
-use super::stored::StoredAnswer;
-use super::stored::StoredApproval;
-use super::{Approval, ApprovalStatus, Asked, RuleId};
+use super::entries::{put_approvals, read_approvals, remembered_about};
+use super::rules::{self, Question, Resolution};
+use super::stored::{StoredAnswer, StoredApproval};
+use super::{Approval, ApprovalStatus, Asked};
 use crate::facts::Facts;
 use crate::fault::Fault;
-use crate::id::random_id;
-use crate::mask::{Masker, masked};
-use crate::store::{Key, StoreError, Transaction};
+use crate::id::random_bytes;
+use crate::mask::{EventSecrets, Masker, masked};
+use crate::store::{Key, StoreError};
 use crate::view::View;
 
-pub(super) fn read_approvals(
-    transaction: &Transaction,
-    key: &Key,
-) -> Result<Vec<StoredApproval>, StoreError> {
-    let copy_number = transaction.backend.open().copy_number();
-    let mut all: Vec<_> = transaction
-        .list::<StoredApproval>(key)?
-        .into_iter()
-        .map(|stored| stored.in_copy(copy_number))
-        .collect();
-    for stored in &mut all {
-        RuleId::fill_in(&mut stored.rules, &stored.approval.asks, transaction);
-    }
-    Ok(all)
-}
-
-pub(super) fn read_remembered(
-    transaction: &Transaction,
-    key: &Key,
-) -> Result<Vec<StoredAnswer>, StoreError> {
-    let mut all: Vec<StoredAnswer> = transaction.list(key)?;
-    for stored in &mut all {
-        RuleId::fill_in(&mut stored.rules, &stored.answer.asks, transaction);
-    }
-    Ok(all)
-}
-
-/// The answers about a call's tool: its session's, and those widened to its actor. With no session there are none.
-pub(super) fn remembered_about(
-    transaction: &Transaction,
-    binding: &Binding,
-    session: &str,
-    actor: &str,
-) -> Result<Vec<StoredAnswer>, StoreError> {
-    if session.is_empty() {
-        return Ok(Vec::new());
-    }
-
-    let mut remembered = read_remembered(
-        transaction,
-        &Key::remembered(Key::session_owner(session), &binding.subject),
-    )?;
-    if !actor.is_empty() {
-        remembered.extend(read_remembered(
-            transaction,
-            &Key::remembered(Key::actor_owner(actor), &binding.subject),
-        )?);
-    }
-    Ok(remembered)
-}
+/// The random part of an approval's id, which tells apart two approvals of one call.
+const ID_SUFFIX_BYTES: usize = 3;
 
 pub(crate) struct Ledger<'a> {
     view: &'a View,
     facts: &'a Facts,
     asks: &'a [Asked],
     binding: Binding,
+    /// The entry that holds this call's approvals.
     key: Key,
+    /// What that entry holds. Keys are short, so other calls' approvals can be among them.
     stored: Vec<StoredApproval>,
     remembered: Vec<StoredAnswer>,
     /// See [`Binding::of_version_1`].
@@ -79,54 +32,59 @@ pub(crate) struct Ledger<'a> {
 }
 
 impl<'a> Ledger<'a> {
+    /// Reads what the store holds about a call, for the rules that ask about it.
     pub(crate) fn open(view: &'a View, asks: &'a [Asked]) -> Result<Self, Fault> {
+        let View {
+            turn, transaction, ..
+        } = view;
         let facts = view.facts()?;
-        let (binding, turn, transaction) =
-            (Binding::of(view, facts), &view.turn, &view.transaction);
+        let binding = Binding::of(view, facts);
         let key = Key::approvals(turn.session(), &binding.call);
-        let mut remembered = remembered_about(transaction, &binding, turn.session(), turn.actor())?;
-        let mut rejected_in_version_1 = Vec::new();
-        if let Some(old) = Binding::of_version_1(view, facts) {
-            rejected_in_version_1 =
-                read_approvals(transaction, &Key::approvals(turn.session(), &old.call))?;
-            rejected_in_version_1.retain(|stored| {
-                stored.binding == old && stored.approval.status == ApprovalStatus::Rejected
-            });
-            for no in remembered
-                .iter_mut()
-                .filter(|stored| !stored.answer.approved)
-            {
-                if no.arguments.as_ref() == Some(&old.arguments) {
-                    no.arguments = Some(binding.arguments.clone());
-                }
-            }
-        }
-        let stored = read_approvals(transaction, &key)?;
-        Ok(Self {
+        let mut ledger = Self {
             view,
             facts,
             asks,
+            remembered: remembered_about(transaction, &binding, turn.session(), turn.actor())?,
+            stored: read_approvals(transaction, &key)?,
+            rejected_in_version_1: Vec::new(),
             binding,
             key,
-            stored,
-            remembered,
-            rejected_in_version_1,
-        })
+        };
+        if let Some(old) = Binding::of_version_1(view, facts) {
+            ledger.add_rejections_of_version_1(&old)?;
+        }
+        Ok(ledger)
     }
 
-    pub(crate) fn settlement(&self) -> Settlement {
+    /// Makes each no that was stored under this call's old binding hold for it still.
+    fn add_rejections_of_version_1(&mut self, old: &Binding) -> Result<(), StoreError> {
+        let key = Key::approvals(self.view.turn.session(), &old.call);
+        self.rejected_in_version_1 = read_approvals(&self.view.transaction, &key)?;
+        self.rejected_in_version_1.retain(|stored| {
+            stored.binding == *old && stored.approval.status == ApprovalStatus::Rejected
+        });
+        for stored in &mut self.remembered {
+            if !stored.answer.approved && stored.arguments.as_ref() == Some(&old.arguments) {
+                stored.arguments = Some(self.binding.arguments.clone());
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn resolution(&self) -> Resolution {
         let question = Question {
             asks: self.asks,
             arguments: &self.binding.arguments,
             has_unknown_facts: !self.facts.unknown.is_empty(),
-            now: self.view.time,
+            now: self.view.transaction.now,
         };
-        let own = self
+        let own: Vec<_> = self
             .stored
             .iter()
-            .filter(|stored| stored.binding == self.binding);
-        let own: Vec<_> = own.chain(&self.rejected_in_version_1).collect();
-        rules::settle(&question, &own, &self.remembered)
+            .filter(|stored| stored.binding == self.binding)
+            .chain(&self.rejected_in_version_1)
+            .collect();
+        rules::resolve(&question, &own, &self.remembered)
     }
 
     /// Removes this call's approvals, so that none can be answered or used again. Rejections stay.
@@ -137,29 +95,34 @@ impl<'a> Ledger<'a> {
         put_approvals(&self.view.transaction, &self.key, &self.stored)
     }
 
-    /// Stores a new pending approval.
-    pub(crate) fn ask(
-        &mut self,
-        timeout: Duration,
-        masker: &Masker,
-    ) -> Result<Approval, StoreError> {
-        let View {
-            turn,
-            payload,
-            time,
-            ..
-        } = self.view;
-        let approval = Approval {
-            id: self
-                .binding
-                .call
-                .chars()
-                .take(Key::APPROVAL_DIGITS)
-                .chain(random_id::<3>().chars())
-                .collect(),
+    /// Stores a new pending approval, which expires after `timeout`.
+    pub(crate) fn ask(&mut self, timeout: Duration, masker: &Masker) -> Result<Approval, Fault> {
+        let transaction = &self.view.transaction;
+        let approval = self.new_approval(timeout, masker)?;
+        self.stored.push(StoredApproval {
+            approval: approval.clone(),
+            binding: self.binding.clone(),
+            rules: self.asks.iter().map(|asked| asked.id.clone()).collect(),
+            actor: self.view.turn.actor().to_owned(),
+            tenant: transaction.tenant.clone(),
+            answered_in: 0,
+        });
+        put_approvals(transaction, &self.key, &self.stored)?;
+        Ok(approval)
+    }
+
+    fn new_approval(&self, timeout: Duration, masker: &Masker) -> Result<Approval, Fault> {
+        let View { turn, payload, .. } = self.view;
+        let now = self.view.transaction.now;
+        // The id starts as the entry's key does, so that an approval can be found by its id alone.
+        let call_digits = self.binding.call.chars().take(Key::APPROVAL_DIGITS);
+        let suffix = hex::encode(random_bytes::<ID_SUFFIX_BYTES>()?);
+        let request_data = payload.request_data.as_ref();
+        Ok(Approval {
+            id: call_digits.chain(suffix.chars()).collect(),
             status: ApprovalStatus::Pending,
-            created_at: *time,
-            expires_at: time.after(timeout),
+            created_at: now,
+            expires_at: now.after(timeout),
             asks: self.asks.iter().map(|asked| asked.shown.clone()).collect(),
             phase: payload.phase,
             tool: payload.tool.as_ref().map(|tool| tool.map_names(masked)),
@@ -169,20 +132,10 @@ impl<'a> Ledger<'a> {
             agents: turn.agents().iter().map(|agent| masked(agent)).collect(),
             cwd: masked(turn.text("cwd")),
             data: masker.payload(payload),
-            request_data: payload.request_data.as_ref().map(|call| masker.whole(call)),
+            request_data: request_data.map(|call| masker.value(call, EventSecrets::Ignore)),
             facts: masker.facts(self.facts),
             answered_by: None,
             message: None,
-        };
-        self.stored.push(StoredApproval {
-            approval: approval.clone(),
-            binding: self.binding.clone(),
-            rules: self.asks.iter().map(|asked| asked.id.clone()).collect(),
-            actor: turn.actor().to_owned(),
-            tenant: self.view.transaction.tenant.clone(),
-            answered_in: 0,
-        });
-        put_approvals(&self.view.transaction, &self.key, &self.stored)?;
-        Ok(approval)
+        })
     }
 }

@@ -1,19 +1,23 @@
-//! Which answers settle an ASK. A pure function.
+//! Says what the answers that people have given mean for an ASK. All are pure functions.
+//!
+//! Each rule that asks needs an answer. One to this very call comes before a remembered one, and
+//! among several of a kind a no beats a yes. The call is rejected if any rule has a no, and
+//! approved only if every rule has a yes.
 
-use super::stored::StoredAnswer;
-use super::stored::StoredApproval;
+use super::stored::{StoredAnswer, StoredApproval};
 use super::{Approval, ApprovalStatus, Ask, Asked, RuleId};
 use crate::time::Time;
 
 /// The call that is being asked about.
 pub(super) struct Question<'a> {
     pub(super) asks: &'a [Asked],
+    /// The digest of its arguments: see [`Binding`](super::binding::Binding).
     pub(super) arguments: &'a str,
     pub(super) has_unknown_facts: bool,
     pub(super) now: Time,
 }
 
-/// Who said what, and about which approval.
+/// Who gave an answer, in which words, and to which approval.
 #[derive(Clone, Debug)]
 pub(crate) struct AnswerSource {
     pub(crate) approval: String,
@@ -21,146 +25,166 @@ pub(crate) struct AnswerSource {
     pub(crate) message: Option<String>,
 }
 
-/// `ask` is the rule that the decision names.
+/// What the answers add up to. `ask` is the rule that the decision names.
 #[derive(Debug)]
-pub(crate) enum Settlement {
-    Approved {
-        ask: Ask,
-        answer: AnswerSource,
-    },
-    Rejected {
-        ask: Ask,
-        answer: AnswerSource,
-    },
-    Expired {
-        ask: Ask,
-    },
-    /// Some rule has no answer. `pending` is the approval that asks for it already.
+pub(crate) enum Resolution {
+    /// Every rule has a yes.
+    Approved { ask: Ask, answer: AnswerSource },
+    /// Some rule has a no.
+    Rejected { ask: Ask, answer: AnswerSource },
+    /// Some rule has no answer, and the time for one has passed.
+    Expired { ask: Ask },
+    /// Some rule has no answer. `pending` is the approval that asks for it already, if any does.
     Open {
         ask: Ask,
         pending: Option<Box<Approval>>,
     },
 }
 
+/// Where one rule that asks stands.
+enum Standing {
+    No(AnswerSource),
+    Unanswered,
+    Yes(AnswerSource),
+}
+
+impl Standing {
+    fn is_like(&self, other: &Self) -> bool {
+        std::mem::discriminant(self) == std::mem::discriminant(other)
+    }
+
+    /// The lowest of these decides for the call.
+    fn rank(&self) -> u8 {
+        match self {
+            Self::No(_) => 0,
+            Self::Unanswered => 1,
+            Self::Yes(_) => 2,
+        }
+    }
+}
+
 /// `own` are the approvals of this very call, and `remembered` the answers about its tool.
-pub(super) fn settle(
+pub(super) fn resolve(
     question: &Question,
     own: &[&StoredApproval],
     remembered: &[StoredAnswer],
-) -> Settlement {
-    let answer_to = |rule| {
-        own_answer(question, rule, own).or_else(|| remembered_answer(question, rule, remembered))
+) -> Resolution {
+    let mut standings = Vec::new();
+    for asked in question.asks {
+        let standing = own_answer(question, &asked.id, own)
+            .or_else(|| remembered_answer(question, &asked.id, remembered))
+            .unwrap_or(Standing::Unanswered);
+        standings.push((asked, standing));
+    }
+
+    let Some((asked, deciding)) = standings.iter().min_by_key(|(_, standing)| standing.rank())
+    else {
+        // Only a damaged approval has no rules. That must not count as a yes to all of them.
+        return unanswered(question, Ask::new("", None, String::new()), &[], own);
     };
-    let answers: Vec<_> = question
-        .asks
+    // A verdict is named whole if its rules all stand alike, and otherwise by the rule that decides.
+    let stand_alike = standings
         .iter()
-        .map(|asked| (asked, answer_to(&asked.id)))
-        .collect();
-    let state = |answer: &Option<(bool, AnswerSource)>| answer.as_ref().map(|(is_yes, _)| *is_yes);
-    // A verdict is named whole if its rules all stand alike, and otherwise by the rule that matters.
-    let first_with = |wanted: Option<bool>| {
-        let (asked, answer) = answers.iter().find(|(_, answer)| state(answer) == wanted)?;
-        let mut siblings = answers
-            .iter()
-            .filter(|(other, _)| other.verdict == asked.verdict);
-        let ask = if siblings.all(|(_, answer)| state(answer) == wanted) {
-            &asked.verdict
-        } else {
-            &asked.shown
-        };
-        Some((ask.clone(), answer.clone()))
-    };
-    let ask = match (
-        first_with(Some(false)),
-        first_with(None),
-        first_with(Some(true)),
-    ) {
-        (Some((ask, Some((_, answer)))), ..) => return Settlement::Rejected { ask, answer },
-        (_, Some((ask, _)), _) => ask,
-        (_, None, Some((ask, Some((_, answer))))) => return Settlement::Approved { ask, answer },
-        _ => Ask::new("", None, String::new()),
+        .filter(|(other, _)| other.verdict == asked.verdict)
+        .all(|(_, standing)| standing.is_like(deciding));
+    let ask = if stand_alike {
+        asked.verdict.clone()
+    } else {
+        asked.shown.clone()
     };
 
-    let open = answers
-        .iter()
-        .filter(|(_, answer)| answer.is_none())
-        .map(|(asked, _)| &asked.id);
+    match deciding {
+        Standing::No(source) => Resolution::Rejected {
+            ask,
+            answer: source.clone(),
+        },
+        Standing::Yes(source) => Resolution::Approved {
+            ask,
+            answer: source.clone(),
+        },
+        Standing::Unanswered => {
+            let open_rules: Vec<_> = standings
+                .iter()
+                .filter(|(_, standing)| matches!(standing, Standing::Unanswered))
+                .map(|(asked, _)| &asked.id)
+                .collect();
+            unanswered(question, ask, &open_rules, own)
+        }
+    }
+}
+
+/// The resolution of a call whose `open_rules` have no answer.
+fn unanswered(
+    question: &Question,
+    ask: Ask,
+    open_rules: &[&RuleId],
+    own: &[&StoredApproval],
+) -> Resolution {
+    let has_expired = |stored: &StoredApproval| stored.approval.has_expired(question.now);
     let pending = own.iter().find(|stored| {
         stored.approval.status == ApprovalStatus::Pending
-            && !stored.approval.has_expired(question.now)
-            && open.clone().all(|rule| is_about(stored, rule))
+            && !has_expired(stored)
+            && open_rules.iter().all(|rule| stored.is_about(rule))
     });
-    if pending.is_none()
-        && own
-            .iter()
-            .any(|stored| stored.approval.has_expired(question.now))
-    {
-        return Settlement::Expired { ask };
+    if pending.is_none() && own.iter().any(|stored| has_expired(stored)) {
+        return Resolution::Expired { ask };
     }
-    Settlement::Open {
+    Resolution::Open {
         ask,
         pending: pending.map(|stored| Box::new(stored.approval.clone())),
     }
 }
 
-fn is_about(stored: &StoredApproval, rule: &RuleId) -> bool {
-    stored.rules.iter().any(|answered| answered.answers(rule))
-}
-
-/// A no beats a yes.
-fn own_answer(
-    question: &Question,
-    rule: &RuleId,
-    own: &[&StoredApproval],
-) -> Option<(bool, AnswerSource)> {
-    let about_it = own
-        .iter()
-        .filter(|stored| is_about(stored, rule))
-        .map(|stored| &stored.approval);
-    let answered = about_it.filter(|approval| {
-        approval.status != ApprovalStatus::Pending && !approval.has_expired(question.now)
+/// The answer to a rule that was given about this very call.
+fn own_answer(question: &Question, rule: &RuleId, own: &[&StoredApproval]) -> Option<Standing> {
+    let answers = own.iter().filter_map(|stored| {
+        let approval = &stored.approval;
+        if !stored.is_about(rule) || approval.has_expired(question.now) {
+            return None;
+        }
+        let source = AnswerSource {
+            approval: approval.id.clone(),
+            by: approval.answered_by.clone(),
+            message: approval.message.clone(),
+        };
+        match approval.status {
+            ApprovalStatus::Approved => Some(Standing::Yes(source)),
+            ApprovalStatus::Rejected => Some(Standing::No(source)),
+            ApprovalStatus::Pending | ApprovalStatus::Expired => None,
+        }
     });
-    let is_yes = |approval: &Approval| approval.status == ApprovalStatus::Approved;
-    let found = answered.min_by_key(|approval| is_yes(approval))?;
-    Some((
-        is_yes(found),
-        AnswerSource {
-            approval: found.id.clone(),
-            by: found.answered_by.clone(),
-            message: found.message.clone(),
-        },
-    ))
+    answers.min_by_key(Standing::rank)
 }
 
-/// Across scopes, a no beats a yes.
+/// The remembered answer to a rule, in any scope that covers this call.
 fn remembered_answer(
     question: &Question,
     rule: &RuleId,
     remembered: &[StoredAnswer],
-) -> Option<(bool, AnswerSource)> {
-    let covers_call = |stored: &&StoredAnswer| match &stored.arguments {
+) -> Option<Standing> {
+    let answers = remembered.iter().filter_map(|stored| {
+        let answer = &stored.answer;
+        if !covers_call(stored, question) || !stored.is_about(rule) || !answer.holds(question.now) {
+            return None;
+        }
+        let source = AnswerSource {
+            approval: answer.id.clone(),
+            by: answer.answered_by.clone(),
+            message: answer.message.clone(),
+        };
+        if answer.approved {
+            Some(Standing::Yes(source))
+        } else {
+            Some(Standing::No(source))
+        }
+    });
+    answers.min_by_key(Standing::rank)
+}
+
+fn covers_call(stored: &StoredAnswer, question: &Question) -> bool {
+    match &stored.arguments {
         Some(arguments) => arguments == question.arguments,
+        // A yes to a whole tool does not cover a call whose effects callward cannot tell.
         None => !(stored.answer.approved && question.has_unknown_facts),
-    };
-    let covers_rule = |stored: &&StoredAnswer| {
-        stored.rules.iter().any(|answered| {
-            answered.answers(rule) && (!stored.answer.approved || answered.has_origin_of(rule))
-        })
-    };
-    let answers = remembered
-        .iter()
-        .filter(covers_call)
-        .filter(covers_rule)
-        .map(|stored| &stored.answer);
-    let found = answers
-        .filter(|answer| answer.holds(question.now))
-        .min_by_key(|answer| answer.approved)?;
-    Some((
-        found.approved,
-        AnswerSource {
-            approval: found.id.clone(),
-            by: found.answered_by.clone(),
-            message: found.message.clone(),
-        },
-    ))
+    }
 }

@@ -1,42 +1,66 @@
-//! Approvals and remembered answers as the store holds them. Their JSON is part of the stored format.
+//! Approvals and remembered answers as the store holds them.
+//!
+//! Their JSON is part of the stored format. Version 1 did not write the fields that have a default.
+
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::binding::Binding;
 use super::{Approval, ApprovalStatus, Remembered, RuleId};
 use crate::store::Tenant;
 use crate::time::Time;
 
-/// An approval as it is stored: with the digests that match it to calls.
+/// How long an expired approval still denies its call once. Only a stub of it is kept meanwhile.
+const STUB_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+
+/// An approval, with the digests that match it to calls.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct StoredApproval {
     pub(super) approval: Approval,
-    pub(super) binding: super::binding::Binding,
+    pub(super) binding: Binding,
     /// The identity of each of the approval's `asks`.
     #[serde(default)]
     pub(super) rules: Vec<RuleId>,
-    /// The owner of the actor's entries. The approval's own `actor` is masked.
+    /// The actor, who owns widened answers. The approval's own `actor` is masked.
     pub(super) actor: String,
-    /// Of the folder that asked, for the records of its answers.
+    /// The tenant of the folder that asked, for the records of its answers.
     #[serde(default)]
     pub(super) tenant: Tenant,
-    /// The copy of the store in which it was answered.
+    /// The number of the store's copy in which it was answered.
     #[serde(default)]
     pub(super) answered_in: u64,
 }
 
 impl StoredApproval {
-    /// A yes that a child inherits with a store in memory is its parent's to use, so here it has yet to be given.
-    pub(super) fn in_copy(mut self, copy_number: u64) -> Self {
+    /// Makes it pending again if it was approved in another copy of the store.
+    ///
+    /// `fork` copies a store in memory. A yes is for one use, and that use is the parent's.
+    pub(super) fn forget_inherited_yes(&mut self, copy_number: u64) {
         if self.approval.status == ApprovalStatus::Approved && self.answered_in != copy_number {
             self.approval.status = ApprovalStatus::Pending;
             self.approval.answered_by = None;
             self.approval.message = None;
         }
-        self
+    }
+
+    /// When it becomes a stub or, if it is one, when it goes. A rejection stays.
+    pub(super) fn next_change(&self) -> Option<Time> {
+        let expires_at = self.approval.expires_at;
+        match self.approval.status {
+            ApprovalStatus::Pending | ApprovalStatus::Approved => Some(expires_at),
+            ApprovalStatus::Expired => Some(expires_at.after(STUB_LIFETIME)),
+            ApprovalStatus::Rejected => None,
+        }
+    }
+
+    /// Whether this rule is one of those that it asks for.
+    pub(super) fn is_about(&self, rule: &RuleId) -> bool {
+        self.rules.iter().any(|own| own.answers(rule))
     }
 }
 
-/// A remembered answer as it is stored.
+/// A remembered answer, with the digests that match it to calls.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct StoredAnswer {
     pub(super) answer: Remembered,
@@ -45,31 +69,39 @@ pub(super) struct StoredAnswer {
     pub(super) rules: Vec<RuleId>,
     /// The digest of the arguments that it covers. `None` is the whole tool.
     pub(super) arguments: Option<String>,
-    /// The owner of the actor's entries, for widening.
+    /// The actor, who owns it once it is widened.
     pub(super) actor: String,
-    /// Of the folder that asked, for the records of widening and revoking.
+    /// The tenant of the folder that asked, for the records of widening and revoking.
     #[serde(default)]
     pub(super) tenant: Tenant,
 }
 
-/// Adds an answer to those about one tool. For its rules, it takes the place of an earlier one of the same scope.
-pub(super) fn keep(all: &mut Vec<StoredAnswer>, new: StoredAnswer, now: Time) {
-    for earlier in all
-        .iter_mut()
-        .filter(|earlier| earlier.arguments == new.arguments)
-    {
-        let are_both_yes = earlier.answer.approved && new.answer.approved;
-        let is_replaced = |rule: &RuleId| {
-            new.rules
-                .iter()
-                .any(|new| rule.answers(new) && (!are_both_yes || rule.has_origin_of(new)))
-        };
-        let pairs = std::iter::zip(
-            std::mem::take(&mut earlier.rules),
-            std::mem::take(&mut earlier.answer.asks),
-        );
-        (earlier.rules, earlier.answer.asks) = pairs.filter(|(rule, _)| !is_replaced(rule)).unzip();
+impl StoredAnswer {
+    /// Whether it answers this rule. A no holds for any rule of that name, wherever it comes from.
+    pub(super) fn is_about(&self, rule: &RuleId) -> bool {
+        let is_no = !self.answer.approved;
+        let mut rules = self.rules.iter();
+        rules.any(|own| own.answers(rule) && (is_no || own.has_origin_of(rule)))
     }
-    all.retain(|earlier| earlier.answer.holds(now) && !earlier.answer.asks.is_empty());
-    all.push(new);
+
+    /// Stops answering the rules that a newer answer of the same scope answers.
+    pub(super) fn give_way_to(&mut self, newer: &Self) {
+        if self.arguments != newer.arguments {
+            return;
+        }
+        // Two yeses to rules of one name stand side by side, if the rules come from two folders.
+        let are_both_yes = self.answer.approved && newer.answer.approved;
+        let is_replaced = |own: &RuleId| {
+            let mut rules = newer.rules.iter();
+            rules.any(|new| own.answers(new) && (!are_both_yes || own.has_origin_of(new)))
+        };
+        let rules = std::mem::take(&mut self.rules);
+        let asks = std::mem::take(&mut self.answer.asks);
+        for (rule, ask) in rules.into_iter().zip(asks) {
+            if !is_replaced(&rule) {
+                self.rules.push(rule);
+                self.answer.asks.push(ask);
+            }
+        }
+    }
 }

@@ -1,9 +1,17 @@
-//! The audit log: one record for each decision, answer and guarded call.
+//! Writes the records of the audit log. Their JSON is part of the stored format.
+//!
+//! There are three kinds: [`AnswerRecord`] and [`CallRecord`] are here, and a decision's record is
+//! in `decide`, which knows what a decision is. All start with the fields that [`Header`] writes.
+//! Reading records back is the store's job.
 
-mod kept;
-mod object;
-mod write;
+mod answer;
+mod call;
+mod context;
+mod header;
+mod truncate;
 
-pub(crate) use kept::{Truncator, excerpt};
-pub(crate) use object::Object;
-pub(crate) use write::{answer, call, context, row};
+pub(crate) use answer::{Action, AnswerRecord};
+pub(crate) use call::{CallOutcome, CallRecord};
+pub(crate) use context::Context;
+pub(crate) use header::{Header, Kind, Subject};
+pub(crate) use truncate::{Truncated, Truncator, excerpt};

@@ -3,28 +3,32 @@
 use std::collections::HashMap;
 
 use super::combine;
-use super::step::{MAX_REASON_BYTES, Step};
+use super::judgement::Judgement;
+use super::outcome::reason_of_default;
 use crate::approval::{Ask, Asked, Origin, RuleId};
-use crate::folder::{Folder, Policy};
+use crate::folder::Folder;
 use crate::mask::Masker;
 use crate::store::Transaction;
 use crate::verdict::Verdict;
 
-/// The steps must not have been masked yet. A rule that asks in both passes counts once, with its later words.
-pub(super) fn of_steps(
+/// The rules of all the policies that ask.
+///
+/// A rule that asks in both passes is listed once, with the words of the second.
+pub(super) fn of_policies(
     folder: &Folder,
     transaction: &Transaction,
-    steps: &[Step],
+    judgements: &[Judgement],
     masker: &Masker,
 ) -> Vec<Asked> {
     let mut asks = Vec::<Asked>::new();
-    let mut indexes = HashMap::new();
-    for step in combine::counting(steps).filter(|step| step.verdict == Some(Verdict::Ask)) {
-        let policy = folder.policy(&step.policy).map(AsRef::as_ref);
-        for asked in of_step(step, policy, origin(folder, policy), transaction, masker) {
-            let index = *indexes
-                .entry(asked.id.name().to_owned())
-                .or_insert(asks.len());
+    let mut index_by_name = HashMap::new();
+    for judgement in combine::counting(judgements) {
+        if judgement.verdict != Some(Verdict::Ask) {
+            continue;
+        }
+        for asked in of_policy(folder, transaction, judgement, masker) {
+            let name = asked.id.name().to_owned();
+            let index = *index_by_name.entry(name).or_insert(asks.len());
             match asks.get_mut(index) {
                 Some(earlier) => *earlier = asked,
                 None => asks.push(asked),
@@ -34,74 +38,77 @@ pub(super) fn of_steps(
     asks
 }
 
-fn of_step(
-    step: &Step,
-    policy: Option<&Policy>,
-    origin: Origin,
-    transaction: &Transaction,
-    masker: &Masker,
-) -> Vec<Asked> {
-    let shown = |rule: Option<&str>, reason: Option<&str>| {
-        let rule = rule.map(|rule| masker.rule_name(rule, policy).into_owned());
-        let reason = reason.map(|reason| {
-            masker
-                .policy_text(reason, policy, MAX_REASON_BYTES)
-                .into_owned()
-        });
-        let reason = reason.unwrap_or_else(|| {
-            combine::usual_reason(&step.policy, rule.as_deref(), "needs approval for this")
-        });
-        Ask::new(&step.policy, rule, reason)
-    };
-    let id = |rule, summary| {
-        RuleId::new(
-            transaction,
-            Some(&step.policy),
-            rule,
-            summary,
-            origin.clone(),
-        )
-    };
-    let verdict = shown(step.rule.as_deref(), step.reason.as_deref());
-    if step.named_rules.is_empty() {
-        return vec![Asked {
-            id: id(step.rule.as_deref(), None),
-            shown: verdict.clone(),
-            verdict,
-        }];
-    }
-    let summary = step
-        .rule
-        .as_deref()
-        .filter(|summary| step.named_rules.iter().all(|rule| rule.name != *summary));
-    let each = step.named_rules.iter().map(|rule| Asked {
-        id: id(Some(&rule.name), summary),
-        shown: shown(Some(&rule.name), rule.reason.as_deref()),
-        verdict: verdict.clone(),
-    });
-    each.collect()
-}
-
 /// The question of a folder whose `default` is to ask.
-pub(super) fn by_default(folder: &Folder, transaction: &Transaction) -> Asked {
-    let ask = Ask::new("", None, combine::default_reason("ask"));
+pub(super) fn of_default(folder: &Folder, transaction: &Transaction) -> Asked {
+    let ask = Ask::new("", None, reason_of_default("ask"));
+    let origin = origin(folder, folder.revision.as_str());
     Asked {
-        id: RuleId::new(transaction, None, None, None, origin(folder, None)),
+        id: RuleId::new(transaction, None, None, None, origin),
         shown: ask.clone(),
         verdict: ask,
     }
 }
 
-fn origin(folder: &Folder, policy: Option<&Policy>) -> Origin {
+fn of_policy(
+    folder: &Folder,
+    transaction: &Transaction,
+    judgement: &Judgement,
+    masker: &Masker,
+) -> Vec<Asked> {
+    let id = |rule, summary| {
+        let policy = Some(judgement.policy_name());
+        let origin = origin(folder, &judgement.policy.files);
+        RuleId::new(transaction, policy, rule, summary, origin)
+    };
+    let rule = judgement.rule.as_deref();
+    let verdict = shown(judgement, rule, judgement.reason.as_deref(), masker);
+    let named_rules = &judgement.named_rules;
+    if named_rules.is_empty() {
+        return vec![Asked {
+            id: id(rule, None),
+            shown: verdict.clone(),
+            verdict,
+        }];
+    }
+
+    // The verdict's own `rule` sums the others up, unless it is one of them.
+    let summary = rule.filter(|rule| named_rules.iter().all(|named| named.name != *rule));
+    let mut asks = Vec::new();
+    for named in named_rules {
+        asks.push(Asked {
+            id: id(Some(&named.name), summary),
+            shown: shown(
+                judgement,
+                Some(&named.name),
+                named.reason.as_deref(),
+                masker,
+            ),
+            verdict: verdict.clone(),
+        });
+    }
+    asks
+}
+
+/// A rule and its reason, masked.
+fn shown(judgement: &Judgement, rule: Option<&str>, reason: Option<&str>, masker: &Masker) -> Ask {
+    let rule = rule.map(|rule| judgement.masked_rule(rule, masker));
+    let reason = match reason {
+        Some(reason) => judgement.masked_reason(reason, masker),
+        None => judgement.default_reason(rule.as_deref(), "needs approval for this"),
+    };
+    Ask::new(judgement.policy_name(), rule, reason)
+}
+
+/// `files` is the digest of the files that the rule is written in.
+fn origin(folder: &Folder, files: &str) -> Origin {
     let namespace = &folder.settings.tenant.namespace;
+    let folder = if namespace.is_empty() {
+        folder.path_digest.clone()
+    } else {
+        namespace.to_string()
+    };
     Origin {
-        folder: if namespace.is_empty() {
-            folder.place.clone()
-        } else {
-            namespace.to_string()
-        },
-        files: policy
-            .map_or(folder.revision.as_str(), |policy| &policy.files)
-            .to_owned(),
+        folder,
+        files: files.to_owned(),
     }
 }

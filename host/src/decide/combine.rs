@@ -1,90 +1,92 @@
-//! Combines the policies' verdicts, and chooses whose updates commit. Both are pure functions.
+//! Combines the policies' verdicts, and chooses whose updates commit. All are pure functions.
 
-use super::Outcome;
-use super::step::Step;
+use super::judgement::{Judgement, Pass};
 use crate::event::Phase;
 use crate::state::Updates;
-use crate::verdict::{Cause, Verdict};
+use crate::verdict::Verdict;
 
-/// The steps whose verdicts count.
-///
-/// An ASK or DENY on a replaced payload still counts. An ALLOW does not, because that payload will not run.
-pub(super) fn counting(steps: &[Step]) -> impl Iterator<Item = &Step> {
-    steps.iter().filter(|step| {
-        !(step.is_monitor() || (step.superseded && step.verdict == Some(Verdict::Allow)))
-    })
+/// The policies' verdict together, before any person's answer is looked for.
+pub(super) enum Combined<'a> {
+    /// The strictest verdict, and the first judgement that has it.
+    Policy(Verdict, &'a Judgement<'a>),
+    /// No policy decided, so the default does.
+    Default(Verdict),
 }
 
-/// `None` if every policy abstained.
-pub(super) fn strictest(steps: &[Step]) -> Option<Verdict> {
-    counting(steps).filter_map(|step| step.verdict).max()
-}
-
-/// The policies' verdict together. `None` is an ASK, which people's answers have yet to bear on.
-pub(super) fn combine(steps: &[Step], phase: Phase, default: Verdict) -> Option<Outcome> {
-    let default = if phase == Phase::ToolCall {
-        default
-    } else {
-        Verdict::Allow
-    };
-    // A call that would be denied by default must not become one to approve by being too large to check.
-    let is_denied_by_default = default == Verdict::Deny
-        && counting(steps).all(|step| step.verdict.is_none() || step.stands_for_abstention);
-    let Some(strictest) = strictest(steps).filter(|_| !is_denied_by_default) else {
-        return match default {
-            Verdict::Allow => Some(Outcome::new(Verdict::Allow, Cause::Default)),
-            Verdict::Ask => None,
-            Verdict::Deny => Some(Outcome {
-                reason: Some(default_reason("deny")),
-                ..Outcome::new(Verdict::Deny, Cause::Default)
-            }),
-        };
-    };
-    let first = counting(steps)
-        .find(|step| step.verdict == Some(strictest))
-        .filter(|_| strictest != Verdict::Ask)?;
-    let usual = || {
-        (strictest == Verdict::Deny)
-            .then(|| usual_reason(&first.policy, first.rule.as_deref(), "denies this"))
-    };
-    Some(Outcome {
-        policy: Some(first.policy.clone()),
-        rule: first.rule.clone(),
-        reason: first.reason.clone().or_else(usual),
-        ..Outcome::new(strictest, first.fault.unwrap_or(Cause::Policy))
-    })
-}
-
-pub(super) fn default_reason(verb: &str) -> String {
-    format!("No policy decides on this call, and the default is to {verb}.")
-}
-
-/// For a verdict that gives no reason.
-pub(super) fn usual_reason(policy: &str, rule: Option<&str>, does: &str) -> String {
-    match rule {
-        Some(rule) => format!("The rule `{rule}` of the policy `{policy}` {does}."),
-        None => format!("The policy `{policy}` {does}."),
+impl Combined<'_> {
+    pub(super) fn verdict(&self) -> Verdict {
+        match self {
+            Self::Policy(verdict, _) | Self::Default(verdict) => *verdict,
+        }
     }
 }
 
-/// The updates that commit with this result.
-pub(super) fn updates(steps: &[Step], result: Verdict, phase: Phase) -> Updates {
-    let denied = |step: &Step| {
-        steps
-            .iter()
-            .any(|other| other.policy == step.policy && other.verdict == Some(Verdict::Deny))
+/// `default` is the folder's setting. It is for tool calls: other phases are allowed by default.
+pub(super) fn combine<'a>(
+    judgements: &'a [Judgement<'a>],
+    phase: Phase,
+    default: Verdict,
+) -> Combined<'a> {
+    let default = match phase {
+        Phase::ToolCall => default,
+        _ => Verdict::Allow,
     };
-    let commits = |step: &&Step| match result {
-        Verdict::Allow => true,
-        Verdict::Ask => false,
-        Verdict::Deny => !phase.is_before_the_effect() || denied(step),
-    };
-    Updates(
-        steps
+    // A call that would be denied by default must not become one that a person can approve, just
+    // by being too large to check.
+    let abstains = |each: &Judgement| each.verdict.is_none() || each.stands_for_abstention;
+    if default == Verdict::Deny && counting(judgements).all(abstains) {
+        return Combined::Default(Verdict::Deny);
+    }
+    match first_strictest(judgements) {
+        Some((verdict, judgement)) => Combined::Policy(verdict, judgement),
+        None => Combined::Default(default),
+    }
+}
+
+/// The strictest verdict that counts, or `None` if every policy abstained.
+pub(super) fn strictest(judgements: &[Judgement]) -> Option<Verdict> {
+    first_strictest(judgements).map(|(verdict, _)| verdict)
+}
+
+fn first_strictest<'a>(judgements: &'a [Judgement<'a>]) -> Option<(Verdict, &'a Judgement<'a>)> {
+    let strictest = counting(judgements).filter_map(|each| each.verdict).max()?;
+    let first = counting(judgements).find(|each| each.verdict == Some(strictest))?;
+    Some((strictest, first))
+}
+
+/// The judgements whose verdicts count.
+///
+/// A monitor's never does. An ASK or DENY on a replaced payload still counts. An ALLOW does not,
+/// because that payload will not run.
+pub(super) fn counting<'a>(
+    judgements: &'a [Judgement<'a>],
+) -> impl Iterator<Item = &'a Judgement<'a>> {
+    judgements.iter().filter(|each| {
+        let is_outdated_allow = each.is_superseded && each.verdict == Some(Verdict::Allow);
+        each.pass != Pass::Monitor && !is_outdated_allow
+    })
+}
+
+/// The updates that go with this result. For an ASK, they are those that wait for a yes.
+///
+/// A step that is denied before its effect never happens, so no policy may count it. Only a policy
+/// that denied it keeps its updates then, which lets it count the attempt.
+pub(super) fn updates(judgements: &[Judgement], result: Verdict, phase: Phase) -> Updates {
+    let is_prevented = result == Verdict::Deny && phase.is_before_the_effect();
+    let has_denied = |policy: &str| {
+        let mut own = judgements
             .iter()
-            .filter(|step| !step.superseded)
-            .filter(commits)
-            .filter_map(|step| step.changes.clone())
-            .collect(),
-    )
+            .filter(|each| each.policy_name() == policy);
+        own.any(|each| each.verdict == Some(Verdict::Deny))
+    };
+    let mut updates = Vec::new();
+    for judgement in judgements {
+        if let Some(changes) = &judgement.changes
+            && !judgement.is_superseded
+            && (!is_prevented || has_denied(judgement.policy_name()))
+        {
+            updates.push(changes.clone());
+        }
+    }
+    Updates(updates)
 }

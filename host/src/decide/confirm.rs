@@ -2,84 +2,90 @@
 
 use std::sync::Arc;
 
-use serde_json::json;
+use serde::Serialize;
 
+use super::view_of;
 use crate::approval::held::{self, Held};
-use crate::audit;
+use crate::audit::{Action, AnswerRecord, Subject};
+use crate::deadline::Deadline;
 use crate::event::{Event, Payload, Phase};
 use crate::folder::Folder;
 use crate::mask::masked;
-use crate::sandbox::Deadline;
 use crate::state::{Changes, Update};
 use crate::store::{Expiry, Store, StoreError, Transaction};
-use crate::view::{PolicyView, View};
+use crate::view::{PolicyView, Spelling};
 
-/// Commits what is held for an event, or for the call that a result belongs to. Returns whether anything was.
+/// Commits what is held for an event, or for the call that a result belongs to.
+///
+/// Returns whether anything was held.
 pub(crate) fn confirm(folder: &Folder, store: &Store, event: &Event) -> Result<bool, StoreError> {
     let catalogue = &folder.settings.catalogue;
-    // No policy has judged an event that is not valid, so nothing is held for it.
-    let Ok(payload) = event
-        .payload
-        .clone()
-        .and_then(|payload| catalogue.canonical(payload))
-    else {
+    let given = event.payload.clone();
+    let Ok(payload) = given.and_then(|payload| catalogue.canonical(payload)) else {
+        // No policy has judged an event that is not valid, so nothing is held for it.
         return Ok(false);
     };
     store.atomically(&folder.settings.tenant, |transaction| {
         let confirming = Confirming {
             folder,
             event,
+            payload: &payload,
             transaction,
         };
-        let mut is_confirmed = confirming.commit(&payload, payload.phase)?;
-        if payload.phase == Phase::ToolResult {
-            is_confirmed |= confirming.commit(&payload, Phase::ToolCall)?;
-        }
-        if is_confirmed {
-            let subject = (event.turn.session(), payload.tool.as_ref());
-            let details = json!({"call_id": event.call_id().map(masked)});
-            transaction.record(audit::answer(
-                transaction,
-                "confirm",
-                None,
-                None,
-                subject,
-                details,
-            ));
-        }
-        Ok(is_confirmed)
+        confirming.confirm()
     })
 }
 
 struct Confirming<'a> {
     folder: &'a Folder,
     event: &'a Event,
+    /// The event's canonical payload.
+    payload: &'a Arc<Payload>,
     transaction: &'a Arc<Transaction>,
 }
 
+/// What the record of a confirmation adds to that of any answer.
+#[derive(Serialize)]
+struct Details {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    call_id: Option<String>,
+}
+
 impl Confirming<'_> {
-    /// `phase` is that of the step that was asked about.
-    fn commit(&self, payload: &Arc<Payload>, phase: Phase) -> Result<bool, StoreError> {
-        let (transaction, turn) = (self.transaction, &self.event.turn);
-        let key = held::key(transaction, turn, self.event.call_id(), payload, phase);
+    fn confirm(&self) -> Result<bool, StoreError> {
+        let mut was_held = self.stage_held(self.payload.phase)?;
+        if self.payload.phase == Phase::ToolResult {
+            was_held |= self.stage_held(Phase::ToolCall)?;
+        }
+        if was_held {
+            let record = AnswerRecord {
+                subject: Subject {
+                    session: self.event.turn.session(),
+                    tool: self.payload.tool.as_ref(),
+                },
+                action: Action::Confirm,
+                approval: None,
+                by: None,
+                details: Details {
+                    call_id: self.event.call_id().map(masked),
+                },
+            };
+            record.stage(self.transaction)?;
+        }
+        Ok(was_held)
+    }
+
+    /// Stages the updates that were held when this phase was asked about, if there are any.
+    fn stage_held(&self, asked_phase: Phase) -> Result<bool, StoreError> {
+        let transaction = self.transaction;
+        let turn = &self.event.turn;
+        let call_id = self.event.call_id();
+        let key = held::key(transaction, turn, call_id, self.payload, asked_phase);
         let Some(held) = transaction.get::<Held>(&key)? else {
             return Ok(false);
         };
         for changes in &held.updates.0 {
-            let mut changes = changes.clone();
-            // A value that was worked out from older state would undo what other calls have counted since.
-            let stale = held.stale_keys(transaction, turn, &changes)?;
-            if !stale.is_empty() {
-                let afresh = self.judge_again(&changes, payload, phase)?;
-                changes
-                    .state_updates
-                    .retain(|update| !stale.contains(&update.key));
-                changes.state_updates.extend(
-                    afresh
-                        .into_iter()
-                        .filter(|update| stale.contains(&update.key)),
-                );
-            }
+            let changes = self.brought_up_to_date(&held, changes, asked_phase)?;
             changes
                 .salvaged()
                 .apply(transaction, turn)
@@ -89,49 +95,64 @@ impl Confirming<'_> {
         Ok(true)
     }
 
+    /// These changes, with each that would overwrite newer state worked out again.
+    ///
+    /// A value that comes from older state would undo what other calls have counted since.
+    fn brought_up_to_date(
+        &self,
+        held: &Held,
+        changes: &Changes,
+        asked_phase: Phase,
+    ) -> Result<Changes, StoreError> {
+        let mut changes = changes.clone();
+        let stale_keys = held.stale_keys(self.transaction, &self.event.turn, &changes)?;
+        if stale_keys.is_empty() {
+            return Ok(changes);
+        }
+        let is_stale = |update: &Update| stale_keys.contains(&update.key);
+        let mut fresh = self.judge_again(&changes, asked_phase)?;
+        fresh.retain(is_stale);
+        changes.state_updates.retain(|update| !is_stale(update));
+        changes.state_updates.extend(fresh);
+        Ok(changes)
+    }
+
     /// The updates that the policy makes on today's state. Its verdict no longer matters.
     ///
     /// There are none if the policy has gone or fails, or if a result does not say what its call was.
     fn judge_again(
         &self,
         changes: &Changes,
-        payload: &Arc<Payload>,
-        phase: Phase,
+        asked_phase: Phase,
     ) -> Result<Vec<Update>, StoreError> {
-        let policy = self
-            .folder
-            .policy(&changes.owner.policy)
-            .filter(|policy| policy.owner == changes.owner);
-        let asked = if payload.phase == phase {
-            Some(Arc::clone(payload))
-        } else {
-            payload.its_call().map(Arc::new)
+        let policy = match self.folder.policy(&changes.owner.policy) {
+            Some(policy) if policy.owner == changes.owner => policy,
+            _ => return Ok(Vec::new()),
         };
-        let Some((policy, asked)) = policy.zip(asked) else {
+        let Some(asked) = self.payload_in(asked_phase) else {
             return Ok(Vec::new());
         };
-        let mut view = View::new(
-            self.event,
-            asked,
-            &self.folder.settings.catalogue,
-            &self.folder.settings.wrappers,
-            self.transaction,
-        );
+        let mut view = view_of(self.folder, self.event, &asked, self.transaction);
         view.is_confirmed = true;
-        match policy
-            .sandbox
-            .run(
-                PolicyView::new(Arc::new(view), policy.owner.clone()),
-                &Deadline::none(),
-            )
-            .reply
-        {
+        let owner = policy.owner.clone();
+        let policy_view = PolicyView::new(Arc::new(view), owner, Spelling::Catalogue);
+        match policy.sandbox.run(policy_view, &Deadline::none()).reply {
             Ok(reply) => Ok(reply.updates),
             Err(fault) if fault.is_of_host => Err(self.transaction.unavailable(&fault)),
             Err(fault) => {
-                tracing::warn!(policy = &*policy.owner.policy, cause = %fault.cause, "a confirmed call was not counted");
+                let policy = &*policy.owner.policy;
+                tracing::warn!(policy, cause = %fault.cause, "a confirmed call was not counted");
                 Ok(Vec::new())
             }
+        }
+    }
+
+    /// The payload that was asked about: the event's own, or the call that led to this result.
+    fn payload_in(&self, asked_phase: Phase) -> Option<Arc<Payload>> {
+        if self.payload.phase == asked_phase {
+            Some(Arc::clone(self.payload))
+        } else {
+            self.payload.its_call().map(Arc::new)
         }
     }
 }

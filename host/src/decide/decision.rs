@@ -1,146 +1,136 @@
 //! The answer to an event.
 
 use std::sync::Arc;
-use std::time::Instant;
 
-use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
-use serde_json::{Value, json};
-use smol_str::SmolStr;
+use serde_json::Value;
 
 use super::Step;
+use super::outcome::Outcome;
 use crate::approval::{Approval, Ask};
 use crate::event::{Event, Payload};
 use crate::fault::Fault;
 use crate::id::{RecordId, Revision};
 use crate::state::Updates;
+use crate::time::Time;
 use crate::verdict::{Cause, Verdict};
 
-/// What was decided, and why.
-#[derive(Clone, Debug)]
-pub(crate) struct Outcome {
-    pub(crate) result: Verdict,
-    pub(crate) cause: Cause,
-    pub(crate) policy: Option<SmolStr>,
-    pub(crate) rule: Option<String>,
-    pub(crate) reason: Option<String>,
-    pub(crate) approval: Option<Arc<Approval>>,
-    /// The id of the approval whose answer settled it.
-    pub(crate) answered: Option<String>,
-}
-
-impl Outcome {
-    pub(super) fn new(result: Verdict, cause: Cause) -> Self {
-        Self {
-            result,
-            cause,
-            policy: None,
-            rule: None,
-            reason: None,
-            approval: None,
-            answered: None,
-        }
-    }
-
-    /// The one place where a fault outside any policy becomes a verdict.
-    pub(super) fn fault(fault: Fault) -> Self {
-        Self {
-            reason: Some(crate::mask::masked(&fault.message)),
-            ..Self::new(Verdict::Deny, fault.cause)
-        }
-    }
-
-    pub(super) fn of_ask(result: Verdict, cause: Cause, ask: &Ask, reason: String) -> Self {
-        Self {
-            policy: ask.policy().map(Into::into),
-            rule: ask.rule().map(Into::into),
-            reason: Some(reason),
-            ..Self::new(result, cause)
-        }
-    }
-}
-
-/// The answer to an event. It serialises as the documented JSON.
+/// The answer to an event: ALLOW, ASK or DENY, and why.
+///
+/// It serialises as the JSON that `callward eval` prints.
+///
+/// ```
+/// use callward::{Cause, Event, Host, Turn, Verdict};
+/// use serde_json::json;
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let policy = r#"{"result": "DENY", "reason": "Payments are off."}"#;
+/// # std::fs::write(folder.path().join("payments.cel"), policy)?;
+/// # let host = Host::load(&folder)?;
+/// let decision = host.evaluate(&Event::tool_call(&Turn::interactive("s1"), "pay", json!({})));
+/// assert_eq!(decision.result(), Verdict::Deny);
+/// assert_eq!(decision.cause(), Cause::Policy);
+/// assert_eq!(decision.policy(), Some("payments"));
+/// assert_eq!(decision.reason(), Some("Payments are off."));
+/// # Ok::<(), anyhow::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "nothing may go ahead unless the decision allows it"]
 pub struct Decision {
-    pub(crate) outcome: Outcome,
-    /// The final payload, if it differs from the event's.
-    pub(crate) payload: Option<Arc<Payload>>,
-    pub(crate) id: RecordId,
+    pub(super) id: RecordId,
     pub(super) revision: Revision,
+    pub(super) outcome: Outcome,
+    /// The final payload, if it differs from the event's.
+    pub(super) payload: Option<Arc<Payload>>,
     pub(super) steps: Vec<Step>,
 }
 
 impl Decision {
-    pub(crate) fn refusal(fault: Fault, revision: Revision, steps: Vec<Step>) -> Self {
+    /// The DENY for a fault outside any policy.
+    pub(super) fn of_fault(fault: Fault, revision: Revision) -> Self {
         Self {
-            outcome: Outcome::fault(fault),
-            payload: None,
-            id: RecordId::new(Instant::now()),
+            // The fault may be that there are no random bytes, and the DENY must still be given.
+            id: RecordId::random().unwrap_or(RecordId::ZERO),
             revision,
-            steps,
+            outcome: Outcome::of_fault(&fault),
+            payload: None,
+            steps: Vec::new(),
         }
     }
 
-    /// ALLOW, ASK or DENY.
+    /// The id of the approval that it waits for, or whose answer it rests on.
+    pub(super) fn approval_id(&self) -> Option<&str> {
+        let pending = self.approval().map(Approval::id);
+        pending.or(self.outcome.answered.as_deref())
+    }
+
+    /// Returns ALLOW, ASK or DENY.
     pub fn result(&self) -> Verdict {
         self.outcome.result
     }
 
-    /// Whether the step may go ahead, with [`data`](Self::data) if there is any.
+    /// Returns whether the step may go ahead. If there is [`data`](Self::data), it must use that.
     pub fn is_allowed(&self) -> bool {
         self.result() == Verdict::Allow
     }
 
-    /// What the result rests on.
+    /// Returns what the result rests on: a policy, the default, a person's answer or a fault.
     pub fn cause(&self) -> Cause {
         self.outcome.cause
     }
 
-    /// The first policy with the strictest verdict.
+    /// Returns the name of the first policy with the strictest verdict.
+    ///
+    /// It is `None` if the default decided, or a fault outside any policy did.
     pub fn policy(&self) -> Option<&str> {
         self.outcome.policy.as_deref()
     }
 
-    /// That policy's rule.
+    /// Returns that policy's rule, if it named one.
     pub fn rule(&self) -> Option<&str> {
         self.outcome.rule.as_deref()
     }
 
-    /// Why, with secrets masked. An ASK or a DENY always has a reason.
+    /// Returns the reason, with secrets masked. An ASK or a DENY always has one.
     pub fn reason(&self) -> Option<&str> {
         self.outcome.reason.as_deref()
     }
 
-    /// The payload that was judged, if it is not the event's own. Use it, or do not go ahead.
+    /// Returns the payload that was judged, if that is not the event's own.
+    ///
+    /// A policy may have replaced it, or its arguments may have been made canonical. Go ahead
+    /// with this payload or not at all: the event's own was not what the policies allowed.
     pub fn data(&self) -> Option<&Value> {
         Some(&self.payload.as_ref()?.data)
     }
 
-    /// The pending approval of an ASK. There is none in a dry run, or where the runtime asks by itself.
+    /// Returns the pending approval of an ASK.
+    ///
+    /// There is none in a dry run, or where [the runtime asks](crate::Host::with_runtime_asking).
     pub fn approval(&self) -> Option<&Approval> {
         self.outcome.approval.as_deref()
     }
 
-    /// Names this decision's record in the audit log.
+    /// Returns the id of this decision's record in the audit log.
     pub fn id(&self) -> &str {
         self.id.as_str()
     }
 
-    /// The digest of the folder that decided.
+    /// Returns the digest of the folder that decided.
     pub fn revision(&self) -> &str {
         self.revision.as_str()
     }
 
-    /// What each policy said, and what that cost.
+    /// Returns what each policy said and what that cost, in name order with the monitors last.
     pub fn steps(&self) -> &[Step] {
         &self.steps
     }
 }
 
 impl Event {
-    /// This event with the payload that a decision about it judged: see [`Decision::data`].
+    /// Returns this event with the payload that a decision about it judged.
+    ///
+    /// That is the same event unless the decision has [`data`](Decision::data).
     #[must_use]
     pub fn as_judged(&self, decision: &Decision) -> Self {
         let mut judged = self.clone();
@@ -151,34 +141,54 @@ impl Event {
     }
 }
 
+#[derive(Serialize)]
+struct DecisionJson<'a> {
+    result: Verdict,
+    cause: Cause,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    policy: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rule: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    data: Option<&'a Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    approval: Option<ApprovalJson<'a>>,
+    id: &'a str,
+    revision: &'a str,
+}
+
+#[derive(Serialize)]
+struct ApprovalJson<'a> {
+    asks: Vec<String>,
+    expires_at: Time,
+    id: &'a str,
+}
+
 impl Serialize for Decision {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("result", &self.result())?;
-        map.serialize_entry("cause", &self.cause())?;
-        for (key, text) in [
-            ("policy", self.policy()),
-            ("rule", self.rule()),
-            ("reason", self.reason()),
-        ] {
-            text.map_or(Ok(()), |text| map.serialize_entry(key, text))?;
-        }
-        self.data()
-            .map_or(Ok(()), |data| map.serialize_entry("data", data))?;
-        if let Some(approval) = self.approval() {
-            let asks: Vec<_> = approval.asks().iter().map(Ask::to_string).collect();
-            map.serialize_entry(
-                "approval",
-                &json!({"id": approval.id(), "expires_at": approval.expires_at, "asks": asks}),
-            )?;
-        }
-        map.serialize_entry("id", self.id())?;
-        map.serialize_entry("revision", self.revision())?;
-        map.end()
+        let approval = self.approval().map(|approval| ApprovalJson {
+            asks: approval.asks().iter().map(Ask::to_string).collect(),
+            expires_at: approval.expires_at,
+            id: approval.id(),
+        });
+        let json = DecisionJson {
+            result: self.result(),
+            cause: self.cause(),
+            policy: self.policy(),
+            rule: self.rule(),
+            reason: self.reason(),
+            data: self.data(),
+            approval,
+            id: self.id(),
+            revision: self.revision(),
+        };
+        json.serialize(serializer)
     }
 }
 
-/// What a decision would be, and what it would change.
+/// What a decision would be, and what it would change. See [`Host::dry_run`](crate::Host::dry_run).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct DryRun {

@@ -1,52 +1,61 @@
 //! The path of one decision.
+//!
+//! [`Evaluation::decide_and_commit`] is the whole path, and [`Evaluation::draft`] is its middle:
+//!
+//! 1. [`plan`] makes the arguments canonical, and finds the policies that apply and the deadline.
+//! 2. [`chain`] runs those policies in order. [`judge`] runs one, and gives its [`judgement`].
+//! 3. [`combine`] picks the strictest verdict.
+//! 4. [`conclude`] looks for people's answers to an ASK, and stages the updates to state.
+//! 5. [`commit`] writes all that was staged, with the decision's [`record`], in one atomic step.
+//!
+//! Steps 2 to 4 read the store without a lock and write only to a transaction. If another
+//! decision changes an entry that they read, the commit is refused and they run again.
+//!
+//! A fault at any step becomes a DENY. Nothing here returns an error or lets a panic out.
 
 mod asks;
 mod chain;
 mod combine;
+mod commit;
+mod conclude;
 mod confirm;
 mod decision;
+mod judge;
+mod judgement;
+mod outcome;
+mod plan;
 mod record;
 mod refusal;
-mod settle;
 mod step;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use crate::deadline::Cancellation;
 use crate::event::{Event, Payload};
 use crate::fault::Fault;
-use crate::folder::{Folder, Policy};
-use crate::id::RecordId;
+use crate::folder::Folder;
 use crate::mask::Masker;
-use crate::sandbox::Deadline;
 use crate::state::{State, Updates};
-use crate::store::{Attempts, Key, Store, Transaction};
-use crate::time::deadline;
+use crate::store::{Attempts, Commit, Store, Tenant, Transaction};
 use crate::verdict::{Cause, Verdict};
 use crate::view::View;
 use chain::Chain;
+use conclude::{Conclusion, OpenAsk};
 pub(crate) use confirm::confirm;
-pub(crate) use decision::Outcome;
 pub use decision::{Decision, DryRun};
-use record::Judged;
+use plan::Plan;
+use record::Progress;
 pub use step::Step;
 
-/// What a decision gets for the store and for starting instances, beyond its policies' own time.
-const SPARE_TIME: Duration = Duration::from_secs(5);
-
-/// What becomes of an ASK that no answer covers.
-#[derive(Clone)]
-pub(crate) enum Asking {
-    /// It is stored as a pending approval.
-    Store,
-    /// The runtime asks by itself. The updates are held until it confirms.
+/// Who puts the question to a person, when a policy asks.
+#[derive(Clone, Copy)]
+pub(crate) enum Asker {
+    /// callward does: it stores a pending approval.
+    Callward,
+    /// The agent's runtime does. callward holds the updates until the runtime confirms the call.
     Runtime,
-    /// Waiting for it has failed, and it is withdrawn.
-    GaveUp(Fault),
-    /// Nothing is stored at all.
-    DryRun,
 }
 
 /// One event to decide, and all that deciding needs.
@@ -54,230 +63,166 @@ pub(crate) struct Evaluation<'a> {
     pub(crate) folder: &'a Folder,
     pub(crate) store: &'a Store,
     pub(crate) event: &'a Event,
-    pub(crate) asking: &'a Asking,
-    /// Stands in for the store's state, in a dry run.
-    pub(crate) state: Option<&'a State>,
-    pub(crate) cancelled: Option<Arc<AtomicBool>>,
+    /// When the decision's time started to run, on the store's clock.
     pub(crate) start: Instant,
+    pub(crate) cancellation: Option<Cancellation>,
 }
 
 /// A decision that is not committed yet.
 struct Draft {
-    outcome: Outcome,
-    steps: Vec<Step>,
-    /// The final payload, unless the event was refused before any policy ran.
-    view: Option<Arc<View>>,
+    decision: Decision,
+    progress: Progress,
     updates: Updates,
-    /// Whether the policies did not all get to judge, and so to take things out of the payload.
-    is_abandoned: bool,
 }
 
 impl Evaluation<'_> {
-    /// Never fails and never panics.
-    pub(crate) fn decide(&self) -> DryRun {
-        catch_unwind(AssertUnwindSafe(|| self.decide_and_commit())).unwrap_or_else(|_| {
-            let fault = Fault::of_host(
-                Cause::Trap,
-                "callward itself failed while judging this. Please report it.",
-            );
-            self.abandon(fault)
+    /// Judges the event, and commits the decision with its updates and its record.
+    pub(crate) fn decide(&self, asker: Asker) -> Decision {
+        self.decide_without_panic(match asker {
+            Asker::Callward => OpenAsk::StoreApproval,
+            Asker::Runtime => OpenAsk::HoldUpdates,
         })
     }
 
-    /// Denies without finishing the judging, and records that. It never fails and never panics either.
-    pub(crate) fn abandon(&self, fault: Fault) -> DryRun {
-        let record = || {
-            let mut draft = Draft {
-                is_abandoned: true,
-                ..Draft::refused(fault.clone())
-            };
-            self.commit(&self.transaction(), &mut draft).ok()
+    /// Decides for the last time, after the wait for an answer has failed.
+    ///
+    /// An answer that has come meanwhile still counts. Otherwise `why` is the reason for a DENY.
+    pub(crate) fn give_up(&self, why: &Fault) -> Decision {
+        self.decide_without_panic(OpenAsk::Deny(why))
+    }
+
+    /// Judges the event, and commits nothing. `state`, if given, stands in for the store's.
+    pub(crate) fn dry_run(&self, state: Option<&State>) -> DryRun {
+        let draft = || {
+            let plan = Plan::new(self)?;
+            let transaction = Transaction::until(self.store, self.tenant(), plan.deadline.clone());
+            if let Some(state) = state {
+                let owners = plan.policies.iter().map(|policy| &policy.owner);
+                state.stand_in(&transaction, &self.event.turn, owners)?;
+            }
+            self.draft(&plan, &Arc::new(transaction), OpenAsk::Report)
         };
-        catch_unwind(AssertUnwindSafe(record))
-            .ok()
-            .flatten()
-            .unwrap_or_else(|| self.unrecorded(fault, Vec::new()))
+        let drafted = catch_unwind(AssertUnwindSafe(draft)).unwrap_or_else(|_| Err(panic_fault()));
+        let draft = drafted.unwrap_or_else(|fault| self.denial(fault, Progress::Refused));
+        DryRun {
+            decision: draft.decision,
+            updates: draft.updates,
+        }
     }
 
-    fn transaction(&self) -> Transaction {
-        Transaction::new(self.store, &self.folder.settings.tenant)
+    fn decide_without_panic(&self, open_ask: OpenAsk) -> Decision {
+        catch_unwind(AssertUnwindSafe(|| self.decide_and_commit(open_ask)))
+            .unwrap_or_else(|_| self.abandon(panic_fault()))
     }
 
-    fn decide_and_commit(&self) -> DryRun {
-        let mut attempts = Attempts::new(self.store, &self.folder.settings.tenant);
+    /// Drafts the decision and commits it, and starts again if another decision came between.
+    fn decide_and_commit(&self, open_ask: OpenAsk) -> Decision {
+        let plan = match Plan::new(self) {
+            Ok(plan) => plan,
+            Err(fault) => return self.commit_denial(fault, Progress::Refused),
+        };
+        let mut attempts = Attempts::new(self.store, self.tenant(), plan.deadline.clone());
         let mut transaction = Arc::new(attempts.first());
-        let mut deadline = None;
         loop {
-            let mut draft = self
-                .draft(&transaction, &mut deadline)
-                .unwrap_or_else(Draft::refused);
-            if deadline.as_ref().is_some_and(Deadline::is_cancelled) {
+            let draft = self
+                .draft(&plan, &transaction, open_ask)
+                .unwrap_or_else(|fault| self.denial(fault, Progress::Refused));
+            if plan.deadline.is_cancelled() {
                 let message = "Nothing was decided: the caller stopped waiting for the decision.";
                 return self.abandon(Fault::of_host(Cause::Timeout, message));
             }
-            let changed = match self.commit(&transaction, &mut draft) {
-                Ok(decided) => return decided,
-                Err(changed) => changed,
+            let changed_entry = match self.commit(&transaction, &draft) {
+                Ok(Commit::Done) => return draft.decision,
+                Ok(Commit::Conflict(key)) => key,
+                Err(error) => return self.deny_for_store(error, draft.decision.steps),
             };
-            // Another decision changed what this one read: judge again, in turn with the other losers.
-            let until = deadline
-                .as_ref()
-                .map_or_else(Instant::now, Deadline::in_real_time);
-            match attempts.after_conflict(&changed, until) {
-                Ok(next) => transaction = Arc::new(next),
-                Err(error) => return self.unstored(error.into(), Vec::new()),
-            }
+            transaction = match attempts.after_conflict(&changed_entry) {
+                Ok(next) => Arc::new(next),
+                Err(error) => return self.deny_for_store(error, Vec::new()),
+            };
         }
     }
 
-    /// Event, identity, matching policies, sandbox, combining, approvals, updates.
+    /// Runs the policies and reaches a decision. Its writes are staged in the transaction.
+    ///
+    /// It fails only if the store cannot be reached. Later faults are a part of the draft.
     fn draft(
         &self,
+        plan: &Plan,
         transaction: &Arc<Transaction>,
-        deadline: &mut Option<Deadline>,
+        open_ask: OpenAsk,
     ) -> Result<Draft, Fault> {
-        let catalogue = &self.folder.settings.catalogue;
-        let payload = catalogue.canonical(self.event.payload.clone()?)?;
-        let policies = self.folder.matching(&payload);
-        let deadline = deadline.get_or_insert_with(|| self.deadline(&policies, payload.size));
-        transaction.set_deadline(deadline.in_real_time());
         transaction.prepare()?;
-        if let Some(state) = self.state {
-            state.stand_in(
-                transaction,
-                &self.event.turn,
-                policies.iter().map(|policy| &policy.owner),
-            )?;
-        }
-        let view = View::new(
-            self.event,
-            payload,
-            catalogue,
-            &self.folder.settings.wrappers,
-            transaction,
-        );
-        let Chain { mut steps, view } = Chain::run(&policies, view, deadline);
-        let mut masker = Masker::new(self.event);
-        let mut asks = Vec::new();
-        if combine::strictest(&steps) == Some(Verdict::Ask) {
-            masker = masker.asking_about(&view.payload);
-            asks = asks::of_steps(self.folder, transaction, &steps, &masker);
-        }
-        // From here on, what the policies wrote is only for people.
-        for step in &mut steps {
-            step.mask(
-                &masker,
-                self.folder.policy(step.policy()).map(AsRef::as_ref),
-            );
-        }
+        let view = view_of(self.folder, self.event, &plan.payload, transaction);
+        let chain = Chain::run(&plan.policies, view);
 
-        let settled = settle::settle(self, &view, &asks, &steps, &masker);
-        let (outcome, updates) =
-            settled.unwrap_or_else(|fault| settle::refuse(&view, &steps, fault));
-        Ok(Draft {
+        // All that the policies wrote passes through the masker before a person sees it.
+        let mut masker = Masker::new(self.event);
+        if combine::strictest(&chain.judgements) == Some(Verdict::Ask) {
+            masker = masker.asking_about(&chain.view.payload);
+        }
+        let Conclusion { outcome, updates } = conclude::conclude(self, &chain, &masker, open_ask);
+
+        let payload = match outcome.result {
+            Verdict::Allow | Verdict::Ask => self.changed_payload(&chain.view).cloned(),
+            Verdict::Deny => None,
+        };
+        let judgements = chain.judgements.into_iter();
+        let decision = Decision {
+            id: plan.id,
+            revision: self.folder.revision,
             outcome,
-            steps,
-            view: Some(view),
+            payload,
+            steps: judgements.map(|each| Step::of(each, &masker)).collect(),
+        };
+        Ok(Draft {
+            decision,
+            progress: Progress::Judged(Arc::clone(&chain.view)),
             updates,
-            is_abandoned: false,
         })
     }
 
-    /// By default there is time for the slowest policy to judge twice, as it does after a replacement.
-    fn deadline(&self, policies: &[&Policy], size: usize) -> Deadline {
-        let enforced = policies.iter().filter(|policy| !policy.is_monitor);
-        let slowest = || {
-            enforced
-                .map(|policy| policy.sandbox.budget(size).timeout)
-                .max()
-                .unwrap_or_default()
-        };
-        let limit = self
-            .folder
-            .settings
-            .timeout
-            .unwrap_or_else(|| slowest().saturating_mul(2).saturating_add(SPARE_TIME));
-        Deadline {
-            at: deadline(self.start, limit),
-            cancelled: self.cancelled.clone(),
-            clock: self.store.clock.clone(),
+    /// The draft of a DENY that no policy had a part in.
+    fn denial(&self, fault: Fault, progress: Progress) -> Draft {
+        Draft {
+            decision: Decision::of_fault(fault, self.folder.revision),
+            progress,
+            updates: Updates::default(),
         }
     }
 
     /// The final payload, if it is not the event's own.
     fn changed_payload<'v>(&self, view: &'v View) -> Option<&'v Arc<Payload>> {
         let original = self.event.payload.as_ref().ok()?;
-        (!Arc::ptr_eq(original, &view.payload) && !original.is_same(&view.payload))
-            .then_some(&view.payload)
+        if Arc::ptr_eq(original, &view.payload) || original.is_same(&view.payload) {
+            return None;
+        }
+        Some(&view.payload)
     }
 
-    /// Commits the draft's writes with its record. Fails with the key of an entry that changed meanwhile.
-    fn commit(&self, transaction: &Transaction, draft: &mut Draft) -> Result<DryRun, Key> {
-        let going_ahead = draft
-            .view
-            .as_deref()
-            .filter(|_| draft.outcome.result != Verdict::Deny);
-        let changed = going_ahead.and_then(|view| self.changed_payload(view));
-        let decision = Decision {
-            outcome: draft.outcome.clone(),
-            payload: changed.cloned(),
-            id: RecordId::new(Instant::now()),
-            revision: self.folder.revision,
-            steps: std::mem::take(&mut draft.steps),
-        };
-        if !matches!(self.asking, Asking::DryRun) {
-            let judged = match &draft.view {
-                Some(view) => Judged::Whole(view),
-                None if draft.is_abandoned => Judged::InPart,
-                None => Judged::NotAtAll,
-            };
-            transaction.record(record::decision(transaction, self.event, judged, &decision));
-            match transaction.commit(Some(self.event.turn.session())) {
-                Ok(None) => {}
-                Ok(Some(changed)) => return Err(changed),
-                Err(error) => return Ok(self.unstored(error.into(), decision.steps)),
-            }
-        }
-        Ok(DryRun {
-            decision,
-            updates: std::mem::take(&mut draft.updates),
-        })
-    }
-
-    /// Denies because the store failed. A store that is full of state can still take the record of that.
-    fn unstored(&self, fault: Fault, steps: Vec<Step>) -> DryRun {
-        tracing::error!(%fault, "a decision could not be committed");
-        let denied = self.unrecorded(fault, steps);
-        let transaction = self.transaction();
-        transaction.set_deadline(Instant::now());
-        transaction.record(record::decision(
-            &transaction,
-            self.event,
-            Judged::InPart,
-            &denied.decision,
-        ));
-        if let Err(error) = transaction.commit(None) {
-            tracing::error!(%error, "a denial could not be recorded");
-        }
-        denied
-    }
-
-    fn unrecorded(&self, fault: Fault, steps: Vec<Step>) -> DryRun {
-        DryRun {
-            decision: Decision::refusal(fault, self.folder.revision, steps),
-            updates: Updates::default(),
-        }
+    fn tenant(&self) -> &Tenant {
+        &self.folder.settings.tenant
     }
 }
 
-impl Draft {
-    fn refused(fault: Fault) -> Self {
-        Self {
-            outcome: Outcome::fault(fault),
-            steps: Vec::new(),
-            view: None,
-            updates: Updates::default(),
-            is_abandoned: false,
-        }
-    }
+/// The event as this folder's policies see it, with this payload.
+fn view_of(
+    folder: &Folder,
+    event: &Event,
+    payload: &Arc<Payload>,
+    transaction: &Arc<Transaction>,
+) -> View {
+    let settings = &folder.settings;
+    View::new(
+        event,
+        Arc::clone(payload),
+        &settings.catalogue,
+        &settings.wrappers,
+        transaction,
+    )
+}
+
+fn panic_fault() -> Fault {
+    let message = "callward itself failed while judging this. Please report it.";
+    Fault::of_host(Cause::Trap, message)
 }

@@ -1,135 +1,164 @@
 //! Turns a decision into its record, whose JSON is part of the stored format.
 
+use std::borrow::Cow;
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::Value;
+
 use super::{Decision, Step};
-use crate::audit::{Object, Truncator, context, row};
-use crate::event::Event;
+use crate::audit::{Context, Header, Kind, Subject, Truncated, Truncator};
 use crate::event::json::Stored;
-use crate::mask::{Masker, column};
-use crate::store::{EntryKind, Row, Transaction};
-use crate::verdict::Verdict;
+use crate::event::{Event, Payload, Phase};
+use crate::mask::{EventSecrets, Masker, column};
+use crate::store::{EntryKind, Row, StoreError, Transaction};
+use crate::verdict::{Cause, Verdict};
 use crate::view::View;
 
-/// How far the policies got with an event.
-#[derive(Clone, Copy)]
-pub(crate) enum Judged<'a> {
-    Whole(&'a View),
-    /// It was given up. Its payload may hold what a policy took out, or would have, and so is not recorded.
-    InPart,
-    /// It was refused as it stands, before any policy saw it.
-    NotAtAll,
+/// How far the policies got with an event, which says how much of it the record may hold.
+pub(super) enum Progress {
+    /// They all judged it. Only the final payload is recorded, so that what a policy took out of
+    /// it stays out of the log.
+    Judged(Arc<View>),
+    /// It was refused as it stands, before any policy saw it. Its own payload is recorded.
+    Refused,
+    /// Judging was given up. The payload may hold what a policy would have taken out, so none is
+    /// recorded.
+    Abandoned,
 }
 
-/// Only the final payload is recorded, so that what a policy took out of it stays out of the log.
-pub(crate) fn decision(
+impl Progress {
+    fn payload<'a>(&'a self, event: &'a Event) -> Option<&'a Payload> {
+        match self {
+            Self::Judged(view) => Some(&view.payload),
+            Self::Refused => event.payload.as_deref().ok(),
+            Self::Abandoned => None,
+        }
+    }
+
+    /// The masked facts, if anything needed them.
+    fn facts(&self, masker: &Masker) -> Option<Value> {
+        match self {
+            Self::Judged(view) => Some(masker.facts(view.known_facts()?)),
+            Self::Refused | Self::Abandoned => None,
+        }
+    }
+}
+
+/// The fields of a record of the kind `decision`, after its header.
+#[derive(Serialize)]
+struct Body<'a> {
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    phase: Option<Phase>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    call_id: Option<Cow<'a, str>>,
+    result: Verdict,
+    cause: Cause,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    policy: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rule: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    approval: Option<&'a str>,
+    context: Context<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    data: Option<Truncated<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    request_data: Option<Truncated<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    facts: Option<Truncated<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    labels: Option<Truncated<'a>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    state: BTreeMap<&'a str, Truncated<'a>>,
+    policies: &'a [Step],
+    revision: &'a str,
+    // These two must come last: serialising the fields above is what sets them.
+    masked: &'a Cell<bool>,
+    cut: &'a Cell<bool>,
+}
+
+/// Adds a decision's record to what the transaction commits.
+pub(super) fn stage(
     transaction: &Transaction,
     event: &Event,
-    judged: Judged,
+    progress: &Progress,
     decision: &Decision,
-) -> Row {
-    let truncator = Truncator::new(transaction, Masker::new(event));
-    let (view, payload) = match judged {
-        Judged::Whole(view) => (Some(view), Some(&view.payload)),
-        Judged::InPart => (None, None),
-        Judged::NotAtAll => (None, event.payload.as_ref().ok()),
+) -> Result<(), StoreError> {
+    let masker = Masker::new(event);
+    let truncator = Truncator::new(transaction, &masker);
+    let payload = progress.payload(event);
+    let request_data = payload.and_then(|payload| payload.request_data.as_ref());
+    let facts = progress.facts(&masker);
+    let read = StateRead::of(transaction);
+
+    let of_call = |value| truncator.value(value, EventSecrets::Ignore);
+    let of_store = |value| truncator.value(value, EventSecrets::Mask);
+    let state = read.by_policy.iter();
+    let body = Body {
+        phase: event.phase(),
+        call_id: event.record_id().map(column),
+        result: decision.result(),
+        cause: decision.cause(),
+        policy: decision.policy(),
+        rule: decision.rule(),
+        reason: decision.reason(),
+        approval: decision.approval_id(),
+        context: Context::new(&event.turn, &truncator),
+        data: payload.map(|payload| truncator.payload(payload)),
+        request_data: request_data.map(of_call),
+        facts: facts.as_ref().map(of_call),
+        labels: read.labels.as_ref().map(of_store),
+        state: state.map(|(name, own)| (&**name, of_store(own))).collect(),
+        policies: decision.steps(),
+        revision: decision.revision(),
+        masked: masker.has_masked(),
+        cut: truncator.has_cut(),
     };
-    let approval = decision
-        .approval()
-        .map(|approval| approval.id())
-        .or(decision.outcome.answered.as_deref());
-    let row = row(
-        transaction,
-        ("decision", decision.id),
-        (event.turn.session(), event.tool()),
-        |record, session| {
-            record.optional("type", event.phase().map(|phase| phase.as_str()));
-            record.optional("call_id", event.record_id().map(column).as_deref());
-            record
-                .text("result", decision.result().as_str())
-                .text("cause", decision.cause().as_str());
-            record
-                .optional("policy", decision.policy())
-                .optional("rule", decision.rule());
-            record
-                .optional("reason", decision.reason())
-                .optional("approval", approval);
-            record.object("context", |object| {
-                context(object, &truncator, &event.turn, session)
-            });
-            if let Some(payload) = payload {
-                record.value(
-                    "data",
-                    &truncator.keep(&payload.data, payload.request_data.is_some()),
-                );
-                payload.request_data.iter().for_each(|call| {
-                    _ = record.value("request_data", &truncator.keep(call, false))
-                });
-            }
-            if let Some(facts) = view.and_then(View::known_facts) {
-                record.value(
-                    "facts",
-                    &truncator.keep(&truncator.masker.facts(facts), false),
-                );
-            }
-            state(record, &truncator, transaction);
-            record
-                .objects("policies", decision.steps(), step)
-                .text("revision", decision.revision());
-            // These come last: writing the fields above sets them.
-            record
-                .value("masked", &truncator.masker.touched)
-                .value("cut", &truncator.cut);
-        },
-    );
-    Row {
+    let header = Header {
+        kind: Kind::Decision,
+        id: decision.id,
+        subject: Subject::of(event),
+    };
+    transaction.record(Row {
         result: Some(decision.result()),
         cause: Some(decision.cause()),
-        ..row
+        ..header.row(transaction, body)?
+    });
+    Ok(())
+}
+
+/// The labels and the state that a decision read, as they were before it.
+#[derive(Default)]
+struct StateRead {
+    labels: Option<Value>,
+    by_policy: Vec<(String, Value)>,
+}
+
+impl StateRead {
+    fn of(transaction: &Transaction) -> Self {
+        let mut read = Self::default();
+        for (key, json) in transaction.reads() {
+            match key.kind() {
+                EntryKind::Labels => read.labels = parse(json.as_deref()),
+                EntryKind::State(policy) => {
+                    if let Some(state) = parse(json.as_deref()) {
+                        read.by_policy.push((policy.to_owned(), state));
+                    }
+                }
+                _ => {}
+            }
+        }
+        read
     }
 }
 
-fn step(object: &mut Object, step: &Step) {
-    object
-        .text("policy", step.policy())
-        .text("pass", step.pass());
-    object.text("result", step.result().map_or("ABSTAIN", Verdict::as_str));
-    object
-        .optional("rule", step.rule())
-        .optional("reason", step.reason());
-    object.optional("fault", step.fault().map(|cause| cause.as_str()));
-    if step.has_replaced() {
-        object.value("replaced", &true);
-    }
-    object
-        .value("fuel", &step.fuel())
-        .value("fuel_budget", &step.fuel_budget());
-    object.value("micros", &(step.time().as_micros() as u64));
-}
-
-/// The labels and the state that the policies read.
-fn state(record: &mut Object, truncator: &Truncator, transaction: &Transaction) {
-    let reads = transaction.reads();
-    let parsed = |json: &Option<std::sync::Arc<str>>| {
-        Some(serde_json::from_str::<Stored>(json.as_ref()?).ok()?.0)
-    };
-    if let Some(labels) = reads
-        .iter()
-        .find(|(key, _)| key.kind() == EntryKind::Labels)
-        .and_then(|(_, json)| parsed(json))
-    {
-        record.value("labels", &truncator.keep(&labels, true));
-    }
-    let states: Vec<_> = reads
-        .iter()
-        .filter_map(|(key, json)| match key.kind() {
-            EntryKind::State(policy) => Some((policy, parsed(json)?)),
-            _ => None,
-        })
-        .collect();
-    if !states.is_empty() {
-        record.object("state", |all| {
-            states
-                .iter()
-                .for_each(|(policy, state)| _ = all.entry(policy, &truncator.keep(state, true)))
-        });
-    }
+/// A damaged entry is left out. Reading it has denied the step already, and the reason names it.
+fn parse(json: Option<&str>) -> Option<Value> {
+    let Stored(value) = serde_json::from_str(json?).ok()?;
+    Some(value)
 }

@@ -1,51 +1,49 @@
-//! One policy's part in a decision.
+//! One policy's part in a decision, as callers and records see it.
 
-use std::borrow::Cow;
 use std::time::Duration;
 
 use serde::{Serialize, Serializer};
 use smol_str::SmolStr;
 
-use crate::fault::Fault;
-use crate::folder::Policy;
+use super::judgement::{Judgement, Pass};
 use crate::mask::Masker;
-use crate::sandbox::{NamedRule, Run};
-use crate::state::Changes;
 use crate::verdict::{Cause, Verdict};
 
-pub(super) const MAX_REASON_BYTES: usize = 4 << 10;
 const MAX_OUTPUT_BYTES: usize = 16 << 10;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Pass {
-    #[default]
-    First,
-    /// On the final payload, after a later policy replaced the one that this policy saw.
-    Second,
-    Monitor,
-}
-
-/// What one policy said, and what that cost. See [`Decision::steps`](crate::Decision::steps).
+/// What one policy said about an event, and what that cost. Secrets are masked in all its text.
+///
+/// [`Decision::steps`](crate::Decision::steps) lists them. A step serialises as an entry of
+/// `policies` in the decision's record.
+///
+/// ```
+/// use callward::{Event, Host, Turn, Verdict};
+/// use serde_json::json;
+///
+/// # let folder = tempfile::tempdir()?;
+/// # std::fs::write(folder.path().join("no.cel"), r#"{"result": "DENY"}"#)?;
+/// # let host = Host::load(&folder)?;
+/// let decision = host.evaluate(&Event::tool_call(&Turn::interactive("s1"), "pay", json!({})));
+/// let step = &decision.steps()[0];
+/// assert_eq!((step.policy(), step.result()), ("no", Some(Verdict::Deny)));
+/// # Ok::<(), anyhow::Error>(())
+/// ```
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Step {
-    pub(super) policy: SmolStr,
-    pub(super) pass: Pass,
+    policy: SmolStr,
+    pass: Pass,
     #[serde(rename = "result", serialize_with = "verdict_or_abstain")]
-    pub(super) verdict: Option<Verdict>,
+    verdict: Option<Verdict>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) rule: Option<String>,
-    /// The rules that the policy named one by one, as it wrote them. Masking leaves only their names, in `rules`.
+    rule: Option<String>,
     #[serde(skip)]
-    pub(super) named_rules: Vec<NamedRule>,
-    #[serde(skip)]
-    rules: Vec<String>,
+    named_rules: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) reason: Option<String>,
+    reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) fault: Option<Cause>,
+    fault: Option<Cause>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub(super) replaced: bool,
+    replaced: bool,
     fuel: u64,
     fuel_budget: u64,
     #[serde(rename = "micros", serialize_with = "micros")]
@@ -53,166 +51,106 @@ pub struct Step {
     /// Kept out of records, which would grow too fast with it.
     #[serde(skip)]
     output: String,
-    /// Whether the policy judged again, in a second pass.
-    #[serde(skip)]
-    pub(super) superseded: bool,
-    /// Whether the policy abstained, and its ASK is only the host's, for lack of facts.
-    #[serde(skip)]
-    pub(super) stands_for_abstention: bool,
-    #[serde(skip)]
-    pub(super) changes: Option<Changes>,
 }
 
 impl Step {
-    pub(super) fn new(
-        policy: &Policy,
-        pass: Pass,
-        Run {
-            fuel,
-            fuel_budget,
-            time,
-            output,
-            ..
-        }: Run,
-    ) -> Self {
+    /// Masks and shortens what the policy wrote, and passes what it logged on to `tracing`.
+    pub(super) fn of(judgement: Judgement, masker: &Masker) -> Self {
+        let mut output = String::new();
+        if !judgement.output.is_empty() {
+            output = masker
+                .message(&judgement.output, MAX_OUTPUT_BYTES)
+                .into_owned();
+            let policy = judgement.policy_name();
+            tracing::info!(target: "callward::policy", policy, output = ?output);
+        }
+        let mask_rule = |rule: &str| judgement.masked_rule(rule, masker);
+        let mask_reason = |reason: &str| judgement.masked_reason(reason, masker);
+        let named_rules = judgement.named_rules.iter();
         Self {
-            policy: policy.owner.policy.clone(),
-            pass,
-            fuel,
-            fuel_budget,
-            time,
+            policy: judgement.policy.owner.policy.clone(),
+            pass: judgement.pass,
+            verdict: judgement.verdict,
+            rule: judgement.rule.as_deref().map(mask_rule),
+            named_rules: named_rules.map(|rule| mask_rule(&rule.name)).collect(),
+            reason: judgement.reason.as_deref().map(mask_reason),
+            fault: judgement.fault,
+            replaced: judgement.has_replaced,
+            fuel: judgement.cost.fuel,
+            fuel_budget: judgement.cost.fuel_budget,
+            time: judgement.cost.time,
             output,
-            ..Self::default()
         }
     }
 
-    /// The one place where a policy's fault becomes a verdict. Failing open takes back no ASK or DENY that it reached.
-    pub(super) fn fail(&mut self, fault: Fault, open: bool) {
-        self.fault = Some(fault.cause);
-        if open && self.verdict >= Some(Verdict::Ask) {
-            return;
-        }
-        (self.verdict, self.rule) = ((!open).then_some(Verdict::Deny), None);
-        self.named_rules.clear();
-        self.reason = Some(format!(
-            "The policy `{}` failed: {}",
-            self.policy, fault.message
-        ));
-    }
-
-    /// The policy judged facts that were cut short, so its silence or its ALLOW rests on too little.
-    pub(super) fn ask_for_lack_of_facts(&mut self) {
-        if self.verdict < Some(Verdict::Ask) {
-            self.stands_for_abstention = self.verdict.is_none();
-            self.verdict = Some(Verdict::Ask);
-            self.rule = Some("too much to check".to_owned());
-            self.named_rules.clear();
-            self.reason = Some(format!(
-                "This call is too large or complex for the policy `{}` to check it whole.",
-                self.policy
-            ));
-        }
-    }
-
-    /// Takes the secrets out of what the policy wrote, and caps it.
-    pub(super) fn mask(&mut self, masker: &Masker, policy: Option<&Policy>) {
-        if let Some(Cow::Owned(masked)) = self
-            .rule
-            .as_deref()
-            .map(|rule| masker.rule_name(rule, policy))
-        {
-            self.rule = Some(masked);
-        }
-        if let Some(Cow::Owned(masked)) = self
-            .reason
-            .as_deref()
-            .map(|reason| masker.policy_text(reason, policy, MAX_REASON_BYTES))
-        {
-            self.reason = Some(masked);
-        }
-        self.rules = self
-            .named_rules
-            .drain(..)
-            .map(|rule| masker.rule_name(&rule.name, policy).into_owned())
-            .collect();
-        if !self.output.is_empty() {
-            self.output = masker.message(&self.output, MAX_OUTPUT_BYTES).into_owned();
-            tracing::info!(target: "callward::policy", policy = &*self.policy, output = ?self.output);
-        }
-    }
-
-    pub(crate) fn pass(&self) -> &'static str {
-        match self.pass {
-            Pass::First => "first",
-            Pass::Second => "second",
-            Pass::Monitor => "monitor",
-        }
-    }
-
-    /// The policy's name.
+    /// Returns the policy's name: its path in the folder, without the file's ending.
     pub fn policy(&self) -> &str {
         &self.policy
     }
 
-    /// Its verdict, or `None` if it abstained.
+    /// Returns the policy's verdict, or `None` if it abstained.
     pub fn result(&self) -> Option<Verdict> {
         self.verdict
     }
 
-    /// The rule that decided, or a summary of several.
+    /// Returns the rule that decided, or a summary of several, if the policy named any.
     pub fn rule(&self) -> Option<&str> {
         self.rule.as_deref()
     }
 
-    /// Each rule that its verdict rests on.
+    /// Returns each rule that the verdict rests on.
+    ///
+    /// That is just [`rule`](Self::rule), unless the policy named several one by one.
     pub fn rules(&self) -> impl Iterator<Item = &str> {
-        self.rules
-            .iter()
-            .map(String::as_str)
-            .chain(self.rule().filter(|_| self.rules.is_empty()))
+        let rules = if self.named_rules.is_empty() {
+            self.rule.as_slice()
+        } else {
+            &self.named_rules
+        };
+        rules.iter().map(String::as_str)
     }
 
-    /// Its reason, or what went wrong.
+    /// Returns the policy's reason or, if it failed, what went wrong.
     pub fn reason(&self) -> Option<&str> {
         self.reason.as_deref()
     }
 
-    /// The cause, if it failed.
+    /// Returns how the policy failed, or `None` if it did not.
     pub fn fault(&self) -> Option<Cause> {
         self.fault
     }
 
-    /// Whether the policy is only monitored, so that this step changed nothing.
+    /// Returns whether the policy is only monitored, so that this step did not affect the decision.
     pub fn is_monitor(&self) -> bool {
         self.pass == Pass::Monitor
     }
 
-    /// Whether it judged the final payload, having seen an earlier one before.
+    /// Returns whether the policy ran again here, because a later policy replaced the payload.
     pub fn is_second_pass(&self) -> bool {
         self.pass == Pass::Second
     }
 
-    /// Whether it replaced the payload.
+    /// Returns whether the policy replaced the payload.
     pub fn has_replaced(&self) -> bool {
         self.replaced
     }
 
-    /// The fuel that it used.
+    /// Returns the fuel that the policy used: about one unit for each WebAssembly instruction.
     pub fn fuel(&self) -> u64 {
         self.fuel
     }
 
-    /// The fuel that it could have used.
+    /// Returns the most fuel that the policy could have used on this event.
     pub fn fuel_budget(&self) -> u64 {
         self.fuel_budget
     }
 
-    /// How long it took, with the start of its instance if it needed one.
+    /// Returns how long the policy took, with the start of its instance if it needed a new one.
     pub fn time(&self) -> Duration {
         self.time
     }
 
-    /// What it logged or printed, up to 16 KiB.
+    /// Returns what the policy logged or printed, up to 16 KiB.
     pub fn output(&self) -> &str {
         &self.output
     }
@@ -226,5 +164,5 @@ fn verdict_or_abstain<S: Serializer>(
 }
 
 fn micros<S: Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_u64(time.as_micros() as u64)
+    serializer.serialize_u64(u64::try_from(time.as_micros()).unwrap_or(u64::MAX))
 }

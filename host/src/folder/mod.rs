@@ -30,7 +30,7 @@ pub(crate) struct Folder {
     /// The digest of all that was loaded.
     pub(crate) revision: Revision,
     /// The digest of its absolute path.
-    pub(crate) place: String,
+    pub(crate) path_digest: String,
     pub(crate) warnings: Vec<Problem>,
     pub(crate) settings: HostSettings,
     /// In name order.
@@ -110,7 +110,7 @@ impl Folder {
         let revision = Revision::of(&digest.finalize());
         let place = std::path::absolute(path)
             .map_err(|error| LoadError::new(vec![Problem::in_file(path, error.to_string())]))?;
-        let place = Compiler::digest(
+        let path_digest = Compiler::digest(
             place
                 .components()
                 .collect::<PathBuf>()
@@ -119,7 +119,7 @@ impl Folder {
         );
         Ok(Self {
             revision,
-            place,
+            path_digest,
             warnings,
             settings,
             index: Index::new(&policies),

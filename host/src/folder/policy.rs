@@ -13,7 +13,6 @@ use super::settings::{Mode, Settings};
 use super::{Problem, text};
 use crate::event::{Phase, Tool, ToolPattern};
 use crate::fault::{Fault, shorten};
-use crate::host::telemetry::PolicyKeys;
 use crate::mask::OperatorText;
 use crate::sandbox::{
     Builtin, Compiled, Compiler, ConfigProblem, Configured, Description, Isolation, Loading,
@@ -32,7 +31,6 @@ pub(crate) struct Policy {
     /// The labels that it may set. `None` is any.
     pub(crate) labels: Option<Vec<String>>,
     pub(crate) sandbox: Sandbox,
-    pub(crate) metrics: PolicyKeys,
     pub(super) rules: Vec<String>,
     pub(super) warnings: Vec<Problem>,
     /// The personal data that it looks for, if it is the `secrets` built-in. The log must not keep what it stops.
@@ -183,7 +181,6 @@ impl<'a> Loader<'a> {
             is_monitor: mode == Mode::Monitor,
             may_rewrite: rewrite.unwrap_or(!is_foreign),
             labels: labels.or(is_foreign.then(Vec::new)),
-            metrics: PolicyKeys::new(self.name),
             phases,
             tools,
             fail_open,

@@ -9,7 +9,20 @@ use super::{Host, user_cache_dir};
 use crate::folder::LoadError;
 use crate::store::Store;
 
-/// Sets up a [`Host`].
+/// Sets up a [`Host`]. [`Host::builder`] makes one.
+///
+/// ```
+/// use callward::{Host, Store};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # std::fs::write(folder.path().join("a.cel"), "{}")?;
+/// let host = Host::builder(&folder)
+///     .store(Store::memory_with_capacity(16 << 20))
+///     .on_compile(|name| eprintln!("compiling {name}"))
+///     .load()?;
+/// assert_eq!(host.policies().len(), 1);
+/// # Ok::<(), anyhow::Error>(())
+/// ```
 #[must_use]
 pub struct HostBuilder {
     source: Source,
@@ -17,7 +30,7 @@ pub struct HostBuilder {
 }
 
 impl HostBuilder {
-    pub(crate) fn new(folder: &Path) -> Self {
+    pub(super) fn new(folder: &Path) -> Self {
         let source = Source {
             folder: folder.to_owned(),
             cache: None,
@@ -31,74 +44,62 @@ impl HostBuilder {
         }
     }
 
-    /// Keeps state, approvals and records here, and not in a new store in memory.
-    pub fn store(self, store: Store) -> Self {
-        Self {
-            store: Some(store),
-            ..self
-        }
+    /// Sets the store for state, approvals and records.
+    ///
+    /// The default is a new [store in memory](Store::memory).
+    pub fn store(mut self, store: Store) -> Self {
+        self.store = Some(store);
+        self
     }
 
     /// Keeps compiled components in this folder, which saves seconds on each later start.
     ///
-    /// It holds native code. So it is not used if another user can write to it, or if it is inside the policies folder.
-    pub fn cache_dir(self, folder: impl Into<PathBuf>) -> Self {
-        Self {
-            source: Source {
-                cache: Some(folder.into()),
-                ..self.source
-            },
-            ..self
-        }
+    /// By default nothing is cached on disk. The cache holds native code, so it is not used if
+    /// another user can write to it, or if it is inside the policies folder.
+    pub fn cache_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.source.cache = Some(folder.into());
+        self
     }
 
-    /// Uses the command line's cache, [`user_cache_dir`].
-    pub fn user_cache(self) -> Self {
-        Self {
-            source: Source {
-                cache: user_cache_dir(),
-                ..self.source
-            },
-            ..self
-        }
+    /// Keeps compiled components in the command line's cache, [`user_cache_dir`].
+    pub fn user_cache(mut self) -> Self {
+        self.source.cache = user_cache_dir();
+        self
     }
 
     /// Starts sooner, for a process that makes one decision and ends, as a hook does.
     ///
-    /// Compiled code is then run from the cache's files and not from a copy, so writing into one meanwhile can crash it.
-    pub fn short_lived(self) -> Self {
-        Self {
-            source: Source {
-                is_short_lived: true,
-                ..self.source
-            },
-            ..self
-        }
+    /// This is off by default. With it, compiled code is run from the cache's files and not from a
+    /// copy, so writing into one of them meanwhile can crash the process.
+    pub fn short_lived(mut self) -> Self {
+        self.source.is_short_lived = true;
+        self
     }
 
-    /// Adds a policy of the runtime's own to the folder's: the text of a `NAME.toml` with `[[rules]]` or `builtin`.
+    /// Adds a policy of the runtime's own to those of the folder.
+    ///
+    /// `toml` is the text of a `NAME.toml` with `[[rules]]` or `builtin`. Loading fails if the
+    /// folder has a policy of the same name.
     pub fn extra_rules(mut self, name: &str, toml: &str) -> Self {
         self.source.extra.push((name.to_owned(), toml.to_owned()));
         self
     }
 
-    /// Calls this with a component's name before it is compiled, which takes seconds.
-    pub fn on_compile(self, tell: impl Fn(&str) + Send + Sync + 'static) -> Self {
-        Self {
-            source: Source {
-                progress: Some(Arc::new(tell)),
-                ..self.source
-            },
-            ..self
-        }
+    /// Calls `tell` with a component's name before it is compiled, which takes seconds.
+    pub fn on_compile(mut self, tell: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.source.progress = Some(Arc::new(tell));
+        self
     }
 
-    /// Loads the folder, whole or not at all. This blocks, so keep it off an async runtime's workers.
+    /// Loads the folder. This blocks, so keep it off an async runtime's workers.
+    ///
+    /// # Errors
+    ///
+    /// Fails with every problem in the folder, if it has any. A folder loads whole or not at all.
     pub fn load(self) -> Result<Host, LoadError> {
-        Ok(Host::new(
-            Current::load(self.source)?,
-            self.store.unwrap_or_else(Store::memory),
-        ))
+        let current = Current::load(self.source)?;
+        let store = self.store.unwrap_or_else(Store::memory);
+        Ok(Host::new(current, store))
     }
 }
 

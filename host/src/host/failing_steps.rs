@@ -112,6 +112,7 @@ fn each_step_that_fails_gives_a_denial_with_a_record_and_uses_nothing_up() {
     }
     let all = [
         "committing",
+        "drawing random bytes",
         "examining the call",
         "reaching the store",
         "reading an entry",

@@ -5,15 +5,15 @@ use std::fmt::Display;
 use serde_json::Value;
 
 use super::Host;
-use crate::audit;
+use crate::audit::{CallOutcome, CallRecord};
 use crate::blocking::offload;
 use crate::decide::Decision;
 use crate::event::{Event, Phase};
 use crate::fault::Fault;
-use crate::id::random_id;
+use crate::id::RecordId;
 use crate::store::{Store, Tenant, Transaction};
 
-/// How a guarded call ended.
+/// How a call that [`Host::guard`] ran has ended.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 #[must_use]
@@ -22,35 +22,40 @@ pub enum Guarded {
     Success(Value),
     /// The tool ran and failed. This is its message, as the policies left it.
     Error(Value),
-    /// The tool did not run. If the decision is an ASK, guard the same call again once it is answered.
+    /// The tool did not run. If the decision is an ASK, guard the call again once it is answered.
     Blocked(Decision),
     /// The tool ran, and the agent must not see its result.
     #[non_exhaustive]
     Withheld {
         /// A DENY, or an ASK that no approver waited for.
         decision: Decision,
-        /// The result, to evaluate again once an ASK is answered. Guarding again would run the tool again.
+        /// The result, to evaluate again once an ASK is answered.
+        ///
+        /// Do not guard the call again: that would run the tool a second time.
         result: Event,
     },
 }
 
 impl Host {
-    /// Judges a call, gets approval if it needs it, runs the tool with the final arguments, and judges its result.
+    /// Judges a call, gets approval if it needs it, runs the tool, and judges the tool's result.
     ///
-    /// Both decisions and the outcome are recorded under one call id, even if the tool panics.
+    /// The tool is given the arguments that were judged, which a policy may have replaced. Both
+    /// decisions and the outcome are recorded under one call id, even if the tool panics. An event
+    /// that is not a tool call is blocked.
     ///
     /// ```
     /// use callward::{Event, Guarded, Host, Turn};
-    /// use serde_json::json;
+    /// use serde_json::{Value, json};
     ///
     /// # let folder = tempfile::tempdir()?;
     /// # std::fs::write(folder.path().join("a.cel"), "{}")?;
-    /// # let (host, turn) = (Host::load(&folder)?, Turn::interactive("s1"));
-    /// let call = Event::tool_call(&turn, "read", json!({"path": "Cargo.toml"}));
-    /// match host.guard(&call, |arguments| std::fs::read_to_string(arguments["path"].as_str().unwrap_or_default())) {
-    ///     Guarded::Success(text) => println!("{text}"),
-    ///     other => println!("{other:?}"),
-    /// }
+    /// # let host = Host::load(&folder)?;
+    /// let call = Event::tool_call(&Turn::interactive("s1"), "shout", json!({"text": "hello"}));
+    /// let shout = |arguments: Value| match arguments["text"].as_str() {
+    ///     Some(text) => Ok(text.to_uppercase()),
+    ///     None => Err("there is no text"),
+    /// };
+    /// assert!(matches!(host.guard(&call, shout), Guarded::Success(text) if text == "HELLO"));
     /// # Ok::<(), anyhow::Error>(())
     /// ```
     pub fn guard<T: Into<Value>, E: Display>(
@@ -58,16 +63,19 @@ impl Host {
         call: &Event,
         tool: impl FnOnce(Value) -> Result<T, E>,
     ) -> Guarded {
-        let mut record = CallRecord::new(self, call);
-        let arguments = match record.before(self.settle(&record.call)) {
-            Ok(arguments) => arguments,
-            Err(blocked) => return Guarded::Blocked(*blocked),
+        let mut guard = Guard::new(self, call);
+        let decision = self.settle(guard.call());
+        let Some(arguments) = guard.call_decided(&decision) else {
+            return Guarded::Blocked(decision);
         };
-        let result = record.result_of(tool(arguments));
-        record.after(self.settle(&result), result)
+        let result = guard.tool_returned(tool(arguments));
+        let decision = self.settle(&result);
+        guard.result_decided(decision, result)
     }
 
-    /// [`guard`](Self::guard), for an async tool. The future borrows nothing, and leaves its record even if it is dropped.
+    /// Does what [`guard`](Self::guard) does, for an async tool.
+    ///
+    /// The future borrows nothing, and leaves its record even if it is dropped.
     pub fn guard_async<T, E, Tool, Running>(
         &self,
         call: &Event,
@@ -79,145 +87,146 @@ impl Host {
         Tool: FnOnce(Value) -> Running,
         Running: Future<Output = Result<T, E>>,
     {
-        let (host, mut holder) = (self.clone(), OffThread(Some(CallRecord::new(self, call))));
-        let call = call.clone();
+        let host = self.clone();
+        // It is made here, so that a future which is never polled leaves a record too.
+        let mut guard = Guard::new(self, call);
+        guard.may_block = false;
         async move {
-            let record = holder
-                .0
-                .get_or_insert_with(|| CallRecord::new(&host, &call));
-            let guarded = match record.before(host.settle_async(&record.call).await) {
-                Err(blocked) => Guarded::Blocked(*blocked),
-                Ok(arguments) => {
-                    let result = record.result_of(tool(arguments).await);
-                    record.after(host.settle_async(&result).await, result)
+            let decision = host.settle_async(guard.call()).await;
+            let guarded = match guard.call_decided(&decision) {
+                None => Guarded::Blocked(decision),
+                Some(arguments) => {
+                    let result = guard.tool_returned(tool(arguments).await);
+                    let decision = host.settle_async(&result).await;
+                    guard.result_decided(decision, result)
                 }
             };
-            let record = holder.0.take();
-            offload(move || drop(record)).await;
+            guard.may_block = true;
+            offload(move || drop(guard)).await;
             guarded
         }
     }
 }
 
-/// What has happened to a call so far. Dropping it writes the record, so no way out can skip that.
-struct CallRecord {
+/// Follows one call. Dropping it writes the call's record, so no way out can skip that.
+///
+/// At each moment, `record` says what would be true if the guard were dropped right then.
+struct Guard {
     store: Store,
     tenant: Tenant,
-    call: Event,
-    decisions: Vec<String>,
-    ran: bool,
-    outcome: &'static str,
-    reason: Option<String>,
+    record: CallRecord,
+    /// Whether the record may be written on the thread that drops the guard.
+    may_block: bool,
 }
 
-impl CallRecord {
+impl Guard {
     fn new(host: &Host, call: &Event) -> Self {
         let mut call = call.clone();
         if call.phase().is_some_and(|phase| phase != Phase::ToolCall) {
             call.payload = Err(Fault::invalid_event("Only a tool call can be guarded."));
         }
-        // Not as the call's own id, which an approval is bound to: a retry must find its approval.
-        call.stand_in_id
-            .get_or_insert_with(|| random_id::<8>().into());
-        let reason = Some("The guard was dropped before the tool was started.".to_owned());
-        let tenant = host.current().folder.load().settings.tenant.clone();
+        // The records of a call that has no id still need one in common. It must not become the
+        // call's own id: an approval is bound to that, and a retry has to find its approval.
+        if call.record_id().is_none() {
+            match RecordId::random() {
+                Ok(id) => call = call.with_record_id(id.as_str()),
+                Err(error) => call.payload = Err(error.into()),
+            }
+        }
         Self {
-            store: host.store().clone(),
-            tenant,
-            call,
-            decisions: Vec::new(),
-            ran: false,
-            outcome: "blocked",
-            reason,
+            store: host.store.clone(),
+            tenant: host.current.folder.load().settings.tenant.clone(),
+            record: CallRecord {
+                call,
+                outcome: CallOutcome::Blocked,
+                ran: false,
+                reason: Some("The guard was dropped before the tool was started.".to_owned()),
+                decisions: Vec::new(),
+            },
+            may_block: true,
         }
     }
 
-    /// The arguments to run the tool with, or the decision that it must not run.
-    fn before(&mut self, decision: Decision) -> Result<Value, Box<Decision>> {
-        self.note(&decision);
+    fn call(&self) -> &Event {
+        &self.record.call
+    }
+
+    /// Returns the arguments to run the tool with, or `None` if it must not run.
+    fn call_decided(&mut self, decision: &Decision) -> Option<Value> {
+        self.record.decisions.push(decision.id().to_owned());
         if !decision.is_allowed() {
-            return Err(Box::new(decision));
+            self.note(CallOutcome::Blocked, decision.reason());
+            return None;
         }
-        self.call = self.call.as_judged(&decision);
-        (self.ran, self.outcome) = (true, "error");
-        self.reason =
-            Some("The tool panicked or was cancelled. It may have had its effect.".to_owned());
-        Ok(self
-            .call
-            .data()
-            .and_then(|call| call.get("arguments"))
-            .cloned()
-            .unwrap_or_default())
+        self.record.call = self.record.call.as_judged(decision);
+        self.record.ran = true;
+        let reason = "The tool panicked or was cancelled. It may have had its effect.";
+        self.note(CallOutcome::Error, Some(reason));
+        Some(field(self.call().data(), "arguments"))
     }
 
-    fn result_of<T: Into<Value>, E: Display>(&mut self, returned: Result<T, E>) -> Event {
-        self.outcome = "blocked";
-        self.reason = Some("The guard was dropped before the result was judged.".to_owned());
+    /// Returns the event of the tool's result.
+    fn tool_returned<T: Into<Value>, E: Display>(&mut self, returned: Result<T, E>) -> Event {
+        let reason = "The guard was dropped before the result was judged.";
+        self.note(CallOutcome::Blocked, Some(reason));
         match returned {
-            Ok(value) => self.call.result(value.into(), false),
-            Err(error) => self.call.result(error.to_string().into(), true),
+            Ok(value) => self.call().result(value.into(), false),
+            Err(error) => self.call().result(error.to_string().into(), true),
         }
     }
 
-    fn after(&mut self, decision: Decision, result: Event) -> Guarded {
-        self.note(&decision);
+    fn result_decided(&mut self, decision: Decision, result: Event) -> Guarded {
+        self.record.decisions.push(decision.id().to_owned());
         if !decision.is_allowed() {
+            self.note(CallOutcome::Blocked, decision.reason());
             return Guarded::Withheld { decision, result };
         }
         let data = decision.data().or(result.data());
-        let field = |key| {
-            data.and_then(|data| data.get(key))
-                .cloned()
-                .unwrap_or_default()
-        };
-        let failed = field("is_error") == true;
-        self.outcome = if failed { "error" } else { "success" };
-        if failed {
-            Guarded::Error(field("result"))
+        if field(data, "is_error") == true {
+            self.note(CallOutcome::Error, None);
+            Guarded::Error(field(data, "result"))
         } else {
-            Guarded::Success(field("result"))
+            self.note(CallOutcome::Success, None);
+            Guarded::Success(field(data, "result"))
         }
     }
 
-    fn note(&mut self, decision: &Decision) {
-        self.decisions.push(decision.id().to_owned());
-        self.reason = decision
-            .reason()
-            .filter(|_| !decision.is_allowed())
-            .map(str::to_owned);
+    fn note(&mut self, outcome: CallOutcome, reason: Option<&str>) {
+        self.record.outcome = outcome;
+        self.record.reason = reason.map(str::to_owned);
     }
-}
 
-impl Drop for CallRecord {
-    fn drop(&mut self) {
+    fn write_record(&self) {
+        let CallRecord { outcome, ran, .. } = self.record;
         let transaction = Transaction::new(&self.store, &self.tenant);
-        transaction.record(audit::call(
-            &transaction,
-            &self.call,
-            self.outcome,
-            self.ran,
-            self.reason.as_deref(),
-            &self.decisions,
-        ));
-        if let Err(error) = transaction.commit(Some(self.call.turn.session())) {
-            tracing::error!(%error, outcome = self.outcome, ran = self.ran, "a guarded call could not be recorded");
+        let session = self.call().turn.session();
+        let staged = self.record.stage(&transaction);
+        if let Err(error) = staged.and_then(|()| transaction.commit(Some(session))) {
+            tracing::error!(%error, ?outcome, ran, "a guarded call could not be recorded");
         }
     }
 }
 
-/// Moves the writing of a cancelled call's record off the async worker.
-///
-/// A runtime that is shutting down drops the work without running it, and that writes the record too.
-struct OffThread(Option<CallRecord>);
-
-impl Drop for OffThread {
+impl Drop for Guard {
     fn drop(&mut self) {
-        if let Some(record) = self
-            .0
-            .take()
-            .filter(|_| tokio::runtime::Handle::try_current().is_ok())
-        {
-            drop(offload(move || drop(record)));
+        if self.may_block || tokio::runtime::Handle::try_current().is_err() {
+            self.write_record();
+            return;
         }
+        // The future was cancelled on an async worker, so a blocking thread drops a copy. A runtime
+        // that is shutting down drops that work without running it, which writes the record too.
+        let copy = Self {
+            store: self.store.clone(),
+            tenant: self.tenant.clone(),
+            record: self.record.clone(),
+            may_block: true,
+        };
+        drop(offload(move || drop(copy)));
     }
+}
+
+/// A field of a payload's data, or null if it has none.
+fn field(data: Option<&Value>, key: &str) -> Value {
+    let value = data.and_then(|data| data.get(key));
+    value.cloned().unwrap_or(Value::Null)
 }

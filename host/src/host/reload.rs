@@ -1,139 +1,146 @@
-//! Loading the folder again while the host runs.
+//! Loading the folder, and loading it again while the host runs.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
-use serde::ser::{Serialize, SerializeMap, Serializer};
 
+use super::{Status, telemetry};
 use crate::folder::{Fingerprint, Folder, LoadError, Problem};
 use crate::fork;
-use crate::id::Revision;
 use crate::sandbox::{Compiler, Progress};
 
-/// How many times a folder that changes while it is read is read again.
-const ATTEMPTS: usize = 3;
+/// How many times a folder is read at most, if it keeps changing while it is read.
+const MAX_READS: usize = 3;
 
 /// Where a folder is loaded from, and how.
-pub(crate) struct Source {
-    pub(crate) folder: PathBuf,
-    pub(crate) cache: Option<PathBuf>,
-    pub(crate) progress: Option<Progress>,
-    pub(crate) is_short_lived: bool,
+pub(super) struct Source {
+    pub(super) folder: PathBuf,
+    pub(super) cache: Option<PathBuf>,
+    pub(super) progress: Option<Progress>,
+    pub(super) is_short_lived: bool,
     /// The name and the TOML of each policy that is not in the folder.
-    pub(crate) extra: Vec<(String, String)>,
+    pub(super) extra: Vec<(String, String)>,
 }
 
-/// The revision in force. A decision takes it once, and so sees one whole revision.
-pub(crate) struct Current {
-    pub(crate) folder: ArcSwap<Folder>,
-    pub(crate) source: Source,
-    /// The files as they were at the last attempt to load. It is locked while loading.
-    tried: Mutex<Fingerprint>,
-    error: Mutex<Option<LoadError>>,
-}
-
-/// Which revision is in force, and why it is not the one on disk.
-///
-/// Its JSON is `{revision, problems, warnings}`, with each problem and warning as a line of text.
-#[derive(Clone, Debug)]
-pub struct Status {
-    revision: Revision,
-    error: Option<LoadError>,
-    warnings: Vec<Problem>,
+/// One attempt to load the folder.
+struct Attempt {
+    loaded: Result<Folder, LoadError>,
+    /// The folder's files, as they were when the attempt ended.
+    files: Fingerprint,
 }
 
 impl Source {
-    /// Gives only a folder that stood still while it was read, so never a part of one revision with a part of another.
-    fn load(
-        &self,
-        previous: Option<&Folder>,
-        files: &mut Fingerprint,
-    ) -> Result<Folder, LoadError> {
-        let compiler = Compiler::new(
-            self.cache.as_deref(),
-            Some(&self.folder),
-            self.progress.clone(),
-        )
-        .short_lived(self.is_short_lived);
-        let loaded = Folder::load(&self.folder, &self.extra, &compiler, previous, files);
-        if std::mem::replace(files, Fingerprint::of(&self.folder)) == *files {
-            return loaded;
+    /// Loads the folder, whose files are now as in `files`.
+    ///
+    /// It fails if they have changed by the end, so it never mixes parts of two revisions.
+    fn load_once(&self, previous: Option<&Folder>, files: &Fingerprint) -> Attempt {
+        let cache = self.cache.as_deref();
+        let compiler = Compiler::new(cache, Some(&self.folder), self.progress.clone())
+            .short_lived(self.is_short_lived);
+        let mut loaded = Folder::load(&self.folder, &self.extra, &compiler, previous, files);
+        let files_after = Fingerprint::of(&self.folder);
+        if files_after != *files {
+            let problem = Problem::in_file(&self.folder, "it changed while it was being read");
+            loaded = Err(LoadError::new(vec![problem]));
         }
-        Err(LoadError::new(vec![Problem::in_file(
-            &self.folder,
-            "it changed while it was being read",
-        )]))
+        Attempt {
+            loaded,
+            files: files_after,
+        }
     }
 
-    fn load_steadily(
-        &self,
-        previous: Option<&Folder>,
-        files: &mut Fingerprint,
-    ) -> Result<Folder, LoadError> {
-        *files = Fingerprint::of(&self.folder);
-        for _ in 1..ATTEMPTS {
-            let before = files.clone();
-            let loaded = self.load(previous, files);
-            if before == *files {
-                return loaded;
+    /// Loads the folder, and starts again if it changed meanwhile.
+    fn load(&self, previous: Option<&Folder>) -> Attempt {
+        let mut files = Fingerprint::of(&self.folder);
+        for _ in 1..MAX_READS {
+            let attempt = self.load_once(previous, &files);
+            if attempt.files == files {
+                return attempt;
             }
+            files = attempt.files;
         }
-        self.load(previous, files)
+        self.load_once(previous, &files)
     }
 }
 
+/// The revision in force. A decision takes it once, and so sees one whole revision.
+pub(super) struct Current {
+    pub(super) folder: ArcSwap<Folder>,
+    pub(super) source: Source,
+    /// The files as they were at the last attempt to load. It is locked while loading.
+    tried: Mutex<Fingerprint>,
+    /// Why that attempt failed, if it did.
+    error: Mutex<Option<LoadError>>,
+}
+
 impl Current {
-    pub(crate) fn load(mut source: Source) -> Result<Self, LoadError> {
+    pub(super) fn load(mut source: Source) -> Result<Self, LoadError> {
         let _delay = fork::delay();
-        let mut files = Fingerprint::default();
-        let folder = ArcSwap::from_pointee(source.load_steadily(None, &mut files)?);
-        // The process may change its working directory later.
-        source.folder = std::path::absolute(&source.folder).unwrap_or(source.folder);
+        let attempt = source.load(None);
+        let folder = attempt.loaded?;
+        // The process may change its working directory before a reload.
+        if let Ok(absolute) = std::path::absolute(&source.folder) {
+            source.folder = absolute;
+        }
         Ok(Self {
-            folder,
+            folder: ArcSwap::from_pointee(folder),
             source,
-            tried: Mutex::new(files),
+            tried: Mutex::new(attempt.files),
             error: Mutex::new(None),
         })
     }
 
-    /// With `settled`, only those very files are loaded: the watcher has seen them stand still.
-    pub(crate) fn reload(&self, settled: Option<&Fingerprint>) -> Status {
+    /// Loads the folder as it is now.
+    pub(super) fn reload(&self) -> Status {
         let _delay = fork::delay();
-        let (mut tried, previous) = (self.tried.lock(), self.folder.load_full());
-        let loaded = match settled {
-            Some(files) => {
-                *tried = files.clone();
-                self.source.load(Some(&previous), &mut files.clone())
+        let mut tried = self.tried.lock();
+        let attempt = self.source.load(Some(&self.folder.load_full()));
+        *tried = attempt.files;
+        self.take_up(attempt.loaded)
+    }
+
+    /// Loads the folder only if it still has these files, which the watcher has seen stand still.
+    #[cfg(feature = "watch")]
+    pub(super) fn reload_exactly(&self, files: &Fingerprint) -> Status {
+        let _delay = fork::delay();
+        let mut tried = self.tried.lock();
+        *tried = files.clone();
+        let attempt = self.source.load_once(Some(&self.folder.load_full()), files);
+        self.take_up(attempt.loaded)
+    }
+
+    /// Puts a folder in force, or notes why there is none to.
+    fn take_up(&self, loaded: Result<Folder, LoadError>) -> Status {
+        let error = match loaded {
+            Ok(folder) => {
+                self.folder.store(Arc::new(folder));
+                None
             }
-            None => self.source.load_steadily(Some(&previous), &mut tried),
+            Err(error) => Some(error),
         };
-        let error = loaded
-            .map(|folder| self.folder.store(Arc::new(folder)))
-            .err();
         *self.error.lock() = error;
         let status = self.status();
-        super::telemetry::reloaded(&status);
+        telemetry::reloaded(&status);
         status
     }
 
     /// Whether these are the files of the last attempt to load.
     #[cfg(feature = "watch")]
-    pub(crate) fn has_tried(&self, files: &Fingerprint) -> bool {
+    pub(super) fn has_tried(&self, files: &Fingerprint) -> bool {
         let _delay = fork::delay();
         *self.tried.lock() == *files
     }
 
     /// Whether a file of the revision in force is gone from these, or is smaller.
     #[cfg(feature = "watch")]
-    pub(crate) fn has_lost_some(&self, files: &Fingerprint) -> bool {
+    pub(super) fn has_lost_some(&self, files: &Fingerprint) -> bool {
         let _delay = fork::delay();
         files.lacks_some_of(&self.folder.load().files)
     }
 
-    pub(crate) fn status(&self) -> Status {
+    pub(super) fn status(&self) -> Status {
         let _delay = fork::delay();
         let folder = self.folder.load();
         Status {
@@ -141,45 +148,5 @@ impl Current {
             revision: folder.revision,
             warnings: folder.warnings.clone(),
         }
-    }
-}
-
-impl Status {
-    /// The digest of the revision in force.
-    pub fn revision(&self) -> &str {
-        self.revision.as_str()
-    }
-
-    /// Why the last attempt to load the folder failed, if it did. The last good revision is then still in force.
-    pub fn error(&self) -> Option<&LoadError> {
-        self.error.as_ref()
-    }
-
-    /// The likely mistakes in the revision in force. With `strict = true` in `callward.toml`, each stops it from loading.
-    pub fn warnings(&self) -> &[Problem] {
-        &self.warnings
-    }
-}
-
-impl Serialize for Status {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let problems: Vec<_> = self
-            .error
-            .iter()
-            .flat_map(LoadError::problems)
-            .map(Problem::to_string)
-            .collect();
-        let mut map = serializer.serialize_map(Some(3))?;
-        map.serialize_entry("revision", self.revision())?;
-        map.serialize_entry("problems", &problems)?;
-        map.serialize_entry(
-            "warnings",
-            &self
-                .warnings
-                .iter()
-                .map(Problem::to_string)
-                .collect::<Vec<_>>(),
-        )?;
-        map.end()
     }
 }

@@ -1,90 +1,110 @@
 //! Keeps a store small: removes what has expired, and the records that are past their retention.
 //!
-//! A hook lives for one decision, so there is no thread for this. Decisions do it, a little at a time.
+//! A hook lives for one decision, so there is no thread for this. Decisions do it, a little at a
+//! time.
 
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
 use crate::approval::expiry;
+use crate::deadline::Deadline;
 use crate::folder::HostSettings;
 use crate::store::{
-    Expiry, Key, Pruning, STORE_TIMEOUT, Store, StoreError, Tenant, Transaction, default_deadline,
+    Commit, Expiry, Key, Pruning, STORE_TIMEOUT, Store, StoreError, Tenant, Transaction,
+    default_deadline,
 };
 
-/// A host does it this often at most, unless expired entries are left.
+/// A host does a round of upkeep this often at most, unless expired entries are left.
 const INTERVAL_MILLIS: u64 = 1000;
 /// One round starts no more work after this long.
 const ROUND_TIME: Duration = Duration::from_millis(20);
-/// How long one of its steps waits for a store that is busy.
+/// How long one step of a round waits for a store that is busy.
 const STEP_TIMEOUT: Duration = Duration::from_millis(250);
-const ENTRIES_AT_ONCE: u32 = 64;
-const RECORDS_AT_ONCE: u32 = 500;
-/// Between the steps of a long prune, so that decisions in other processes get the store.
+const ENTRIES_PER_STEP: u32 = 64;
+const RECORDS_PER_STEP: u32 = 500;
+/// The least pause between the steps of a long prune, so that other processes get the store.
 const MIN_PAUSE: Duration = Duration::from_millis(5);
 
-/// When one host last did its store's upkeep, in milliseconds on the store's clock.
+/// Knows when one host's next round of upkeep is due.
 #[derive(Default)]
-pub(crate) struct Upkeep(AtomicI64);
-
-impl Upkeep {
-    /// A failure is only logged. The decision that follows finds out for itself whether the store works.
-    pub(crate) fn run_if_due(&self, store: &Store, settings: &HostSettings) {
-        let (now, last) = (store.now().millis(), self.0.load(Ordering::Relaxed));
-        let claim = || {
-            self.0
-                .compare_exchange(last, now, Ordering::Relaxed, Ordering::Relaxed)
-                .is_ok()
-        };
-        if now.abs_diff(last) < INTERVAL_MILLIS || !claim() {
-            return;
-        }
-        match round(store, settings) {
-            Ok(Left::Nothing) => {}
-            Ok(Left::More) => self.0.store(0, Ordering::Relaxed),
-            Err(error) => tracing::warn!(%error, "the store's upkeep was put off"),
-        }
-    }
+pub(super) struct Upkeep {
+    /// In milliseconds on the store's clock. Zero makes the next decision do a round.
+    last_round: AtomicI64,
 }
 
+/// Whether a step left work that could be done at once.
 #[derive(PartialEq)]
-enum Left {
+enum Remaining {
     Nothing,
     More,
 }
 
-/// Says whether expired entries are left. Records can wait for the next round, since they cannot fill a store.
-fn round(store: &Store, settings: &HostSettings) -> Result<Left, StoreError> {
-    let end = Instant::now() + ROUND_TIME;
-    let left = expire_entries(store, end, STEP_TIMEOUT)?;
-    if let Some(retention) = settings.retention {
-        let namespace = Some(settings.tenant.namespace.clone());
-        let pruning = Pruning {
-            before: store.now().before(retention),
-            namespace,
-            limit: RECORDS_AT_ONCE,
-        };
-        let prune = || {
-            store
-                .backend
-                .open()
-                .prune(pruning.clone(), Instant::now() + STEP_TIMEOUT)
-        };
-        while prune()? >= u64::from(RECORDS_AT_ONCE) && Instant::now() < end {}
+impl Remaining {
+    fn more_if(is_more: bool) -> Self {
+        if is_more { Self::More } else { Self::Nothing }
     }
-    Ok(left)
+}
+
+impl Upkeep {
+    /// Does a round, if one is due.
+    ///
+    /// A failure is only logged. The decision that follows finds out whether the store works.
+    pub(super) fn run_if_due(&self, store: &Store, settings: &HostSettings) {
+        if !self.claim_round(store.now().millis()) {
+            return;
+        }
+        match round(store, settings) {
+            Ok(Remaining::Nothing) => {}
+            Ok(Remaining::More) => self.last_round.store(0, Ordering::Relaxed),
+            Err(error) => tracing::warn!(%error, "the store's upkeep was put off"),
+        }
+    }
+
+    /// Whether a round is due, and this thread is the one to do it.
+    fn claim_round(&self, now: i64) -> bool {
+        let last = self.last_round.load(Ordering::Relaxed);
+        // The clock may have been set back, so the distance counts in both directions.
+        if now.abs_diff(last) < INTERVAL_MILLIS {
+            return false;
+        }
+        self.last_round
+            .compare_exchange(last, now, Ordering::Relaxed, Ordering::Relaxed)
+            .is_ok()
+    }
+}
+
+/// Returns whether expired entries are left. Old records can wait, since they cannot fill a store.
+fn round(store: &Store, settings: &HostSettings) -> Result<Remaining, StoreError> {
+    let end = Instant::now() + ROUND_TIME;
+    let remaining = expire_entries(store, end, STEP_TIMEOUT)?;
+    let Some(retention) = settings.retention else {
+        return Ok(remaining);
+    };
+    let pruning = Pruning {
+        before: store.now().before(retention),
+        namespace: Some(settings.tenant.namespace.clone()),
+        limit: RECORDS_PER_STEP,
+    };
+    loop {
+        let deadline = Instant::now() + STEP_TIMEOUT;
+        let removed = store.backend.open().prune(pruning.clone(), deadline)?;
+        if removed < u64::from(RECORDS_PER_STEP) || Instant::now() >= end {
+            return Ok(remaining);
+        }
+    }
 }
 
 /// Goes on until `end`, but always deals with at least one entry that is due.
-fn expire_entries(store: &Store, end: Instant, timeout: Duration) -> Result<Left, StoreError> {
+fn expire_entries(store: &Store, end: Instant, timeout: Duration) -> Result<Remaining, StoreError> {
+    let deadline = Instant::now() + timeout;
     let due = store
         .backend
         .open()
-        .due(store.now(), ENTRIES_AT_ONCE, Instant::now() + timeout)?;
+        .due(store.now(), ENTRIES_PER_STEP, deadline)?;
     if due.is_empty() {
-        return Ok(Left::Nothing);
+        return Ok(Remaining::Nothing);
     }
-    let transaction = Transaction::new(store, &Tenant::default());
-    transaction.set_deadline(Instant::now() + timeout);
+    let transaction = Transaction::until(store, &Tenant::default(), Deadline::after(timeout));
     let mut done = 0;
     for key in &due {
         expire_entry(&transaction, key)?;
@@ -93,19 +113,19 @@ fn expire_entries(store: &Store, end: Instant, timeout: Duration) -> Result<Left
             break;
         }
     }
-    // After a conflict the entries are still due, and a later round takes them.
-    let is_committed = transaction.commit_upkeep()?.is_none();
-    let is_all = done == due.len() && due.len() < ENTRIES_AT_ONCE as usize;
-    Ok(if is_all || !is_committed {
-        Left::Nothing
-    } else {
-        Left::More
-    })
+    match transaction.commit_upkeep()? {
+        Commit::Done => {
+            let was_full_step = due.len() >= ENTRIES_PER_STEP as usize;
+            Ok(Remaining::more_if(done < due.len() || was_full_step))
+        }
+        // The entries are still due, and a later round takes them.
+        Commit::Conflict(_) => Ok(Remaining::Nothing),
+    }
 }
 
 fn expire_entry(transaction: &Transaction, key: &Key) -> Result<(), StoreError> {
     match expiry::expire(transaction, key) {
-        // It is left as it is, but must not stand at the head of the line for ever.
+        // The entry is left as it is, but it must not be the first that is due for ever.
         Err(error @ StoreError::Damaged { .. }) => {
             tracing::error!(%error, "an entry cannot expire");
             transaction.reschedule(key, Expiry::Never)
@@ -117,36 +137,39 @@ fn expire_entry(transaction: &Transaction, key: &Key) -> Result<(), StoreError> 
 impl Store {
     /// Removes the records from before a time, and returns how many there were.
     ///
-    /// It also removes all that has expired, and lets the store shrink. It works in short steps, with pauses for
-    /// the decisions of other hosts.
+    /// It also removes all that has expired, and lets the store shrink. It works in short steps,
+    /// with pauses for the decisions of other hosts.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the store cannot be written. What was removed by then stays removed.
     pub fn prune_records(&self, before: SystemTime) -> Result<u64, StoreError> {
         let pruning = Pruning {
             before: before.into(),
             namespace: None,
-            limit: RECORDS_AT_ONCE,
+            limit: RECORDS_PER_STEP,
         };
-        let mut removed = 0;
+        let mut total = 0;
         in_steps(|| {
-            let count = self
-                .backend
-                .open()
-                .prune(pruning.clone(), default_deadline())?;
-            removed += count;
-            Ok(count > 0)
+            let backend = self.backend.open();
+            let removed = backend.prune(pruning.clone(), default_deadline())?;
+            total += removed;
+            Ok(Remaining::more_if(removed > 0))
         })?;
+        in_steps(|| expire_entries(self, Instant::now() + ROUND_TIME, STORE_TIMEOUT))?;
         in_steps(|| {
-            Ok(expire_entries(self, Instant::now() + ROUND_TIME, STORE_TIMEOUT)? == Left::More)
+            let can_shrink_more = self.backend.open().shrink(default_deadline())?;
+            Ok(Remaining::more_if(can_shrink_more))
         })?;
-        in_steps(|| self.backend.open().shrink(default_deadline()))?;
-        Ok(removed)
+        Ok(total)
     }
 }
 
-/// Repeats a step while it says that there is more, and leaves the store free for half of the time.
-fn in_steps(mut step: impl FnMut() -> Result<bool, StoreError>) -> Result<(), StoreError> {
+/// Repeats a step while it leaves more to do, and leaves the store free for half of the time.
+fn in_steps(mut step: impl FnMut() -> Result<Remaining, StoreError>) -> Result<(), StoreError> {
     loop {
         let start = Instant::now();
-        if !step()? {
+        if step()? == Remaining::Nothing {
             return Ok(());
         }
         std::thread::sleep(start.elapsed().max(MIN_PAUSE));

@@ -1,38 +1,47 @@
-//! Takes the secrets out of what is shown and stored.
+//! Takes the secrets out of what is shown to people and stored.
+//!
+//! The detector is the crate `callward-secrets`. Masked text is only ever for people: nothing may
+//! be identified or compared by it, since two different texts can look the same once masked.
 
+mod event_secrets;
 pub(crate) mod personal;
+mod value;
 
 use std::borrow::Cow;
 use std::cell::{Cell, OnceCell};
 
-use callward_secrets::{MASK, credentials, entries_of, is_credential_name, items_of, mask};
-use serde::ser::{Serialize, SerializeMap, SerializeSeq, Serializer};
+use callward_secrets::{MASK, credentials, mask};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::event::{Event, Payload};
 use crate::fault::shorten;
+pub(crate) use value::{MaskedValue, distinct_key};
 
-/// A shorter secret would also match ordinary text.
-const MIN_KNOWN_BYTES: usize = 4;
+/// The longest name, such as a session's or a tool's, that a record holds.
 const MAX_NAME_BYTES: usize = 512;
-const MAX_KNOWN: usize = 256;
-/// How far past a cut a text is read, so that a secret which straddles the cut is still recognised.
-const OVERLAP: usize = 4 << 10;
-
-/// A name as records hold it.
-pub(crate) fn column(name: &str) -> Cow<'_, str> {
-    Masker::plain().message(name, MAX_NAME_BYTES)
-}
+/// How far past a cut a text is read, so that a secret which straddles the cut is recognised.
+const OVERLAP_BYTES: usize = 4 << 10;
+/// The facts that hold paths and URLs.
+const LOCATION_FACTS: [&str; 5] = ["reads", "writes", "recursive", "links", "urls"];
 
 /// A text without the credentials that the detector finds in it.
 pub(crate) fn masked(text: &str) -> String {
     mask(text, credentials(text)).into_owned()
 }
 
+/// A name as the columns of a record hold it: masked and shortened.
+pub(crate) fn column(name: &str) -> Cow<'_, str> {
+    Masker::without_event().message(name, MAX_NAME_BYTES)
+}
+
 impl Event {
-    /// Its `data` with secrets masked, for showing to a person.
+    /// Returns the event's `data` with its secrets masked, for showing to a person.
+    ///
+    /// Returns `None` if the event is malformed.
     pub fn masked_data(&self) -> Option<Value> {
-        Some(Masker::new(self).payload(self.payload.as_ref().ok()?))
+        let payload = self.payload.as_ref().ok()?;
+        Some(Masker::new(self).payload(payload))
     }
 }
 
@@ -45,327 +54,217 @@ pub(crate) trait OperatorText {
     fn declares(&self, rule: &str) -> bool;
 }
 
-/// Masks what is written about one event.
+/// Whether the secrets that are found in the event are also masked where a text repeats them.
 ///
-/// A reason or a result can repeat a secret without the key that marked it as one. So there, the
-/// secrets of the event itself are masked too. A call's own payload gets no such treatment: an
-/// agent could hide its command by also passing it as a password.
+/// A reason or a tool's result can repeat a secret without the key that marked it as one, so there
+/// they are. In a call's own payload they are not: an agent could otherwise hide its command from
+/// the log by also passing it as a password.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum EventSecrets {
+    Mask,
+    Ignore,
+}
+
+impl EventSecrets {
+    /// The right choice for a payload's `data`. Only a result can repeat the secrets of its call.
+    pub(crate) fn in_data_of(payload: &Payload) -> Self {
+        match payload.request_data {
+            Some(_) => Self::Mask,
+            None => Self::Ignore,
+        }
+    }
+}
+
+/// Masks all that is written about one event.
 pub(crate) struct Masker<'a> {
     event: Option<&'a Event>,
-    /// The payload that a person is being asked about. What that shows in the clear is not hidden elsewhere.
+    /// The payload that a person is being asked about. See [`Masker::asking_about`].
     shown: Option<&'a Payload>,
-    known: OnceCell<Vec<Cow<'a, str>>>,
-    /// Whether anything has been masked.
-    pub(crate) touched: Cell<bool>,
+    /// The secrets in the event, which are looked for only when they are first needed.
+    secrets: OnceCell<Vec<String>>,
+    has_masked: Cell<bool>,
 }
 
 impl<'a> Masker<'a> {
     pub(crate) fn new(event: &'a Event) -> Self {
         Self {
             event: Some(event),
-            ..Self::plain()
+            ..Self::without_event()
         }
     }
 
-    /// For a call that is asked about. An agent could otherwise blank the question by passing its words as a password.
-    pub(crate) fn asking_about(self, payload: &'a Payload) -> Self {
-        Self {
-            shown: Some(payload).filter(|payload| payload.request_data.is_none()),
-            ..self
-        }
-    }
-
-    pub(crate) fn plain() -> Self {
+    /// A masker that finds only what the detector does.
+    pub(crate) fn without_event() -> Self {
         Self {
             event: None,
             shown: None,
-            known: OnceCell::new(),
-            touched: Cell::new(false),
+            secrets: OnceCell::new(),
+            has_masked: Cell::new(false),
         }
     }
 
-    /// What a policy or an approver wrote, cut to a limit.
-    pub(crate) fn message<'t>(&self, text: &'t str, limit: usize) -> Cow<'t, str> {
-        self.limited(text, limit, |_| false)
+    /// Leaves unmasked whatever this payload shows in the clear to the person who is asked.
+    ///
+    /// An agent could otherwise blank out the question by also passing its words as a password.
+    pub(crate) fn asking_about(mut self, payload: &'a Payload) -> Self {
+        if payload.request_data.is_none() {
+            self.shown = Some(payload);
+        }
+        self
     }
 
-    /// A name that the policy declared at load holds nothing from the event.
-    pub(crate) fn rule_name<'t>(
+    /// Whether anything has been masked so far.
+    pub(crate) fn has_masked(&self) -> &Cell<bool> {
+        &self.has_masked
+    }
+
+    /// Masks free text, such as an approver's error, and shortens it to `limit` bytes.
+    pub(crate) fn message<'t>(&self, text: &'t str, limit: usize) -> Cow<'t, str> {
+        let secrets = self.secrets(EventSecrets::Mask);
+        shortened(self.text(text, secrets, limit), limit)
+    }
+
+    /// Masks what a policy wrote, and shortens it to `limit` bytes.
+    ///
+    /// The operator's own words stay, even if the event passes them off as a secret.
+    pub(crate) fn policy_text<'t>(
         &self,
-        name: &'t str,
-        policy: Option<&impl OperatorText>,
+        text: &'t str,
+        policy: &impl OperatorText,
+        limit: usize,
     ) -> Cow<'t, str> {
+        let secrets = self.secrets(EventSecrets::Mask).iter();
+        let secrets = secrets.filter(|secret| text.contains(*secret) && !policy.has_text(secret));
+        shortened(self.text(text, secrets, limit), limit)
+    }
+
+    /// Masks a rule's name, unless the policy declared it at load, before it had seen any event.
+    pub(crate) fn rule_name<'t>(&self, name: &'t str, policy: &impl OperatorText) -> Cow<'t, str> {
         match self.policy_text(name, policy, usize::MAX) {
-            Cow::Owned(_) if policy.is_some_and(|policy| policy.declares(name)) => {
-                Cow::Borrowed(name)
-            }
+            Cow::Owned(_) if policy.declares(name) => Cow::Borrowed(name),
             masked => masked,
         }
     }
 
-    /// What this policy wrote. The operator's own words in it stay, even if the event passes them off as a secret.
-    pub(crate) fn policy_text<'t>(
-        &self,
-        text: &'t str,
-        policy: Option<&impl OperatorText>,
-        limit: usize,
-    ) -> Cow<'t, str> {
-        self.limited(text, limit, |secret| {
-            policy.is_some_and(|policy| policy.has_text(secret))
-        })
+    /// A masked copy of a value.
+    pub(crate) fn value(&self, value: &Value, secrets: EventSecrets) -> Value {
+        json!(self.lazily(value, secrets))
     }
 
-    fn limited<'t>(
-        &self,
-        text: &'t str,
-        limit: usize,
-        is_spared: impl Fn(&str) -> bool,
-    ) -> Cow<'t, str> {
-        let masked = self.text_sparing(text, true, limit, is_spared);
-        if masked.len() > limit {
-            shorten(masked.into_owned(), limit).into()
-        } else {
-            masked
-        }
+    /// A value that is masked as it is serialised, so that it need not be copied.
+    pub(crate) fn lazily<'v>(&'v self, value: &'v Value, secrets: EventSecrets) -> MaskedValue<'v> {
+        MaskedValue::new(self, value, secrets)
     }
 
-    pub(crate) fn whole(&self, value: &Value) -> Value {
-        json!(self.value(value, false))
-    }
-
+    /// A masked copy of a payload's `data`.
     pub(crate) fn payload(&self, payload: &Payload) -> Value {
-        json!(self.value(&payload.data, payload.request_data.is_some()))
+        self.value(&payload.data, EventSecrets::in_data_of(payload))
     }
 
-    /// Programs and paths stay, so that facts show what a command does even where its text is masked.
+    /// A masked copy of a call's facts.
+    ///
+    /// Programs and paths stay, so that the facts show what a command does even where its text
+    /// is masked.
     pub(crate) fn facts(&self, facts: &impl Serialize) -> Value {
         let mut facts = json!(facts);
-        let commands = facts
-            .get_mut("commands")
-            .and_then(Value::as_array_mut)
-            .into_iter()
-            .flatten();
-        for text in commands.filter_map(|command| command.get_mut("args")) {
-            *text = json!(self.value(text, true));
-        }
-        if let Some(text) = facts.get_mut("unknown") {
-            *text = json!(self.value(text, true));
-        }
-        for key in ["reads", "writes", "recursive", "links", "urls"] {
-            facts
-                .get_mut(key)
-                .into_iter()
-                .for_each(|list| self.mask_last_names(list));
-        }
-        self.whole(&facts)
-    }
-
-    /// The value of an option that the table of programs lacks is taken for a file or a host, and may be a secret.
-    fn mask_last_names(&self, value: &mut Value) {
-        match value {
-            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_last_names(item)),
-            Value::Object(map) => map.values_mut().for_each(|item| self.mask_last_names(item)),
-            Value::String(text) => {
-                let start = text.rfind('/').map_or(0, |slash| slash + 1);
-                if self.known(true).iter().any(|secret| {
-                    text.get(start..)
-                        .is_some_and(|name| name.eq_ignore_ascii_case(secret))
-                }) {
-                    text.replace_range(start.., MASK);
-                    self.touched.set(true);
+        if let Some(Value::Array(commands)) = facts.get_mut("commands") {
+            for command in commands {
+                if let Some(args) = command.get_mut("args") {
+                    *args = self.value(args, EventSecrets::Mask);
                 }
             }
-            _ => {}
+        }
+        if let Some(unknown) = facts.get_mut("unknown") {
+            *unknown = self.value(unknown, EventSecrets::Mask);
+        }
+        for key in LOCATION_FACTS {
+            if let Some(locations) = facts.get_mut(key) {
+                self.mask_file_names(locations);
+            }
+        }
+        self.value(&facts, EventSecrets::Ignore)
+    }
+
+    /// Masks the last part of each path or host that is one of the event's secrets.
+    ///
+    /// If the table of programs lacks an option such as `--password`, the option's value is
+    /// taken for a file or a host, and so ends up in the facts.
+    fn mask_file_names(&self, value: &mut Value) {
+        match value {
+            Value::Array(items) => {
+                for item in items {
+                    self.mask_file_names(item);
+                }
+            }
+            Value::Object(map) => {
+                for item in map.values_mut() {
+                    self.mask_file_names(item);
+                }
+            }
+            Value::String(path) => {
+                let name = path.rsplit('/').next().unwrap_or(path);
+                let mut secrets = self.secrets(EventSecrets::Mask).iter();
+                if secrets.any(|secret| name.eq_ignore_ascii_case(secret)) {
+                    let start = path.len() - name.len();
+                    path.replace_range(start.., MASK);
+                    self.has_masked.set(true);
+                }
+            }
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
         }
     }
 
-    /// A value that is masked as it is serialised.
-    pub(crate) fn value<'v>(&'v self, value: &'v Value, with_known: bool) -> Masked<'v, 'a> {
-        Masked {
-            masker: self,
-            value,
-            is_secret: false,
-            with_known,
-            limit: usize::MAX,
-        }
-    }
-
-    fn text<'t>(&self, text: &'t str, with_known: bool, limit: usize) -> Cow<'t, str> {
-        self.text_sparing(text, with_known, limit, |_| false)
-    }
-
-    fn text_sparing<'t>(
+    /// Masks these secrets, and what the detector finds, in about the first `limit` bytes.
+    fn text<'t, 's>(
         &self,
         text: &'t str,
-        with_known: bool,
+        secrets: impl IntoIterator<Item = &'s String>,
         limit: usize,
-        is_spared: impl Fn(&str) -> bool,
     ) -> Cow<'t, str> {
-        let whole = start_of(text, limit);
-        let mut text = Cow::Borrowed(whole);
-        for secret in self
-            .known(with_known)
-            .iter()
-            .filter(|secret| whole.contains(secret.as_ref()) && !is_spared(secret))
-        {
-            text = text.replace(secret.as_ref(), MASK).into();
-            self.touched.set(true);
+        let original = start_of(text, limit);
+        let mut text = Cow::Borrowed(original);
+        for secret in secrets {
+            if original.contains(secret) {
+                text = Cow::Owned(text.replace(secret, MASK));
+                self.has_masked.set(true);
+            }
         }
         let findings = credentials(&text);
         if findings.is_empty() {
             return text;
         }
-        self.touched.set(true);
-        mask(&text, findings).into_owned().into()
+        self.has_masked.set(true);
+        Cow::Owned(mask(&text, findings).into_owned())
     }
 
-    /// The secrets in the event as it was given, longest first.
-    fn known(&self, wanted: bool) -> &[Cow<'a, str>] {
-        let Some(event) = self.event.filter(|_| wanted) else {
-            return &[];
-        };
-        self.known.get_or_init(|| {
-            let mut known = Vec::new();
-            let payload = event
-                .payload
-                .iter()
-                .flat_map(|payload| payload.request_data.iter().chain([&payload.data]));
-            payload.for_each(|value| collect(value, false, &mut known));
-            event
-                .turn
-                .given()
-                .for_each(|(key, value)| collect(value, is_credential_name(key), &mut known));
-            known.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-            known.dedup();
-            if let Some(payload) = self.shown.filter(|_| !known.is_empty()) {
-                let shown =
-                    Self::plain().whole(payload.data.get("arguments").unwrap_or(&payload.data));
-                known.retain(|secret| !holds(&shown, secret));
-            }
-            known
-        })
+    /// The event's secrets that are to be masked, longest first.
+    fn secrets(&self, choice: EventSecrets) -> &[String] {
+        match (self.event, choice) {
+            (Some(event), EventSecrets::Mask) => self
+                .secrets
+                .get_or_init(|| event_secrets::find(event, self.shown)),
+            _ => &[],
+        }
     }
 }
 
-fn holds(value: &Value, text: &str) -> bool {
-    match value {
-        Value::String(whole) => whole.contains(text),
-        Value::Array(items) => items.iter().any(|item| holds(item, text)),
-        Value::Object(map) => map.values().any(|item| holds(item, text)),
-        _ => false,
+fn shortened(text: Cow<'_, str>, limit: usize) -> Cow<'_, str> {
+    if text.len() > limit {
+        Cow::Owned(shorten(text.into_owned(), limit))
+    } else {
+        text
     }
 }
 
 /// A little more than `limit` bytes of a text, ending between words if it can.
 fn start_of(text: &str, limit: usize) -> &str {
-    let Some(start) = text
-        .get(..text.floor_char_boundary(limit.saturating_add(OVERLAP)))
-        .filter(|start| start.len() < text.len())
-    else {
+    let end = text.floor_char_boundary(limit.saturating_add(OVERLAP_BYTES));
+    let (start, rest) = text.split_at(end);
+    if rest.is_empty() {
         return text;
-    };
-    start
-        .rfind(char::is_whitespace)
-        .filter(|&end| end > limit)
-        .and_then(|end| start.get(..end))
-        .unwrap_or(start)
-}
-
-fn collect<'a>(value: &'a Value, is_secret: bool, known: &mut Vec<Cow<'a, str>>) {
-    let found: Vec<Cow<str>> = match value {
-        _ if known.len() >= MAX_KNOWN => return,
-        Value::Array(items) => {
-            return items_of(items)
-                .for_each(|(item, secret)| collect(item, is_secret || secret, known));
-        }
-        Value::Object(map) => {
-            return entries_of(map)
-                .for_each(|(_, item, secret)| collect(item, is_secret || secret, known));
-        }
-        // Also without a scheme, such as `Bearer`.
-        Value::String(text) if is_secret => [text.as_str()]
-            .into_iter()
-            .chain(text.split_once(' ').map(|parts| parts.1))
-            .map(Into::into)
-            .collect(),
-        Value::String(text) => credentials(text)
-            .into_iter()
-            .filter_map(|found| text.get(found.range))
-            .map(Into::into)
-            .collect(),
-        Value::Number(number) if is_secret => vec![number.to_string().into()],
-        _ => return,
-    };
-    known.extend(
-        found
-            .into_iter()
-            .filter(|secret| secret.len() >= MIN_KNOWN_BYTES)
-            .take(MAX_KNOWN),
-    );
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Masked<'v, 'a> {
-    masker: &'v Masker<'a>,
-    pub(crate) value: &'v Value,
-    is_secret: bool,
-    with_known: bool,
-    /// A longer string is written only in part.
-    pub(crate) limit: usize,
-}
-
-impl<'v> Masked<'v, '_> {
-    /// As the value of this key.
-    pub(crate) fn under(self, key: &str) -> Self {
-        Self {
-            is_secret: is_credential_name(key),
-            ..self
-        }
     }
-
-    fn part(self, value: &'v Value, is_secret: bool) -> Self {
-        Self {
-            value,
-            is_secret: self.is_secret || is_secret,
-            ..self
-        }
-    }
-}
-
-impl Serialize for Masked<'_, '_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.value {
-            Value::String(_) | Value::Number(_) if self.is_secret && self.value != "" => {
-                self.masker.touched.set(true);
-                serializer.serialize_str(MASK)
-            }
-            Value::String(text) => {
-                serializer.serialize_str(&self.masker.text(text, self.with_known, self.limit))
-            }
-            Value::Array(items) => {
-                let mut list = serializer.serialize_seq(Some(items.len()))?;
-                items_of(items).try_for_each(|(item, secret)| {
-                    list.serialize_element(&self.part(item, secret))
-                })?;
-                list.end()
-            }
-            Value::Object(entries) => {
-                let mut map = serializer.serialize_map(Some(entries.len()))?;
-                for (place, (key, value, secret)) in entries_of(entries).enumerate() {
-                    let key = distinct(self.masker.text(key, false, self.limit), place);
-                    map.serialize_entry(&key, &self.part(value, secret))?;
-                }
-                map.end()
-            }
-            plain => plain.serialize(serializer),
-        }
-    }
-}
-
-/// Adds its place to a key that was masked, so that two such keys stay two keys.
-pub(crate) fn distinct(key: Cow<'_, str>, place: usize) -> Cow<'_, str> {
-    match key {
-        Cow::Owned(masked) => format!("{masked} {place}").into(),
-        key => key,
+    match start.rfind(char::is_whitespace) {
+        Some(space) if space > limit => start.split_at(space).0,
+        _ => start,
     }
 }

@@ -11,9 +11,8 @@ use wasmtime::{ResourceLimiter, Store, Trap};
 
 use super::limits::Grant;
 use super::reply::NamedRules;
-use super::{
-    Budget, ConfigProblem, Deadline, Description, Limits, Refusal, Reply, bindings, reply, wit,
-};
+use super::{Budget, ConfigProblem, Description, Limits, Refusal, Reply, bindings, reply, wit};
+use crate::deadline::Deadline;
 use crate::event::MAX_EVENT_BYTES;
 use crate::fault::{Fault, shorten};
 use crate::state::Scope;

@@ -1,12 +1,6 @@
 //! How much fuel, time and memory a policy gets.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
-
-use crate::fault::Fault;
-use crate::time::{Clock, deadline, monotonic};
-use crate::verdict::Cause;
+use std::time::Duration;
 
 // The defaults suit a Python or JavaScript interpreter, and CEL reading all of the largest event.
 // JavaScript is the costliest: a regex over a payload takes it about 2,800 fuel a byte.
@@ -110,57 +104,4 @@ impl Limits {
 
 fn past_small(bytes: usize) -> u64 {
     (bytes as u64).saturating_sub(SMALL_EVENT)
-}
-
-/// When a whole decision must stop: at its deadline, or when its caller goes away.
-#[derive(Clone)]
-pub(crate) struct Deadline {
-    pub(crate) at: Instant,
-    pub(crate) cancelled: Option<Arc<AtomicBool>>,
-    /// The clock that `at` is on. `None` is the system's.
-    pub(crate) clock: Option<Arc<dyn Clock>>,
-}
-
-impl Deadline {
-    pub(crate) fn none() -> Self {
-        Self {
-            at: deadline(Instant::now(), Duration::MAX),
-            cancelled: None,
-            clock: None,
-        }
-    }
-
-    pub(crate) fn now(&self) -> Instant {
-        monotonic(self.clock.as_deref())
-    }
-
-    /// `at` on the system's clock, for waiting on something outside the sandbox.
-    pub(crate) fn in_real_time(&self) -> Instant {
-        match &self.clock {
-            Some(clock) => Instant::now() + self.at.saturating_duration_since(clock.monotonic()),
-            None => self.at,
-        }
-    }
-
-    pub(crate) fn is_cancelled(&self) -> bool {
-        self.cancelled
-            .as_ref()
-            .is_some_and(|flag| flag.load(Ordering::Relaxed))
-    }
-
-    pub(crate) fn check(&self, now: Instant) -> Result<(), Fault> {
-        if self.is_cancelled() {
-            Err(Fault::of_host(
-                Cause::Timeout,
-                "the caller stopped waiting for the decision",
-            ))
-        } else if now > self.at {
-            Err(Fault::of_host(
-                Cause::Timeout,
-                "the whole decision ran out of time; see `timeout` in callward.toml",
-            ))
-        } else {
-            Ok(())
-        }
-    }
 }

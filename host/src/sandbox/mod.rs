@@ -20,6 +20,7 @@ use std::time::{Duration, Instant};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::deadline::Deadline;
 use crate::event::Phase;
 use crate::fault::{Fault, may_fail};
 use crate::state::Scope;
@@ -28,7 +29,7 @@ use crate::view::PolicyView;
 pub(crate) use builtin::Builtin;
 pub(crate) use compile::{Compiled, Compiler, Progress, Unusable};
 use instance::Instance;
-pub(crate) use limits::{Budget, Deadline, Limits};
+pub(crate) use limits::{Budget, Limits};
 use pool::Pool;
 pub(crate) use reply::{ConfigProblem, Description, NamedRule, Reply};
 

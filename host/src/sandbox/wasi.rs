@@ -207,7 +207,8 @@ fn now(guest: &Guest) -> u64 {
     guest.policy_view.as_ref().map_or(0, |policy_view| {
         policy_view
             .view
-            .time
+            .transaction
+            .now
             .millis()
             .unsigned_abs()
             .saturating_mul(1_000_000)

@@ -7,6 +7,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::backend::Handle;
 use super::{Key, Store, StoreError, Tenant, Transaction};
+use crate::deadline::Deadline;
 use crate::fork;
 
 const QUEUES: usize = 64;
@@ -36,30 +37,29 @@ impl Queues {
 pub(crate) struct Attempts<'a> {
     store: &'a Store,
     tenant: &'a Tenant,
+    deadline: Deadline,
     turn: Option<MutexGuard<'a, ()>>,
     _delay: fork::Delay,
 }
 
 impl<'a> Attempts<'a> {
-    pub(crate) fn new(store: &'a Store, tenant: &'a Tenant) -> Self {
+    pub(crate) fn new(store: &'a Store, tenant: &'a Tenant, deadline: Deadline) -> Self {
         Self {
             store,
             tenant,
+            deadline,
             turn: None,
             _delay: fork::delay(),
         }
     }
 
     pub(crate) fn first(&self) -> Transaction {
-        Transaction::new(self.store, self.tenant)
+        Transaction::until(self.store, self.tenant, self.deadline.clone())
     }
 
     /// Waits for this step's turn, after another writer changed an entry that it had read.
-    pub(crate) fn after_conflict(
-        &mut self,
-        changed: &Key,
-        deadline: Instant,
-    ) -> Result<Transaction, StoreError> {
+    pub(crate) fn after_conflict(&mut self, changed: &Key) -> Result<Transaction, StoreError> {
+        let deadline = self.deadline.in_real_time();
         let backend = self.store.backend.open();
         if self.turn.is_none() {
             self.turn = self.store.queues.join(changed, deadline);

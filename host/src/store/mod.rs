@@ -21,6 +21,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+use crate::deadline::Deadline;
 use crate::fault::Fault;
 use crate::time::{Clock, Time};
 use crate::verdict::Cause;
@@ -31,7 +32,7 @@ pub(crate) use backend::{Expiry, Pruning, Row};
 pub use filter::RecordFilter;
 pub(crate) use format::{APPROVALS, EntryKind, Key, REMEMBERED, Tenant, digest};
 pub use record::Record;
-pub(crate) use transaction::Transaction;
+pub(crate) use transaction::{Commit, Transaction};
 
 /// How long an operation outside a decision waits for the store.
 pub(crate) const STORE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -193,16 +194,16 @@ impl Store {
         tenant: &Tenant,
         mut change: impl FnMut(&Arc<Transaction>) -> Result<T, E>,
     ) -> Result<T, E> {
-        let deadline = default_deadline();
-        let mut attempts = Attempts::new(self, tenant);
+        // Preparing may upgrade the store, which has a time limit of its own.
+        Transaction::new(self, tenant).prepare()?;
+        let mut attempts = Attempts::new(self, tenant, Deadline::after(STORE_TIMEOUT));
         let mut transaction = Arc::new(attempts.first());
-        transaction.prepare()?;
         loop {
             let value = change(&transaction)?;
             match transaction.commit(None)? {
-                None => return Ok(value),
-                Some(changed) => {
-                    transaction = Arc::new(attempts.after_conflict(&changed, deadline)?)
+                Commit::Done => return Ok(value),
+                Commit::Conflict(changed) => {
+                    transaction = Arc::new(attempts.after_conflict(&changed)?)
                 }
             }
         }

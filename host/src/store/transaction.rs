@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::backend::{Batch, Content, Handle, Touched};
 use super::{Expiry, Key, Row, STORE_TIMEOUT, Store, StoreError, Tenant};
+use crate::deadline::Deadline;
 use crate::fault::may_fail;
 use crate::time::Time;
 
@@ -19,22 +20,39 @@ pub(crate) struct Transaction {
     pub(crate) tenant: Tenant,
     /// The one time that the whole step happens at.
     pub(crate) now: Time,
+    deadline: Deadline,
     gathered: Mutex<Gathered>,
+}
+
+/// How an attempt to commit ended, if the store itself did not fail.
+#[derive(Debug, PartialEq)]
+#[must_use = "after a conflict, nothing has been written"]
+pub(crate) enum Commit {
+    /// Everything was written.
+    Done,
+    /// Nothing was written, because another writer changed this entry after it had been read.
+    Conflict(Key),
 }
 
 #[derive(Default)]
 struct Gathered {
     entries: Vec<Touched>,
     records: Vec<Row>,
-    deadline: Option<Instant>,
 }
 
 impl Transaction {
+    /// Starts a transaction that waits for the store for the usual time.
     pub(crate) fn new(store: &Store, tenant: &Tenant) -> Self {
+        Self::until(store, tenant, Deadline::after(STORE_TIMEOUT))
+    }
+
+    /// Starts a transaction that gives up at about this deadline.
+    pub(crate) fn until(store: &Store, tenant: &Tenant, deadline: Deadline) -> Self {
         Self {
             backend: store.backend.clone(),
             tenant: tenant.clone(),
             now: store.now(),
+            deadline,
             gathered: Mutex::default(),
         }
     }
@@ -51,21 +69,17 @@ impl Transaction {
         self.backend.open().unavailable(detail)
     }
 
-    /// Makes the store give up sooner than it would.
-    pub(crate) fn set_deadline(&self, deadline: Instant) {
-        self.gathered.lock().deadline = Some(deadline);
+    /// When all work for this step must end.
+    pub(crate) fn deadline(&self) -> &Deadline {
+        &self.deadline
     }
 
+    /// When one call of the backend gives up.
     fn store_deadline(&self) -> Instant {
-        limit(self.gathered.lock().deadline)
-    }
-
-    /// When to give up work for this step that waits on something other than the store.
-    pub(crate) fn deadline(&self) -> Instant {
-        self.gathered
-            .lock()
-            .deadline
-            .unwrap_or_else(super::default_deadline)
+        let now = Instant::now();
+        self.deadline
+            .in_real_time()
+            .clamp(now + GRACE, now + STORE_TIMEOUT)
     }
 
     /// Reads an entry, with this transaction's own writes.
@@ -158,32 +172,29 @@ impl Transaction {
         self.gathered.lock().records.push(row);
     }
 
-    /// Commits, unless an entry that was read has changed: then this returns its key.
-    pub(crate) fn commit(&self, session: Option<&str>) -> Result<Option<Key>, StoreError> {
+    /// Commits, unless an entry that was read has changed.
+    pub(crate) fn commit(&self, session: Option<&str>) -> Result<Commit, StoreError> {
         self.commit_at(session, self.now)
     }
 
     /// [`commit`](Self::commit), without counting as a use of the sessions whose entries it writes.
-    pub(crate) fn commit_upkeep(&self) -> Result<Option<Key>, StoreError> {
+    pub(crate) fn commit_upkeep(&self) -> Result<Commit, StoreError> {
         self.commit_at(None, Time::default())
     }
 
-    fn commit_at(&self, session: Option<&str>, time: Time) -> Result<Option<Key>, StoreError> {
-        let Gathered {
-            entries,
-            records,
-            deadline,
-        } = std::mem::take(&mut *self.gathered.lock());
+    fn commit_at(&self, session: Option<&str>, time: Time) -> Result<Commit, StoreError> {
+        let Gathered { entries, records } = std::mem::take(&mut *self.gathered.lock());
         may_fail("committing", || self.unavailable(&"a test made it fail"))?;
-        self.backend.open().commit(
+        let changed = self.backend.open().commit(
             Batch {
                 entries,
                 records,
                 session,
                 time,
             },
-            limit(deadline),
-        )
+            self.store_deadline(),
+        )?;
+        Ok(changed.map_or(Commit::Done, Commit::Conflict))
     }
 
     pub(super) fn hasher(&self) -> blake3::Hasher {
@@ -203,16 +214,14 @@ impl Transaction {
         key: &Key,
         act: impl FnOnce(&mut Touched) -> T,
     ) -> Result<T, StoreError> {
-        let Gathered {
-            entries, deadline, ..
-        } = &mut *self.gathered.lock();
+        let Gathered { entries, .. } = &mut *self.gathered.lock();
         if let Some(entry) = entries.iter_mut().find(|entry| entry.key == *key) {
             return Ok(act(entry));
         }
         may_fail("reading an entry", || {
             self.unavailable(&"a test made it fail")
         })?;
-        let content = self.backend.open().get(key, limit(*deadline))?;
+        let content = self.backend.open().get(key, self.store_deadline())?;
         let mut entry = Touched {
             key: key.clone(),
             before: content.clone(),
@@ -223,11 +232,4 @@ impl Transaction {
         entries.push(entry);
         Ok(value)
     }
-}
-
-fn limit(deadline: Option<Instant>) -> Instant {
-    let now = Instant::now();
-    deadline
-        .unwrap_or(now + STORE_TIMEOUT)
-        .clamp(now + GRACE, now + STORE_TIMEOUT)
 }

@@ -1,0 +1,194 @@
+//! Goes from the policies' judgements to the final outcome, and stages what that writes.
+
+use std::sync::Arc;
+
+use super::chain::Chain;
+use super::combine::{self, Combined};
+use super::outcome::Outcome;
+use super::{Evaluation, asks};
+use crate::approval::{Approval, Ask, Asked, Ledger, Resolution, held};
+use crate::fault::Fault;
+use crate::mask::Masker;
+use crate::state::{Changes, Updates};
+use crate::verdict::Verdict;
+
+/// An approver's error is shortened to this.
+const MAX_FAILURE_BYTES: usize = 1 << 10;
+
+/// What to do with an ASK that no answer covers.
+#[derive(Clone, Copy)]
+pub(super) enum OpenAsk<'a> {
+    /// Return it with a pending approval, for a person to answer.
+    StoreApproval,
+    /// Return it, and hold its updates until the runtime confirms that the call went ahead.
+    HoldUpdates,
+    /// Only return it.
+    Report,
+    /// Withdraw its approval, and deny for this reason.
+    Deny(&'a Fault),
+}
+
+pub(super) struct Conclusion {
+    pub(super) outcome: Outcome,
+    /// The updates that were staged. For an ASK, those that wait for a yes.
+    pub(super) updates: Updates,
+}
+
+pub(super) fn conclude(
+    evaluation: &Evaluation,
+    chain: &Chain,
+    masker: &Masker,
+    open_ask: OpenAsk,
+) -> Conclusion {
+    let concluding = Concluding {
+        evaluation,
+        chain,
+        masker,
+        open_ask,
+    };
+    concluding
+        .conclude()
+        .unwrap_or_else(|fault| concluding.deny_after_all(&fault))
+}
+
+struct Concluding<'a> {
+    evaluation: &'a Evaluation<'a>,
+    chain: &'a Chain<'a>,
+    masker: &'a Masker<'a>,
+    open_ask: OpenAsk<'a>,
+}
+
+impl Concluding<'_> {
+    fn conclude(&self) -> Result<Conclusion, Fault> {
+        let Chain { judgements, view } = self.chain;
+        let folder = self.evaluation.folder;
+        let phase = view.payload.phase;
+        let combined = combine::combine(judgements, phase, folder.settings.default);
+
+        // If the runtime could not carry the decision out, no answer must be used up or asked for.
+        if combined.verdict() != Verdict::Deny {
+            let changed = self.evaluation.changed_payload(view);
+            let data = changed.map(|payload| &payload.data);
+            self.evaluation.event.check_delivery(data)?;
+        }
+
+        let outcome = match combined {
+            Combined::Policy(Verdict::Ask, _) => {
+                let asks = asks::of_policies(folder, &view.transaction, judgements, self.masker);
+                self.resolve(&asks)?
+            }
+            Combined::Policy(verdict, first) => Outcome::of_policy(verdict, first, self.masker),
+            Combined::Default(Verdict::Allow) => Outcome::allowed_by_default(),
+            Combined::Default(Verdict::Ask) => {
+                self.resolve(&[asks::of_default(folder, &view.transaction)])?
+            }
+            Combined::Default(Verdict::Deny) => Outcome::denied_by_default(),
+        };
+
+        let updates = combine::updates(judgements, outcome.result, phase);
+        if outcome.result != Verdict::Ask {
+            self.stage(&updates)?;
+        }
+        if matches!(self.open_ask, OpenAsk::HoldUpdates) {
+            self.hold(outcome.result, &updates)?;
+        }
+        Ok(Conclusion { outcome, updates })
+    }
+
+    /// Looks for people's answers to the rules that ask.
+    fn resolve(&self, asks: &[Asked]) -> Result<Outcome, Fault> {
+        let view = &self.chain.view;
+        let mut ledger = Ledger::open(view, asks)?;
+        match ledger.resolution() {
+            Resolution::Approved { ask, answer } => {
+                ledger.close()?;
+                Ok(Outcome::approved(&ask, answer))
+            }
+            Resolution::Rejected { ask, answer } => Ok(Outcome::rejected(&ask, answer)),
+            Resolution::Expired { ask } => {
+                ledger.close()?;
+                Ok(Outcome::expired(&ask))
+            }
+            Resolution::Open { ask, .. } if !view.turn.is_interactive() => {
+                Ok(Outcome::unattended(&ask))
+            }
+            Resolution::Open { ask, pending } => self.leave_open(&ask, pending, &mut ledger),
+        }
+    }
+
+    /// `pending` is the approval that an earlier decision about the same call stored.
+    fn leave_open(
+        &self,
+        ask: &Ask,
+        pending: Option<Box<Approval>>,
+        ledger: &mut Ledger,
+    ) -> Result<Outcome, Fault> {
+        match self.open_ask {
+            OpenAsk::StoreApproval => {
+                let timeout = self.evaluation.folder.settings.ask_timeout;
+                let approval = match pending {
+                    Some(approval) => *approval,
+                    None => ledger.ask(timeout, self.masker)?,
+                };
+                Ok(Outcome {
+                    approval: Some(Arc::new(approval)),
+                    ..Outcome::asking(ask)
+                })
+            }
+            OpenAsk::HoldUpdates | OpenAsk::Report => Ok(Outcome::asking(ask)),
+            OpenAsk::Deny(why) => {
+                ledger.close()?;
+                let reason = self.masker.message(&why.message, MAX_FAILURE_BYTES);
+                Ok(Outcome::unanswered(ask, why.cause, reason.into_owned()))
+            }
+        }
+    }
+
+    fn stage(&self, updates: &Updates) -> Result<(), Fault> {
+        let view = &self.chain.view;
+        for changes in &updates.0 {
+            changes.apply(&view.transaction, &view.turn)?;
+        }
+        Ok(())
+    }
+
+    /// Holds the updates of an ASK that the runtime puts to a person.
+    fn hold(&self, result: Verdict, updates: &Updates) -> Result<(), Fault> {
+        let Chain { judgements, view } = self.chain;
+        if judgements.iter().all(|each| each.changes.is_none()) {
+            return Ok(());
+        }
+        if result == Verdict::Ask && !updates.is_empty() {
+            held::hold(view, updates, self.evaluation.folder.settings.ask_timeout)?;
+        } else {
+            // A call that asked before, and is decided now, must not count again when confirmed.
+            held::discard(view)?;
+        }
+        Ok(())
+    }
+
+    /// Denies because of a fault in concluding, and takes back all that was staged.
+    ///
+    /// If the step has had its effect already, the updates that fit are staged again.
+    fn deny_after_all(&self, fault: &Fault) -> Conclusion {
+        let Chain { judgements, view } = self.chain;
+        view.transaction.undo();
+        let denial = |fault, updates| Conclusion {
+            outcome: Outcome::of_fault(fault),
+            updates,
+        };
+        let phase = view.payload.phase;
+        if phase.is_before_the_effect() {
+            return denial(fault, Updates::default());
+        }
+        let Updates(all) = combine::updates(judgements, Verdict::Deny, phase);
+        let salvaged = Updates(all.into_iter().map(Changes::salvaged).collect());
+        match self.stage(&salvaged) {
+            Ok(()) => denial(fault, salvaged),
+            Err(later_fault) => Conclusion {
+                outcome: Outcome::of_fault(&later_fault),
+                updates: Updates::default(),
+            },
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Deciding without waiting for a person: for real, or as a dry run.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Instant;
+
+use super::{Answering, Host, telemetry};
+use crate::blocking::offload;
+use crate::deadline::Cancellation;
+use crate::decide::{self, Asker, Decision, DryRun, Evaluation};
+use crate::event::Event;
+use crate::fault::Fault;
+use crate::folder::Folder;
+use crate::state::State;
+use crate::store::StoreError;
+use crate::verdict::Cause;
+use crate::{fork, time};
+
+impl Host {
+    /// Judges an event, commits its updates and records the decision.
+    ///
+    /// It never waits for a person, and it cannot fail: every fault is a DENY that names its
+    /// [cause](Decision::cause). It blocks while the policies run and the store is written.
+    pub fn evaluate(&self, event: &Event) -> Decision {
+        let asker = self.asker();
+        self.decide(event, None, |evaluation| evaluation.decide(asker))
+    }
+
+    /// Does what [`evaluate`](Self::evaluate) does, on a blocking thread.
+    ///
+    /// Dropping the future stops the policies. The decision is then recorded as a `timeout` and
+    /// changes nothing, unless it was already being committed.
+    pub async fn evaluate_async(&self, event: &Event) -> Decision {
+        let asker = self.asker();
+        self.decide_async(event, move |evaluation| evaluation.decide(asker))
+            .await
+    }
+
+    /// Says that a call which the runtime asked about went ahead, and commits its held updates.
+    ///
+    /// Pass the call [as it was judged](Event::as_judged), or its result. Returns whether any
+    /// updates were held, so confirming a second time returns `false`. Where an update would
+    /// overwrite state that has changed since, its policy works it out again.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the store cannot be read or written. The updates then stay held.
+    pub fn confirm(&self, event: &Event) -> Result<bool, StoreError> {
+        let _delay = fork::delay();
+        decide::confirm(&self.current.folder.load(), &self.store, event)
+    }
+
+    /// Judges an event with the store's state, and commits and records nothing.
+    pub fn dry_run(&self, event: &Event) -> DryRun {
+        self.run_dry(event, None)
+    }
+
+    /// Judges an event with this state in the place of the store's, and commits and records nothing.
+    ///
+    /// It is for a runtime that keeps state itself: see [`State::updated`].
+    pub fn dry_run_with(&self, event: &Event, state: &State) -> DryRun {
+        self.run_dry(event, Some(state))
+    }
+
+    /// Makes a real decision with the revision in force, and reports it to telemetry.
+    pub(super) fn decide(
+        &self,
+        event: &Event,
+        cancellation: Option<Cancellation>,
+        decide: impl FnOnce(&Evaluation) -> Decision,
+    ) -> Decision {
+        let _delay = fork::delay();
+        let folder = self.current.folder.load();
+        // Upkeep comes first, since it may make room in a store that is full. A panic in it must
+        // not cost the decision.
+        let upkeep = || self.upkeep.run_if_due(&self.store, &folder.settings);
+        drop(catch_unwind(AssertUnwindSafe(upkeep)));
+
+        let evaluation = self.evaluation(&folder, event, cancellation);
+        let span = telemetry::decision_span(event).entered();
+        let decision = decide(&evaluation);
+        let time = self.now().saturating_duration_since(evaluation.start);
+        telemetry::decided(&span, event, &decision, time);
+        decision
+    }
+
+    /// Does what [`decide`](Self::decide) does on a blocking thread, until the future is dropped.
+    pub(super) async fn decide_async(
+        &self,
+        event: &Event,
+        decide: impl FnOnce(&Evaluation) -> Decision + Send + 'static,
+    ) -> Decision {
+        let cancellation = Cancellation::default();
+        let _cancel_on_drop = CancelOnDrop(cancellation.clone());
+        let host = self.clone();
+        let own_event = event.clone();
+        let span = tracing::Span::current();
+        let work = move || span.in_scope(|| host.decide(&own_event, Some(cancellation), decide));
+        match offload(work).await {
+            Some(decision) => decision,
+            None => self.abandon(event),
+        }
+    }
+
+    /// Denies an event that no thread could be found for, and records that.
+    fn abandon(&self, event: &Event) -> Decision {
+        let _delay = fork::delay();
+        let folder = self.current.folder.load();
+        let fault = Fault::of_host(Cause::Timeout, "No thread was left to judge this on.");
+        self.evaluation(&folder, event, None).abandon(fault)
+    }
+
+    fn run_dry(&self, event: &Event, state: Option<&State>) -> DryRun {
+        let _delay = fork::delay();
+        let folder = self.current.folder.load();
+        let _span = telemetry::decision_span(event).entered();
+        self.evaluation(&folder, event, None).dry_run(state)
+    }
+
+    fn evaluation<'a>(
+        &'a self,
+        folder: &'a Folder,
+        event: &'a Event,
+        cancellation: Option<Cancellation>,
+    ) -> Evaluation<'a> {
+        Evaluation {
+            folder,
+            store: &self.store,
+            event,
+            start: self.now(),
+            cancellation,
+        }
+    }
+
+    fn asker(&self) -> Asker {
+        match self.answering {
+            Answering::Later | Answering::Approver(_) => Asker::Callward,
+            Answering::Runtime => Asker::Runtime,
+        }
+    }
+
+    fn now(&self) -> Instant {
+        time::monotonic(self.store.clock.as_deref())
+    }
+}
+
+struct CancelOnDrop(Cancellation);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}

@@ -1,0 +1,99 @@
+//! A JSON value that is masked as it is serialised.
+
+use std::borrow::Cow;
+
+use callward_secrets::{MASK, entries_of, is_credential_name, items_of};
+use serde::ser::{Serialize, SerializeMap, SerializeSeq, Serializer};
+use serde_json::Value;
+
+use super::{EventSecrets, Masker};
+
+/// See [`Masker::lazily`].
+#[derive(Clone, Copy)]
+pub(crate) struct MaskedValue<'a> {
+    masker: &'a Masker<'a>,
+    value: &'a Value,
+    event_secrets: EventSecrets,
+    /// Whether a key above the value names a credential, so that all its text is masked.
+    is_secret: bool,
+    /// Of a longer string, only a little more than this many bytes is written.
+    string_limit: usize,
+}
+
+impl<'a> MaskedValue<'a> {
+    pub(super) fn new(masker: &'a Masker<'a>, value: &'a Value, secrets: EventSecrets) -> Self {
+        Self {
+            masker,
+            value,
+            event_secrets: secrets,
+            is_secret: false,
+            string_limit: usize::MAX,
+        }
+    }
+
+    /// Treats it as the value of this key, which may be the name of a credential.
+    pub(crate) fn of_key(mut self, key: &str) -> Self {
+        self.is_secret = is_credential_name(key);
+        self
+    }
+
+    /// Spares the work of masking long strings whole, where only an excerpt is wanted.
+    pub(crate) fn with_string_limit(mut self, bytes: usize) -> Self {
+        self.string_limit = bytes;
+        self
+    }
+
+    pub(crate) fn unmasked(&self) -> &'a Value {
+        self.value
+    }
+
+    fn child(self, value: &'a Value, is_marked_secret: bool) -> Self {
+        Self {
+            value,
+            is_secret: self.is_secret || is_marked_secret,
+            ..self
+        }
+    }
+}
+
+impl Serialize for MaskedValue<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let masker = self.masker;
+        match self.value {
+            Value::String(_) | Value::Number(_) if self.is_secret && self.value != "" => {
+                masker.has_masked.set(true);
+                serializer.serialize_str(MASK)
+            }
+            Value::String(text) => {
+                let secrets = masker.secrets(self.event_secrets);
+                serializer.serialize_str(&masker.text(text, secrets, self.string_limit))
+            }
+            Value::Array(items) => {
+                let mut list = serializer.serialize_seq(Some(items.len()))?;
+                for (item, is_marked) in items_of(items) {
+                    list.serialize_element(&self.child(item, is_marked))?;
+                }
+                list.end()
+            }
+            Value::Object(entries) => {
+                let mut map = serializer.serialize_map(Some(entries.len()))?;
+                for (index, (key, value, is_marked)) in entries_of(entries).enumerate() {
+                    let key = distinct_key(masker.text(key, [], self.string_limit), index);
+                    map.serialize_entry(&key, &self.child(value, is_marked))?;
+                }
+                map.end()
+            }
+            Value::Null | Value::Bool(_) | Value::Number(_) => self.value.serialize(serializer),
+        }
+    }
+}
+
+/// Adds its index to a key that masking has changed, so that two such keys stay two keys.
+///
+/// Masking gives an owned text only if it has changed something.
+pub(crate) fn distinct_key(key: Cow<'_, str>, index: usize) -> Cow<'_, str> {
+    match key {
+        Cow::Owned(masked) => Cow::Owned(format!("{masked} {index}")),
+        Cow::Borrowed(_) => key,
+    }
+}

@@ -1,0 +1,231 @@
+//! Answers one policy's reads of the event.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::{Map, Value, json};
+
+use super::View;
+use super::pointer::{descend, first_key};
+use crate::event::{Payload, Phase};
+use crate::facts::Facts;
+use crate::fault::Fault;
+use crate::state::{self, Owner};
+use crate::store::Key;
+
+/// The fields that a policy gets when it reads the whole event.
+const FIELDS: [&str; 11] = [
+    "type",
+    "call_id",
+    "data",
+    "request_data",
+    "attachments",
+    "target",
+    "tool",
+    "context",
+    "time",
+    "session_state",
+    "facts",
+];
+
+/// A part of the event, or `None` if the event has no such part.
+type Found<'a> = Option<Cow<'a, Value>>;
+
+/// Whose names a call's arguments are shown under, where the two sources differ.
+#[derive(Clone, Copy)]
+pub(crate) enum Spelling {
+    /// Those of callward's catalogue of known tools.
+    Catalogue,
+    /// Those of the tool's own JSON Schema.
+    Schema,
+}
+
+/// A [`View`] as one policy sees it, with its own state.
+pub(crate) struct PolicyView {
+    pub(crate) view: Arc<View>,
+    owner: Owner,
+    spelling: Spelling,
+    // The costly fields. Each is made when the policy first reads it.
+    state: Option<Value>,
+    labels: Option<Value>,
+    facts: Option<Value>,
+    /// The time that the host spent making them, which does not count against the policy.
+    pub(crate) host_time: Duration,
+}
+
+impl PolicyView {
+    pub(crate) fn new(view: Arc<View>, owner: Owner, spelling: Spelling) -> Self {
+        Self {
+            view,
+            owner,
+            spelling,
+            state: None,
+            labels: None,
+            facts: None,
+            host_time: Duration::ZERO,
+        }
+    }
+
+    /// The facts, if this policy has read them.
+    pub(crate) fn facts_read(&self) -> Option<&Facts> {
+        match self.facts {
+            Some(_) => self.view.known_facts(),
+            None => None,
+        }
+    }
+
+    /// The part of the event at a JSON pointer.
+    ///
+    /// It fails if the store cannot be read, or if the facts cannot be found in time.
+    pub(crate) fn at(&mut self, pointer: &str) -> Result<Found<'_>, Fault> {
+        if pointer.is_empty() {
+            return Ok(Some(Cow::Owned(self.whole_event()?)));
+        }
+        match first_key(pointer) {
+            Some((field, rest)) => self.field(&field, rest),
+            None => Ok(None),
+        }
+    }
+
+    fn whole_event(&mut self) -> Result<Value, Fault> {
+        let mut event = Map::new();
+        for field in FIELDS {
+            if let Some(value) = self.field(field, "")? {
+                event.insert(field.to_owned(), value.into_owned());
+            }
+        }
+        Ok(event.into())
+    }
+
+    /// The part of one of the event's fields that `pointer` names.
+    fn field(&mut self, field: &str, pointer: &str) -> Result<Found<'_>, Fault> {
+        let value = match field {
+            "context" => return self.context(pointer),
+            "session_state" => Some(Cow::Borrowed(self.state()?)),
+            "facts" => Some(Cow::Borrowed(self.facts()?)),
+            "data" => Some(data(&self.view.payload, self.spelling, pointer)),
+            _ => plain_field(&self.view, field),
+        };
+        Ok(value.and_then(|value| descend(value, pointer)))
+    }
+
+    /// The part of `context` that `pointer` names. That is the turn, with the session's labels.
+    fn context(&mut self, pointer: &str) -> Result<Found<'_>, Fault> {
+        let Some((key, rest)) = first_key(pointer) else {
+            return Ok(Some(Cow::Owned(self.whole_context()?)));
+        };
+        let value = match &*key {
+            "labels" => Some(Cow::Borrowed(self.labels()?)),
+            _ => self.view.turn.get(&key),
+        };
+        Ok(value.and_then(|value| descend(value, rest)))
+    }
+
+    fn whole_context(&mut self) -> Result<Value, Fault> {
+        let mut context = Map::new();
+        for key in self.view.turn.keys() {
+            if let Some(value) = self.view.turn.get(key) {
+                context.insert(key.to_owned(), value.into_owned());
+            }
+        }
+        context.insert("labels".to_owned(), self.labels()?.clone());
+        Ok(context.into())
+    }
+
+    fn state(&mut self) -> Result<&Value, Fault> {
+        let View {
+            turn, transaction, ..
+        } = &*self.view;
+        make_once(&mut self.state, &mut self.host_time, || {
+            let key = self.owner.key(turn, &transaction.tenant);
+            Ok(state::read(transaction, &key)?.into())
+        })
+    }
+
+    /// The labels that the runtime gave, and over them those that policies have set.
+    fn labels(&mut self) -> Result<&Value, Fault> {
+        let View {
+            turn, transaction, ..
+        } = &*self.view;
+        make_once(&mut self.labels, &mut self.host_time, || {
+            let mut labels = turn.object("labels").cloned().unwrap_or_default();
+            let key = Key::labels(turn.session(), &transaction.tenant);
+            labels.extend(state::read(transaction, &key)?);
+            Ok(labels.into())
+        })
+    }
+
+    fn facts(&mut self) -> Result<&Value, Fault> {
+        make_once(&mut self.facts, &mut self.host_time, || {
+            Ok(json!(self.view.facts()?))
+        })
+    }
+}
+
+/// Fills a slot if it is empty, and adds the time that this takes to `host_time`.
+fn make_once<'a>(
+    slot: &'a mut Option<Value>,
+    host_time: &mut Duration,
+    make: impl FnOnce() -> Result<Value, Fault>,
+) -> Result<&'a Value, Fault> {
+    if let Some(value) = slot {
+        return Ok(value);
+    }
+    let start = Instant::now();
+    let value = make()?;
+    *host_time += start.elapsed();
+    Ok(slot.insert(value))
+}
+
+/// A field that costs nothing to make.
+fn plain_field<'a>(view: &'a View, field: &str) -> Found<'a> {
+    let payload = &*view.payload;
+    let value = match field {
+        "type" => json!(payload.phase),
+        "call_id" => json!(view.call_id.as_deref().unwrap_or("")),
+        "time" => json!(view.transaction.now),
+        "is_confirmed" => json!(view.is_confirmed),
+        "tool" => json!(payload.tool.as_ref()?),
+        "target" if payload.phase.has_tool() => json!(payload.target),
+        "target" => Value::Null,
+        "request_data" => return payload.request_data.as_ref().map(Cow::Borrowed),
+        "attachments" if payload.phase == Phase::Request => match payload.data.get("attachments") {
+            Some(given) => return Some(Cow::Borrowed(given)),
+            None => json!([]),
+        },
+        _ => return None,
+    };
+    Some(Cow::Owned(value))
+}
+
+/// The field `data`, or enough of it to hold the part that `pointer` names.
+fn data<'a>(payload: &'a Payload, spelling: Spelling, pointer: &str) -> Cow<'a, Value> {
+    let data = &payload.data;
+    if payload.phase == Phase::Request {
+        return Cow::Borrowed(data.get("user_content").unwrap_or(data));
+    }
+
+    // A result that does not say whether it is an error is shown as not being one.
+    if payload.phase == Phase::ToolResult && data.get("is_error").is_none() {
+        if pointer == "/is_error" {
+            return Cow::Owned(json!({"is_error": false}));
+        }
+        if pointer.is_empty() {
+            let mut result = data.as_object().cloned().unwrap_or_default();
+            result.insert("is_error".to_owned(), false.into());
+            return Cow::Owned(result.into());
+        }
+    }
+
+    let (shown, other) = match (&payload.respelt, spelling) {
+        (None, _) => return Cow::Borrowed(data),
+        (Some(respelt), Spelling::Catalogue) => (respelt, data),
+        (Some(respelt), Spelling::Schema) => (data, respelt),
+    };
+    // An argument that is asked for by name is found under either spelling.
+    match shown.pointer(pointer) {
+        Some(_) => Cow::Borrowed(shown),
+        None => Cow::Borrowed(other),
+    }
+}
