@@ -1,4 +1,6 @@
-//! End-to-end tests, through the library's public API and the command line. Each file is named for a behaviour.
+//! End-to-end tests, through the library's public API and the command line.
+//!
+//! Each file is named for a behaviour.
 
 #![allow(
     clippy::unwrap_used,
@@ -27,6 +29,7 @@ mod hook_settings;
 mod hooks;
 mod identity;
 mod importing;
+mod layers;
 mod limits;
 mod manual;
 mod mixed_features;
