@@ -1,11 +1,13 @@
-//! A background call carries its turn, so it gets the policy's real verdict after that turn has ended.
+//! A background call carries its turn, so it gets the policy's real verdict after that turn has
+//! ended.
 
 use callward::{Event, Host, Turn};
 use serde_json::json;
 
 const POLICY: &str = r#"
 event.context.background && event.target == "deploy"
-  ? {"result": "DENY", "reason": "Turn " + event.context.turn + " may not deploy in the background."}
+  ? {"result": "DENY",
+     "reason": "Turn " + event.context.turn + " may not deploy in the background."}
   : {"result": "ALLOW"}"#;
 
 #[tokio::main]
@@ -20,14 +22,10 @@ async fn main() -> anyhow::Result<()> {
 
     let task = tokio::spawn(async move {
         for tool in ["read", "deploy"] {
-            let decision = host
-                .evaluate_async(&Event::tool_call(&background, tool, json!({})))
-                .await;
-            println!(
-                "{tool}: {} {}",
-                decision.result(),
-                decision.reason().unwrap_or_default()
-            );
+            let call = Event::tool_call(&background, tool, json!({}));
+            let decision = host.evaluate_async(&call).await;
+            let reason = decision.reason().unwrap_or_default();
+            println!("{tool}: {} {reason}", decision.result());
         }
     });
     Ok(task.await?)

@@ -10,11 +10,10 @@ fn main() -> anyhow::Result<()> {
     let call = Event::tool_call(&turn, "Bash", json!({"command": "git push"})).with_call_id("c1");
     match host.guard(&call, run_tool) {
         Guarded::Success(result) | Guarded::Error(result) => println!("{result}"),
-        Guarded::Blocked(decision) => println!(
-            "{}: {}",
-            decision.result(),
-            decision.reason().unwrap_or_default()
-        ),
+        Guarded::Blocked(decision) => {
+            let reason = decision.reason().unwrap_or_default();
+            println!("{}: {reason}", decision.result());
+        }
         _ => println!("The tool ran, and its result is withheld."),
     }
     Ok(())

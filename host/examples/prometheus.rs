@@ -1,4 +1,5 @@
-//! Exports callward's metrics to Prometheus. It prints them once or, given an address such as `127.0.0.1:9464`, serves them.
+//! Exports callward's metrics to Prometheus. It prints them once or, given an address such as
+//! `127.0.0.1:9464`, serves them.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
@@ -25,16 +26,13 @@ fn main() -> anyhow::Result<()> {
     // A real service has a server already, or turns on the exporter's own.
     for stream in TcpListener::bind(address)?.incoming() {
         let mut stream = stream?;
-        BufReader::new(&stream)
-            .lines()
-            .map_while(Result::ok)
-            .find(String::is_empty);
-        write!(
-            stream,
-            "HTTP/1.0 200 OK\r\nContent-Type: text/plain; version=0.0.4\r\n\r\n{}",
-            metrics.render()
-        )
-        .ok();
+        // Whatever the request asks for, it ends at the first empty line.
+        let mut lines = BufReader::new(&stream).lines().map_while(Result::ok);
+        lines.find(String::is_empty);
+        let header = "HTTP/1.0 200 OK\r\nContent-Type: text/plain; version=0.0.4\r\n\r\n";
+        if let Err(error) = write!(stream, "{header}{}", metrics.render()) {
+            eprintln!("The client went away: {error}");
+        }
     }
     Ok(())
 }

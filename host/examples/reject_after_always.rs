@@ -11,15 +11,14 @@ fn main() -> anyhow::Result<()> {
 
     let turn = Turn::interactive("s1");
     let send = |to: &str| host.evaluate(&Event::tool_call(&turn, "send", json!({"to": to})));
-    let (first, second) = (send("team"), send("everyone"));
+    let to_team = send("team");
+    let to_team = to_team.approval().context("it did not ask")?;
+    let to_everyone = send("everyone");
+    let to_everyone = to_everyone.approval().context("it did not ask")?;
 
     let always = Answer::approve().remember(Remember::Tool);
-    host.store()
-        .answer(first.approval().context("it did not ask")?.id(), &always)?;
-    host.store().answer(
-        second.approval().context("it did not ask")?.id(),
-        &Answer::reject(),
-    )?;
+    host.store().answer(to_team.id(), &always)?;
+    host.store().answer(to_everyone.id(), &Answer::reject())?;
 
     for to in ["team", "everyone", "support"] {
         println!("{to}: {}", send(to).cause());

@@ -14,11 +14,8 @@ fn main() -> anyhow::Result<()> {
     let worker = lead.child("worker");
     for (turn, tool) in [(&lead, "dispatch"), (&worker, "read"), (&worker, "erase")] {
         let decision = host.evaluate(&Event::tool_call(turn, tool, json!({})));
-        println!(
-            "{} calls {tool}: {}",
-            turn.agents().join(" > "),
-            decision.result()
-        );
+        let agents = turn.agents().join(" > ");
+        println!("{agents} calls {tool}: {}", decision.result());
     }
     Ok(())
 }

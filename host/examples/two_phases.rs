@@ -1,4 +1,5 @@
-//! A write is judged before it happens, and its result after. The records of each call share its id.
+//! A write is judged before it happens, and its result after. The records of each call share its
+//! id.
 
 use callward::{Event, Host, RecordFilter, Turn};
 use serde_json::json;
@@ -7,7 +8,8 @@ const POLICY: &str = r#"
 event.type == "tool_call" && event.data.arguments.name == ".env" ? {"result": "DENY"} : {}"#;
 
 fn main() -> anyhow::Result<()> {
-    let (folder, workspace) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    let folder = tempfile::tempdir()?;
+    let workspace = tempfile::tempdir()?;
     std::fs::write(folder.path().join("writes.cel"), POLICY)?;
     let host = Host::builder(&folder).user_cache().load()?;
 

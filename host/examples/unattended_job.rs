@@ -1,4 +1,5 @@
-//! An unattended turn never waits. It controls its own jobs, and gate and tool read the same arguments.
+//! An unattended turn never waits. It controls its own jobs, and gate and tool read the same
+//! arguments.
 
 use callward::{Event, Guarded, Host, Turn};
 use serde_json::json;

@@ -14,9 +14,9 @@ pub(crate) type Files = Vec<(String, String)>;
 
 pub(crate) fn folder(files: &Files) -> Result<TempDir> {
     let folder = tempfile::tempdir()?;
-    files
-        .iter()
-        .try_for_each(|(name, text)| std::fs::write(folder.path().join(name), text))?;
+    for (name, text) in files {
+        std::fs::write(folder.path().join(name), text)?;
+    }
     Ok(folder)
 }
 
@@ -63,7 +63,8 @@ pub(crate) fn large_call(bytes: usize) -> String {
     let rows: Vec<_> = (0..bytes / 38)
         .map(|id| json!({"id": id + 100_000, "ok": true, "name": "row"}))
         .collect();
-    json!({"type": "tool_call", "data": {"name": "read_file", "arguments": {"limit": 1, "rows": rows}}}).to_string()
+    let data = json!({"name": "read_file", "arguments": {"limit": 1, "rows": rows}});
+    json!({"type": "tool_call", "data": data}).to_string()
 }
 
 pub(crate) fn allowlist() -> Files {
@@ -84,9 +85,8 @@ pub(crate) fn refused_limit(tool: usize, rule: usize) -> usize {
 pub(crate) fn rules_for(tool: usize) -> (String, String) {
     let rule = |rule| {
         let limit = refused_limit(tool, rule);
-        format!(
-            "[[rules]]\nname = 'r{rule}'\nwhen = 'event.data.arguments.limit == {limit}'\nresult = 'deny'\n"
-        )
+        let when = format!("event.data.arguments.limit == {limit}");
+        format!("[[rules]]\nname = 'r{rule}'\nwhen = '{when}'\nresult = 'deny'\n")
     };
     let rules: String = (0..RULES_PER_TOOL).map(rule).collect();
     (

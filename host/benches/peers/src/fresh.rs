@@ -15,17 +15,16 @@ use bindings::callward::policy::types as wit;
 
 const POLICY: &[u8] = include_bytes!("../../../../tests/fixtures/refund-guard.wasm");
 
-/// The policy abstains on this tool without reading anything, so that starting it is the whole cost.
+/// The policy abstains on this tool without reading anything, so that starting it is the whole
+/// cost.
 pub(crate) fn instance() -> Result<()> {
     let folder = work::folder(&vec![(
         "a.toml".to_owned(),
         "[config]\nask_above = 1\nbudget = 2".to_owned(),
     )])?;
     std::fs::write(folder.path().join("a.wasm"), POLICY)?;
-    let (host, event) = (
-        work::builder(&folder).load()?,
-        Event::from_json(work::call("other", 0, "s")),
-    );
+    let host = work::builder(&folder).load()?;
+    let event = Event::from_json(work::call("other", 0, "s"));
     let sandbox_only = |_| {
         let decision = host.evaluate(&event);
         Ok((is_allowed(&decision)?, decision.steps()[0].time()))
@@ -53,10 +52,8 @@ pub(crate) fn instance() -> Result<()> {
 
 fn bare(name: &str, config: &Config) -> wasmtime::Result<Engine<'static>> {
     let wasmtime = wasmtime::Engine::new(config)?;
-    let (component, mut linker) = (
-        Component::from_binary(&wasmtime, POLICY)?,
-        Linker::new(&wasmtime),
-    );
+    let component = Component::from_binary(&wasmtime, POLICY)?;
+    let mut linker = Linker::new(&wasmtime);
     linker.define_unknown_imports_as_traps(&component)?;
     let prepared = bindings::PolicyPre::new(linker.instantiate_pre(&component)?)?;
     let config = r#"{"ask_above":1,"budget":2}"#.to_owned();

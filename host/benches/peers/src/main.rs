@@ -1,4 +1,5 @@
-//! Prints callward's figures beside its peers', as Markdown. Start it through `run`, which builds all that it needs.
+//! Prints callward's figures beside its peers', as Markdown. Start it through `run`, which builds
+//! all that it needs.
 
 mod fresh;
 mod memory;
@@ -35,11 +36,12 @@ const SECTIONS: [Section; 15] = [
 
 fn main() -> Result<()> {
     let wanted: Vec<_> = std::env::args().skip(1).collect();
-    println!(
-        "| Work | Engine | Median | 99th percentile | First row's median, over this |\n|---|---|---|---|---|"
-    );
-    let sections = SECTIONS
-        .iter()
-        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name));
-    sections.into_iter().try_for_each(|(_, measure)| measure())
+    println!("| Work | Engine | Median | 99th percentile | First row's median, over this |");
+    println!("|---|---|---|---|---|");
+    for (name, measure) in SECTIONS {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            measure()?;
+        }
+    }
+    Ok(())
 }

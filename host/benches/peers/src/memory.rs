@@ -22,7 +22,8 @@ fn resident() -> Result<f64> {
 pub(crate) fn growth() -> Result<()> {
     let host = work::host(&vec![("a.cel".to_owned(), COUNTS.to_owned())])?;
     // The log in memory fills within the first 100,000, and then keeps its size.
-    let (mut sizes, start) = (Vec::new(), resident()?);
+    let mut sizes = Vec::new();
+    let start = resident()?;
     for number in 1..=300_000 {
         let session = format!("session-{number}");
         is_allowed(&host.evaluate(&Event::from_json(work::call("t", number, &session))))?;

@@ -71,7 +71,8 @@ fn beside_peers(
     let mut engines = vec![ours("callward", &host, events)];
     engines.extend(regorus(refusals, events)?);
     engines.push(cel(refusals, events)?);
-    let (judge, scope) = (cedar(refusals)?, cedar_scope()?);
+    let judge = cedar(refusals)?;
+    let scope = cedar_scope()?;
     engines.push(engine("Cedar", events, move |text| {
         judge(&cedar_request(&scope, text)?)
     }));
@@ -116,10 +117,8 @@ fn cel<'a>(refusals: &[Refusal], events: &'a [String]) -> Result<Engine<'a>> {
     let compile = |refusal: &Refusal| {
         cel::Program::compile(&refusal.cel).map_err(|errors| anyhow!("{errors}"))
     };
-    let (programs, root) = (
-        refusals.iter().map(compile).collect::<Result<Vec<_>>>()?,
-        cel::Context::default(),
-    );
+    let programs = refusals.iter().map(compile).collect::<Result<Vec<_>>>()?;
+    let root = cel::Context::default();
     Ok(engine("The `cel` crate", events, move |text| {
         let mut context = root.new_inner_scope();
         context.add_variable("event", serde_json::from_str::<serde_json::Value>(text)?)?;
@@ -142,7 +141,8 @@ fn cedar(refusals: &[Refusal]) -> Result<impl Fn(&Request) -> Result<bool> + use
     let policies: PolicySet = (refusals.iter().map(forbid).collect::<String>()
         + "permit(principal, action, resource);")
         .parse()?;
-    let (authorizer, entities) = (Authorizer::new(), Entities::empty());
+    let authorizer = Authorizer::new();
+    let entities = Entities::empty();
     Ok(move |request: &Request| {
         let response = authorizer.is_authorized(request, &policies, &entities);
         ensure!(

@@ -54,7 +54,8 @@ fn callward(words: &[&str], policies: impl AsRef<Path>) -> Result<Command> {
 }
 
 pub(crate) fn python() -> Result<()> {
-    let (folder, events) = (work::folder(&work::allowlist())?, work::mixed_calls("s"));
+    let folder = work::folder(&work::allowlist())?;
+    let events = work::mixed_calls("s");
     let mut python = Command::new(variable("BENCH_PYTHON")?);
     python
         .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/from_python.py"))
@@ -113,7 +114,8 @@ pub(crate) fn hook() -> Result<()> {
 
 pub(crate) fn cold_start() -> Result<()> {
     let once = |_| {
-        let (cache, start) = (tempfile::tempdir()?, Instant::now());
+        let cache = tempfile::tempdir()?;
+        let start = Instant::now();
         run(
             callward(&["check"], STARTER)?.env("CALLWARD_CACHE_DIR", cache.path()),
             "",

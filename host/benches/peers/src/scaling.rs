@@ -13,7 +13,8 @@ pub(crate) fn many_policies() -> Result<()> {
         .map(|number| work::call("tool_0", number, "s"))
         .collect();
     let [many, one] = [1000, 1].map(|count| work::host(&(0..count).map(work::rules_for).collect()));
-    let (many, one) = (many?, one?);
+    let many = many?;
+    let one = one?;
     let engines = vec![
         ours("callward", &many, &events),
         ours("callward, with that one alone", &one, &events),
@@ -44,7 +45,8 @@ pub(crate) fn large_events() -> Result<()> {
     Ok(())
 }
 
-/// What a policy pays to read one value by pointer, against being handed the whole event. Parsing is left out.
+/// What a policy pays to read one value by pointer, against being handed the whole event. Parsing
+/// is left out.
 pub(crate) fn reading() -> Result<()> {
     let by_pointer = work::reads_one_value();
     let whole = by_pointer
@@ -77,7 +79,8 @@ pub(crate) fn threads() -> Result<()> {
         work::host(&work::allowlist())?,
         work::host(&work::allowlist())?,
     ];
-    let (mut gains, mut limits) = (Vec::new(), Vec::new());
+    let mut gains = Vec::new();
+    let mut limits = Vec::new();
     for _ in 0..15 {
         let alone = decisions(&[&shared])?;
         gains.push(decisions(&[&shared, &shared])? / alone);
@@ -100,10 +103,8 @@ pub(crate) fn threads() -> Result<()> {
 /// How many are made in a fixed time, with a thread on each of these hosts and sessions of its own.
 fn decisions(hosts: &[&Host]) -> Result<f64> {
     let count = |thread: usize, host: &Host| {
-        let (events, start) = (
-            work::mixed_calls(&format!("thread{thread}-")),
-            Instant::now(),
-        );
+        let events = work::mixed_calls(&format!("thread{thread}-"));
+        let start = Instant::now();
         let mut in_time = events
             .iter()
             .cycle()

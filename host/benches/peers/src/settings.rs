@@ -53,7 +53,8 @@ fn both_ways(
             .transpose()?;
         anyhow::Ok(work::builder(&folder).load()?)
     };
-    let (fresh, reuse) = (host("fresh")?, host("reuse")?);
+    let fresh = host("fresh")?;
+    let reuse = host("reuse")?;
     compare(
         title,
         events.len(),
@@ -65,10 +66,12 @@ fn both_ways(
 }
 
 pub(crate) fn stores() -> Result<()> {
-    let (memory, events) = (work::host(&work::allowlist())?, work::mixed_calls("s"));
+    let memory = work::host(&work::allowlist())?;
+    let events = work::mixed_calls("s");
     let folder = tempfile::tempdir_in(variable("BENCH_GUESTS")?)?;
     let sqlite = memory.with_store(Store::open(folder.path().join("store.db"))?);
-    let (user, port) = (variable("PGUSER")?, variable("PGPORT")?);
+    let user = variable("PGUSER")?;
+    let port = variable("PGPORT")?;
     let postgres = memory.with_store(Store::open(format!(
         "postgres://{user}@127.0.0.1:{port}/postgres?sslmode=disable"
     ))?);
@@ -85,10 +88,8 @@ pub(crate) fn stores() -> Result<()> {
 }
 
 pub(crate) fn editing() -> Result<()> {
-    let (folder, compiled) = (
-        work::folder(&(0..work::TOOLS).map(work::rules_for).collect())?,
-        Arc::new(AtomicUsize::new(0)),
-    );
+    let folder = work::folder(&(0..work::TOOLS).map(work::rules_for).collect())?;
+    let compiled = Arc::new(AtomicUsize::new(0));
     let counter = Arc::clone(&compiled);
     // With no cache on disk, which could hide a compilation.
     let host = callward::Host::builder(&folder)

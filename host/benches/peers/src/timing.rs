@@ -8,7 +8,7 @@ use callward::{Cause, Decision, Event, Host};
 const ROUNDS: u32 = 20;
 const TIME_PER_ROUND: Duration = Duration::from_millis(100);
 
-/// Judges the event at a place. Says whether it is allowed, and how long that took.
+/// Judges the event at an index. Says whether it is allowed, and how long that took.
 type Judge<'a> = Box<dyn FnMut(usize) -> Result<(bool, Duration)> + 'a>;
 
 pub(crate) struct Engine<'a>(pub(crate) String, pub(crate) Judge<'a>);
@@ -18,8 +18,9 @@ pub(crate) fn engine<'a, T>(
     events: &'a [T],
     mut judge: impl FnMut(&T) -> Result<bool> + 'a,
 ) -> Engine<'a> {
-    let timed = move |place: usize| {
-        let (event, start) = (&events[place % events.len()], Instant::now());
+    let timed = move |index: usize| {
+        let event = &events[index % events.len()];
+        let start = Instant::now();
         Ok((judge(event)?, start.elapsed()))
     };
     Engine(name.to_owned(), Box::new(timed))
@@ -45,7 +46,7 @@ pub(crate) fn compare(work: &str, count: usize, mut engines: Vec<Engine>) -> Res
     let mut verdicts = None;
     for Engine(name, judge) in &mut engines {
         let own = (0..count)
-            .map(|place| Ok(judge(place)?.0))
+            .map(|index| Ok(judge(index)?.0))
             .collect::<Result<Vec<_>>>()?;
         ensure!(
             *verdicts.get_or_insert_with(|| own.clone()) == own,
