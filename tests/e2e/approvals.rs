@@ -15,7 +15,8 @@ const ASKED: (Verdict, Cause) = (Verdict::Ask, Cause::Policy);
 #[test]
 fn an_approval_covers_its_own_call_and_no_other() {
     let host = host(&[("a.cel", ASK)]);
-    let (turn, arguments) = (turn().with_actor("op").with_cwd("/a"), json!({"n": 1}));
+    let turn = turn().with_actor("op").with_cwd("/a");
+    let arguments = json!({"n": 1});
     let own = |turn: &Turn| Event::tool_call(turn, "t", arguments.clone()).with_call_id("c1");
     host.store()
         .answer(&ask(&host, &own(&turn)), &Answer::approve())
@@ -30,9 +31,9 @@ fn an_approval_covers_its_own_call_and_no_other() {
         Event::tool_call(&turn, "u", arguments.clone()).with_call_id("c1"),
         Event::mcp_call(&turn, "s", "t", arguments.clone()).with_call_id("c1"),
     ];
-    others
-        .iter()
-        .for_each(|event| assert_eq!(judge(&host, event), ASKED, "{event:?}"));
+    for event in &others {
+        assert_eq!(judge(&host, event), ASKED, "{event:?}");
+    }
     assert_eq!(
         [(); 2].map(|()| judge(&host, &own(&turn))),
         [APPROVED, ASKED]
@@ -52,11 +53,9 @@ fn calls_that_differ_only_in_a_masked_secret_are_different_calls() {
 #[test]
 fn on_resume_a_new_deny_wins_and_a_new_rule_asks() {
     for (added, expected) in [(DENY, Verdict::Deny), (ASK, Verdict::Ask)] {
-        let (scratch, store, event) = (
-            policies(&[("a.cel", ASK)]),
-            Store::memory(),
-            call("t", json!({})),
-        );
+        let scratch = policies(&[("a.cel", ASK)]);
+        let store = Store::memory();
+        let event = call("t", json!({}));
         store
             .answer(
                 &ask(&scratch.host_on(&store), &event),
@@ -76,7 +75,8 @@ fn on_resume_a_new_deny_wins_and_a_new_rule_asks() {
 
 #[test]
 fn a_rejection_gives_its_message_and_records_who_answered() {
-    let (host, event) = (host(&[("a.cel", ASK)]), call("t", json!({})));
+    let host = host(&[("a.cel", ASK)]);
+    let event = call("t", json!({}));
     host.store()
         .answer(
             &ask(&host, &event),
@@ -179,7 +179,8 @@ fn an_approval_is_bound_to_all_of_a_large_payload() {
 
 /// Two hosts on one store, in which one rule asks and in which two do.
 fn one_rule_and_two() -> (Host, Host) {
-    let (scratch, store) = (policies(&[("a.cel", ASK)]), Store::memory());
+    let scratch = policies(&[("a.cel", ASK)]);
+    let store = Store::memory();
     (
         scratch.host_on(&store),
         scratch.with("b.cel", ASK).host_on(&store),
@@ -189,7 +190,9 @@ fn one_rule_and_two() -> (Host, Host) {
 #[test]
 fn two_approvals_of_one_call_are_answered_and_revoked_apart() {
     let ((one, two), event) = (one_rule_and_two(), call("t", json!({})));
-    let (first, second, store) = (ask(&one, &event), ask(&two, &event), one.store());
+    let first = ask(&one, &event);
+    let second = ask(&two, &event);
+    let store = one.store();
     assert_ne!(first, second);
     store.answer(&second, &Answer::reject()).unwrap();
     let statuses = [&first, &second].map(|id| store.approval(id).unwrap().unwrap().status());
@@ -205,7 +208,8 @@ fn two_approvals_of_one_call_are_answered_and_revoked_apart() {
 #[test]
 fn of_two_answers_about_one_call_and_rule_the_no_wins() {
     let ((one, two), event) = (one_rule_and_two(), call("t", json!({})));
-    let (first, second) = (ask(&one, &event), ask(&two, &event));
+    let first = ask(&one, &event);
+    let second = ask(&two, &event);
     one.store().answer(&first, &Answer::approve()).unwrap();
     one.store().answer(&second, &Answer::reject()).unwrap();
     assert_eq!(judge(&one, &event), (Verdict::Deny, Cause::Rejected));
@@ -213,7 +217,8 @@ fn of_two_answers_about_one_call_and_rule_the_no_wins() {
 
 #[test]
 fn a_rejection_outlasts_another_rules_approval_of_the_same_call() {
-    let (store, event) = (Store::memory(), call("t", json!({})));
+    let store = Store::memory();
+    let event = call("t", json!({}));
     let [a, b] = ["a.cel", "b.cel"].map(|name| policies(&[(name, ASK)]).host_on(&store));
     let id = ask(&a, &event);
     store.answer(&id, &Answer::reject()).unwrap();
@@ -227,7 +232,8 @@ fn a_rejection_outlasts_another_rules_approval_of_the_same_call() {
 #[test]
 fn a_remembered_yes_replaces_a_no_only_for_its_own_rules() {
     let ((one, two), numbered) = (one_rule_and_two(), |n: i32| call("t", json!({"n": n})));
-    let (yes, no) = (ask(&one, &numbered(1)), ask(&two, &numbered(2)));
+    let yes = ask(&one, &numbered(1));
+    let no = ask(&two, &numbered(2));
     one.store()
         .answer(&no, &Answer::reject().remember(Remember::Tool))
         .unwrap();
@@ -242,9 +248,8 @@ fn a_remembered_yes_replaces_a_no_only_for_its_own_rules() {
 
 #[test]
 fn a_remembered_no_to_a_tool_covers_a_call_with_unknown_facts() {
-    let (host, bash) = (host(&[("a.cel", ASK)]), |command| {
-        call("Bash", json!({"command": command}))
-    });
+    let host = host(&[("a.cel", ASK)]);
+    let bash = |command| call("Bash", json!({"command": command}));
     host.store()
         .answer(
             &ask(&host, &bash("ls")),
@@ -324,7 +329,8 @@ fn an_answer_that_cannot_be_remembered_as_asked_is_refused_whole() {
 
 #[test]
 fn a_yes_that_reverses_an_old_no_lasts_one_ask_timeout_each_time() {
-    let (clock, event) = (StillClock::default(), call("t", json!({})));
+    let clock = StillClock::default();
+    let event = call("t", json!({}));
     let host = policies(&[("a.cel", ASK)]).host_on(&Store::memory().with_clock(clock.clone()));
     let id = ask(&host, &event);
     for _ in 0..2 {

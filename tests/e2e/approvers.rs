@@ -60,7 +60,8 @@ fn waiting_uses_no_policys_time() {
 
 #[tokio::test]
 async fn an_approver_that_fails_is_undelivered_and_the_call_can_ask_again() {
-    let (host, event) = (host(&[("a.cel", ASK)]), call("t", json!({})));
+    let host = host(&[("a.cel", ASK)]);
+    let event = call("t", json!({}));
     let failing = host.with_approver(async |_| -> Answered { Err("the chat is down".into()) });
     let panicking = host.with_approver(async |_| -> Answered { panic!("the approver broke") });
     for host in [failing, panicking] {
@@ -85,7 +86,8 @@ async fn waiting_has_a_deadline() {
 
 #[test]
 fn a_call_that_changes_each_time_it_is_approved_does_not_ask_for_ever() {
-    let (clock, questions) = (StillClock::default(), Arc::new(AtomicUsize::new(0)));
+    let clock = StillClock::default();
+    let questions = Arc::new(AtomicUsize::new(0));
     let stamps = policies(&[("a.cel", "{'result': 'ASK', 'data': string(event.time)}")]);
     let host = stamps.host_on(&Store::memory().with_clock(clock.clone()));
     let counted = Arc::clone(&questions);

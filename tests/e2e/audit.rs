@@ -121,7 +121,8 @@ fn masking_never_hides_what_a_command_does() {
 
 #[test]
 fn a_large_payload_is_cut_in_its_record_and_whole_in_its_approval() {
-    let (host, text) = (host(&[("a.cel", ASK)]), "word ".repeat(100_000));
+    let host = host(&[("a.cel", ASK)]);
+    let text = "word ".repeat(100_000);
     let id = ask(&host, &Event::request(&turn(), &text));
     assert_eq!(
         host.store().approval(&id).unwrap().unwrap().data(),

@@ -1,4 +1,5 @@
-//! The five faults of other runtimes that callward exists to rule out. `host/examples` has a program for each.
+//! The five faults of other runtimes that callward exists to rule out. `host/examples` has a
+//! program for each.
 
 use std::fs;
 
@@ -66,7 +67,8 @@ async fn a_delegated_write_is_gated_before_its_effect_and_a_late_one_keeps_its_o
             "event.type == 'tool_call' && event.data.arguments.path.endsWith('.env') ? {DENY} : {{}}"
         ),
     )]);
-    let (host, worker) = (scratch.host(), turn().child("worker"));
+    let host = scratch.host();
+    let worker = turn().child("worker");
     let write = |id: &'static str, wait: Option<tokio::sync::oneshot::Receiver<()>>| {
         let call =
             Event::tool_call(&worker, "save", json!({"path": scratch.path(id)})).with_call_id(id);
@@ -159,9 +161,9 @@ fn an_answer_about_one_call_beats_always_and_newer_state_is_refused() {
                 (ask(&host, &second), once.clone()),
             ];
             answers.rotate_left(usize::from(!always_first));
-            answers
-                .iter()
-                .for_each(|(id, answer)| drop(host.store().answer(id, answer).unwrap()));
+            for (id, answer) in &answers {
+                host.store().answer(id, answer).unwrap();
+            }
             drop(host);
 
             let reopened = scratch.host_on(&scratch.store());

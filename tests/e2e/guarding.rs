@@ -64,7 +64,8 @@ fn the_records_of_a_call_with_no_id_are_paired_all_the_same() {
 #[test]
 fn a_call_that_asks_runs_only_once_it_is_approved() {
     let scratch = policies(&[("a.cel", FILES)]);
-    let (host, file) = (scratch.host(), scratch.write("old", ""));
+    let host = scratch.host();
+    let file = scratch.write("old", "");
     let erase = || {
         host.guard(&call("erase", json!({"path": file})), |_| {
             fs::remove_file(&file).map(|()| "gone")
@@ -108,10 +109,8 @@ fn a_guard_that_is_dropped_unstarted_leaves_its_record() {
 #[test]
 fn a_guard_that_is_cancelled_or_outlives_its_runtime_leaves_its_record() {
     for abort in [true, false] {
-        let (host, runtime) = (
-            host(&[("a.cel", ALLOW)]),
-            tokio::runtime::Runtime::new().unwrap(),
-        );
+        let host = host(&[("a.cel", ALLOW)]);
+        let runtime = tokio::runtime::Runtime::new().unwrap();
         let (started, has_started) = std::sync::mpsc::channel();
         let task = runtime.spawn(host.guard_async(&call("t", json!({})), move |_| {
             started.send(()).unwrap();

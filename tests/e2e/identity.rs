@@ -1,4 +1,5 @@
-//! An answer covers the rules that were asked about, whatever is shown of them and whoever else shares the store.
+//! An answer covers the rules that were asked about, whatever is shown of them and whoever else
+//! shares the store.
 
 use callward::{Answer, ApprovalError, Cause, Event, Host, Remember, Store, Verdict};
 use serde_json::{Value, json};
@@ -79,10 +80,8 @@ fn rules_whose_names_are_masked_alike_stay_apart_and_the_secret_is_shown_nowhere
 #[test]
 fn tools_whose_names_are_masked_alike_stay_apart() {
     let host = host(&[("a.cel", ASK)]);
-    let (one, other) = (
-        call(TOKEN, json!({})),
-        call(&TOKEN.replace('a', "b"), json!({})),
-    );
+    let one = call(TOKEN, json!({}));
+    let other = call(&TOKEN.replace('a', "b"), json!({}));
     remember(&host, &one, Answer::approve());
     assert_eq!(
         [&one, &other].map(|event| host.evaluate(event).result()),
@@ -189,7 +188,8 @@ fn each_built_in_names_every_rule_that_asks() {
 
 #[test]
 fn a_remembered_yes_stays_with_its_folder_and_with_copies_of_its_policy() {
-    let (store, plain) = (Store::memory(), "builtin = 'permissions'");
+    let store = Store::memory();
+    let plain = "builtin = 'permissions'";
     let edited = "builtin = 'permissions'\nconfig.shell.allow = ['ls']";
     let own = policies(&[("permissions.toml", plain)]);
     remember(&own.host_on(&store), &bash("make"), Answer::approve());

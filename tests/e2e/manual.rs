@@ -1,29 +1,29 @@
-//! The manual's examples work. Those in Python, YAML and C are run where their toolchains are, from `.ci/run`.
+//! The manual's examples work. Those in Python, YAML and C are run where their toolchains are, from
+//! `.ci/run`.
 
 use std::fs;
 
-use callward::{Cause, Event};
+use callward::{Cause, Decision, Event};
 use serde_json::Value;
 
 use crate::support::*;
 
 /// Each page's name, with each of its code blocks in this language.
 fn blocks(language: &str) -> Vec<(String, String)> {
-    let pages = fs::read_dir(repository("docs"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
+    let mut pages = vec![repository("README.md")];
+    for entry in fs::read_dir(repository("docs")).unwrap() {
+        pages.push(entry.unwrap().path());
+    }
     let mut found = Vec::new();
-    for page in pages.chain([repository("README.md")]) {
-        let (name, text) = (
-            page.file_stem().unwrap().to_str().unwrap(),
-            fs::read_to_string(&page).unwrap(),
-        );
-        let fenced = text
-            .split("```")
-            .skip(1)
-            .step_by(2)
-            .filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'));
-        found.extend(fenced.map(|block| (name.to_owned(), block.to_owned())));
+    for page in pages {
+        let name = page.file_stem().unwrap().to_str().unwrap();
+        let text = fs::read_to_string(&page).unwrap();
+        // Every second piece is within a fence.
+        for fenced in text.split("```").skip(1).step_by(2) {
+            if let Some(block) = fenced.strip_prefix(&format!("{language}\n")) {
+                found.push((name.to_owned(), block.to_owned()));
+            }
+        }
     }
     assert!(!found.is_empty(), "no block of {language}");
     found
@@ -42,10 +42,12 @@ fn every_policy_setting_and_scenario_works() {
     for (page, text) in blocks("toml") {
         let scratch = policies(&[]);
         let starter = fs::read(repository("policies/starter/permissions.toml")).unwrap();
-        let (name, words) = match () {
-            () if text.contains("[[scenario]]") => ("a.test.toml", "test"),
-            () if text.contains("[tools.") => ("callward.toml", "check"),
-            () => ("a.toml", "check"),
+        let (name, words) = if text.contains("[[scenario]]") {
+            ("a.test.toml", "test")
+        } else if text.contains("[tools.") {
+            ("callward.toml", "check")
+        } else {
+            ("a.toml", "check")
         };
         let ran = callward(
             &scratch.with(name, &text).with("permissions.toml", starter),
@@ -55,14 +57,9 @@ fn every_policy_setting_and_scenario_works() {
         assert_eq!(ran.status, 0, "{page}: {ran:?}");
     }
     let host = host(&[("a.cel", &block("authoring", "cel"))]);
-    assert_eq!(
-        (0..150)
-            .filter(|_| host
-                .evaluate(&Event::from_json(block("reference", "json")))
-                .is_allowed())
-            .count(),
-        100
-    );
+    let event = Event::from_json(block("reference", "json"));
+    let decisions = (0..150).map(|_| host.evaluate(&event));
+    assert_eq!(decisions.filter(Decision::is_allowed).count(), 100);
 }
 
 #[test]
@@ -73,9 +70,20 @@ fn the_readmes_policy_gives_the_decision_that_it_shows() {
         host(&[("deploys.toml", &block("README", "toml"))]).evaluate(&Event::from_json(event));
     assert_eq!(decision.cause(), Cause::Policy);
     let expected: serde_json::Map<String, Value> = serde_json::from_str(expected).unwrap();
-    expected
-        .iter()
-        .for_each(|(key, value)| assert_eq!(serde_json::json!(decision)[key], *value));
+    for (key, value) in expected {
+        assert_eq!(serde_json::json!(decision)[key], value);
+    }
+}
+
+/// The words that a line of shell gives to `callward`, with `text` for each quoted part.
+fn callward_words(line: &str) -> Option<String> {
+    let (_, mut words) = line.split('#').next()?.split_once("callward ")?;
+    for end in [" -- ", ">"] {
+        words = words.split(end).next()?;
+    }
+    let parts = words.split('"').enumerate();
+    let unquoted = parts.map(|(index, part)| if index % 2 == 0 { part } else { "text" });
+    Some(unquoted.collect())
 }
 
 /// Each is given `--help` after its own words, so that they are read and nothing is done.
@@ -83,22 +91,7 @@ fn the_readmes_policy_gives_the_decision_that_it_shows() {
 fn every_command_line_is_one_that_the_command_takes() {
     let scratch = policies(&[]);
     for (page, text) in blocks("sh") {
-        for (_, words) in text
-            .lines()
-            .filter_map(|line| line.split('#').next()?.split_once("callward "))
-        {
-            let words = words
-                .split(" -- ")
-                .next()
-                .unwrap()
-                .split('>')
-                .next()
-                .unwrap();
-            let words: String = words
-                .split('"')
-                .enumerate()
-                .map(|(place, part)| if place % 2 == 0 { part } else { "text" })
-                .collect();
+        for words in text.lines().filter_map(callward_words) {
             let ran = callward(&scratch, &format!("{words} --help"), "");
             assert!(
                 ran.status == 0 && ran.stdout.contains("Usage:"),

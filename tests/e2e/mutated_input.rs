@@ -10,10 +10,9 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 #[test]
 fn every_reader_keeps_its_promise_on_mutated_input() {
     for target in targets::TARGETS {
-        target
-            .seeds
-            .iter()
-            .for_each(|seed| (target.check)(seed.as_bytes()));
+        for seed in target.seeds {
+            (target.check)(seed.as_bytes());
+        }
         // Each change puts a part of the seed, or one byte, in the place of a few bytes.
         let change = (any::<[Index; 2]>(), 0..8_usize, 0..12_usize, any::<u8>());
         let inputs = (select(target.seeds), prop::collection::vec(change, 1..4)).prop_map(

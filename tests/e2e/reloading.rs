@@ -28,7 +28,8 @@ fn reason(host: &Host) -> String {
 fn a_watcher_follows_every_way_of_changing_a_folder() {
     use std::os::unix::fs::symlink;
     let scratch = policies(&[("a.cel", &saying("first"))]);
-    let (host, path) = (scratch.host(), |name: &str| scratch.path(name));
+    let host = scratch.host();
+    let path = |name: &str| scratch.path(name);
     let _watcher = host.watch(|_| {}).unwrap();
     let becomes = |word: &str| eventually(|| (reason(&host) == word).then_some(()));
 
@@ -93,17 +94,19 @@ fn a_watcher_follows_git_checkout() {
                 .success()
         );
     };
-    [
+    let steps = [
         "init",
         "add .",
         "commit -m first",
         "checkout -b next",
         "rm a.cel",
-    ]
-    .into_iter()
-    .for_each(git);
+    ];
+    for step in steps {
+        git(step);
+    }
     scratch.write("policies/more/b.cel", saying("next"));
-    ["add .", "commit -m next"].into_iter().for_each(git);
+    git("add .");
+    git("commit -m next");
     let host = scratch.host();
     let _watcher = host.watch(|_| {}).unwrap();
     for word in ["first", "next"] {
@@ -119,27 +122,23 @@ fn state_approvals_and_unchanged_components_survive_a_reload() {
         ("b.cel", ASK),
         ("b.toml", "tools = ['push']"),
     ]);
-    let (scratch, compiled) = (
-        scratch.with(
-            "c.wasm",
-            Guest {
-                data: "reloading",
-                ..Guest::default()
-            }
-            .build(),
-        ),
-        Arc::new(AtomicUsize::new(0)),
+    let scratch = scratch.with(
+        "c.wasm",
+        Guest {
+            data: "reloading",
+            ..Guest::default()
+        }
+        .build(),
     );
+    let compiled = Arc::new(AtomicUsize::new(0));
     let counter = Arc::clone(&compiled);
     let host = Host::builder(scratch.policies())
         .on_compile(move |_| _ = counter.fetch_add(1, Ordering::SeqCst))
         .load()
         .unwrap();
-    let (push, read, before) = (
-        call("push", json!({})),
-        call("read", json!({})),
-        (host.revision(), compiled.load(Ordering::SeqCst)),
-    );
+    let push = call("push", json!({}));
+    let read = call("read", json!({}));
+    let before = (host.revision(), compiled.load(Ordering::SeqCst));
     host.store()
         .answer(&ask(&host, &push), &Answer::approve())
         .unwrap();
@@ -162,8 +161,8 @@ fn state_approvals_and_unchanged_components_survive_a_reload() {
 fn threads_never_see_a_mixed_revision_or_an_allow_that_no_revision_gives() {
     let scratch = policies(&[]);
     let write = |number: usize| {
-        for (place, name) in ["a", "b"].into_iter().enumerate() {
-            let result = if number % 2 == place { "DENY" } else { "ALLOW" };
+        for (index, name) in ["a", "b"].into_iter().enumerate() {
+            let result = if number % 2 == index { "DENY" } else { "ALLOW" };
             scratch.write(
                 &format!("policies/{name}.cel"),
                 format!("{{'result': '{result}', 'reason': '{number}'}}"),
@@ -171,7 +170,8 @@ fn threads_never_see_a_mixed_revision_or_an_allow_that_no_revision_gives() {
         }
     };
     write(0);
-    let (host, is_over) = (scratch.host(), AtomicBool::new(false));
+    let host = scratch.host();
+    let is_over = AtomicBool::new(false);
     let judging = || {
         let mut seen = HashSet::new();
         while !is_over.load(Ordering::SeqCst) {
@@ -223,10 +223,8 @@ fn eval_with_watch_says_what_is_in_force() {
     let mut child = command(&scratch, "eval --policies policies --watch")
         .spawn()
         .unwrap();
-    let (mut stdin, mut notes) = (
-        child.stdin.take().unwrap(),
-        BufReader::new(child.stderr.take().unwrap()).lines(),
-    );
+    let mut stdin = child.stdin.take().unwrap();
+    let mut notes = BufReader::new(child.stderr.take().unwrap()).lines();
     let mut decisions = BufReader::new(child.stdout.take().unwrap()).lines();
     let mut decide = move || {
         writeln!(stdin, r#"{{"type": "request", "data": "hello"}}"#).unwrap();

@@ -7,10 +7,8 @@ use crate::support::*;
 
 #[test]
 fn decisions_policies_and_reloads_are_counted() {
-    let (scratch, recorder) = (
-        policies(&[("a.cel", "event.data.arguments.x ? {} : {}")]),
-        PrometheusBuilder::new().build_recorder(),
-    );
+    let scratch = policies(&[("a.cel", "event.data.arguments.x ? {} : {}")]);
+    let recorder = PrometheusBuilder::new().build_recorder();
     let host = scratch.host();
     metrics::with_local_recorder(&recorder, || {
         drop(
@@ -33,6 +31,8 @@ fn decisions_policies_and_reloads_are_counted() {
         r#"callward_policy_fuel_count{policy="a"} 3"#,
         "callward_folder_stale 1",
     ];
-    lines.iter().for_each(|line| assert_has(&text, line));
+    for line in lines {
+        assert_has(&text, line);
+    }
     assert!(!text.contains("from-the-agent"));
 }

@@ -31,9 +31,14 @@ fn size() -> [usize; 4] {
 /// Runs the rounds, and compares the end with how things stood after the first fifth.
 #[track_caller]
 fn assert_flat(rounds: usize, round: impl Fn(usize)) {
-    (0..rounds / 5).for_each(&round);
+    let warm_up = rounds / 5;
+    for number in 0..warm_up {
+        round(number);
+    }
     let before = size();
-    (rounds / 5..rounds).for_each(&round);
+    for number in warm_up..rounds {
+        round(number);
+    }
     let after = size();
     println!("MiB, threads, descriptors and mappings: {before:?}, and then {after:?}");
     assert!(
@@ -119,11 +124,14 @@ fn a_million_decisions_among_misbehaving_guests() {
     };
     assert_flat(40, |round| {
         std::thread::scope(|scope| {
-            (0..2).for_each(|half| {
-                _ = scope.spawn(move || {
-                    (0..500).for_each(|one| session(round * 1000 + half * 500 + one))
-                })
-            })
+            for half in 0..2 {
+                let first = round * 1000 + half * 500;
+                scope.spawn(move || {
+                    for number in first..first + 500 {
+                        session(number);
+                    }
+                });
+            }
         });
     });
 }

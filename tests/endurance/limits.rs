@@ -1,4 +1,5 @@
-//! Input far past each limit is refused, by a process that may map only 1 GiB and use 20 s of processor time.
+//! Input far past each limit is refused, by a process that may map only 1 GiB and use 20 s of
+//! processor time.
 
 use std::fs;
 

@@ -36,7 +36,8 @@ fn two_hundred_writers_are_killed() {
         event("t"),
     )
     .ok();
-    let (decisions, answers) = (Mutex::new(Vec::<Value>::new()), Mutex::new(Vec::new()));
+    let decisions = Mutex::new(Vec::<Value>::new());
+    let answers = Mutex::new(Vec::new());
     let pause = |seed: usize, micros: u64| {
         Duration::from_micros(BuildHasherDefault::<DefaultHasher>::new().hash_one(seed) % micros)
     };
@@ -45,10 +46,8 @@ fn two_hundred_writers_are_killed() {
         let mut child = command(&scratch, "eval --policies policies --store store.db")
             .spawn()
             .unwrap();
-        let (mut stdin, mut stdout) = (
-            child.stdin.take().unwrap(),
-            BufReader::new(child.stdout.take().unwrap()),
-        );
+        let mut stdin = child.stdin.take().unwrap();
+        let mut stdout = BufReader::new(child.stdout.take().unwrap());
         std::thread::scope(|scope| {
             scope.spawn(move || {
                 while stdin
@@ -95,12 +94,11 @@ fn two_hundred_writers_are_killed() {
             .for_each(answer_unless_killed);
     });
 
-    let (store, decisions, answers) = (
-        scratch.store(),
-        decisions.into_inner().unwrap(),
-        answers.into_inner().unwrap(),
-    );
-    let (recorded, answered) = (records(&store, "decision"), records(&store, "answer"));
+    let store = scratch.store();
+    let decisions = decisions.into_inner().unwrap();
+    let answers = answers.into_inner().unwrap();
+    let recorded = records(&store, "decision");
+    let answered = records(&store, "answer");
     let ids: HashSet<_> = recorded.iter().map(Record::id).collect();
     assert!(
         decisions
@@ -165,13 +163,11 @@ fn a_full_disk_denies_and_loses_nothing() {
         &format!("unshare --map-root-user --mount bash -ec '{script}' \"$0\""),
     )
     .lines();
-    let (after, allowed) = (
-        decisions.pop().unwrap(),
-        decisions
-            .iter()
-            .filter(|one| one["result"] == "ALLOW")
-            .count(),
-    );
+    let after = decisions.pop().unwrap();
+    let allowed = decisions
+        .iter()
+        .filter(|one| one["result"] == "ALLOW")
+        .count();
     assert!(
         (1..300).contains(&allowed) && decisions.len() == 300,
         "{allowed}"

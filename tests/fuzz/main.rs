@@ -23,18 +23,18 @@ static TARGET: LazyLock<&Target> = LazyLock::new(|| {
 });
 
 fn prepare() {
-    for (place, seed) in TARGET.seeds.iter().enumerate() {
+    for (index, seed) in TARGET.seeds.iter().enumerate() {
         fs::write(
-            format!("{}/seed-{place}", env::var("FUZZ_CORPUS").unwrap()),
+            format!("{}/seed-{index}", env::var("FUZZ_CORPUS").unwrap()),
             seed,
         )
         .unwrap();
     }
-    // A panic that the host would catch is a finding too, but for those of brush's tokenizer, which are known.
+    // A panic that the host would catch is a finding too, but for those of brush's tokenizer, which
+    // are known.
     panic::set_hook(Box::new(|panic| {
-        if !panic.location().is_some_and(|place| {
-            place.file().contains("brush-parser") && place.file().ends_with("tokenizer.rs")
-        }) {
+        let file = panic.location().map_or("", |location| location.file());
+        if !(file.contains("brush-parser") && file.ends_with("tokenizer.rs")) {
             eprintln!("{panic}");
             process::abort();
         }

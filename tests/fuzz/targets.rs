@@ -1,4 +1,5 @@
-//! What must hold for any input to each reader. The fuzzer and a seeded test share these. No command here is ever run.
+//! What must hold for any input to each reader. The fuzzer and a seeded test share these. No
+//! command here is ever run.
 
 use std::fs;
 use std::path::Path;
@@ -78,9 +79,9 @@ fn load(folder: &Path) -> Result<Host, callward::LoadError> {
 
 fn host(files: &[(&str, &str)]) -> Host {
     let folder = tempfile::tempdir().unwrap();
-    files
-        .iter()
-        .for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
+    for (name, text) in files {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
     load(folder.path()).unwrap()
 }
 
@@ -102,7 +103,8 @@ fn events(input: &[u8]) {
         .chain([input.to_vec()])
         .take(8)
     {
-        let (host, event) = (DENYING.with_store(Store::memory()), Event::from_json(&text));
+        let host = DENYING.with_store(Store::memory());
+        let event = Event::from_json(&text);
         let decision = host.evaluate(&event);
         assert_eq!(decision.result(), Verdict::Deny);
         let is_input = matches!(
@@ -129,7 +131,8 @@ fn events(input: &[u8]) {
     }
 }
 
-/// As a policy's or as the host's, they are refused with a place, or leave another policy's DENY standing.
+/// Settings, a policy's or the host's, are either refused with a location or leave another
+/// policy's DENY standing.
 fn settings(input: &[u8]) {
     static FOLDER: LazyLock<TempDir> = LazyLock::new(|| tempfile::tempdir().unwrap());
     static HOST: LazyLock<Host> = LazyLock::new(|| {
@@ -166,9 +169,11 @@ fn settings(input: &[u8]) {
     }
 }
 
-/// The parser ends by itself, and no text hides a denied command: not on the line before it, nor within it.
+/// The parser ends by itself, and no text hides a denied command: not on the line before it, nor
+/// within it.
 ///
-/// Within it, the command is put after the input where that leaves no doubt that a shell would run it.
+/// Within it, the command is put after the input where that leaves no doubt that a shell would run
+/// it.
 fn facts(input: &[u8]) {
     static HOST: LazyLock<Host> = LazyLock::new(|| {
         host(&[(
@@ -185,7 +190,8 @@ fn facts(input: &[u8]) {
     if !text.contains(['\'', '"', '\\', '<', '`', '$', '(', '[']) {
         commands.push(format!("{text}\n:\ngit push"));
     }
-    // In quotes the input is one word, whatever it holds, to each program that runs the words after it.
+    // In quotes the input is one word, whatever it holds, to each program that runs the words after
+    // it.
     let word = format!("'{}'", text.replace('\'', r"'\''"));
     commands.extend([
         format!("env A={word} git push"),
@@ -248,7 +254,8 @@ fn messages(input: &[u8]) {
             fuzzing::messages(line.as_bytes()),
             [(method.clone(), line.clone())]
         );
-        // A lone surrogate, or a number past a float's range, passes as it is, and no `Value` can hold it.
+        // A lone surrogate, or a number past a float's range, passes as it is, and no `Value` can
+        // hold it.
         if let Ok(Value::Object(plain)) = serde_json::from_str(&line) {
             let methods: Vec<_> = plain
                 .iter()

@@ -1,6 +1,6 @@
-//! The host agrees with a simple model over seeded sequences that mix its features: several rules and actors, secrets
-//! that the caller chooses, replacements, a catalogue with a schema, held updates with a limit, a monitor, answering,
-//! revoking, expiring, reloading and reopening.
+//! The host agrees with a simple model over seeded sequences that mix its features: several rules
+//! and actors, secrets that the caller chooses, replacements, a catalogue with a schema, held
+//! updates with a limit, a monitor, answering, revoking, expiring, reloading and reopening.
 
 mod model;
 
@@ -188,7 +188,8 @@ struct Run {
 
 impl Run {
     fn new() -> Self {
-        let (scratch, clock) = (folder(), StillClock::default());
+        let scratch = folder();
+        let clock = StillClock::default();
         let host = scratch.host_on(&scratch.store().with_clock(clock.clone()));
         Self {
             scratch,
@@ -314,6 +315,8 @@ proptest! {
     #[test]
     fn the_host_agrees_with_the_model(steps in prop::collection::vec(step(), 1..120)) {
         let mut run = Run::new();
-        steps.into_iter().try_for_each(|step| run.step(step))?;
+        for step in steps {
+            run.step(step)?;
+        }
     }
 }

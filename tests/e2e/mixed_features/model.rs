@@ -45,7 +45,8 @@ struct Approval {
     is_gone: bool,
 }
 
-/// What a remembered answer is about. A session of `None` is all of the actor's, and no arguments are the whole tool.
+/// What a remembered answer is about. A session of `None` is all of the actor's, and no arguments
+/// are the whole tool.
 #[derive(PartialEq, Eq, Hash)]
 struct Subject {
     session: Option<u8>,

@@ -1,4 +1,5 @@
-//! Small policies in WebAssembly text. Each is a core module that judges every phase, and allows unless told otherwise.
+//! Small policies in WebAssembly text. Each is a core module that judges every phase, and allows
+//! unless told otherwise.
 
 /// Each field is WebAssembly text to put in that place.
 #[derive(Default)]
@@ -6,9 +7,9 @@ pub(crate) struct Guest<'a> {
     pub(crate) imports: &'a str,
     pub(crate) start: &'a str,
     pub(crate) configure: &'a str,
-    /// The verdict is at 128: its outcome at 132, and its reason's flag, address and length from 136.
-    /// The same three follow for the rule from 148, and for the replacement from 160.
-    /// The updates' address and count are at 172, and the labels' at 180.
+    /// The verdict is at 128: its outcome at 132, and its reason's flag, address and length from
+    /// 136. The same three follow for the rule from 148, and for the replacement from 160. The
+    /// updates' address and count are at 172, and the labels' at 180.
     pub(crate) evaluate: &'a str,
     /// Data, at 1024.
     pub(crate) data: &'a str,

@@ -156,13 +156,13 @@ pub(crate) fn records(store: &Store, kind: &str) -> Vec<Record> {
 /// Waits for something that another thread does.
 #[track_caller]
 pub(crate) fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
-    let found = (0..6000).find_map(|_| {
-        look().or_else(|| {
-            std::thread::sleep(Duration::from_millis(10));
-            None
-        })
-    });
-    found.expect("it never happened")
+    for _ in 0..6000 {
+        if let Some(found) = look() {
+            return found;
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    panic!("it did not happen within a minute");
 }
 
 #[track_caller]
@@ -193,9 +193,11 @@ impl Clock for StillClock {
     }
 }
 
-/// A clock on which a millisecond passes each time that it is read, so that timeouts count work and not real time.
+/// A clock on which a millisecond passes each time that it is read, so that timeouts count work and
+/// not real time.
 ///
-/// A policy that spins has it read after each 250,000 units of fuel. One that ends at once has it read a few times.
+/// A policy that spins has it read after each 250,000 units of fuel. One that ends at once has it
+/// read a few times.
 #[derive(Clone, Default)]
 pub(crate) struct WorkClock(Arc<AtomicU64>);
 
