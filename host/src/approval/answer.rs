@@ -94,7 +94,8 @@ impl Answer {
         }
     }
 
-    /// Makes what is [remembered](Self::remember) expire. By default it lasts as long as the session.
+    /// Makes what is [remembered](Self::remember) expire. By default it lasts as long as the
+    /// session.
     pub fn lasting(self, time_to_live: Duration) -> Self {
         Self {
             lasting: Some(time_to_live),

@@ -28,7 +28,8 @@ impl Binding {
 
     /// The binding that version 1 gave this call, if it differs: if the call has long numbers.
     ///
-    /// Other calls can have had that binding too, so only a no that was stored under it still holds.
+    /// Other calls can have had that binding too, so only a no that was stored under it still
+    /// holds.
     pub(super) fn of_version_1(view: &View, facts: &Facts) -> Option<Self> {
         let numbers = view.payload.exact_numbers.as_ref()?;
         Some(Self::with_numbers(view, facts, &numbers.digits))

@@ -82,7 +82,8 @@ pub(super) fn resolve(
         // Only a damaged approval has no rules. That must not count as a yes to all of them.
         return unanswered(question, Ask::new("", None, String::new()), &[], own);
     };
-    // A verdict is named whole if its rules all stand alike, and otherwise by the rule that decides.
+    // A verdict is named whole if its rules all stand alike, and otherwise by the rule that
+    // decides.
     let stand_alike = standings
         .iter()
         .filter(|(other, _)| other.verdict == asked.verdict)

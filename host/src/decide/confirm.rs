@@ -119,7 +119,8 @@ impl Confirming<'_> {
 
     /// The updates that the policy makes on today's state. Its verdict no longer matters.
     ///
-    /// There are none if the policy has gone or fails, or if a result does not say what its call was.
+    /// There are none if the policy has gone or fails, or if a result does not say what its call
+    /// was.
     fn judge_again(
         &self,
         changes: &Changes,

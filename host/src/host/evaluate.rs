@@ -54,7 +54,8 @@ impl Host {
         self.run_dry(event, None)
     }
 
-    /// Judges an event with this state in the place of the store's, and commits and records nothing.
+    /// Judges an event with this state in the place of the store's, and commits and records
+    /// nothing.
     ///
     /// It is for a runtime that keeps state itself: see [`State::updated`].
     pub fn dry_run_with(&self, event: &Event, state: &State) -> DryRun {

@@ -1,4 +1,5 @@
-//! Guards one tool call from end to end: the call, its approval, the tool, its result and the record.
+//! Guards one tool call from end to end: the call, its approval, the tool, its result and the
+//! record.
 
 use std::fmt::Display;
 

@@ -20,7 +20,8 @@ const MAX_PAUSE: Duration = Duration::from_millis(1500);
 
 /// For how many looks the files must be unchanged before they are loaded.
 const QUIET_LOOKS: u32 = 1;
-/// The same, if a file has gone or shrunk. A folder that is half copied may load, and allow too much.
+/// The same, if a file has gone or shrunk. A folder that is half copied may load, and allow too
+/// much.
 const QUIET_LOOKS_AFTER_LOSS: u32 = 4;
 /// A failure may not be the files' own fault, so they are tried again after this many looks.
 const LOOKS_BEFORE_RETRY: u32 = 400;
