@@ -3,185 +3,122 @@
 //! callward's audit log and its `secrets` policy share this crate, so they agree on what a secret
 //! is. It is an internal part of callward, and its interface may change with any release.
 //!
-//! Masked text is shown to people who approve commands. So a finding covers white space or a shell
-//! operator only where a shell would not act on it, and never covers a path or a substitution.
+//! ```
+//! use callward_secrets::{credentials, mask};
+//!
+//! let command = "API_KEY=abc123 npm start";
+//! assert_eq!(mask(command, credentials(command)), "API_KEY=[masked] npm start");
+//! ```
+//!
+//! Masked text is shown to people who approve commands, so masking must not hide what a command
+//! does. A finding covers white space or a shell operator only where a shell would not act on it,
+//! and never covers a path or a substitution.
 //!
 //! The scanners are written by hand: they run in linear time and compile nothing at start-up.
 
 mod escapes;
+mod finding;
 mod named;
 mod names;
 mod personal;
 mod quotes;
 mod shapes;
 mod structure;
+mod text;
 
 use std::borrow::Cow;
-use std::ops::Range;
 
+use escapes::Form;
+pub use finding::{Finding, Kind, MASK, Personal};
 pub use names::is_credential_name;
 use quotes::Quotes;
 pub use structure::{entries_of, items_of};
+use text::{is_word_byte, slice, words};
 
-/// What stands in the place of a secret.
-pub const MASK: &str = "[masked]";
+/// A longer text is scanned without first asking whether it is only short words.
+const MAX_PLAIN_BYTES: usize = 255;
 
-/// What was found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
-    /// A credential with a well-known shape, named here.
-    Token(&'static str),
-    /// The value of a key, header, variable or flag that is named like a credential.
-    Named,
-    /// A payment card's number, with a valid checksum.
-    Card,
-    /// A US social security number or a UK national insurance number.
-    NationalId,
-    /// An e-mail address.
-    Email,
-    /// A phone number.
-    Phone,
-}
-
-/// A kind of personal data, as settings name it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[allow(missing_docs, reason = "each is the `Kind` of that name")]
-pub enum Personal {
-    Card,
-    NationalId,
-    Email,
-    Phone,
-}
-
-impl From<Personal> for Kind {
-    fn from(personal: Personal) -> Self {
-        match personal {
-            Personal::Card => Self::Card,
-            Personal::NationalId => Self::NationalId,
-            Personal::Email => Self::Email,
-            Personal::Phone => Self::Phone,
-        }
-    }
-}
-
-/// One secret in a text.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Finding {
-    /// Its bytes.
-    pub range: Range<usize>,
-    /// What it is.
-    pub kind: Kind,
-}
-
-/// The credentials in a text, JSON-escaped ones too.
+/// Finds the credentials in a text, in order: tokens of well-known shapes, and the values of names
+/// such as `password`. JSON escapes do not hide them.
 pub fn credentials(text: &str) -> Vec<Finding> {
-    if is_plain(text) {
+    if is_only_short_words(text) {
         return Vec::new();
     }
-    let start = text.trim_start().bytes().next();
-    let is_json = matches!(start, Some(b'{' | b'[' | b'"'))
-        && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
-    escapes::through(text, &|text, unescaped| {
-        let mut quotes = match (is_json, unescaped) {
-            (true, _) => Quotes::Json,
-            (false, false) => Quotes::shell(),
-            (false, true) => Quotes::Unknown,
+    let is_json = is_json(text);
+    escapes::scan_all_forms(text, &|text, form| {
+        let quotes = match form {
+            _ if is_json => Quotes::Json,
+            Form::Original => Quotes::shell(),
+            Form::Unescaped => Quotes::Unknown,
         };
-        let mut found = Vec::new();
-        for word in words(text) {
-            if found
-                .last()
-                .is_none_or(|last: &Finding| last.range.end <= word.start)
-            {
-                shapes::at(text, word.clone(), &mut found);
-                named::after(text, word, &mut quotes, &mut found);
-            }
-        }
-        found
+        scan_for_credentials(text, quotes)
     })
 }
 
-/// Whether it is short words and nothing else, as most keys and names are. No scanner finds anything in those.
-fn is_plain(text: &str) -> bool {
-    let bytes = text.as_bytes();
-    // With no early exit, which makes a short text quicker.
-    let is_words = || {
-        bytes.iter().fold(true, |all, &byte| {
-            all & (is_word_byte(byte) | (byte == b' '))
-        })
-    };
-    let is_short = |word: &[u8]| word.len() < shapes::MIN_TOKEN_BYTES && !word.starts_with(b"-");
-    match bytes.len() {
-        ..shapes::MIN_TOKEN_BYTES
-            if !bytes.iter().fold(false, |any, &byte| any | (byte == b'-')) =>
-        {
-            is_words()
-        }
-        ..256 => is_words() && bytes.split(|&byte| byte == b' ').all(is_short),
-        _ => false,
-    }
-}
-
-/// The personal data in a text, JSON-escaped data too.
+/// Finds the personal data in a text, in order. JSON escapes do not hide it.
 pub fn personal_data(text: &str) -> Vec<Finding> {
-    escapes::through(text, &|text, _| personal::find(text))
+    escapes::scan_all_forms(text, &|text, _| personal::find(text))
 }
 
-/// The text with [`MASK`] in the place of each finding. Findings may overlap, and be in any order.
+/// Replaces each finding in the text with [`MASK`].
+///
+/// The findings may be in any order. Those that overlap share one mask.
 pub fn mask(text: &str, mut findings: Vec<Finding>) -> Cow<'_, str> {
     if findings.is_empty() {
         return Cow::Borrowed(text);
     }
     findings.sort_by_key(|finding| finding.range.start);
-    let (mut masked, mut done) = (String::with_capacity(text.len()), 0);
+    let mut masked = String::with_capacity(text.len());
+    let mut done = 0;
     for Finding { range, .. } in findings {
+        // There is no text between two findings that overlap.
         if let Some(between) = text.get(done..range.start) {
             masked.push_str(between);
             masked.push_str(MASK);
         }
         done = done.max(range.end);
     }
-    masked.push_str(text.get(done..).unwrap_or_default());
+    masked.push_str(slice(text, done..text.len()));
     Cow::Owned(masked)
 }
 
-fn is_word_byte(byte: u8) -> bool {
-    const TABLE: [bool; 256] = {
-        let (mut table, mut byte) = ([false; 256], 0_u8);
-        while byte < 128 {
-            #[allow(clippy::indexing_slicing, reason = "it runs at compile time")]
-            let slot = &mut table[byte as usize];
-            *slot = byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
-            byte += 1;
+fn scan_for_credentials(text: &str, mut quotes: Quotes) -> Vec<Finding> {
+    let mut found: Vec<Finding> = Vec::new();
+    for word in words(text) {
+        let is_inside_finding = found.last().is_some_and(|last| word.start < last.range.end);
+        if !is_inside_finding {
+            shapes::find_at(text, word.clone(), &mut found);
+            named::find_after(text, word, &mut quotes, &mut found);
         }
-        table
-    };
-    TABLE.get(usize::from(byte)) == Some(&true)
+    }
+    found
 }
 
-/// Each run of letters, digits, `_` and `-`.
-fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let mut end = 0;
-    std::iter::from_fn(move || {
-        let start = skip(text, end, |byte| !is_word_byte(byte));
-        end = skip(text, start, is_word_byte);
-        (start < end).then_some(start..end)
-    })
+/// Whether the text is a JSON object, list or string.
+fn is_json(text: &str) -> bool {
+    text.trim_start().starts_with(['{', '[', '"'])
+        && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
 }
 
-/// Where the run of such bytes that starts at `from` ends.
-fn skip(text: &str, from: usize, belongs: impl Fn(u8) -> bool) -> usize {
-    from + tail(text, from)
-        .iter()
-        .take_while(|&&byte| belongs(byte))
-        .count()
-}
-
-fn tail(text: &str, from: usize) -> &[u8] {
-    text.as_bytes().get(from..).unwrap_or_default()
-}
-
-fn part(text: &str, range: Range<usize>) -> &str {
-    text.get(range).unwrap_or_default()
+/// Whether the text is only words that are too short to be tokens, and none of them is a flag.
+///
+/// No scanner finds anything in such a text. Most keys and values of a large payload are like this,
+/// so skipping them saves much of the time and fuel.
+fn is_only_short_words(text: &str) -> bool {
+    if text.len() > MAX_PLAIN_BYTES {
+        return false;
+    }
+    let mut word_length = 0;
+    for byte in text.bytes() {
+        if byte == b' ' {
+            word_length = 0;
+            continue;
+        }
+        let starts_flag = byte == b'-' && word_length == 0;
+        word_length += 1;
+        if starts_flag || !is_word_byte(byte) || word_length >= shapes::MIN_TOKEN_BYTES {
+            return false;
+        }
+    }
+    true
 }

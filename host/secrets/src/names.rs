@@ -1,6 +1,6 @@
 //! Which names suggest that their value is a credential.
 
-/// Endings of a name, in lower case and without punctuation.
+/// The endings of credentials' names, in lower case and without punctuation.
 const ENDINGS: &[&str] = &[
     "password",
     "passwords",
@@ -30,8 +30,8 @@ const ENDINGS: &[&str] = &[
 /// These end ordinary words too, so they count only as a word of their own.
 const LAST_WORDS: &[&str] = &["auth", "pass", "pwd", "sig"];
 
-/// Tokens that are cursors or parts of text.
-const NOT_SECRET: &[&str] = &[
+/// Tokens that are a cursor into a list, or a piece of a model's text.
+const NOT_SECRET_ENDINGS: &[&str] = &[
     "pagetoken",
     "nexttoken",
     "continuationtoken",
@@ -40,59 +40,93 @@ const NOT_SECRET: &[&str] = &[
     "padtoken",
 ];
 
+/// The shell's working folder, and the word that test runners print.
+const NOT_SECRET_NAMES: &[&str] = &["PWD", "PASS"];
+
 /// Whether a key, header, variable or flag with this name holds a credential.
 ///
-/// Only the end counts: `GITHUB_TOKEN` does, while `max_tokens` and `password_file` do not.
+/// Only the end of the name counts, in any letter case and with any punctuation.
+///
+/// ```
+/// use callward_secrets::is_credential_name;
+///
+/// assert!(is_credential_name("GITHUB_TOKEN"));
+/// assert!(!is_credential_name("max_tokens"));
+/// assert!(!is_credential_name("password_file"));
+/// ```
 pub fn is_credential_name(name: &str) -> bool {
     let name = name.trim_end_matches(|c: char| !c.is_ascii_alphabetic());
-    if !may_end_so(name) {
+    if !has_known_last_letters(name) {
         return false;
     }
-    let ends_with = |ending: &&str| {
-        let mut letters = name.bytes().rev().filter(u8::is_ascii_alphanumeric);
-        ending.bytes().rev().all(|wanted| {
-            letters
-                .next()
-                .is_some_and(|letter| letter.to_ascii_lowercase() == wanted)
-        })
-    };
-    if ENDINGS.iter().any(ends_with) {
-        return !NOT_SECRET.iter().any(ends_with);
-    }
-    name != "PWD"
-        && name != "PASS"
-        && LAST_WORDS
+    if ENDINGS.iter().any(|ending| ends_with(name, ending)) {
+        return !NOT_SECRET_ENDINGS
             .iter()
-            .filter(|word| ends_with(word))
-            .any(
-                |word| match name.as_bytes().split_at_checked(name.len() - word.len()) {
-                    Some(([.., before], [first, ..])) => {
-                        !before.is_ascii_alphanumeric()
-                            || (before.is_ascii_lowercase() && first.is_ascii_uppercase())
-                    }
-                    _ => true,
-                },
-            )
+            .any(|ending| ends_with(name, ending));
+    }
+    if NOT_SECRET_NAMES.contains(&name) {
+        return false;
+    }
+    LAST_WORDS.iter().any(|word| ends_with_word(name, word))
 }
 
-/// Whether its last two letters are those of some ending. Few names' are.
-fn may_end_so(name: &str) -> bool {
-    const PAIRS: [u32; 32] = with_last_pairs(with_last_pairs([0; 32], ENDINGS), LAST_WORDS);
-    let mut letters = name.bytes().rev().filter(u8::is_ascii_alphanumeric);
-    let row = letters
-        .next()
-        .and_then(|last| PAIRS.get(usize::from(last % 32)));
-    row.zip(letters.next())
-        .is_some_and(|(row, before)| row & (1 << (before % 32)) != 0)
+/// The letters and digits of a name, from the last to the first.
+fn letters_backwards(name: &str) -> impl Iterator<Item = u8> {
+    name.bytes().rev().filter(u8::is_ascii_alphanumeric)
 }
 
-#[allow(clippy::indexing_slicing, reason = "it runs at compile time")]
-const fn with_last_pairs(mut pairs: [u32; 32], mut words: &[&str]) -> [u32; 32] {
+/// Whether the name has this ending, ignoring letter case and punctuation.
+fn ends_with(name: &str, ending: &str) -> bool {
+    let mut letters = letters_backwards(name).map(|letter| letter.to_ascii_lowercase());
+    ending
+        .bytes()
+        .rev()
+        .all(|wanted| letters.next() == Some(wanted))
+}
+
+/// Whether this is the name's last word, as `pass` is in `db_pass` and `dbPass` but not `compass`.
+fn ends_with_word(name: &str, word: &str) -> bool {
+    if !ends_with(name, word) {
+        return false;
+    }
+    match name.as_bytes().split_at_checked(name.len() - word.len()) {
+        Some(([.., before], [first, ..])) => {
+            let is_camel_case = before.is_ascii_lowercase() && first.is_ascii_uppercase();
+            !before.is_ascii_alphanumeric() || is_camel_case
+        }
+        _ => true,
+    }
+}
+
+/// A set of pairs of letters. The second letter picks an entry, and the first picks a bit of it.
+type LetterPairs = [u32; 32];
+
+/// Whether the name's last two letters may be those of an ending or a last word.
+///
+/// Every key of a payload is tested, and this spares most of them the comparison with each ending.
+fn has_known_last_letters(name: &str) -> bool {
+    const PAIRS: LetterPairs = add_last_pairs(add_last_pairs([0; 32], ENDINGS), LAST_WORDS);
+    let mut letters = letters_backwards(name);
+    let (Some(last), Some(before)) = (letters.next(), letters.next()) else {
+        return false;
+    };
+    let entry = PAIRS.get(letter_index(last));
+    entry.is_some_and(|bits| bits & (1 << letter_index(before)) != 0)
+}
+
+/// Adds the last two letters of each word to the set.
+#[expect(clippy::indexing_slicing, reason = "it runs at compile time")]
+const fn add_last_pairs(mut pairs: LetterPairs, mut words: &[&str]) -> LetterPairs {
     while let [word, rest @ ..] = words {
         if let [.., before, last] = word.as_bytes() {
-            pairs[(*last % 32) as usize] |= 1 << (*before % 32);
+            pairs[letter_index(*last)] |= 1 << letter_index(*before);
         }
         words = rest;
     }
     pairs
+}
+
+/// A letter's position in the alphabet. In ASCII these bits are the same in both cases.
+const fn letter_index(letter: u8) -> usize {
+    (letter % 32) as usize
 }

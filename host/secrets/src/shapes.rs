@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
-use crate::{Finding, Kind, is_word_byte, part, skip, tail};
+use crate::finding::{Finding, Kind, MASK};
+use crate::text::{bytes_from, is_word_byte, skip_while, slice};
 
+/// No token that is one word is shorter than this.
 pub(crate) const MIN_TOKEN_BYTES: usize = 15;
 
-/// The prefix, the least number of characters after it, and whose it is.
+/// Tokens that are one word: the prefix, the fewest characters after it, and the token's name.
 const PREFIXES: &[(&str, usize, &str)] = &[
     ("AGE-SECRET-KEY-", 40, "age key"),
     ("AIza", 35, "Google API key"),
@@ -38,116 +40,181 @@ const PREFIXES: &[(&str, usize, &str)] = &[
     ("xoxs-", 10, "Slack token"),
 ];
 
-/// Tokens in parts joined by dots: the prefix, the number of parts, the least length, and whose it is.
-const DOTTED: &[(&str, usize, usize, &str)] = &[
-    ("eyJ", 3, 30, "JSON web token"),
-    ("SG.", 3, 60, "SendGrid key"),
-    ("hvs.", 2, 28, "Vault token"),
-    ("ya29.", 2, 30, "Google access token"),
+/// A token made of several words, joined by dots.
+struct Dotted {
+    prefix: &'static str,
+    parts: usize,
+    min_bytes: usize,
+    name: &'static str,
+}
+
+const DOTTED: &[Dotted] = &[
+    Dotted {
+        prefix: "eyJ",
+        parts: 3,
+        min_bytes: 30,
+        name: "JSON web token",
+    },
+    Dotted {
+        prefix: "SG.",
+        parts: 3,
+        min_bytes: 60,
+        name: "SendGrid key",
+    },
+    Dotted {
+        prefix: "hvs.",
+        parts: 2,
+        min_bytes: 28,
+        name: "Vault token",
+    },
+    Dotted {
+        prefix: "ya29.",
+        parts: 2,
+        min_bytes: 30,
+        name: "Google access token",
+    },
 ];
 
+const AWS_KEY_BYTES: usize = 20;
+
+const SCHEME_SEPARATOR: &[u8] = b"://";
+
+/// The characters that end the `user:password@host` of a URL, or the shell word that holds it.
+const ENDS_AUTHORITY: &[u8] = b"/\\?#\"'`;|&<>()";
+
+/// The lines that may come between a private key's first line and its data, in their order.
+const PEM_HEADERS: &[&str] = &["Proc-Type:", "DEK-Info:", "Version:", "Comment:"];
+
+/// A shorter line inside a private key could be a command, so it is masked only if it is the last.
+const MIN_PEM_LINE_BYTES: usize = 40;
+
 /// Adds the credential that starts at this word, if one does.
-pub(crate) fn at(text: &str, word: Range<usize>, found: &mut Vec<Finding>) {
-    let mut add = |range, name| {
-        found.push(Finding {
-            range,
-            kind: Kind::Token(name),
-        })
-    };
-    match part(text, word.clone()) {
-        "-----BEGIN" => private_key(text, word.end).for_each(|line| add(line, "private key")),
-        _ if tail(text, word.end).starts_with(b"://") => {
-            if let Some(password) = url_password(text, word.end + 3) {
-                add(password, "password in a URL");
-            }
-        }
-        letters => {
-            if let Some((end, name)) = prefixed(letters)
-                .map(|name| (word.end, name))
-                .or_else(|| dotted(text, &word))
-            {
-                add(word.start..end, name);
-            }
-        }
+pub(crate) fn find_at(text: &str, word: Range<usize>, found: &mut Vec<Finding>) {
+    let spelling = slice(text, word.clone());
+    if spelling == "-----BEGIN" {
+        find_private_key(text, word.end, found);
+    } else if bytes_from(text, word.end).starts_with(SCHEME_SEPARATOR) {
+        found.extend(url_password(text, word.end + SCHEME_SEPARATOR.len()));
+    } else if let Some(name) = prefixed_token_name(spelling) {
+        found.push(token(word, name));
+    } else if let Some(finding) = dotted_token(text, word) {
+        found.push(finding);
     }
 }
 
-fn prefixed(word: &str) -> Option<&'static str> {
+fn token(range: Range<usize>, name: &'static str) -> Finding {
+    Finding {
+        range,
+        kind: Kind::Token(name),
+    }
+}
+
+/// What kind of token the word is, if it has a known prefix.
+fn prefixed_token_name(word: &str) -> Option<&'static str> {
     if word.len() < MIN_TOKEN_BYTES {
         return None;
     }
-    if word.len() == 20
-        && (word.starts_with("AKIA") || word.starts_with("ASIA"))
-        && word
-            .bytes()
-            .all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit())
-    {
+    if is_aws_key(word) {
         return Some("AWS access key");
     }
-    PREFIXES.iter().find_map(|&(prefix, least, name)| {
-        let body = word
-            .strip_prefix(prefix)
-            .filter(|body| body.len() >= least)?;
-        // Not an identifier such as `sk-learn-model-selection-guide`.
-        let is_words = body.contains(['-', '_'])
-            && body
-                .bytes()
-                .all(|byte| !byte.is_ascii_digit() && !byte.is_ascii_uppercase());
-        (!is_words).then_some(name)
-    })
+    for &(prefix, min_body_bytes, name) in PREFIXES {
+        if let Some(body) = word.strip_prefix(prefix)
+            && body.len() >= min_body_bytes
+            && !is_identifier(body)
+        {
+            return Some(name);
+        }
+    }
+    None
 }
 
-fn dotted(text: &str, word: &Range<usize>) -> Option<(usize, &'static str)> {
-    if tail(text, word.end).first() != Some(&b'.') {
+fn is_aws_key(word: &str) -> bool {
+    word.len() == AWS_KEY_BYTES
+        && (word.starts_with("AKIA") || word.starts_with("ASIA"))
+        && word.bytes().all(is_capital_or_digit)
+}
+
+/// Whether this is several words in lower case, like the end of `sk-learn-model-selection-guide`.
+fn is_identifier(body: &str) -> bool {
+    body.contains(['-', '_']) && !body.bytes().any(is_capital_or_digit)
+}
+
+fn is_capital_or_digit(byte: u8) -> bool {
+    byte.is_ascii_uppercase() || byte.is_ascii_digit()
+}
+
+/// The token of several parts whose first part is this word.
+fn dotted_token(text: &str, word: Range<usize>) -> Option<Finding> {
+    let is_dot_at = |offset| bytes_from(text, offset).starts_with(b".");
+    if !is_dot_at(word.end) {
         return None;
     }
-    let &(_, parts, least, name) = DOTTED
+    let rest = bytes_from(text, word.start);
+    let shape = DOTTED
         .iter()
-        .find(|(prefix, ..)| tail(text, word.start).starts_with(prefix.as_bytes()))?;
-    let end = (1..parts).try_fold(word.end, |end, _| {
-        tail(text, end)
-            .starts_with(b".")
-            .then(|| skip(text, end + 1, is_word_byte))
-    })?;
-    (end - word.start >= least).then_some((end, name))
-}
-
-/// The password in `user:password@host`.
-fn url_password(text: &str, start: usize) -> Option<Range<usize>> {
-    let end = skip(text, start, |byte| {
-        byte.is_ascii_graphic() && !b"/\\?#\"'`;|&<>()".contains(&byte)
-    });
-    let (user, _) = part(text, start..end).rsplit_once('@')?;
-    let (name, password) = user.split_once(':')?;
-    let is_literal = !password.is_empty() && !password.starts_with('$') && password != crate::MASK;
-    is_literal.then(|| start + name.len() + 1..start + user.len())
-}
-
-/// The lines of a PEM private key, whose header continues at `from`.
-fn private_key(text: &str, from: usize) -> impl Iterator<Item = Range<usize>> {
-    let label_end = skip(text, from, |byte| byte.is_ascii_uppercase() || byte == b' ');
-    let is_key = part(text, from..label_end).contains("PRIVATE KEY");
-    let mut end = skip(text, label_end, |byte| byte == b'-');
-    std::iter::from_fn(move || {
-        let mut start = skip(text, end, |byte| byte.is_ascii_whitespace());
-        for header in ["Proc-Type:", "DEK-Info:", "Version:", "Comment:"] {
-            if tail(text, start).starts_with(header.as_bytes()) {
-                start = skip(text, skip(text, start, |byte| byte != b'\n'), |byte| {
-                    byte.is_ascii_whitespace()
-                });
-            }
+        .find(|shape| rest.starts_with(shape.prefix.as_bytes()))?;
+    let mut end = word.end;
+    for _ in 1..shape.parts {
+        if !is_dot_at(end) {
+            return None;
         }
-        end = skip(text, start, |byte| {
-            byte.is_ascii_alphanumeric() || b"+/=".contains(&byte)
-        });
-        // A short line could be a command, unless it is the key's last.
-        let is_last = tail(text, end).trim_ascii_start().starts_with(b"-----END");
-        let line = part(text, start..end);
-        let is_encoded = line.len() >= 40
-            || (is_last
-                && line
-                    .bytes()
-                    .any(|byte| byte.is_ascii_uppercase() || byte == b'='));
-        (is_key && is_encoded).then_some(start..end)
-    })
+        end = skip_while(text, end + 1, is_word_byte);
+    }
+    if end - word.start < shape.min_bytes {
+        return None;
+    }
+    Some(token(word.start..end, shape.name))
+}
+
+/// The password in the `user:password@host` that starts at this offset.
+fn url_password(text: &str, start: usize) -> Option<Finding> {
+    let end = skip_while(text, start, |byte| {
+        byte.is_ascii_graphic() && !ENDS_AUTHORITY.contains(&byte)
+    });
+    let (user_info, _host) = slice(text, start..end).rsplit_once('@')?;
+    let (_user, password) = user_info.split_once(':')?;
+    if password.is_empty() || password.starts_with('$') || password == MASK {
+        return None;
+    }
+    let password_end = start + user_info.len();
+    let range = password_end - password.len()..password_end;
+    Some(token(range, "password in a URL"))
+}
+
+/// Adds each line of data in a PEM private key. `label_start` is just past its `-----BEGIN`.
+fn find_private_key(text: &str, label_start: usize, found: &mut Vec<Finding>) {
+    let label_end = skip_while(text, label_start, |byte| {
+        byte.is_ascii_uppercase() || byte == b' '
+    });
+    if !slice(text, label_start..label_end).contains("PRIVATE KEY") {
+        return;
+    }
+    let mut offset = skip_while(text, label_end, |byte| byte == b'-');
+    while let Some(line) = next_key_line(text, offset) {
+        offset = line.end;
+        found.push(token(line, "private key"));
+    }
+}
+
+/// The line of base64 that follows this offset, after any header lines.
+fn next_key_line(text: &str, offset: usize) -> Option<Range<usize>> {
+    let skip_white_space = |offset| skip_while(text, offset, |byte| byte.is_ascii_whitespace());
+    let mut start = skip_white_space(offset);
+    for header in PEM_HEADERS {
+        if bytes_from(text, start).starts_with(header.as_bytes()) {
+            let line_end = skip_while(text, start, |byte| byte != b'\n');
+            start = skip_white_space(line_end);
+        }
+    }
+    let end = skip_while(text, start, |byte| {
+        byte.is_ascii_alphanumeric() || b"+/=".contains(&byte)
+    });
+    let line = slice(text, start..end);
+    let is_last = bytes_from(text, skip_white_space(end)).starts_with(b"-----END");
+    let looks_encoded = line.contains(|c: char| c.is_ascii_uppercase() || c == '=');
+    if line.len() >= MIN_PEM_LINE_BYTES || (is_last && looks_encoded) {
+        Some(start..end)
+    } else {
+        None
+    }
 }

@@ -1,38 +1,43 @@
-//! Which parts of a JSON value are secrets by their place in it.
+//! Which parts of a JSON value are secrets because of the key or the item beside them.
 
 use serde_json::{Map, Value};
 
-use crate::is_credential_name;
+use crate::names::is_credential_name;
 
-/// Each item, and whether it is a secret: as it is after `--password`, or in a pair such as `["Cookie", …]`.
+/// Each item of a list, and whether it is a secret.
+///
+/// An item is a secret if it follows a flag such as `--password`, or is the second half of a pair
+/// such as `["Cookie", …]`. A flag or a path never is.
 pub fn items_of(items: &[Value]) -> impl Iterator<Item = (&Value, bool)> {
-    let names_a_secret = move |name: &str| {
-        (name.starts_with('-') || items.len() == 2)
-            && !name.contains([' ', '=', '/'])
-            && is_credential_name(name)
+    let indexed = items.iter().enumerate();
+    indexed.map(move |(index, item)| (item, is_secret_item(items, index)))
+}
+
+fn is_secret_item(items: &[Value], index: usize) -> bool {
+    let Some([.., Value::String(name), Value::String(value)]) = items.get(..=index) else {
+        return false;
     };
-    let before = [None].into_iter().chain(items.iter().map(Value::as_str));
-    items.iter().zip(before).map(move |(item, name)| {
-        let is_value = item
-            .as_str()
-            .is_some_and(|text| !text.starts_with(['-', '/', '~', '.']));
-        (item, is_value && name.is_some_and(names_a_secret))
+    let is_pair = items.len() == 2;
+    let is_name = (is_pair || name.starts_with('-')) && !name.contains([' ', '=', '/']);
+    let is_flag_or_path = value.starts_with(['-', '/', '~', '.']);
+    is_name && !is_flag_or_path && is_credential_name(name)
+}
+
+/// Each key and value of an object, and whether the value is a secret.
+///
+/// A value is a secret if its key is named like a credential, or if it is the `value` of an object
+/// such as `{"name": "Cookie", "value": …}`.
+pub fn entries_of(map: &Map<String, Value>) -> impl Iterator<Item = (&str, &Value, bool)> {
+    map.iter().map(move |(key, value)| {
+        let is_secret = is_credential_name(key) || (key == "value" && names_a_credential(map));
+        (key.as_str(), value, is_secret)
     })
 }
 
-/// Each entry, and whether its value is a secret: by its key, or as in `{"name": "Cookie", "value": …}`.
-pub fn entries_of(map: &Map<String, Value>) -> impl Iterator<Item = (&str, &Value, bool)> {
-    let is_named = || {
-        ["name", "key"]
-            .iter()
-            .filter_map(|key| map.get(*key)?.as_str())
-            .any(is_credential_name)
-    };
-    map.iter().map(move |(key, value)| {
-        (
-            key.as_str(),
-            value,
-            is_credential_name(key) || (key == "value" && is_named()),
-        )
-    })
+/// Whether the object's `name` or `key` is the name of a credential.
+fn names_a_credential(map: &Map<String, Value>) -> bool {
+    ["name", "key"]
+        .iter()
+        .filter_map(|key| map.get(*key)?.as_str())
+        .any(is_credential_name)
 }

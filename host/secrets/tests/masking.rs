@@ -6,10 +6,9 @@ use callward_secrets::{credentials, is_credential_name, mask, personal_data};
 fn check(find: fn(&str) -> Vec<callward_secrets::Finding>, cases: &[&str]) {
     for case in cases {
         let text = case.replace(['«', '»'], "");
-        let parts = case.split(['«', '»']).enumerate();
-        let expected: String = parts
-            .map(|(index, part)| if index % 2 == 0 { part } else { "[masked]" })
-            .collect();
+        // Every second part is between the marks.
+        let unmarked: Vec<_> = case.split(['«', '»']).step_by(2).collect();
+        let expected = unmarked.join("[masked]");
         assert_eq!(mask(&text, find(&text)), expected);
         assert_eq!(find(&expected), [], "masked text is clean: {expected}");
     }
@@ -18,9 +17,9 @@ fn check(find: fn(&str) -> Vec<callward_secrets::Finding>, cases: &[&str]) {
 #[test]
 fn well_known_shapes_are_masked() {
     let github = format!("use «ghp_{}».", "a1B2".repeat(9));
+    let line = "MIIE".repeat(16);
     let pem = format!(
-        "-----BEGIN RSA PRIVATE KEY-----\n«{0}»\n«{0}»\n«AQ==»\n-----END RSA PRIVATE KEY-----",
-        "MIIE".repeat(16)
+        "-----BEGIN RSA PRIVATE KEY-----\n«{line}»\n«{line}»\n«AQ==»\n-----END RSA PRIVATE KEY-----"
     );
     let jwt = "«eyJhbGciOiJub25lIn0.eyJzdWIiOiIxIn0.c2lnbmF0dXJl»";
     check(
