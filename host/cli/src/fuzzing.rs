@@ -1,48 +1,50 @@
 //! The command's readers of input, without a process around them, for the fuzzer.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use anyhow::Result;
 use callward::Host;
-use clap::ValueEnum;
 use serde_json::Value;
 
-use crate::adapters::hook::{self, Options, Runtime};
+use crate::adapters::hook::input::Input;
+use crate::adapters::hook::judge::judge;
+use crate::adapters::hook::{Options, Runtime, output, runtimes};
 use crate::adapters::mcp::{message::Message, pipes};
+use crate::io::stream;
 use crate::open::StoreOption;
 
 /// The texts that `eval` would judge.
-pub fn events(stream: &[u8]) -> Vec<Vec<u8>> {
-    crate::io::stream::events(stream)
-        .into_iter()
-        .flatten()
-        .map_while(Result::ok)
-        .collect()
+pub fn events(input: &[u8]) -> Vec<Vec<u8>> {
+    match stream::events(input) {
+        Ok(texts) => texts.map_while(Result::ok).collect(),
+        Err(_) => Vec::new(),
+    }
 }
 
 /// What the hook of each runtime would write. An error is a block.
-pub fn hooks(input: &[u8], host: &Host) -> Vec<anyhow::Result<Option<Value>>> {
+pub fn hooks(input: &[u8], host: &Host) -> Vec<Result<Option<Value>>> {
+    runtimes::ALL
+        .iter()
+        .map(|runtime| hook_output(runtime, input, host))
+        .collect()
+}
+
+fn hook_output(runtime: &'static Runtime, input: &[u8], host: &Host) -> Result<Option<Value>> {
     let options = Options {
-        policies: Default::default(),
+        policies: PathBuf::new(),
         store: StoreOption { store: None },
         unattended: false,
     };
-    let answer = |&runtime: &Runtime| {
-        let input = Arc::new(hook::read_input(runtime, input)?);
-        Ok(hook::output::render(
-            runtime,
-            &input,
-            &hook::judge(runtime, &options, &input, Arc::default(), || {
-                Ok(host.clone())
-            })?,
-        ))
-    };
-    Runtime::value_variants().iter().map(answer).collect()
+    let input = Arc::new(Input::read(runtime, input)?);
+    let reply = judge(&input, &options, Arc::default(), || Ok(host.clone()))?;
+    Ok(output::render(&input, &reply))
 }
 
-/// Each message that the proxy would take: the method that it sees, and the line that it would pass on.
-pub fn messages(stream: &[u8]) -> Vec<(Option<String>, String)> {
-    let messages = pipes::lines(stream).filter_map(|line| Message::parse(line).ok());
-    messages
+/// For each message that the proxy would take, the method it sees and the line it would pass on.
+pub fn messages(input: &[u8]) -> Vec<(Option<String>, String)> {
+    pipes::lines(input)
+        .filter_map(|line| Message::parse(line).ok())
         .map(|message| (message.method, pipes::one_line(&message.fields)))
         .collect()
 }

@@ -1,191 +1,208 @@
-//! Turns a runtime's hook input into an event.
+//! Reads a runtime's hook input, and turns it into an event.
+//!
+//! The runtimes agree on most keys, so those are read here for all of them. Payloads go to the host
+//! as they were written, so that the host's own strict reader sees them.
+
+use std::io::Read;
 
 use anyhow::{Context, Result, bail};
 use callward::Event;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::Runtime;
+use super::Options;
+use super::runtime::{EventKind, Runtime};
 use crate::io::raw_object::RawObject;
+use crate::io::stream;
+use crate::open;
 
-/// Events that a hook may be registered for, in which there is nothing to judge.
-const OTHERS: &str = "SessionStart SessionEnd Stop SubagentStart SubagentStop PermissionRequest Notification PreCompact
-    PostCompact PreCompress AfterAgent BeforeModel AfterModel BeforeToolSelection";
+const MAX_INPUT_BYTES: u64 = 64 << 20;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Moment {
-    Prompt,
-    Call,
-    Result,
-    /// Claude Code's own event for a tool that failed.
-    Failure,
-    Other,
+/// Events that have nothing to judge. The hook is not installed for them, but a user may add it.
+const IGNORED_EVENTS: &[&str] = &[
+    "AfterAgent",
+    "AfterModel",
+    "BeforeModel",
+    "BeforeToolSelection",
+    "Notification",
+    "PermissionRequest",
+    "PostCompact",
+    "PreCompact",
+    "PreCompress",
+    "SessionEnd",
+    "SessionStart",
+    "Stop",
+    "SubagentStart",
+    "SubagentStop",
+];
+
+/// One event, as a runtime sent it.
+pub(crate) struct Input {
+    pub(super) runtime: &'static Runtime,
+    /// The runtime's name for the event, such as `PreToolUse`.
+    pub(super) event_name: String,
+    pub(super) kind: EventKind,
+    pub(super) fields: RawObject,
 }
 
-impl Runtime {
-    pub(super) fn events(self) -> &'static [(&'static str, Moment)] {
-        use Moment::{Call, Failure, Prompt, Result};
-        match self {
-            Self::ClaudeCode => &[
-                ("UserPromptSubmit", Prompt),
-                ("PreToolUse", Call),
-                ("PostToolUse", Result),
-                ("PostToolUseFailure", Failure),
-            ],
-            Self::Codex => &[
-                ("UserPromptSubmit", Prompt),
-                ("PreToolUse", Call),
-                ("PostToolUse", Result),
-            ],
-            Self::Gemini => &[
-                ("BeforeAgent", Prompt),
-                ("BeforeTool", Call),
-                ("AfterTool", Result),
-            ],
+/// What a tool returned.
+pub(super) struct ToolResult {
+    pub(super) content: Option<Box<RawValue>>,
+    pub(super) is_error: bool,
+}
+
+impl ToolResult {
+    /// The whole of `tool_response`, which is an error if it has MCP's `isError`.
+    pub(super) fn from_tool_response(input: &Input) -> Self {
+        let response = input.fields.get::<RawObject>("tool_response");
+        Self {
+            content: input.fields.raw("tool_response").map(ToOwned::to_owned),
+            is_error: response.is_some_and(|response| response.get("isError") == Some(true)),
+        }
+    }
+
+    /// The `error` of an [`EventKind::ToolFailure`] event.
+    fn from_failure(input: &Input) -> Self {
+        Self {
+            content: input.fields.raw("error").map(ToOwned::to_owned),
+            is_error: true,
         }
     }
 }
 
-pub(crate) struct Input {
-    pub(super) name: String,
-    pub(super) moment: Moment,
-    pub(super) fields: RawObject,
-}
-
 impl Input {
-    pub(super) fn new(runtime: Runtime, fields: RawObject) -> Result<Self> {
-        let name: String = fields
+    /// Fails unless the source holds one JSON object that names an event of this runtime.
+    pub(crate) fn read(runtime: &'static Runtime, source: impl Read) -> Result<Self> {
+        let mut text = Vec::new();
+        stream::decoded(source)?
+            .take(MAX_INPUT_BYTES)
+            .read_to_end(&mut text)?;
+        let fields: RawObject = serde_json::from_slice(&text)
+            .context("its input is not a JSON object of at most 64 MiB")?;
+        let event_name: String = fields
             .get("hook_event_name")
             .context("its input has no hook_event_name")?;
-        let moment = match runtime.events().iter().find(|(known, _)| *known == name) {
-            Some((_, moment)) => *moment,
-            None if OTHERS.split_whitespace().any(|other| other == name) => Moment::Other,
-            None => bail!("`{name}` is not an event of {}", runtime.name()),
-        };
         Ok(Self {
-            name,
-            moment,
+            runtime,
+            kind: event_kind(runtime, &event_name)?,
+            event_name,
             fields,
         })
     }
 
-    fn text(&self, key: &str) -> Option<String> {
-        self.fields
-            .get(key)
-            .filter(|text: &String| !text.is_empty())
+    /// The field with this key, if it is a string that is not empty.
+    pub(super) fn text(&self, key: &str) -> Option<String> {
+        let text: Option<String> = self.fields.get(key);
+        text.filter(|text| !text.is_empty())
     }
 
+    /// The runtime's id for the tool call. The host takes an empty id to mean that there is none.
     pub(super) fn call_id(&self) -> String {
         self.text("tool_use_id").unwrap_or_default()
     }
 
-    pub(super) fn is_mcp(&self) -> bool {
-        self.text("tool_name")
-            .is_some_and(|name| name.starts_with("mcp__"))
+    /// The event that policies judge.
+    pub(super) fn event(&self, options: &Options) -> Event {
+        match self.kind {
+            EventKind::Prompt | EventKind::Ignored => self.prompt_event(options),
+            EventKind::ToolCall => self.call_event(options),
+            EventKind::ToolResult => {
+                let result = (self.runtime.input.tool_result)(self);
+                self.result_event(&result, options)
+            }
+            EventKind::ToolFailure => self.result_event(&ToolResult::from_failure(self), options),
+        }
     }
 
-    /// Gemini can ask too, but its prompt would override a denial by its own policies.
-    pub(super) fn runtime_can_ask(&self, runtime: Runtime) -> bool {
-        let is_silent = matches!(
-            self.text("permission_mode").as_deref(),
-            Some("dontAsk" | "bypassPermissions")
-        );
-        runtime == Runtime::ClaudeCode && !is_silent
-    }
-
-    /// The payload goes to the host as it was written, so that the host's own strict reader sees it.
-    pub(super) fn event(&self, runtime: Runtime, is_interactive: bool) -> Event {
-        let event = RawObject::default().with("context", &self.context(runtime, is_interactive));
-        let of_result = |result: RawObject| {
-            event
-                .clone()
-                .with("type", "tool_result")
-                .with("data", &result)
-                .with("request_data", &self.call())
-        };
-        let event = match self.moment {
-            Moment::Prompt | Moment::Other => event
-                .with("type", "request")
-                .with("data", &self.fields.raw("prompt")),
-            Moment::Call => return self.call_event(runtime, is_interactive),
-            Moment::Result => of_result(self.result(runtime)),
-            Moment::Failure => of_result(
-                RawObject::default()
-                    .with("result", &self.fields.raw("error"))
-                    .with("is_error", &true),
-            ),
-        };
+    fn prompt_event(&self, options: &Options) -> Event {
+        let event = RawObject::default()
+            .with("context", &self.context(options))
+            .with("type", "request")
+            .with("data", &self.fields.raw("prompt"));
         Event::from_json(event.text())
     }
 
     /// The tool call that this input is, or is the result of.
-    pub(super) fn call_event(&self, runtime: Runtime, is_interactive: bool) -> Event {
-        let event = RawObject::default().with("context", &self.context(runtime, is_interactive));
-        Event::from_json(
-            event
-                .with("type", "tool_call")
-                .with("data", &self.call())
-                .text(),
-        )
+    pub(super) fn call_event(&self, options: &Options) -> Event {
+        let event = RawObject::default()
+            .with("context", &self.context(options))
+            .with("type", "tool_call")
+            .with("data", &self.call());
+        Event::from_json(event.text())
+    }
+
+    fn result_event(&self, result: &ToolResult, options: &Options) -> Event {
+        let data = RawObject::default()
+            .with("result", &result.content)
+            .with("is_error", &result.is_error);
+        let event = RawObject::default()
+            .with("context", &self.context(options))
+            .with("type", "tool_result")
+            .with("data", &data)
+            .with("request_data", &self.call());
+        Event::from_json(event.text())
     }
 
     fn call(&self) -> RawObject {
-        let call = RawObject::default()
+        let mut call = RawObject::default()
             .with("name", &self.fields.raw("tool_name"))
             .with("arguments", &self.fields.raw("tool_input"));
-        // Gemini's `mcp_SERVER_TOOL` cannot be split, since either part may hold an underscore.
-        let mcp: RawObject = self.fields.get("mcp_context").unwrap_or_default();
-        match mcp
-            .get::<String>("server_name")
-            .zip(mcp.get::<String>("tool_name"))
+        // A name of the form `mcp_SERVER_TOOL` cannot be split, since either part may hold an
+        // underscore. An input with such a name gives the two parts in `mcp_context`.
+        if let Some(mcp) = self.fields.get::<RawObject>("mcp_context")
+            && let Some(server) = mcp.get::<String>("server_name")
+            && let Some(name) = mcp.get::<String>("tool_name")
         {
-            Some((server, name)) => call.with("name", &name).with("server", &server),
-            None => call,
+            call.set("name", &name);
+            call.set("server", &server);
         }
+        call
     }
 
-    fn result(&self, runtime: Runtime) -> RawObject {
-        let parts: RawObject = self.fields.get("tool_response").unwrap_or_default();
-        let content = parts
-            .raw("llmContent")
-            .filter(|_| runtime == Runtime::Gemini)
-            .or(self.fields.raw("tool_response"));
-        let has_failed = parts.get("isError") == Some(true)
-            || (runtime == Runtime::Gemini && parts.get::<RawObject>("error").is_some());
-        RawObject::default()
-            .with("result", &content)
-            .with("is_error", &has_failed)
-    }
-
-    fn context(&self, runtime: Runtime, is_interactive: bool) -> Value {
-        let variable = |names: &[&str]| {
-            names
-                .iter()
-                .find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
-        };
-        // The agent can change its working directory, and must not thereby move the workspace.
-        let project = match runtime {
-            Runtime::ClaudeCode => variable(&["CLAUDE_PROJECT_DIR"]),
-            Runtime::Gemini => variable(&["GEMINI_PROJECT_DIR"]),
-            Runtime::Codex => None,
-        };
-        // `agent_type` alone does not mean a sub-agent.
-        let sub_agent = self
-            .text("agent_id")
-            .map(|id| self.text("agent_type").unwrap_or(id));
-        let agents: Vec<_> = ["main".to_owned()].into_iter().chain(sub_agent).collect();
+    fn context(&self, options: &Options) -> Value {
+        let home = std::env::home_dir().and_then(|home| home.into_os_string().into_string().ok());
         json!({
             "session": self.text("session_id"),
             "turn": self.text("prompt_id").or_else(|| self.text("turn_id")),
-            "agents": agents,
+            "agents": self.agents(),
             "agent_id": self.text("agent_id").unwrap_or_default(),
-            "interactive": is_interactive,
-            "actor": {"run_as": crate::open::user()},
-            "workspace": project.or_else(|| self.text("cwd")),
+            "interactive": !options.unattended,
+            "actor": {"run_as": open::user()},
+            "workspace": self.workspace(),
             "cwd": self.text("cwd"),
-            "home": std::env::home_dir().and_then(|home| home.into_os_string().into_string().ok()),
+            "home": home,
             "model": self.text("model"),
-            "harness": runtime.name(),
+            "harness": self.runtime.name,
             "permission_mode": self.text("permission_mode").unwrap_or_default(),
         })
+    }
+
+    fn agents(&self) -> Vec<String> {
+        let mut agents = vec!["main".to_owned()];
+        // The main agent may have an `agent_type` too. Only a sub-agent has an `agent_id`.
+        if let Some(id) = self.text("agent_id") {
+            agents.push(self.text("agent_type").unwrap_or(id));
+        }
+        agents
+    }
+
+    /// Prefers the project's folder, so that an agent cannot move the workspace with `cd`.
+    fn workspace(&self) -> Option<String> {
+        if let Some(variable) = self.runtime.input.project_variable
+            && let Ok(project) = std::env::var(variable)
+            && !project.is_empty()
+        {
+            return Some(project);
+        }
+        self.text("cwd")
+    }
+}
+
+fn event_kind(runtime: &Runtime, name: &str) -> Result<EventKind> {
+    let events = runtime.input.events;
+    match events.iter().find(|(known, _)| *known == name) {
+        Some((_, kind)) => Ok(*kind),
+        None if IGNORED_EVENTS.contains(&name) => Ok(EventKind::Ignored),
+        None => bail!("`{name}` is not an event of {}", runtime.name),
     }
 }

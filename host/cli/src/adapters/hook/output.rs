@@ -1,188 +1,123 @@
-//! Says what was decided in a runtime's own terms.
+//! Says what was decided in a runtime's own terms, and holds the forms that runtimes share.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::Runtime::{self, ClaudeCode, Codex, Gemini};
-use super::input::{Input, Moment};
+use super::input::Input;
+use super::runtime::EventKind;
+use crate::io::terminal;
 
-const WITHHELD: &str = "[withheld by callward]";
-const CANNOT_CHANGE: &str = "A policy changed this, and the change cannot be passed on here.";
+/// The exit status that most runtimes take for a block, with standard error as its reason.
+pub(super) const BLOCKING_STATUS: u8 = 2;
 
+const CANNOT_REPLACE: &str = "A policy changed this, and the change cannot be passed on here.";
+/// The most of an error's text that goes into the reason for a block.
+const MAX_FAILURE_CHARS: usize = 2000;
+
+/// What the hook wants the runtime to do.
 pub(crate) enum Reply {
-    /// No decision, which leaves the runtime's own permissions in charge.
+    /// Go on. The hook gives no decision, which leaves the runtime's own permissions in charge.
     Pass,
-    /// The same, with this as the event's `data`.
+    /// Go on, with this as the event's `data`.
     Replace(Value),
-    /// The runtime asks, perhaps about other arguments.
-    Ask(String, Option<Value>),
+    /// Ask the user about a tool call.
+    Ask {
+        reason: String,
+        /// The arguments to run it with, if a policy replaced them.
+        arguments: Option<Value>,
+    },
+    /// Block, for this reason.
     Deny(String),
 }
 
 impl Reply {
-    pub(super) fn reason(&self) -> &str {
+    /// The reason to block with if this reply cannot be written.
+    pub(super) fn fallback_reason(&self) -> &str {
         match self {
-            Self::Ask(reason, _) | Self::Deny(reason) => reason,
+            Self::Ask { reason, .. } | Self::Deny(reason) => reason,
             Self::Pass | Self::Replace(_) => "callward could not give its answer.",
         }
     }
 }
 
-pub(crate) fn render(runtime: Runtime, input: &Input, reply: &Reply) -> Option<Value> {
-    let cannot = || deny(runtime, input, CANNOT_CHANGE);
-    Some(match reply {
-        _ if input.moment == Moment::Other => return None,
+/// The JSON that the hook writes, if it writes any. What the runtime cannot do becomes a denial.
+pub(crate) fn render(input: &Input, reply: &Reply) -> Option<Value> {
+    if input.kind == EventKind::Ignored {
+        return None;
+    }
+    let enforcement = &input.runtime.enforcement;
+    let deny = |reason| (enforcement.deny)(input, reason);
+    let output = match reply {
         Reply::Pass => return None,
-        Reply::Deny(reason) => deny(runtime, input, reason),
-        Reply::Replace(data) => replace(runtime, input, data).unwrap_or_else(cannot),
-        Reply::Ask(reason, arguments) => specific(
-            input,
-            json!({"permissionDecision": "ask", "permissionDecisionReason": reason, "updatedInput": arguments}),
-        ),
-    })
-}
-
-/// Fails, with the reason for the block, if the runtime cannot take this in the place of the event's `data`.
-pub(super) fn check_replacement(
-    runtime: Runtime,
-    input: &Input,
-    data: &Value,
-) -> Result<(), String> {
-    replace(runtime, input, data)
-        .map(drop)
-        .ok_or_else(|| CANNOT_CHANGE.to_owned())
-}
-
-fn specific(input: &Input, fields: Value) -> Value {
-    let given = fields
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(_, value)| !value.is_null());
-    let name = ("hookEventName", json!(input.name));
-    json!({"hookSpecificOutput": given.map(|(key, value)| (key.as_str(), value.clone())).chain([name]).collect::<Value>()})
-}
-
-fn deny(runtime: Runtime, input: &Input, reason: &str) -> Value {
-    match (runtime, input.moment) {
-        (Gemini, _) => json!({"decision": "deny", "reason": reason}),
-        (_, Moment::Call) => specific(
-            input,
-            json!({"permissionDecision": "deny", "permissionDecisionReason": reason}),
-        ),
-        // Its block alone would leave the output in sight.
-        (ClaudeCode, Moment::Result) => {
-            let blank = if input.is_mcp() {
-                json!([{"type": "text", "text": reason}])
-            } else {
-                blanked(&input.fields.get("tool_response").unwrap_or(json!(WITHHELD)))
-            };
-            let output = new_output(input, &blank).get("hookSpecificOutput").cloned();
-            json!({"decision": "block", "reason": reason, "hookSpecificOutput": output})
-        }
-        _ => json!({"decision": "block", "reason": reason}),
-    }
-}
-
-/// `None` where the runtime would ignore the change, or a part of it.
-fn replace(runtime: Runtime, input: &Input, data: &Value) -> Option<Value> {
-    let (arguments, result) = (data.get("arguments"), data.get("result"));
-    let text = || {
-        result
-            .map(|result| {
-                result
-                    .as_str()
-                    .map_or_else(|| result.to_string(), str::to_owned)
-            })
-            .filter(|text| !text.trim().is_empty())
+        Reply::Replace(data) => replace(input, data).unwrap_or_else(|| deny(CANNOT_REPLACE)),
+        Reply::Ask { reason, arguments } => match &enforcement.user_prompt {
+            Some(prompt) => (prompt.ask)(input, reason, arguments.as_ref()),
+            None => deny(reason),
+        },
+        Reply::Deny(reason) => deny(reason),
     };
-    match (runtime, input.moment) {
-        (ClaudeCode, Moment::Call) => Some(specific(input, json!({"updatedInput": arguments?}))),
-        // This is the only form in which Codex takes new arguments.
-        (Codex, Moment::Call) => Some(specific(
-            input,
-            json!({"permissionDecision": "allow", "updatedInput": arguments?}),
-        )),
-        // Gemini lays the new arguments over the old, so none can be taken away.
-        (Gemini, Moment::Call) => {
-            let (old, new) = (
-                input.fields.get::<Value>("tool_input").unwrap_or_default(),
-                arguments?,
-            );
-            let keeps_all = old
-                .as_object()
-                .into_iter()
-                .flatten()
-                .all(|(key, value)| value.is_null() || new.get(key).is_some());
-            keeps_all.then(|| specific(input, json!({"tool_input": new})))
-        }
-        (ClaudeCode, Moment::Result) => {
-            let fits =
-                input.is_mcp() || is_same_shape(&input.fields.get("tool_response")?, result?);
-            result
-                .filter(|result| fits && !result.is_null())
-                .map(|result| new_output(input, result))
-        }
-        // In these two, the reason for a block takes the result's place.
-        (Codex | Gemini, Moment::Result) => Some(deny(runtime, input, &text()?)),
-        _ => None,
+    Some(output)
+}
+
+/// Fails, with the reason for the block, if the runtime cannot take this as the event's `data`.
+pub(super) fn check_replacement(input: &Input, data: &Value) -> Result<(), String> {
+    match replace(input, data) {
+        Some(_) => Ok(()),
+        None => Err(CANNOT_REPLACE.to_owned()),
     }
 }
 
-fn new_output(input: &Input, output: &Value) -> Value {
-    specific(
-        input,
-        json!({"updatedToolOutput": output, "updatedMCPToolOutput": input.is_mcp().then_some(output)}),
-    )
-}
-
-/// Claude Code keeps the original of an output that is not in the tool's own shape. These keys tell shapes apart.
-fn is_tag(key: &str, value: &Value) -> bool {
-    matches!(key, "type" | "status" | "mode" | "mimeType")
-        && value.as_str().is_some_and(|tag| tag.len() <= 32)
-}
-
-fn blanked(value: &Value) -> Value {
-    match value {
-        Value::String(text) if !text.is_empty() => json!(WITHHELD),
-        Value::Array(_) => json!([]),
-        Value::Object(map) => map
-            .iter()
-            .map(|(key, part)| {
-                (
-                    key,
-                    if is_tag(key, part) {
-                        part.clone()
-                    } else {
-                        blanked(part)
-                    },
-                )
-            })
-            .collect(),
-        other => other.clone(),
+fn replace(input: &Input, data: &Value) -> Option<Value> {
+    let enforcement = &input.runtime.enforcement;
+    match input.kind {
+        EventKind::ToolCall => (enforcement.replace_arguments)(input, data.get("arguments")?),
+        EventKind::ToolResult => (enforcement.replace_result)(input, data.get("result")?),
+        EventKind::Prompt | EventKind::ToolFailure | EventKind::Ignored => None,
     }
 }
 
-fn is_same_shape(old: &Value, new: &Value) -> bool {
-    match (old, new) {
-        (Value::Object(old), Value::Object(new)) => {
-            let fits = |(key, part): (&String, &Value)| {
-                new.get(key).is_some_and(|new| {
-                    if is_tag(key, part) {
-                        new == part
-                    } else {
-                        is_same_shape(part, new)
-                    }
-                })
-            };
-            old.len() == new.len() && old.iter().all(fits)
+/// The reason for a block that comes from a failure of the hook, and not from a decision.
+pub(super) fn failure_reason(error: &str) -> String {
+    let error = terminal::clip(error.trim(), MAX_FAILURE_CHARS);
+    format!("callward could not judge this, so it is blocked: {error}")
+}
+
+/// Puts these fields under `hookSpecificOutput`, with the event's name. Nulls are left out.
+pub(super) fn hook_specific(
+    input: &Input,
+    fields: impl IntoIterator<Item = (&'static str, Value)>,
+) -> Value {
+    let mut output = Map::new();
+    for (key, value) in fields {
+        if !value.is_null() {
+            output.insert(key.to_owned(), value);
         }
-        (Value::Array(old), Value::Array(new)) => {
-            new.len() <= old.len()
-                && old
-                    .iter()
-                    .zip(new)
-                    .all(|(old, new)| is_same_shape(old, new))
-        }
-        _ => std::mem::discriminant(old) == std::mem::discriminant(new),
     }
+    output.insert("hookEventName".to_owned(), json!(input.event_name));
+    json!({"hookSpecificOutput": output})
+}
+
+/// The usual form for denying a tool call.
+pub(super) fn deny_permission(input: &Input, reason: &str) -> Value {
+    let fields = [
+        ("permissionDecision", json!("deny")),
+        ("permissionDecisionReason", json!(reason)),
+    ];
+    hook_specific(input, fields)
+}
+
+/// The usual form for blocking any other event.
+pub(super) fn block(reason: &str) -> Value {
+    json!({"decision": "block", "reason": reason})
+}
+
+/// A result as text that can be given as a reason. `None` if that would be blank.
+pub(super) fn as_reason(result: &Value) -> Option<String> {
+    let text = match result {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    };
+    if text.trim().is_empty() {
+        return None;
+    }
+    Some(text)
 }

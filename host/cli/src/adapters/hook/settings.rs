@@ -1,196 +1,254 @@
-//! Adds the hook to a runtime's settings file, and takes it out. All else in the file keeps its text and its order.
+//! Adds the hook to a runtime's settings file, and takes it out.
+//!
+//! All else in the file keeps its text and its order. Every runtime nests its hooks in this way:
+//!
+//! ```text
+//! {"hooks": {EVENT: [GROUP, ..]}}
+//! GROUP = {"matcher": "*", "hooks": [ENTRY, ..]}
+//! ```
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::ser::{PrettyFormatter, Serializer};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::Runtime::{self, ClaudeCode, Codex, Gemini};
-use super::input::Moment;
+use super::runtime::{EventKind, Runtime};
 use crate::io::files;
 use crate::io::raw_object::RawObject;
 
-/// The runtime's limit. The hook's own is well below it.
-const TIMEOUT_SECONDS: u64 = 60;
-const CRASHED: &str = "callward did not run, so this is blocked.";
+/// How long the runtime is told to wait for the hook. The hook's own timeout is well below this.
+pub(super) const RUNTIME_TIMEOUT: Duration = Duration::from_secs(60);
+/// The reason that an entry gives when the command is missing or crashes.
+pub(super) const DID_NOT_RUN: &str = "callward did not run, so this is blocked.";
 
-pub(crate) fn path(runtime: Runtime, is_for_project: bool) -> Result<PathBuf> {
-    let (folder, variable, file) = match runtime {
-        ClaudeCode => (".claude", Some("CLAUDE_CONFIG_DIR"), "settings.json"),
-        Codex => (".codex", Some("CODEX_HOME"), "hooks.json"),
-        Gemini => (".gemini", None, "settings.json"),
-    };
-    let moved = variable
-        .and_then(std::env::var_os)
-        .filter(|value| !value.is_empty())
-        .map(PathBuf::from);
-    let own = moved.or_else(|| Some(std::env::home_dir()?.join(folder)));
-    Ok(if is_for_project {
-        folder.into()
-    } else {
-        own.context("There is no home folder. Name the file with --settings.")?
-    }
-    .join(file))
+const INDENT: &str = "  ";
+/// How deeply each part is nested in the file: the object of hooks, an event's list, and a group.
+const HOOKS_DEPTH: usize = 1;
+const EVENT_DEPTH: usize = 2;
+const GROUP_DEPTH: usize = 3;
+
+/// The command that a runtime runs for each event.
+pub(crate) struct HookCommand {
+    pub(super) program: String,
+    pub(super) arguments: Vec<String>,
 }
 
-/// The hook's entry, for the command with these words.
-pub(crate) fn entry(runtime: Runtime, program: &str, options: &[String]) -> Value {
-    let arguments: Vec<_> = ["hook", runtime.name()]
-        .into_iter()
-        .chain(options.iter().map(String::as_str))
-        .collect();
-    let line = [program]
-        .iter()
-        .chain(&arguments)
-        .map(|word| quoted(word))
-        .collect::<Vec<_>>()
-        .join(" ");
-    // The two that have no switch to fail closed run a shell, which can block in the hook's place.
-    match runtime {
-        ClaudeCode => {
-            json!({"type": "command", "command": program, "args": arguments, "timeout": TIMEOUT_SECONDS, "onFailure": "block"})
-        }
-        Codex => {
-            json!({"type": "command", "command": format!("{line} || {{ echo '{CRASHED}' >&2; exit 2; }}"), "timeout": TIMEOUT_SECONDS})
-        }
-        Gemini => {
-            let command = format!(
-                "{line} || echo '{}'",
-                json!({"decision": "deny", "reason": CRASHED})
-            );
-            json!({"type": "command", "name": "callward", "command": command, "timeout": TIMEOUT_SECONDS * 1000})
-        }
+impl HookCommand {
+    /// The command `PROGRAM hook RUNTIME OPTIONS..`.
+    pub(crate) fn new(program: String, runtime: &Runtime, options: Vec<String>) -> Self {
+        let mut arguments = vec!["hook".to_owned(), runtime.name.to_owned()];
+        arguments.extend(options);
+        Self { program, arguments }
+    }
+
+    /// The command as one line for a POSIX shell.
+    pub(super) fn shell_line(&self) -> String {
+        let mut words = vec![shell_quoted(&self.program)];
+        words.extend(self.arguments.iter().map(|word| shell_quoted(word)));
+        words.join(" ")
     }
 }
 
-fn quoted(word: &str) -> String {
-    let is_plain = !word.is_empty()
-        && word
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte));
-    if is_plain {
+fn shell_quoted(word: &str) -> String {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte);
+    if !word.is_empty() && word.bytes().all(is_plain) {
         word.to_owned()
     } else {
         format!("'{}'", word.replace('\'', r"'\''"))
     }
 }
 
-fn is_ours(runtime: Runtime, hook: &RawValue) -> bool {
-    let hook: RawObject = serde_json::from_str(hook.get()).unwrap_or_default();
-    let line = [hook.get::<String>("command").unwrap_or_default()]
-        .into_iter()
-        .chain(hook.get::<Vec<String>>("args").unwrap_or_default());
-    let line = line.collect::<Vec<_>>().join(" ");
-    let program = line
-        .split_once(&format!(" hook {} ", runtime.name()))
-        .and_then(|(program, _)| program.rsplit(['/', '\\']).next());
-    program.is_some_and(|name| name.starts_with("callward"))
+/// The settings file of the project in the current folder.
+pub(crate) fn project_path(runtime: &Runtime) -> PathBuf {
+    Path::new(runtime.settings.folder).join(runtime.settings.file)
 }
 
-/// Takes our entries out, and puts this one in. Returns the settings as they now are, and whether there were any.
-pub(crate) fn edit(
-    runtime: Runtime,
-    path: &Path,
-    entry: Option<&Value>,
-) -> Result<(RawObject, bool)> {
-    let text = if path.exists() {
-        files::read_text(path)?
-    } else {
-        String::new()
-    };
-    let invalid = || {
-        format!(
-            "{} is not plain JSON in the form that is expected, so it was left as it is",
-            path.display()
-        )
-    };
-    let mut settings: RawObject = if text.trim().is_empty() {
-        RawObject::default()
-    } else {
-        serde_json::from_str(&text).with_context(invalid)?
-    };
-    let mut hooks: RawObject = settings
-        .raw("hooks")
-        .map(|hooks| serde_json::from_str(hooks.get()))
-        .transpose()
-        .with_context(invalid)?
-        .unwrap_or_default();
+/// The user's own settings file.
+pub(crate) fn user_path(runtime: &Runtime) -> Result<PathBuf> {
+    if let Some(variable) = runtime.settings.folder_variable
+        && let Some(folder) = std::env::var_os(variable)
+        && !folder.is_empty()
+    {
+        return Ok(Path::new(&folder).join(runtime.settings.file));
+    }
+    let home =
+        std::env::home_dir().context("There is no home folder. Name the file with --settings.")?;
+    Ok(home.join(project_path(runtime)))
+}
 
-    let mut had_any = false;
-    for &(event, moment) in runtime.events() {
-        let old: Vec<Box<RawValue>> = hooks
-            .raw(event)
-            .map(|groups| serde_json::from_str(groups.get()))
-            .transpose()
-            .with_context(invalid)?
-            .unwrap_or_default();
-        let mut groups: Vec<_> = old
-            .iter()
-            .filter_map(|group| without_ours(runtime, group))
-            .collect();
-        let was_there = groups
-            .iter()
-            .map(|group| group.get())
-            .ne(old.iter().map(|group| group.get()));
-        had_any |= was_there;
-        let group = |entry| {
-            if moment == Moment::Prompt {
-                json!({"hooks": [entry]})
-            } else {
-                json!({"matcher": "*", "hooks": [entry]})
+/// A runtime's settings file, which need not exist yet.
+pub(crate) struct SettingsFile<'a> {
+    runtime: &'a Runtime,
+    path: &'a Path,
+    settings: RawObject,
+    /// The value of `hooks` in the settings, with the edits so far.
+    hooks: RawObject,
+}
+
+impl<'a> SettingsFile<'a> {
+    /// Fails if the file is not plain JSON, since editing it would then lose something.
+    pub(crate) fn read(runtime: &'a Runtime, path: &'a Path) -> Result<Self> {
+        let mut settings = RawObject::default();
+        if path.exists() {
+            let text = files::read_text(path)?;
+            if !text.trim().is_empty() {
+                settings = parse(&text, path)?;
             }
+        }
+        let hooks = match settings.raw("hooks") {
+            Some(hooks) => parse(hooks.get(), path)?,
+            None => RawObject::default(),
         };
-        groups.extend(entry.map(|entry| indented(&group(entry), 3)).transpose()?);
-        if groups.is_empty() && was_there {
-            hooks.remove(event);
-        } else if was_there || entry.is_some() {
-            hooks.set_raw(event, block(&groups, 2)?);
+        Ok(Self {
+            runtime,
+            path,
+            settings,
+            hooks,
+        })
+    }
+
+    /// Whether the file turns every hook off.
+    pub(crate) fn disables_hooks(&self) -> bool {
+        self.settings.get("disableAllHooks") == Some(true)
+    }
+
+    /// Adds the hook for each event, in the place of any earlier callward hook, and saves the file.
+    pub(crate) fn install(&mut self, command: &HookCommand) -> Result<()> {
+        let entry = (self.runtime.settings.entry)(command);
+        for &(event, kind) in self.runtime.input.events {
+            let group = match kind {
+                EventKind::Prompt => json!({"hooks": [entry]}),
+                _ => json!({"matcher": "*", "hooks": [entry]}),
+            };
+            let mut groups = self.groups(event)?;
+            remove_own_entries(self.runtime, &mut groups)?;
+            groups.push(indent_fully(&group, GROUP_DEPTH)?);
+            self.set_groups(event, &groups)?;
+        }
+        self.save()
+    }
+
+    /// Takes the hook out, and returns whether it was there. The file is saved only if it was.
+    pub(crate) fn uninstall(&mut self) -> Result<bool> {
+        let mut was_installed = false;
+        for &(event, _) in self.runtime.input.events {
+            let mut groups = self.groups(event)?;
+            if remove_own_entries(self.runtime, &mut groups)? {
+                was_installed = true;
+                self.set_groups(event, &groups)?;
+            }
+        }
+        if was_installed {
+            self.save()?;
+        }
+        Ok(was_installed)
+    }
+
+    fn groups(&self, event: &str) -> Result<Vec<Box<RawValue>>> {
+        match self.hooks.raw(event) {
+            Some(groups) => parse(groups.get(), self.path),
+            None => Ok(Vec::new()),
         }
     }
-    if had_any || entry.is_some() {
-        if hooks.keys().next().is_some() {
-            settings.set_raw("hooks", block(&hooks, 1)?)
+
+    fn set_groups(&mut self, event: &str, groups: &[Box<RawValue>]) -> Result<()> {
+        if groups.is_empty() {
+            self.hooks.remove(event);
         } else {
-            settings.remove("hooks")
+            let groups = indent_outer_level(&groups, EVENT_DEPTH)?;
+            self.hooks.set_raw(event, groups);
         }
-        write(path, &(serde_json::to_string_pretty(&settings)? + "\n"))
-            .with_context(|| format!("Cannot write {}", path.display()))?;
+        Ok(())
     }
-    Ok((settings, had_any))
-}
 
-fn without_ours(runtime: Runtime, group: &RawValue) -> Option<Box<RawValue>> {
-    let fields: RawObject = serde_json::from_str(group.get()).unwrap_or_default();
-    let mut hooks: Vec<Box<RawValue>> = fields.get("hooks").unwrap_or_default();
-    if hooks.extract_if(.., |hook| is_ours(runtime, hook)).count() == 0 {
-        return Some(group.to_owned());
+    fn save(&mut self) -> Result<()> {
+        if self.hooks.keys().next().is_none() {
+            self.settings.remove("hooks");
+        } else {
+            let hooks = indent_outer_level(&self.hooks, HOOKS_DEPTH)?;
+            self.settings.set_raw("hooks", hooks);
+        }
+        let text = serde_json::to_string_pretty(&self.settings)? + "\n";
+        write_atomically(self.path, &text)
+            .with_context(|| format!("Cannot write {}", self.path.display()))
     }
-    block(&fields.with("hooks", &hooks), 3)
-        .ok()
-        .filter(|_| !hooks.is_empty())
 }
 
-/// New JSON, laid out to stand this many levels in.
-fn indented(value: &Value, levels: usize) -> serde_json::Result<Box<RawValue>> {
-    RawValue::from_string(format!("{value:#}").replace('\n', &format!("\n{}", "  ".repeat(levels))))
+/// Parses a part of the settings file at `path`.
+fn parse<T: DeserializeOwned>(json: &str, path: &Path) -> Result<T> {
+    serde_json::from_str(json).with_context(|| {
+        let path = path.display();
+        format!("{path} is not plain JSON in the form that is expected, so it was left as it is")
+    })
 }
 
-/// A list or an object whose parts are laid out already.
-fn block(parts: &impl serde::Serialize, levels: usize) -> serde_json::Result<Box<RawValue>> {
-    let (indent, mut text) = ("  ".repeat(levels + 1), Vec::new());
-    let formatter = serde_json::ser::PrettyFormatter::with_indent(indent.as_bytes());
-    parts.serialize(&mut serde_json::Serializer::with_formatter(
-        &mut text, formatter,
-    ))?;
-    let closing = text.pop();
-    text.extend("  ".repeat(levels).bytes().chain(closing));
-    RawValue::from_string(String::from_utf8_lossy(&text).into_owned())
+/// Removes callward's entries, and groups that held nothing else. Returns whether there were any.
+fn remove_own_entries(runtime: &Runtime, groups: &mut Vec<Box<RawValue>>) -> Result<bool> {
+    let mut found_any = false;
+    for group in std::mem::take(groups) {
+        // A group in some other form has no entries of ours, and stays as it is.
+        let fields: RawObject = serde_json::from_str(group.get()).unwrap_or_default();
+        let mut entries: Vec<Box<RawValue>> = fields.get("hooks").unwrap_or_default();
+        let count_before = entries.len();
+        entries.retain(|entry| !is_own_entry(runtime, entry));
+        if entries.len() == count_before {
+            groups.push(group);
+            continue;
+        }
+        found_any = true;
+        if !entries.is_empty() {
+            let group = fields.with("hooks", &entries);
+            groups.push(indent_outer_level(&group, GROUP_DEPTH)?);
+        }
+    }
+    Ok(found_any)
 }
 
-/// Through any link, whole or not at all, and with the file's own permissions.
-fn write(path: &Path, text: &str) -> std::io::Result<()> {
+/// Whether an entry runs `callward hook RUNTIME`, from any folder and with any options.
+fn is_own_entry(runtime: &Runtime, entry: &RawValue) -> bool {
+    let Ok(entry) = serde_json::from_str::<RawObject>(entry.get()) else {
+        return false;
+    };
+    let mut words: Vec<String> = vec![entry.get("command").unwrap_or_default()];
+    words.extend(entry.get::<Vec<String>>("args").unwrap_or_default());
+    let line = words.join(" ");
+    let Some((program, _)) = line.split_once(&format!(" hook {} ", runtime.name)) else {
+        return false;
+    };
+    let file_name = program.rsplit(['/', '\\']).next();
+    file_name.is_some_and(|name| name.starts_with("callward"))
+}
+
+/// Lays out new JSON to stand at this depth.
+fn indent_fully(value: &Value, depth: usize) -> Result<Box<RawValue>> {
+    let new_line = format!("\n{}", INDENT.repeat(depth));
+    let text = format!("{value:#}").replace('\n', &new_line);
+    Ok(RawValue::from_string(text)?)
+}
+
+/// Lays out a list or an object to stand at this depth. Its parts keep the text that they have.
+fn indent_outer_level(parts: &impl Serialize, depth: usize) -> Result<Box<RawValue>> {
+    let part_indent = INDENT.repeat(depth + 1);
+    let formatter = PrettyFormatter::with_indent(part_indent.as_bytes());
+    let mut bytes = Vec::new();
+    parts.serialize(&mut Serializer::with_formatter(&mut bytes, formatter))?;
+
+    // The formatter puts the closing bracket at the margin.
+    let mut text = String::from_utf8(bytes)?;
+    let closing_bracket = text.pop();
+    text.push_str(&INDENT.repeat(depth));
+    text.extend(closing_bracket);
+    Ok(RawValue::from_string(text)?)
+}
+
+/// Replaces the file whole or not at all. It follows a link, and keeps the file's permissions.
+fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     let folder = path.parent().unwrap_or(&path);
     std::fs::create_dir_all(folder)?;
@@ -200,5 +258,6 @@ fn write(path: &Path, text: &str) -> std::io::Result<()> {
         file.as_file().set_permissions(old.permissions())?;
     }
     file.as_file().sync_all()?;
-    Ok(file.persist(&path).map(drop)?)
+    file.persist(&path)?;
+    Ok(())
 }

@@ -1,0 +1,179 @@
+//! Claude Code.
+
+use std::mem::discriminant;
+
+use serde_json::{Map, Value, json};
+
+use crate::adapters::hook::input::{Input, ToolResult};
+use crate::adapters::hook::output::{BLOCKING_STATUS, block, deny_permission, hook_specific};
+use crate::adapters::hook::runtime::{
+    Enforcement, EventKind, InputFormat, Runtime, SettingsFormat, UserPrompt,
+};
+use crate::adapters::hook::settings::{HookCommand, RUNTIME_TIMEOUT};
+
+pub(super) static RUNTIME: Runtime = Runtime {
+    name: "claude-code",
+    about: "Answer one event of Claude Code, from standard input",
+    input: InputFormat {
+        events: &[
+            ("UserPromptSubmit", EventKind::Prompt),
+            ("PreToolUse", EventKind::ToolCall),
+            ("PostToolUse", EventKind::ToolResult),
+            ("PostToolUseFailure", EventKind::ToolFailure),
+        ],
+        project_variable: Some("CLAUDE_PROJECT_DIR"),
+        tool_result: ToolResult::from_tool_response,
+    },
+    enforcement: Enforcement {
+        deny,
+        unknown_event_status: BLOCKING_STATUS,
+        user_prompt: Some(UserPrompt {
+            is_available: shows_prompts,
+            ask,
+        }),
+        replace_arguments,
+        replace_result,
+    },
+    settings: SettingsFormat {
+        folder: ".claude",
+        folder_variable: Some("CLAUDE_CONFIG_DIR"),
+        file: "settings.json",
+        entry,
+        manual_step: None,
+    },
+};
+
+/// Stands in for each text in an output that is denied.
+const WITHHELD: &str = "[withheld by callward]";
+/// The keys that say which of a tool's shapes an output has.
+const TAG_KEYS: [&str; 4] = ["type", "status", "mode", "mimeType"];
+/// A longer text under one of [`TAG_KEYS`] is taken for content.
+const MAX_TAG_BYTES: usize = 32;
+
+fn deny(input: &Input, reason: &str) -> Value {
+    match input.kind {
+        EventKind::ToolCall => deny_permission(input, reason),
+        EventKind::ToolResult => withhold_result(input, reason),
+        _ => block(reason),
+    }
+}
+
+/// A block alone would leave the output in the model's sight, so this also replaces the output.
+fn withhold_result(input: &Input, reason: &str) -> Value {
+    let output = if is_mcp_tool(input) {
+        json!([{"type": "text", "text": reason}])
+    } else if let Some(original) = input.fields.get("tool_response") {
+        blanked(&original)
+    } else {
+        json!(WITHHELD)
+    };
+    let replacement = updated_output(input, &output);
+    json!({
+        "decision": "block",
+        "reason": reason,
+        "hookSpecificOutput": replacement.get("hookSpecificOutput"),
+    })
+}
+
+fn shows_prompts(input: &Input) -> bool {
+    let mode = input.text("permission_mode");
+    !matches!(mode.as_deref(), Some("dontAsk" | "bypassPermissions"))
+}
+
+fn ask(input: &Input, reason: &str, arguments: Option<&Value>) -> Value {
+    let fields = [
+        ("permissionDecision", json!("ask")),
+        ("permissionDecisionReason", json!(reason)),
+        ("updatedInput", json!(arguments)),
+    ];
+    hook_specific(input, fields)
+}
+
+fn replace_arguments(input: &Input, arguments: &Value) -> Option<Value> {
+    Some(hook_specific(input, [("updatedInput", arguments.clone())]))
+}
+
+/// Claude Code keeps the original output of a built-in tool unless the new one has the same shape.
+fn replace_result(input: &Input, result: &Value) -> Option<Value> {
+    if result.is_null() {
+        return None;
+    }
+    if !is_mcp_tool(input) {
+        let original = input.fields.get("tool_response")?;
+        if !is_same_shape(&original, result) {
+            return None;
+        }
+    }
+    Some(updated_output(input, result))
+}
+
+fn updated_output(input: &Input, output: &Value) -> Value {
+    let mut fields = vec![("updatedToolOutput", output.clone())];
+    if is_mcp_tool(input) {
+        fields.push(("updatedMCPToolOutput", output.clone()));
+    }
+    hook_specific(input, fields)
+}
+
+fn is_mcp_tool(input: &Input) -> bool {
+    let name = input.text("tool_name");
+    name.is_some_and(|name| name.starts_with("mcp__"))
+}
+
+/// Whether this field is part of an output's shape, and not of its content.
+fn is_tag(key: &str, value: &Value) -> bool {
+    TAG_KEYS.contains(&key) && value.as_str().is_some_and(|tag| tag.len() <= MAX_TAG_BYTES)
+}
+
+/// An output of the same shape, with its texts withheld and its lists emptied.
+fn blanked(output: &Value) -> Value {
+    match output {
+        Value::String(text) if !text.is_empty() => json!(WITHHELD),
+        Value::Array(_) => json!([]),
+        Value::Object(fields) => {
+            let mut blank = Map::new();
+            for (key, value) in fields {
+                if is_tag(key, value) {
+                    blank.insert(key.clone(), value.clone());
+                } else {
+                    blank.insert(key.clone(), blanked(value));
+                }
+            }
+            Value::Object(blank)
+        }
+        other => other.clone(),
+    }
+}
+
+/// Whether `new` has the keys, tags and types of `old`. A list may be shorter.
+fn is_same_shape(old: &Value, new: &Value) -> bool {
+    match (old, new) {
+        (Value::Object(old), Value::Object(new)) => {
+            old.len() == new.len() && old.iter().all(|(key, value)| has_field(new, key, value))
+        }
+        (Value::Array(old), Value::Array(new)) => {
+            let mut pairs = old.iter().zip(new);
+            new.len() <= old.len() && pairs.all(|(old, new)| is_same_shape(old, new))
+        }
+        _ => discriminant(old) == discriminant(new),
+    }
+}
+
+/// Whether `object` has this key, with a value that can stand in for `old`.
+fn has_field(object: &Map<String, Value>, key: &str, old: &Value) -> bool {
+    match object.get(key) {
+        None => false,
+        Some(new) if is_tag(key, old) => new == old,
+        Some(new) => is_same_shape(old, new),
+    }
+}
+
+fn entry(command: &HookCommand) -> Value {
+    json!({
+        "type": "command",
+        "command": command.program,
+        "args": command.arguments,
+        "timeout": RUNTIME_TIMEOUT.as_secs(),
+        "onFailure": "block",
+    })
+}

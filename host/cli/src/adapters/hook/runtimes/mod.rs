@@ -1,0 +1,15 @@
+//! One file for each runtime, and the list of them. The parent module says how to add one.
+
+mod claude_code;
+mod codex;
+mod gemini;
+
+use super::runtime::Runtime;
+
+/// Every runtime, in the order that the help lists them.
+pub(crate) static ALL: &[&Runtime] = &[&claude_code::RUNTIME, &codex::RUNTIME, &gemini::RUNTIME];
+
+/// The runtime that `callward hook NAME` answers.
+pub(crate) fn named(name: &str) -> Option<&'static Runtime> {
+    ALL.iter().copied().find(|runtime| runtime.name == name)
+}
