@@ -10,7 +10,8 @@ use serde_json::Value;
 use crate::adapters::hook::input::Input;
 use crate::adapters::hook::judge::judge;
 use crate::adapters::hook::{Options, Runtime, output, runtimes};
-use crate::adapters::mcp::{message::Message, pipes};
+use crate::adapters::mcp::framing;
+use crate::adapters::mcp::message::Message;
 use crate::io::stream;
 use crate::open::StoreOption;
 
@@ -43,8 +44,8 @@ fn hook_output(runtime: &'static Runtime, input: &[u8], host: &Host) -> Result<O
 
 /// For each message that the proxy would take, the method it sees and the line it would pass on.
 pub fn messages(input: &[u8]) -> Vec<(Option<String>, String)> {
-    pipes::lines(input)
+    framing::lines(input)
         .filter_map(|line| Message::parse(line).ok())
-        .map(|message| (message.method, pipes::one_line(&message.fields)))
+        .map(|message| (message.method, framing::to_line(&message.fields)))
         .collect()
 }

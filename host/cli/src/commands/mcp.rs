@@ -6,14 +6,16 @@ use std::path::PathBuf;
 use anyhow::Result;
 use callward::Turn;
 use clap::Args;
+use clap::builder::NonEmptyStringValueParser;
 
-use crate::adapters::mcp::{self, Gate};
+use crate::adapters::mcp::{self, Config};
 use crate::open::{self, Policies, StoreOption};
 
 #[derive(Args)]
 #[command(after_help = "\
 Example:
-  callward mcp --policies policies --server files --workspace ~/notes -- mcp-server-filesystem ~/notes
+  callward mcp --policies policies --server files --workspace ~/notes -- \
+mcp-server-filesystem ~/notes
 
 The folder is loaded again when it changes. Exits with the server's status.")]
 pub(crate) struct Mcp {
@@ -22,7 +24,8 @@ pub(crate) struct Mcp {
     #[command(flatten)]
     store: StoreOption,
     /// The server's name, as policies know it
-    #[arg(long, value_name = "NAME", default_value = "mcp", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "NAME", default_value = "mcp")]
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
     server: String,
     /// The session, for state and remembered answers [default: a new one]
     #[arg(long, value_name = "NAME")]
@@ -39,37 +42,38 @@ pub(crate) struct Mcp {
 }
 
 impl Mcp {
+    /// Returns the server's exit status.
     pub(super) fn run(self) -> Result<u8> {
-        let host = self
-            .policies
-            .builder()
-            .store(open::store(&self.store.path()?)?)
-            .load()?;
+        let store = open::store(&self.store.path()?)?;
+        let host = self.policies.builder().store(store).load()?;
         let _watcher = open::watch(&host)?;
-        let session = self
-            .session
-            .map_or_else(|| mcp::token().map(|token| format!("mcp-{token}")), Ok)?;
-        let home = std::env::home_dir().map(|home| home.to_string_lossy().into_owned());
-        let turn = if self.unattended {
+        let config = Config {
+            turn: self.turn()?,
+            server: self.server,
+            store: self.store,
+        };
+        mcp::serve(&host, config, &self.command)
+    }
+
+    /// The turn that every event of this run belongs to.
+    fn turn(&self) -> Result<Turn> {
+        let session = match &self.session {
+            Some(session) => session.clone(),
+            None => format!("mcp-{}", mcp::random_token()?),
+        };
+        let mut turn = if self.unattended {
             Turn::unattended(&session)
         } else {
             Turn::interactive(&session)
         };
-        let turn = turn
+        let home = std::env::home_dir().map(|home| home.to_string_lossy().into_owned());
+        turn = turn
             .with_workspace(std::path::absolute(&self.workspace)?)
             .with("home", home.into())
             .with("harness", "mcp".into());
-        let turn = open::user()
-            .iter()
-            .fold(turn, |turn, user| turn.with_actor(user));
-        mcp::serve(
-            Gate {
-                host,
-                turn,
-                server: self.server,
-                store: self.store,
-            },
-            &self.command,
-        )
+        if let Some(user) = open::user() {
+            turn = turn.with_actor(&user);
+        }
+        Ok(turn)
     }
 }

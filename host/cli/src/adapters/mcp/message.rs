@@ -1,115 +1,182 @@
-//! One JSON-RPC message, read strictly: what two readers could take differently is not passed on.
+//! JSON-RPC messages. They are read strictly: one that two readers could differ on is refused.
 
 use serde_json::{Value, json};
 
+use super::framing::Line;
 use crate::io::raw_object::RawObject;
 
+/// JSON-RPC's error code for text that is not JSON.
 pub(super) const PARSE_ERROR: i32 = -32700;
+/// JSON-RPC's error code for JSON that is not a valid request.
 pub(super) const INVALID_REQUEST: i32 = -32600;
-/// Outside the range that JSON-RPC reserves.
+/// The error code for a request that the proxy ended. JSON-RPC does not reserve it.
 pub(super) const STOPPED: i32 = -31000;
 
-pub(super) const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
+const MESSAGE_KEYS: [&str; 6] = ["jsonrpc", "id", "method", "params", "result", "error"];
 
-#[derive(Clone)]
+/// The versions of MCP that the proxy must tell apart.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum ProtocolVersion {
+    /// 2025-11-25 and earlier. The client gives its capabilities once, in `initialize`, and a
+    /// server asks its user by sending a request of its own.
+    V2025_11_25,
+    /// 2026-07-28. Every request gives its version and capabilities in `_meta`, and every result
+    /// has a `resultType`. A server asks by answering `input_required`, and is called again.
+    V2026_07_28,
+}
+
+/// A request, a notification or a reply.
+#[derive(Clone, Default)]
 pub(crate) struct Message {
+    /// Every field, as it was written.
     pub(crate) fields: RawObject,
-    /// A string or a whole number.
+    /// A string or a whole number. A notification has none.
     pub(super) id: Option<Value>,
+    /// A reply has none.
     pub(crate) method: Option<String>,
 }
 
+/// Why a line is refused.
+pub(crate) struct Invalid {
+    /// The JSON-RPC error code.
+    pub(super) code: i32,
+    pub(super) reason: &'static str,
+}
+
+impl Invalid {
+    fn json(reason: &'static str) -> Self {
+        let code = PARSE_ERROR;
+        Self { code, reason }
+    }
+
+    pub(super) fn request(reason: &'static str) -> Self {
+        let code = INVALID_REQUEST;
+        Self { code, reason }
+    }
+}
+
 impl Message {
-    pub(crate) fn parse(line: Option<Vec<u8>>) -> Result<Self, (i32, &'static str)> {
-        let line = line.ok_or((INVALID_REQUEST, "The message is longer than 32 MiB."))?;
-        let text = str::from_utf8(&line).map_err(|_| (PARSE_ERROR, "The message is not UTF-8."))?;
-        let fields: RawObject = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(
-            |error| match error.is_data() {
-                true => (
-                    INVALID_REQUEST,
-                    "A message must be one object with no repeated key. Batches are not taken.",
-                ),
-                false => (PARSE_ERROR, "The message is not JSON."),
-            },
-        )?;
-        let (id, method) = (
-            fields
-                .get::<Value>("id")
-                .filter(|id| id.is_string() || id.is_i64() || id.is_u64()),
-            fields.get("method"),
-        );
-        let has_bad_id = id.is_none() && fields.raw("id").is_some_and(|id| id.get() != "null");
-        let is_reply = fields.has("result") || fields.has("error");
-        let is_ambiguous = |key: &&str| {
-            fields
-                .raw(key)
-                .is_some_and(|raw| raw.get().starts_with('{'))
-                && fields.get::<RawObject>(key).is_none()
+    pub(crate) fn parse(line: Line) -> Result<Self, Invalid> {
+        let fields = parse_object(line)?;
+        let id: Option<Value> = fields.get("id");
+        let message = Self {
+            id: id.filter(|id| id.is_string() || id.is_i64() || id.is_u64()),
+            method: fields.get("method"),
+            fields,
         };
-        if has_bad_id
-            || ["params", "result"].iter().any(is_ambiguous)
-            || method.is_some() != fields.has("method")
-            || method.is_some() == is_reply
-            || has_look_alike(
-                &fields,
-                &["jsonrpc", "id", "method", "params", "result", "error"],
-            )
-        {
-            return Err((
-                INVALID_REQUEST,
+        if message.is_ambiguous() {
+            return Err(Invalid::request(
                 "The message is not a plain request, notification or reply.",
             ));
         }
-        Ok(Self { fields, id, method })
+        Ok(message)
     }
 
+    /// Whether another reader might find another id, method, `params` or `result` in it.
+    fn is_ambiguous(&self) -> bool {
+        let fields = &self.fields;
+        let has_bad_id = self.id.is_none() && fields.raw("id").is_some_and(|id| id.get() != "null");
+        let has_bad_method = self.method.is_none() && fields.has("method");
+        let is_request = self.method.is_some();
+        let is_reply = fields.has("result") || fields.has("error");
+        has_bad_id
+            || has_bad_method
+            || is_request == is_reply
+            || is_unreadable_object(fields, "params")
+            || is_unreadable_object(fields, "result")
+            || has_key_in_other_case(fields, &MESSAGE_KEYS)
+    }
+
+    /// Its `params`, which are empty if it has none or they are not an object.
     pub(super) fn params(&self) -> RawObject {
         self.fields.get("params").unwrap_or_default()
     }
-
-    /// Keeps `1` and `"1"` apart.
-    pub(super) fn key(&self) -> Option<String> {
-        self.id.as_ref().map(Value::to_string)
-    }
 }
 
-/// Some JSON libraries ignore letter case in keys.
-pub(super) fn has_look_alike(object: &RawObject, known: &[&str]) -> bool {
-    let is_alike = |key: &str| {
-        known
-            .iter()
-            .any(|known| *known != key && key.to_uppercase().to_lowercase() == known.to_lowercase())
+fn parse_object(line: Line) -> Result<RawObject, Invalid> {
+    let Line::Whole(bytes) = line else {
+        return Err(Invalid::request("The message is longer than 32 MiB."));
     };
-    object.keys().any(is_alike)
-}
-
-pub(super) fn error(id: Option<&Value>, code: i32, message: &str) -> Value {
-    json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
-}
-
-/// A result that the model reads as the tool's failure. Only the newer era has `resultType`, and needs it.
-pub(super) fn failed_result(text: &str, is_modern: bool) -> RawObject {
-    let result = RawObject::default()
-        .with("content", &json!([{"type": "text", "text": text}]))
-        .with("isError", &true);
-    if is_modern {
-        result.with("resultType", "complete")
-    } else {
-        result
+    let Ok(text) = str::from_utf8(&bytes) else {
+        return Err(Invalid::json("The message is not UTF-8."));
+    };
+    match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
+        Ok(fields) => Ok(fields),
+        Err(error) if error.is_data() => Err(Invalid::request(
+            "A message must be one object with no repeated key. Batches are not taken.",
+        )),
+        Err(_) => Err(Invalid::json("The message is not JSON.")),
     }
+}
+
+/// Whether a field is an object that [`RawObject`] refuses, such as one with a repeated key.
+fn is_unreadable_object(fields: &RawObject, key: &str) -> bool {
+    let is_object = fields
+        .raw(key)
+        .is_some_and(|raw| raw.get().starts_with('{'));
+    is_object && fields.get::<RawObject>(key).is_none()
+}
+
+/// Whether a key differs from a known one only in letter case, which some JSON libraries ignore.
+pub(super) fn has_key_in_other_case(object: &RawObject, known_keys: &[&str]) -> bool {
+    for key in object.keys() {
+        // Going through upper case also folds letters such as `ſ`, which becomes `s`.
+        let folded = key.to_uppercase().to_lowercase();
+        for &known in known_keys {
+            if key != known && folded == known.to_lowercase() {
+                return true;
+            }
+        }
+    }
+    false
+}
+
+/// A string as it is, and any other value as JSON.
+pub(super) fn plain_text(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+fn envelope() -> RawObject {
+    RawObject::default().with("jsonrpc", "2.0")
+}
+
+pub(super) fn request(id: &str, method: &str, params: &Value) -> RawObject {
+    envelope()
+        .with("id", id)
+        .with("method", method)
+        .with("params", params)
+}
+
+pub(super) fn notification(method: &str, params: &Value) -> RawObject {
+    envelope().with("method", method).with("params", params)
 }
 
 pub(super) fn reply(id: Option<&Value>, result: &RawObject) -> RawObject {
-    RawObject::default()
-        .with("jsonrpc", "2.0")
-        .with("id", &id)
-        .with("result", result)
+    envelope().with("id", &id).with("result", result)
 }
 
-pub(super) fn request(id: Option<&str>, method: &str, params: &Value) -> RawObject {
-    let request = id.into_iter().fold(
-        RawObject::default().with("jsonrpc", "2.0"),
-        |request, id| request.with("id", id),
-    );
-    request.with("method", method).with("params", params)
+pub(super) fn error(id: Option<&Value>, code: i32, message: &str) -> RawObject {
+    let error = json!({"code": code, "message": message});
+    envelope().with("id", &id).with("error", &error)
+}
+
+/// A tool's result that holds one text.
+pub(super) fn text_result(text: &str) -> RawObject {
+    RawObject::default().with("content", &json!([{"type": "text", "text": text}]))
+}
+
+/// A result that the model reads as the tool's failure.
+pub(super) fn failed_result(text: &str, version: ProtocolVersion) -> RawObject {
+    mark_complete(text_result(text).with("isError", &true), version)
+}
+
+/// Says that a result is final, in the versions that need this.
+pub(super) fn mark_complete(result: RawObject, version: ProtocolVersion) -> RawObject {
+    match version {
+        ProtocolVersion::V2025_11_25 => result,
+        ProtocolVersion::V2026_07_28 => result.with("resultType", "complete"),
+    }
 }

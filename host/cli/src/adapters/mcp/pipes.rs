@@ -1,105 +1,91 @@
-//! The server's process, and a thread for each direction of each pipe, so that neither side can stall the other.
+//! The server's process, and the pipes to it and to the client.
+//!
+//! Each direction of each side has its own thread, so that neither side can stall the other.
 
 use std::ffi::OsString;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, Read, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
+use super::framing;
+use super::session::Input;
 use crate::io::raw_object::RawObject;
 
-const MAX_LINE_BYTES: usize = 32 << 20;
-/// The client is not read from while the server has this much to read, as it would wait on a full pipe.
+/// The client is not read from while this much waits for the server. It then blocks, as it would on
+/// a full pipe with no proxy in between.
 const MAX_BACKLOG_BYTES: usize = 32 << 20;
+/// How many lines may be read ahead of the session.
+const MAX_QUEUED_INPUTS: usize = 4;
+/// How many lines may wait for the client to read them.
+const MAX_QUEUED_CLIENT_LINES: usize = 1024;
 
-/// A line is `None` if it was too long.
-pub(super) enum Line {
-    Client(Option<Vec<u8>>),
-    Server(Option<Vec<u8>>),
-    ClientLeft,
-    ServerLeft,
-}
+/// How long the server has to exit before it is sent SIGTERM, and then before it is killed.
+const TERMINATE_AFTER: Duration = Duration::from_millis(500);
+const KILL_AFTER: Duration = Duration::from_secs(3);
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
 
-/// A line for the server. It counts in the backlog until it is written, or cannot be.
-struct Queued(String, Arc<AtomicUsize>);
-
-impl Queued {
-    fn new(line: String, backlog: &Arc<AtomicUsize>) -> Self {
-        backlog.fetch_add(line.len(), Ordering::Relaxed);
-        Self(line, Arc::clone(backlog))
-    }
-}
-
-impl AsRef<[u8]> for Queued {
-    fn as_ref(&self) -> &[u8] {
-        self.0.as_bytes()
-    }
-}
-
-impl Drop for Queued {
-    fn drop(&mut self) {
-        self.1.fetch_sub(self.0.len(), Ordering::Relaxed);
-    }
-}
+/// A shell reports a process that a signal ended as this plus the signal's number.
+#[cfg(unix)]
+const SIGNAL_STATUS_BASE: i32 = 128;
+/// Stands in for an exit status that does not fit in a byte.
+const UNKNOWN_STATUS: u8 = 1;
 
 pub(super) struct Pipes {
-    pub(super) lines: Receiver<Line>,
     server: Child,
-    to_server: Option<Sender<Queued>>,
+    inputs: Receiver<Input>,
+    /// `None` once the server's input is closed.
+    to_server: Option<Sender<ServerLine>>,
+    /// How many bytes wait to be written to the server.
     backlog: Arc<AtomicUsize>,
     to_client: SyncSender<String>,
     client_writer: JoinHandle<()>,
 }
 
 impl Pipes {
-    pub(super) fn start(words: &[OsString]) -> Result<Self> {
-        let (program, arguments) = words
+    /// Starts the server and the four threads. The server shares the proxy's standard error.
+    pub(super) fn start(command: &[OsString]) -> Result<Self> {
+        let (program, arguments) = command
             .split_first()
             .context("Name the server's command after `--`.")?;
-        let mut command = Command::new(program);
-        let started = command
+        let mut server = Command::new(program)
             .args(arguments)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .spawn();
-        let mut server = started.with_context(|| format!("Cannot start {}", program.display()))?;
-        let (input, output) = server
-            .stdin
-            .take()
-            .zip(server.stdout.take())
-            .context("The server has no pipes.")?;
+            .spawn()
+            .with_context(|| format!("Cannot start {}", program.display()))?;
+        let server_input = server.stdin.take().context("The server has no pipes.")?;
+        let server_output = server.stdout.take().context("The server has no pipes.")?;
 
-        let (sender, lines) = mpsc::sync_channel(4);
-        let ((to_server, for_server), (to_client, for_client)) =
-            (mpsc::channel(), mpsc::sync_channel(1024));
-        let (from_client, from_server) = (sender.clone(), sender.clone());
+        let (to_session, inputs) = mpsc::sync_channel(MAX_QUEUED_INPUTS);
+        let (to_server, server_lines) = mpsc::channel();
+        let (to_client, client_lines) = mpsc::sync_channel(MAX_QUEUED_CLIENT_LINES);
         let backlog = Arc::new(AtomicUsize::new(0));
-        let unread = Arc::clone(&backlog);
-        let in_its_turn = move |line| {
-            while unread.load(Ordering::Relaxed) > MAX_BACKLOG_BYTES {
-                thread::sleep(Duration::from_millis(5));
-            }
-            Line::Client(line)
-        };
-        thread::Builder::new()
-            .spawn(move || read(io::stdin(), &from_client, in_its_turn, Line::ClientLeft))?;
-        thread::Builder::new()
-            .spawn(move || read(output, &from_server, Line::Server, Line::ServerLeft))?;
-        thread::Builder::new().spawn(move || drop(write(input, &for_server)))?;
-        let client_writer = thread::Builder::new().spawn(move || {
-            if write(io::stdout(), &for_client).is_err() {
-                drop(for_client);
-                drop(sender.send(Line::ClientLeft));
+
+        spawn({
+            let to_session = to_session.clone();
+            let backlog = Arc::clone(&backlog);
+            move || read_client(&to_session, &backlog)
+        })?;
+        spawn({
+            let to_session = to_session.clone();
+            move || read_server(server_output, &to_session)
+        })?;
+        // A server that has gone is noticed when its output ends, so an error here is dropped.
+        spawn(move || drop(write_lines(server_input, server_lines)))?;
+        let client_writer = spawn(move || {
+            if write_lines(io::stdout(), client_lines).is_err() {
+                drop(to_session.send(Input::ClientLeft));
             }
         })?;
         Ok(Self {
-            lines,
             server,
+            inputs,
             to_server: Some(to_server),
             backlog,
             to_client,
@@ -107,134 +93,144 @@ impl Pipes {
         })
     }
 
+    /// Waits for a line from either side, or for a side to leave.
+    pub(super) fn receive(&mut self, timeout: Duration) -> Option<Input> {
+        match self.inputs.recv_timeout(timeout) {
+            Ok(input) => Some(input),
+            Err(RecvTimeoutError::Timeout) if is_running(&mut self.server) => None,
+            // The server's output may not end with it, if one of its children keeps that open.
+            Err(_) => Some(Input::ServerLeft),
+        }
+    }
+
+    /// The message is dropped if the server's input is closed.
     pub(super) fn send_to_server(&self, message: &RawObject) {
-        self.to_server
-            .iter()
-            .for_each(|server| drop(server.send(Queued::new(one_line(message), &self.backlog))));
+        if let Some(to_server) = &self.to_server {
+            let line = ServerLine::new(framing::to_line(message), &self.backlog);
+            drop(to_server.send(line));
+        }
     }
 
-    pub(super) fn send_to_client(&self, message: &impl serde::Serialize) {
-        drop(self.to_client.send(one_line(message)));
+    /// The message is dropped if the client has stopped reading.
+    pub(super) fn send_to_client(&self, message: &RawObject) {
+        drop(self.to_client.send(framing::to_line(message)));
     }
 
-    pub(super) fn close_server(&mut self) {
+    /// Closes the server's input, after the lines that are queued for it.
+    pub(super) fn close_server_input(&mut self) {
         self.to_server = None;
     }
 
-    pub(super) fn has_server_ended(&mut self) -> bool {
-        !matches!(self.server.try_wait(), Ok(None))
-    }
-
-    /// Closes the server's input, waits, and then signals it. Returns its status as a shell would.
-    pub(super) fn finish(self, patience: Duration) -> Result<u8> {
-        let Self {
-            lines,
-            mut server,
-            to_server,
-            to_client,
-            client_writer,
-            ..
-        } = self;
-        drop((lines, to_server, to_client));
-        drop(client_writer.join());
-        if !ends_within(&mut server, Duration::from_millis(500)) {
-            #[cfg(unix)]
-            rustix::process::kill_process(
-                rustix::process::Pid::from_child(&server),
-                rustix::process::Signal::TERM,
-            )
-            .ok();
-            if !ends_within(&mut server, patience) {
-                server.kill()?;
-            }
-        }
-        Ok(code(server.wait()?))
+    /// Writes what is queued for the client, and stops the server. Returns its exit status.
+    pub(super) fn finish(self) -> Result<u8> {
+        // Each thread ends when its channel closes.
+        drop(self.inputs);
+        drop(self.to_server);
+        drop(self.to_client);
+        drop(self.client_writer.join());
+        let status = stop(self.server)?;
+        Ok(shell_status(status))
     }
 }
 
-fn ends_within(server: &mut Child, time: Duration) -> bool {
+/// A line for the server. It counts in the backlog until it is written, or cannot be.
+struct ServerLine {
+    text: String,
+    backlog: Arc<AtomicUsize>,
+}
+
+impl ServerLine {
+    fn new(text: String, backlog: &Arc<AtomicUsize>) -> Self {
+        backlog.fetch_add(text.len(), Ordering::Relaxed);
+        let backlog = Arc::clone(backlog);
+        Self { text, backlog }
+    }
+}
+
+impl AsRef<[u8]> for ServerLine {
+    fn as_ref(&self) -> &[u8] {
+        self.text.as_bytes()
+    }
+}
+
+impl Drop for ServerLine {
+    fn drop(&mut self) {
+        self.backlog.fetch_sub(self.text.len(), Ordering::Relaxed);
+    }
+}
+
+/// Unlike `thread::spawn`, this does not panic if the system has no thread to give.
+fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
+    thread::Builder::new().spawn(work)
+}
+
+fn read_client(to_session: &SyncSender<Input>, backlog: &AtomicUsize) {
+    for line in framing::lines(io::stdin()) {
+        while backlog.load(Ordering::Relaxed) > MAX_BACKLOG_BYTES {
+            thread::sleep(POLL_INTERVAL);
+        }
+        if to_session.send(Input::ClientLine(line)).is_err() {
+            return;
+        }
+    }
+    drop(to_session.send(Input::ClientLeft));
+}
+
+fn read_server(output: impl Read, to_session: &SyncSender<Input>) {
+    for line in framing::lines(output) {
+        if to_session.send(Input::ServerLine(line)).is_err() {
+            return;
+        }
+    }
+    drop(to_session.send(Input::ServerLeft));
+}
+
+/// Takes the receiver by value, so that after an error no sender can block on its queue.
+fn write_lines(mut output: impl Write, lines: Receiver<impl AsRef<[u8]>>) -> io::Result<()> {
+    for line in lines {
+        output.write_all(line.as_ref())?;
+        output.flush()?;
+    }
+    Ok(())
+}
+
+/// Waits for the server to exit, then asks it to, and then kills it.
+fn stop(mut server: Child) -> io::Result<ExitStatus> {
+    if !exits_within(&mut server, TERMINATE_AFTER) {
+        #[cfg(unix)]
+        {
+            use rustix::process::{Pid, Signal, kill_process};
+            // If the signal cannot be sent, the server is killed below.
+            kill_process(Pid::from_child(&server), Signal::TERM).ok();
+        }
+        if !exits_within(&mut server, KILL_AFTER) {
+            server.kill()?;
+        }
+    }
+    server.wait()
+}
+
+fn is_running(server: &mut Child) -> bool {
+    matches!(server.try_wait(), Ok(None))
+}
+
+fn exits_within(server: &mut Child, timeout: Duration) -> bool {
     let start = Instant::now();
-    while matches!(server.try_wait(), Ok(None)) {
-        if start.elapsed() > time {
+    while is_running(server) {
+        if start.elapsed() > timeout {
             return false;
         }
-        thread::sleep(Duration::from_millis(5));
+        thread::sleep(POLL_INTERVAL);
     }
     true
 }
 
-fn code(status: ExitStatus) -> u8 {
+/// The status as a shell would report it.
+fn shell_status(status: ExitStatus) -> u8 {
     #[cfg(unix)]
     if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
-        return u8::try_from(128 + signal).unwrap_or(1);
+        return u8::try_from(SIGNAL_STATUS_BASE + signal).unwrap_or(UNKNOWN_STATUS);
     }
-    status
-        .code()
-        .and_then(|code| u8::try_from(code).ok())
-        .unwrap_or(1)
-}
-
-/// Some readers end a message at a bare carriage return, and some at other line separators. In valid JSON
-/// the first can only be white space, and the others only stand in strings.
-pub(crate) fn one_line(message: &impl serde::Serialize) -> String {
-    let text = serde_json::to_string(message)
-        .unwrap_or_default()
-        .replace(['\r', '\n'], " ");
-    let separators = [
-        ('\u{85}', "\\u0085"),
-        ('\u{2028}', "\\u2028"),
-        ('\u{2029}', "\\u2029"),
-    ];
-    separators.iter().fold(text, |text, (raw, escape)| {
-        if text.contains(*raw) {
-            text.replace(*raw, escape)
-        } else {
-            text
-        }
-    }) + "\n"
-}
-
-fn read(
-    input: impl Read,
-    sender: &SyncSender<Line>,
-    line: impl Fn(Option<Vec<u8>>) -> Line,
-    end: Line,
-) {
-    drop(
-        lines(input)
-            .map(line)
-            .chain([end])
-            .try_for_each(|line| sender.send(line)),
-    );
-}
-
-/// Each line that is not blank, or `None` for one that is too long.
-pub(crate) fn lines(input: impl Read) -> impl Iterator<Item = Option<Vec<u8>>> {
-    let mut input = BufReader::with_capacity(1 << 16, input);
-    let next = move || {
-        let mut text = Vec::new();
-        input
-            .by_ref()
-            .take(MAX_LINE_BYTES as u64 + 1)
-            .read_until(b'\n', &mut text)
-            .ok()
-            .filter(|&length| length > 0)?;
-        let is_whole = text.len() <= MAX_LINE_BYTES;
-        if !is_whole && !text.ends_with(b"\n") {
-            input.skip_until(b'\n').ok()?;
-        }
-        Some(is_whole.then_some(text))
-    };
-    std::iter::from_fn(next).filter(|line| {
-        line.as_ref()
-            .is_none_or(|text| !text.trim_ascii().is_empty())
-    })
-}
-
-fn write(mut output: impl Write, lines: &Receiver<impl AsRef<[u8]>>) -> io::Result<()> {
-    lines.iter().try_for_each(|line| {
-        output
-            .write_all(line.as_ref())
-            .and_then(|()| output.flush())
-    })
+    let code = status.code().and_then(|code| u8::try_from(code).ok());
+    code.unwrap_or(UNKNOWN_STATUS)
 }

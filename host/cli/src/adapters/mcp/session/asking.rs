@@ -1,203 +1,200 @@
-//! Puts an ASK to the client's user, in the way of either era.
+//! Puts an ASK to the client's user, by elicitation.
+//!
+//! Up to version 2025-11-25, the proxy holds the call and sends the client a request. In 2026-07-28
+//! it answers `input_required`, and the client sends the call again with the user's response.
+//! Either way the response is stored as the approval's answer, and the call is judged again.
 
-use std::time::Instant;
-
-use callward::{Answer, Approval, ApprovalStatus};
+use callward::{Answer, Approval};
 use serde_json::{Value, json};
 
-use super::calls::{Call, Round, Waiting};
-use super::message::{self, Message};
-use super::{Proxy, remember, token};
+use super::call::Call;
+use super::calls::Asker;
+use super::{HostRequest, Session, random_token};
+use crate::adapters::mcp::message::{self, ProtocolVersion};
 use crate::io::raw_object::RawObject;
 use crate::io::terminal::Safe;
 use crate::open;
 
-/// The key of our question among a result's `inputRequests`.
-pub(super) const QUESTION: &str = "callward";
-/// A client's prompt may not show more, and nobody must approve what they cannot see.
+/// The key of the proxy's question in `inputRequests`, and of the response in `inputResponses`.
+pub(super) const QUESTION_KEY: &str = "callward";
+/// The key in `_meta` under which a request of 2026-07-28 gives the client's capabilities.
+const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
+const ELICITATION_METHOD: &str = "elicitation/create";
+/// A client might cut a longer question short, and nobody should approve what they cannot see.
 const MAX_QUESTION_BYTES: usize = 16 << 10;
 
-/// A call that waits while the client asks.
-pub(super) struct Held {
+/// A call that waits while the client asks its user.
+pub(super) struct HeldCall {
     pub(super) call: Call,
-    approval: String,
+    approval_id: String,
+    /// The id of the proxy's request to the client.
     question_id: String,
 }
 
-/// An empty `elicitation` means the form mode.
+/// Whether a client with these capabilities can show its user a form.
 pub(super) fn can_elicit(capabilities: Option<Value>) -> bool {
-    let modes = capabilities
-        .as_ref()
-        .and_then(|capabilities| capabilities.get("elicitation")?.as_object());
-    modes.is_some_and(|modes| modes.is_empty() || modes.contains_key("form"))
+    let Some(capabilities) = capabilities else {
+        return false;
+    };
+    match capabilities.get("elicitation") {
+        // Naming no mode means the form mode.
+        Some(Value::Object(modes)) => modes.is_empty() || modes.contains_key("form"),
+        _ => false,
+    }
 }
 
-impl Proxy {
-    pub(super) fn ask(&mut self, call: Call, approval: &Approval) {
-        let reasons = approval
-            .asks()
-            .iter()
-            .map(|ask| Safe(ask.reason()).to_string())
-            .collect::<Vec<_>>()
-            .join(" ");
-        let arguments = approval
-            .data()
-            .get("arguments")
-            .map(|arguments| format!("{arguments:#}"))
-            .unwrap_or_default();
-        let arguments: Vec<_> = arguments
-            .lines()
-            .map(|line| Safe(line).to_string())
-            .collect();
-        let question = format!(
-            "{reasons}\n\nAllow {}/{} with these arguments?\n{}",
-            Safe(&self.gate.server),
-            Safe(call.name()),
-            arguments.join("\n")
-        );
-        let can_ask = if call.is_modern() {
-            can_elicit(
-                call.meta()
-                    .get("io.modelcontextprotocol/clientCapabilities"),
-            )
-        } else {
-            self.can_elicit
+impl Session {
+    /// Asks through the client if it can. Otherwise it refuses the call, and names the approval.
+    pub(super) fn ask_user(&mut self, call: Call, approval: &Approval) {
+        let approval_id = approval.id().to_owned();
+        let question = question(&self.config.server, &call, approval);
+        let can_ask = self.can_elicit_for(&call) && question.len() <= MAX_QUESTION_BYTES;
+        let token = match random_token() {
+            Ok(token) if can_ask => token,
+            _ => return self.refuse_as_pending(&call, &reasons(approval), &approval_id),
         };
-        let Some(token) = token()
-            .ok()
-            .filter(|_| can_ask && question.len() <= MAX_QUESTION_BYTES)
-        else {
-            return self.refuse(
-                &call,
-                &open::awaiting(&reasons, approval.id(), &self.gate.store),
-            );
-        };
-
-        let (params, approval) = (
-            json!({"message": question, "requestedSchema": {"type": "object", "properties": {}}}),
-            approval.id().to_owned(),
-        );
-        if call.is_modern() {
-            let result = RawObject::default()
-                .with("resultType", "input_required")
-                .with("requestState", &token);
-            let result = result.with(
-                "inputRequests",
-                &json!({QUESTION: {"method": "elicitation/create", "params": params}}),
-            );
-            self.pipes
-                .send_to_client(&message::reply(call.request.id.as_ref(), &result));
-            remember(
-                &mut self.rounds,
-                (
-                    token,
-                    Round {
-                        call,
-                        waits_for: Waiting::Answer(approval),
-                        since: Instant::now(),
-                    },
-                ),
-            );
-        } else {
-            let question_id = format!("{}{token}", self.own_ids);
-            self.pipes.send_to_client(&message::request(
-                Some(&question_id),
-                "elicitation/create",
-                &params,
-            ));
-            self.held.push(Held {
-                call,
-                approval,
-                question_id,
-            });
+        let params = json!({
+            "message": question,
+            "requestedSchema": {"type": "object", "properties": {}},
+        });
+        match call.version() {
+            ProtocolVersion::V2025_11_25 => {
+                let question_id = format!("{}{token}", self.question_prefix);
+                self.send_to_client(message::request(&question_id, ELICITATION_METHOD, &params));
+                self.held.push(HeldCall {
+                    call,
+                    approval_id,
+                    question_id,
+                });
+            }
+            ProtocolVersion::V2026_07_28 => {
+                let request = json!({"method": ELICITATION_METHOD, "params": params});
+                let result = RawObject::default()
+                    .with("resultType", "input_required")
+                    .with("requestState", &token)
+                    .with("inputRequests", &json!({QUESTION_KEY: request}));
+                self.send_to_client(message::reply(call.id(), &result));
+                self.start_round(token, call, Asker::Proxy { approval_id });
+            }
         }
     }
 
-    /// The answer about a call that was cancelled finds nothing here, and so runs nothing.
-    pub(super) fn on_elicited(&mut self, reply: &Message) {
-        let held = self
-            .held
-            .extract_if(.., |held| {
-                reply.id.as_ref().is_some_and(|id| *id == held.question_id)
-            })
-            .last();
-        held.into_iter()
-            .for_each(|held| self.on_answer(held.call, &held.approval, reply.fields.get("result")));
+    fn can_elicit_for(&self, call: &Call) -> bool {
+        match call.version() {
+            ProtocolVersion::V2025_11_25 => self.client_can_elicit,
+            ProtocolVersion::V2026_07_28 => can_elicit(call.meta().get(CAPABILITIES_KEY)),
+        }
     }
 
-    pub(super) fn on_answer(&mut self, call: Call, approval: &str, given: Option<RawObject>) {
-        let answer = match given
-            .and_then(|given| given.get::<String>("action"))
-            .as_deref()
-        {
+    /// Refuses a call, with advice on how a person can approve it for a retry.
+    fn refuse_as_pending(&mut self, call: &Call, reason: &str, approval_id: &str) {
+        let advice = open::awaiting(reason, approval_id, &self.config.store);
+        self.refuse_call(call, &advice);
+    }
+
+    /// A reply about a call that was cancelled finds nothing held, and so runs nothing.
+    pub(super) fn on_elicitation_reply(&mut self, question_id: &str, reply: &RawObject) {
+        for held in self.take_held(|held| held.question_id == question_id) {
+            self.on_user_response(held.call, held.approval_id, reply.get("result"));
+        }
+    }
+
+    /// Stores the user's answer, and has the call judged again. Only that decision can forward it.
+    pub(super) fn on_user_response(
+        &mut self,
+        call: Call,
+        approval_id: String,
+        response: Option<RawObject>,
+    ) {
+        let action: Option<String> = response.and_then(|response| response.get("action"));
+        let answer = match action.as_deref() {
             Some("accept") => Answer::approve().unless_answered(),
             Some("decline") => Answer::reject(),
-            _ => {
-                return self.refuse(
-                    &call,
-                    &open::awaiting("The question got no answer.", approval, &self.gate.store),
-                );
-            }
+            _ => return self.refuse_as_pending(&call, "The question got no answer.", &approval_id),
         };
-        // An operator's no stands. If the answer cannot be stored, judging again says why.
-        let store = self.gate.host.store();
-        let is_rejected = |now: Approval| now.status() == ApprovalStatus::Rejected;
-        if !store
-            .approval(approval)
-            .ok()
-            .flatten()
-            .is_some_and(is_rejected)
-        {
-            drop(store.answer(approval, &answer.by("the MCP client's user")));
-        }
+        self.ask_host(HostRequest::AnswerApproval {
+            approval_id,
+            answer: answer.by("the MCP client's user"),
+        });
         self.judge_call(call);
     }
 
-    /// Judges again each call whose approval has expired, or was answered elsewhere.
-    pub(super) fn look_for_answers(&mut self) {
-        let store = self.gate.host.store();
-        let has_ended = |held: &mut Held| {
-            store
-                .approval(&held.approval)
-                .is_ok_and(|now| now.is_none_or(|now| now.status() != ApprovalStatus::Pending))
-        };
-        for held in self.held.extract_if(.., has_ended).collect::<Vec<_>>() {
-            self.take_back_question(&held);
+    /// Looks for held calls whose approval has expired, or has been answered elsewhere.
+    pub(super) fn check_approvals(&mut self) {
+        let ids = self.held.iter().map(|held| held.approval_id.clone());
+        for approval_id in ids.collect::<Vec<_>>() {
+            self.ask_host(HostRequest::CheckApproval { approval_id });
+        }
+    }
+
+    pub(super) fn on_approval_ended(&mut self, approval_id: &str) {
+        for held in self.take_held(|held| held.approval_id == approval_id) {
+            self.cancel_question(&held);
             self.judge_call(held.call);
         }
     }
 
-    /// Leaves no approval behind that a late yes could go to.
-    pub(super) fn withdraw(&self, held: &Held) {
-        let store = self.gate.host.store();
-        let is_pending = store
-            .approval(&held.approval)
-            .ok()
-            .flatten()
-            .is_some_and(|now| now.status() == ApprovalStatus::Pending);
-        if is_pending
-            && self
-                .held
-                .iter()
-                .all(|other| other.approval != held.approval)
-        {
-            drop(store.revoke(&held.approval, Some("callward mcp")));
+    /// Drops the held call with this id, if there is one.
+    pub(super) fn cancel_held(&mut self, id: &Value) {
+        for held in self.take_held(|held| held.call.id() == Some(id)) {
+            self.withdraw(&held);
         }
-        self.take_back_question(held);
     }
 
     pub(super) fn refuse_held(&mut self, reason: &str) {
         for held in std::mem::take(&mut self.held) {
             self.withdraw(&held);
-            self.refuse(&held.call, reason);
+            self.refuse_call(&held.call, reason);
         }
     }
 
-    fn take_back_question(&self, held: &Held) {
-        self.pipes.send_to_client(&message::request(
-            None,
-            "notifications/cancelled",
-            &json!({"requestId": held.question_id}),
-        ));
+    fn take_held(&mut self, is_wanted: impl Fn(&HeldCall) -> bool) -> Vec<HeldCall> {
+        self.held.extract_if(.., |held| is_wanted(held)).collect()
     }
+
+    /// Takes back the question and the approval of a call that is no longer held, so that a late
+    /// yes approves nothing. The approval stays if an identical call still waits for it.
+    fn withdraw(&mut self, held: &HeldCall) {
+        let approval_id = held.approval_id.clone();
+        let is_shared = self
+            .held
+            .iter()
+            .any(|other| other.approval_id == approval_id);
+        if !is_shared {
+            self.ask_host(HostRequest::WithdrawApproval { approval_id });
+        }
+        self.cancel_question(held);
+    }
+
+    fn cancel_question(&mut self, held: &HeldCall) {
+        let params = json!({"requestId": held.question_id});
+        self.send_to_client(message::notification("notifications/cancelled", &params));
+    }
+}
+
+/// Why the policies ask, on one line.
+fn reasons(approval: &Approval) -> String {
+    let reasons: Vec<_> = approval
+        .asks()
+        .iter()
+        .map(|ask| Safe(ask.reason()).to_string())
+        .collect();
+    reasons.join(" ")
+}
+
+/// The text that the user sees. The arguments are the approval's, in which secrets are masked.
+fn question(server: &str, call: &Call, approval: &Approval) -> String {
+    let mut argument_lines = Vec::new();
+    if let Some(arguments) = approval.data().get("arguments") {
+        for line in format!("{arguments:#}").lines() {
+            argument_lines.push(Safe(line).to_string());
+        }
+    }
+    format!(
+        "{}\n\nAllow {}/{} with these arguments?\n{}",
+        reasons(approval),
+        Safe(server),
+        Safe(call.name()),
+        argument_lines.join("\n")
+    )
 }

@@ -1,244 +1,241 @@
-//! What the server returns: a call's result, a task's, a resource or a prompt.
+//! Has a tool's result judged on its way to the client, whether it comes in a reply or from a task.
 
-use std::panic::RefUnwindSafe;
-use std::time::Instant;
+use callward::{Decision, Verdict};
+use serde_json::Value;
 
-use callward::Verdict;
-use serde_json::{Value, json};
-
-use super::calls::{Call, Round, Waiting};
-use super::message::{self, Message, STOPPED};
-use super::{Proxy, remember, token};
+use super::call::Call;
+use super::calls::Asker;
+use super::{Session, Subject, random_token, remember};
+use crate::adapters::mcp::message::{self, Message, ProtocolVersion};
 use crate::io::raw_object::RawObject;
 use crate::open;
 
-/// The keys of a result that are the protocol's own, and that policies neither see nor change.
-const ENVELOPE: [&str; 4] = ["isError", "resultType", "ttlMs", "cacheScope"];
+/// The keys of a result that are the protocol's own. Policies neither see nor change them.
+pub(super) const PROTOCOL_KEYS: [&str; 4] = ["isError", "resultType", "ttlMs", "cacheScope"];
 
-const NOT_CONTENT: &str = "A policy changed it into something that cannot be passed on.";
-
-enum Judged {
-    Unchanged,
-    Replaced { result: Value, is_error: bool },
-    Withheld(String),
+/// A call that the server runs in the background. Its result comes later, under the task's id.
+pub(super) struct Task {
+    id: String,
+    call: Call,
 }
 
-impl Proxy {
-    pub(super) fn on_result(&mut self, call: Call, reply: &Message) {
-        let result: RawObject = reply.fields.get("result").unwrap_or_default();
-        let kind: Option<String> = result.get("resultType");
-        let task = if kind.as_deref() == Some("task") {
-            Some(result.clone())
-        } else {
-            result.get("task")
+/// A tool's result that waits for a decision.
+pub(super) struct PendingResult {
+    /// The reply or the task's status, whichever has the `result` or `error`.
+    holder: RawObject,
+    location: Location,
+    version: ProtocolVersion,
+    has_structured_content: bool,
+}
+
+/// Where the object that holds a result stands in the message for the client.
+enum Location {
+    /// It is the whole message.
+    Reply,
+    /// It is a task's status, under this key of this message.
+    TaskStatus {
+        message: RawObject,
+        key: &'static str,
+    },
+}
+
+/// What a decision does to a result.
+pub(super) enum ResultOutcome {
+    Unchanged,
+    Replaced { result: Value, is_error: bool },
+    Withheld { reason: String },
+}
+
+impl Session {
+    /// Takes the server's reply to a `tools/call`, which may not be the call's last word.
+    pub(super) fn on_call_reply(&mut self, call: Call, reply: RawObject) {
+        let Some(result) = reply.get::<RawObject>("result") else {
+            return self.judge_result(&call, reply, Location::Reply);
         };
-        let has_content = result
-            .get::<Vec<Value>>("content")
-            .is_none_or(|content| !content.is_empty())
-            && result.has("content")
-            || result.has("structuredContent");
-        if let Some(id) = task.and_then(|task| task.get("taskId")) {
-            remember(&mut self.tasks, (id, call.clone()));
+        let result_type: Option<String> = result.get("resultType");
+        // A client might show content whatever the result's type says, so content is always judged.
+        let has_content = has_content(&result);
+
+        if let Some(id) = task_id(&result) {
+            let call = call.clone();
+            remember(&mut self.tasks, Task { id, call });
             if !has_content {
-                return self.pipes.send_to_client(
-                    &reply
-                        .fields
-                        .clone()
-                        .with("result", &self.judge_task(result)),
-                );
+                return self.judge_task_status(result, reply, "result");
             }
         }
-        if let Some(token) = token()
-            .ok()
-            .filter(|_| kind.as_deref() == Some("input_required") && !has_content)
+        if result_type.as_deref() == Some("input_required")
+            && !has_content
+            && let Ok(token) = random_token()
         {
-            let waits_for = Waiting::Input(result.get("requestState"));
-            self.pipes.send_to_client(
-                &reply
-                    .fields
-                    .clone()
-                    .with("result", &result.with("requestState", &token)),
-            );
-            return remember(
-                &mut self.rounds,
-                (
-                    token,
-                    Round {
-                        call,
-                        waits_for,
-                        since: Instant::now(),
-                    },
-                ),
-            );
+            let state = result.get("requestState");
+            let result = result.with("requestState", &token);
+            self.send_to_client(reply.with("result", &result));
+            return self.start_round(token, call, Asker::Server { state });
         }
-        self.pipes
-            .send_to_client(&self.judge_reply(&call, reply.fields.clone()));
+        self.judge_result(&call, reply, Location::Reply);
     }
 
-    /// The reply, with its `result` or `error` as the policies leave it.
-    pub(super) fn judge_reply(&self, call: &Call, mut reply: RawObject) -> RawObject {
-        let mut result = reply.get("result").unwrap_or_else(|| {
-            RawObject::default()
-                .with("error", &reply.raw("error"))
-                .with("result", &reply.raw("result"))
-        });
-        let (envelope, has_failed) = (
-            result.clone(),
-            reply.has("error") || result.get("isError") == Some(true),
-        );
-        ENVELOPE.iter().for_each(|key| result.remove(key));
-        let is_modern = call.is_modern() || envelope.has("resultType");
-        let is_ambiguous = reply.has("result") && reply.has("error");
-        let can_pass_on = move |data: Option<&Value>| match data {
-            None if is_ambiguous => {
-                Err("The server's reply is both a result and an error.".to_owned())
-            }
-            _ => Ok(()),
+    /// Judges the reply to a `tasks/result` request.
+    pub(super) fn judge_task_result(&mut self, request: Message, reply: RawObject) {
+        let call = match self.call_of_task(&request.params()) {
+            Some(call) => call.clone(),
+            None => Call::new(request),
         };
-        let new = match self.judge_result(call, &result, has_failed, can_pass_on) {
-            Judged::Unchanged => return reply,
-            Judged::Withheld(reason) => message::failed_result(
-                &format!("The tool ran, and callward withheld its result. {reason}"),
-                is_modern,
-            ),
-            Judged::Replaced {
-                result: new,
-                is_error,
-            } => {
-                let whole = serde_json::from_str::<RawObject>(&new.to_string())
-                    .ok()
-                    .filter(|whole| whole.get::<Vec<Value>>("content").is_some());
-                let text = || new.as_str().map_or_else(|| new.to_string(), str::to_owned);
-                let new = whole.unwrap_or_else(|| {
-                    RawObject::default().with("content", &json!([{"type": "text", "text": text()}]))
-                });
-                // A client refuses a result that lacks the structure which its tool promised, unless it is an error.
-                let is_error =
-                    is_error || (result.has("structuredContent") && !new.has("structuredContent"));
-                if is_modern {
-                    new.with("resultType", "complete")
-                } else {
-                    new
-                }
-                .with("isError", &is_error)
-            }
-        };
-        reply.remove("error");
-        reply.with("result", &new)
+        self.judge_result(&call, reply, Location::Reply);
     }
 
-    /// A task's status holds its result once it has one.
-    pub(super) fn judge_task(&self, task: RawObject) -> RawObject {
-        if !task.has("result") && !task.has("error") {
-            return task;
+    /// Sends `message` with a task's status under `key`. A result in the status is judged first.
+    pub(super) fn judge_task_status(
+        &mut self,
+        status: RawObject,
+        message: RawObject,
+        key: &'static str,
+    ) {
+        if !status.has("result") && !status.has("error") {
+            return self.send_to_client(message.with(key, &status));
         }
-        let unknown = Message {
-            fields: RawObject::default(),
-            id: None,
-            method: None,
+        let call = match self.call_of_task(&status) {
+            Some(call) => call.clone(),
+            None => Call::new(Message::default()),
         };
-        let had_error = task.has("error");
-        let judged = self.judge_reply(&self.call_of_task(&task, &unknown), task);
-        if had_error && !judged.has("error") {
-            judged.with("status", "completed")
-        } else {
-            judged
-        }
+        self.judge_result(&call, status, Location::TaskStatus { message, key });
     }
 
-    /// A task that was started before this proxy has no known call.
-    pub(super) fn call_of_task(&self, params: &RawObject, request: &Message) -> Call {
-        let found = self
-            .tasks
-            .iter()
-            .rfind(|(id, _)| Some(id) == params.get::<String>("taskId").as_ref());
-        found.map_or_else(|| Call::new(request.clone()), |(_, call)| call.clone())
+    /// The call behind an object's `taskId`. It is unknown for a task from before this session.
+    fn call_of_task(&self, object: &RawObject) -> Option<&Call> {
+        let id: String = object.get("taskId")?;
+        let task = self.tasks.iter().rfind(|task| task.id == id)?;
+        Some(&task.call)
     }
 
-    /// A resource or a prompt is judged as the result of a tool that has the method's name.
-    pub(super) fn judge_content(&self, request: &Message, reply: RawObject) -> RawObject {
-        let (mut arguments, envelope) = (
-            request.params(),
-            reply.get::<RawObject>("result").unwrap_or_default(),
-        );
-        arguments.remove("_meta");
-        let params = RawObject::default()
-            .with("name", &request.method)
-            .with("arguments", &arguments);
-        let call = Call::new(Message {
-            fields: RawObject::default().with("params", &params),
-            ..request.clone()
-        });
-        let mut result = envelope.clone();
-        ENVELOPE.iter().for_each(|key| result.remove(key));
-        let can_pass_on = |data: Option<&Value>| match data {
-            Some(data)
-                if !["/result/contents", "/result/messages"]
-                    .iter()
-                    .any(|part| data.pointer(part).is_some()) =>
-            {
-                Err(NOT_CONTENT.to_owned())
-            }
-            _ => Ok(()),
+    /// Asks for a decision on the `result` or `error` in `holder`.
+    fn judge_result(&mut self, call: &Call, holder: RawObject, location: Location) {
+        let result = match holder.get("result") {
+            Some(result) => result,
+            // An error, or a result that is not an object, is judged too.
+            None => RawObject::default()
+                .with("error", &holder.raw("error"))
+                .with("result", &holder.raw("result")),
         };
-        let reason = match self.judge_result(&call, &result, false, can_pass_on) {
-            Judged::Unchanged => return reply,
-            Judged::Replaced {
-                result: Value::Object(new),
-                ..
-            } => {
-                let own = ENVELOPE
-                    .iter()
-                    .filter_map(|key| Some(((*key).to_owned(), envelope.get::<Value>(key)?)));
-                return reply.with("result", &new.into_iter().chain(own).collect::<Value>());
-            }
-            Judged::Replaced { .. } => NOT_CONTENT.to_owned(),
-            Judged::Withheld(reason) => reason,
-        };
-        let error = message::error(
-            request.id.as_ref(),
-            STOPPED,
-            &format!("callward withheld this. {reason}"),
-        );
-        serde_json::from_str(&error.to_string()).unwrap_or_default()
-    }
-
-    fn judge_result(
-        &self,
-        call: &Call,
-        result: &RawObject,
-        is_error: bool,
-        can_pass_on: impl Fn(Option<&Value>) -> Result<(), String>
-        + Send
-        + Sync
-        + RefUnwindSafe
-        + 'static,
-    ) -> Judged {
+        let is_error = holder.has("error") || result.get("isError") == Some(true);
         let data = RawObject::default()
-            .with("result", result)
+            .with("result", &without_protocol_keys(&result))
             .with("is_error", &is_error);
-        let is_known = !call.name().is_empty();
-        let event = call.event(&self.gate, |event, call| {
-            event
-                .with("type", "tool_result")
-                .with("data", &data)
-                .with("request_data", &is_known.then_some(call))
-        });
-        let decision = self
-            .gate
-            .host
-            .evaluate(&event.with_delivery_check(can_pass_on));
-        let reason = decision.reason().unwrap_or_default();
-        match (decision.result(), decision.data(), decision.approval()) {
-            (Verdict::Allow, None, _) => Judged::Unchanged,
-            (Verdict::Allow, Some(data), _) => Judged::Replaced {
-                result: data.get("result").cloned().unwrap_or_default(),
-                is_error: data.get("is_error") == Some(&Value::Bool(true)),
-            },
-            (.., Some(approval)) => {
-                Judged::Withheld(open::awaiting(reason, approval.id(), &self.gate.store))
+
+        // Policies see only the result of such a reply, so it cannot pass unless it is replaced.
+        let is_ambiguous = holder.has("result") && holder.has("error");
+        let event = call.result_event(&self.config, &data);
+        let event = event.with_delivery_check(move |replacement| {
+            if is_ambiguous && replacement.is_none() {
+                return Err("The server's reply is both a result and an error.".to_owned());
             }
-            _ => Judged::Withheld(reason.to_owned()),
+            Ok(())
+        });
+
+        let version = if result.has("resultType") {
+            ProtocolVersion::V2026_07_28
+        } else {
+            call.version()
+        };
+        let pending = PendingResult {
+            holder,
+            location,
+            version,
+            has_structured_content: result.has("structuredContent"),
+        };
+        self.judge(event, Subject::Result(pending));
+    }
+
+    pub(super) fn on_result_decision(&mut self, mut pending: PendingResult, decision: &Decision) {
+        match self.result_outcome(decision) {
+            ResultOutcome::Unchanged => {}
+            ResultOutcome::Replaced { result, is_error } => {
+                let mut result = message::mark_complete(as_tool_result(&result), pending.version);
+                // A client refuses a result without the structure that its tool promised, unless
+                // the result is an error.
+                let lost_structure =
+                    pending.has_structured_content && !result.has("structuredContent");
+                result.set("isError", &(is_error || lost_structure));
+                pending.set_result(&result);
+            }
+            ResultOutcome::Withheld { reason } => {
+                let text = format!("The tool ran, and callward withheld its result. {reason}");
+                pending.set_result(&message::failed_result(&text, pending.version));
+            }
+        }
+        self.send_to_client(pending.into_message());
+    }
+
+    pub(super) fn result_outcome(&self, decision: &Decision) -> ResultOutcome {
+        if decision.result() == Verdict::Allow {
+            let Some(data) = decision.data() else {
+                return ResultOutcome::Unchanged;
+            };
+            return ResultOutcome::Replaced {
+                result: data.get("result").cloned().unwrap_or(Value::Null),
+                is_error: data.get("is_error") == Some(&Value::Bool(true)),
+            };
+        }
+        let reason = decision.reason().unwrap_or_default();
+        let reason = match decision.approval() {
+            Some(approval) => open::awaiting(reason, approval.id(), &self.config.store),
+            None => reason.to_owned(),
+        };
+        ResultOutcome::Withheld { reason }
+    }
+}
+
+impl PendingResult {
+    /// Puts this in the place of the server's result or error.
+    fn set_result(&mut self, result: &RawObject) {
+        // A failed task must have an error, so one that now has a result instead is complete.
+        if self.holder.has("error") && matches!(self.location, Location::TaskStatus { .. }) {
+            self.holder.set("status", "completed");
+        }
+        self.holder.remove("error");
+        self.holder.set("result", result);
+    }
+
+    fn into_message(self) -> RawObject {
+        match self.location {
+            Location::Reply => self.holder,
+            Location::TaskStatus { message, key } => message.with(key, &self.holder),
         }
     }
+}
+
+/// The part of a result that policies see.
+pub(super) fn without_protocol_keys(result: &RawObject) -> RawObject {
+    let mut result = result.clone();
+    for key in PROTOCOL_KEYS {
+        result.remove(key);
+    }
+    result
+}
+
+/// Whether a result has structured content, or a `content` that is anything but an empty list.
+fn has_content(result: &RawObject) -> bool {
+    let content: Option<Vec<Value>> = result.get("content");
+    let is_empty_list = content.is_some_and(|content| content.is_empty());
+    result.has("structuredContent") || (result.has("content") && !is_empty_list)
+}
+
+/// The id of the task that a result announces, if it announces one.
+fn task_id(result: &RawObject) -> Option<String> {
+    // In 2026-07-28 the result is the task. In 2025-11-25 it holds the task.
+    if result.get::<String>("resultType").as_deref() == Some("task") {
+        result.get("taskId")
+    } else {
+        result.get::<RawObject>("task")?.get("taskId")
+    }
+}
+
+/// A policy's replacement as a tool's result. One with no list of `content` becomes a text.
+fn as_tool_result(replacement: &Value) -> RawObject {
+    if let Ok(result) = serde_json::from_str::<RawObject>(&replacement.to_string())
+        && result.get::<Vec<Value>>("content").is_some()
+    {
+        return result;
+    }
+    message::text_result(&message::plain_text(replacement))
 }

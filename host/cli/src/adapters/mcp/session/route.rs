@@ -1,164 +1,182 @@
-//! Sorts each message: it is judged, is our own business, or passes through.
+//! Sorts each message: it is judged, is meant for the proxy, is refused, or passes through.
 
+use callward::Event;
 use serde_json::Value;
 
-use super::calls::Call;
-use super::message::{self, INVALID_REQUEST, Message, STOPPED};
-use super::{MAX_OPEN, Proxy, asking};
+use super::call::Call;
+use super::{HostRequest, MAX_IN_FLIGHT, Session, Subject, asking};
+use crate::adapters::mcp::framing::Line;
+use crate::adapters::mcp::message::{self, Invalid, Message};
 use crate::io::raw_object::RawObject;
-use crate::io::terminal::{self, Safe};
+use crate::io::terminal::Safe;
 
 /// A request of the client's that the server has yet to answer.
-pub(super) enum Awaited {
+pub(super) enum Forwarded {
     Call(Box<Call>),
     Other(Message),
 }
 
-impl Proxy {
-    pub(super) fn on_client_line(&mut self, line: Option<Vec<u8>>) {
+impl Session {
+    pub(super) fn on_client_line(&mut self, line: Line) {
         let message = match Message::parse(line) {
             Ok(message) => message,
-            Err((code, why)) => {
-                self.record_bad_message(why);
-                return self.pipes.send_to_client(&message::error(None, code, why));
-            }
+            Err(invalid) => return self.refuse_message(None, invalid),
         };
-        let refusal = match (message.method.as_deref(), message.key()) {
-            (None, _) if self.is_own_id(&message) => return self.on_elicited(&message),
-            (None, _) => return self.pipes.send_to_server(&message.fields),
-            (Some(_), Some(key)) if self.is_in_flight(&key) => {
-                Some((None, "That id is in use by a request that has not ended."))
-            }
-            (Some(_), Some(_))
-                if self.awaited.len() + self.unlisted.len() + self.held.len() >= MAX_OPEN =>
-            {
-                Some((message.id.as_ref(), "Too many requests are in flight."))
-            }
-            (Some("tools/call"), None) => Some((None, "A tools/call needs an id.")),
-            (Some("tools/call"), Some(_)) => return self.on_call(message),
-            (Some(method), _)
-                if method
-                    .trim_matches(|c: char| !c.is_alphabetic())
-                    .to_uppercase()
-                    == "TOOLS/CALL" =>
-            {
-                Some((message.id.as_ref(), "The method is tools/call, exactly."))
-            }
-            (Some("notifications/cancelled"), None) if self.cancel(&message.params()) => return,
-            (Some("initialize"), _) => {
-                self.can_elicit = asking::can_elicit(message.params().get("capabilities"));
-                None
-            }
-            _ => None,
+        let id = message.id.as_ref();
+        let Some(method) = message.method.as_deref() else {
+            return self.on_client_reply(message);
         };
-        if let Some((id, why)) = refusal {
-            self.record_bad_message(why);
-            return self
-                .pipes
-                .send_to_client(&message::error(id, INVALID_REQUEST, why));
+        if let Some(id) = id {
+            if self.is_in_flight(id) {
+                // An error with this id would be taken for the reply to the first request.
+                let reason = "That id is in use by a request that has not ended.";
+                return self.refuse_message(None, Invalid::request(reason));
+            }
+            if self.count_in_flight() >= MAX_IN_FLIGHT {
+                let reason = "Too many requests are in flight.";
+                return self.refuse_message(Some(id), Invalid::request(reason));
+            }
         }
-        self.pipes.send_to_server(&message.fields);
-        self.awaited
-            .extend(message.key().map(|key| (key, Awaited::Other(message))));
-    }
-
-    pub(super) fn on_server_line(&mut self, line: Option<Vec<u8>>) {
-        let mut message = match Message::parse(line) {
-            Ok(message) => message,
-            Err((_, why)) => {
-                return terminal::note(format_args!(
-                    "callward: dropped a line from the server. {why}"
-                ));
+        match method {
+            "tools/call" if id.is_some() => self.on_call(message),
+            "tools/call" => self.refuse_message(id, Invalid::request("A tools/call needs an id.")),
+            _ if resembles_tools_call(method) => {
+                self.refuse_message(id, Invalid::request("The method is tools/call, exactly."));
             }
-        };
-        match (message.method.as_deref(), message.key()) {
-            (Some("notifications/tools/list_changed"), _) => self.tools.forget(),
-            (Some(method), _) if method.starts_with("notifications/tasks") => {
-                let params = message.params();
-                message.fields.set("params", &self.judge_task(params));
+            "notifications/cancelled" if id.is_none() => self.on_cancellation(message),
+            "initialize" => {
+                self.client_can_elicit = asking::can_elicit(message.params().get("capabilities"));
+                self.forward_unjudged(message);
             }
-            (Some(_), _) => {}
-            (None, None) if !message.fields.has("result") => {}
-            (None, _) if self.tools.is_awaited(&message) => return self.on_own_list(&message),
-            // A client might take `"7"` for `7`, so only the reply to a request in flight passes.
-            (None, key) => match key.and_then(|key| self.awaited.remove(&key)) {
-                Some(Awaited::Call(call)) => return self.on_result(*call, &message),
-                Some(Awaited::Other(request)) => {
-                    message.fields = self.on_other_reply(&request, message.fields)
-                }
-                None => {
-                    return terminal::note(format_args!(
-                        "callward: dropped a reply to {}, which nobody awaits.",
-                        Safe(message.id.unwrap_or_default())
-                    ));
-                }
-            },
-        }
-        self.pipes.send_to_client(&message.fields);
-    }
-
-    fn on_other_reply(&mut self, request: &Message, reply: RawObject) -> RawObject {
-        let result: Option<RawObject> = reply.get("result");
-        match (request.method.as_deref().unwrap_or_default(), result) {
-            ("tools/list", Some(result)) => {
-                self.tools.learn(&result);
-                reply
-            }
-            ("tasks/result", _) => {
-                self.judge_reply(&self.call_of_task(&request.params(), request), reply)
-            }
-            ("tasks/get" | "tasks/cancel" | "tasks/update", Some(task)) => {
-                reply.with("result", &self.judge_task(task))
-            }
-            ("resources/read" | "prompts/get", Some(_)) => self.judge_content(request, reply),
-            _ => reply,
+            _ => self.forward_unjudged(message),
         }
     }
 
-    fn is_own_id(&self, message: &Message) -> bool {
-        message
-            .id
-            .as_ref()
-            .and_then(Value::as_str)
-            .is_some_and(|id| id.starts_with(&self.own_ids))
+    fn on_client_reply(&mut self, reply: Message) {
+        match reply.id.as_ref().and_then(Value::as_str) {
+            Some(id) if id.starts_with(&self.question_prefix) => {
+                self.on_elicitation_reply(id, &reply.fields);
+            }
+            _ => self.send_to_server(reply.fields),
+        }
     }
 
-    fn is_in_flight(&self, key: &str) -> bool {
-        let mut waiting = self
-            .unlisted
-            .iter()
-            .chain(self.held.iter().map(|held| &held.call));
-        self.awaited.contains_key(key)
-            || waiting.any(|call| call.request.key().as_deref() == Some(key))
+    fn forward_unjudged(&mut self, message: Message) {
+        self.send_to_server(message.fields.clone());
+        if let Some(id) = message.id.clone() {
+            self.forwarded.insert(id, Forwarded::Other(message));
+        }
     }
 
-    /// Returns whether the server never had the request, and so need not hear of this.
-    fn cancel(&mut self, params: &RawObject) -> bool {
-        let id: Option<Value> = params.get("requestId");
-        let unlisted = self
-            .unlisted
-            .extract_if(.., |call| call.request.id == id)
-            .count();
-        let held: Vec<_> = self
-            .held
-            .extract_if(.., |held| held.call.request.id == id)
-            .collect();
-        held.iter().for_each(|held| self.withdraw(held));
-        self.awaited.remove(&id.unwrap_or_default().to_string());
-        unlisted + held.len() > 0
+    /// Forgets the request. The server hears of this unless the proxy was holding the request back.
+    fn on_cancellation(&mut self, notification: Message) {
+        let Some(id) = notification.params().get::<Value>("requestId") else {
+            return self.send_to_server(notification.fields);
+        };
+        let is_cancelled = |call: &Call| call.id() == Some(&id);
+        let was_held_back = self.unforwarded_calls().any(is_cancelled);
+        self.unlisted.retain(|call| !is_cancelled(call));
+        self.judging
+            .retain(|_, subject| !matches!(subject, Subject::Call(call) if is_cancelled(call)));
+        self.cancel_held(&id);
+        self.forwarded.remove(&id);
+        if !was_held_back {
+            self.send_to_server(notification.fields);
+        }
     }
 
-    /// The server has gone, so no request may be left waiting.
-    pub(super) fn fail_all(&mut self) {
-        const GONE: &str = "The MCP server has ended.";
-        self.refuse_held(GONE);
-        let awaited = self.awaited.drain().map(|(_, awaited)| match awaited {
-            Awaited::Call(call) => call.request,
-            Awaited::Other(request) => request,
+    /// Refuses a message that cannot be read as a call, and records that.
+    fn refuse_message(&mut self, id: Option<&Value>, invalid: Invalid) {
+        let context_only = RawObject::default().with("context", &self.config.turn);
+        self.ask_host(HostRequest::RecordRefusal {
+            event: Event::from_json(context_only.text()),
+            reason: invalid.reason,
         });
-        for request in awaited.chain(self.unlisted.drain(..).map(|call| call.request)) {
-            self.pipes
-                .send_to_client(&message::error(request.id.as_ref(), STOPPED, GONE));
+        self.send_to_client(message::error(id, invalid.code, invalid.reason));
+    }
+
+    /// The calls that have had no reply, and that the server does not have.
+    fn unforwarded_calls(&self) -> impl Iterator<Item = &Call> {
+        let judging = self.judging.values().filter_map(|subject| match subject {
+            Subject::Call(call) => Some(call),
+            Subject::Result(_) | Subject::Content(_) => None,
+        });
+        let held = self.held.iter().map(|held| &held.call);
+        self.unlisted.iter().chain(judging).chain(held)
+    }
+
+    fn is_in_flight(&self, id: &Value) -> bool {
+        self.forwarded.contains_key(id)
+            || self.unforwarded_calls().any(|call| call.id() == Some(id))
+    }
+
+    fn count_in_flight(&self) -> usize {
+        self.forwarded.len() + self.unforwarded_calls().count()
+    }
+
+    pub(super) fn on_server_line(&mut self, line: Line) {
+        let message = match Message::parse(line) {
+            Ok(message) => message,
+            Err(Invalid { reason, .. }) => {
+                return self.warn(format!("dropped a line from the server. {reason}"));
+            }
+        };
+        match message.method.as_deref() {
+            None => self.on_server_reply(message),
+            Some("notifications/tools/list_changed") => {
+                self.tools.forget();
+                self.send_to_client(message.fields);
+            }
+            Some(method) if method.starts_with("notifications/tasks") => {
+                let status = message.params();
+                self.judge_task_status(status, message.fields, "params");
+            }
+            Some(_) => self.send_to_client(message.fields),
         }
     }
+
+    /// Only the reply to a request in flight passes. A client might take a reply to `"7"` for the
+    /// reply to `7`, and so get a result that was not judged.
+    fn on_server_reply(&mut self, reply: Message) {
+        // An error with no id answers a message that the server could not read.
+        if reply.id.is_none() && !reply.fields.has("result") {
+            return self.send_to_client(reply.fields);
+        }
+        let id = reply.id.unwrap_or(Value::Null);
+        if let Some(listing) = self.tools.take_listing(&id) {
+            return self.on_tools_page(listing, &reply.fields);
+        }
+        match self.forwarded.remove(&id) {
+            Some(Forwarded::Call(call)) => self.on_call_reply(*call, reply.fields),
+            Some(Forwarded::Other(request)) => self.on_other_reply(request, reply.fields),
+            None => {
+                let id = Safe(id);
+                self.warn(format!("dropped a reply to {id}, which nobody awaits."));
+            }
+        }
+    }
+
+    fn on_other_reply(&mut self, request: Message, reply: RawObject) {
+        let result: Option<RawObject> = reply.get("result");
+        match (request.method.as_deref(), result) {
+            (Some("tools/list"), Some(page)) => {
+                self.tools.learn(&page, self.now);
+                self.send_to_client(reply);
+            }
+            (Some("tasks/result"), _) => self.judge_task_result(request, reply),
+            (Some("tasks/get" | "tasks/cancel" | "tasks/update"), Some(status)) => {
+                self.judge_task_status(status, reply, "result");
+            }
+            (Some("resources/read" | "prompts/get"), Some(result)) => {
+                self.judge_content(request, reply, result);
+            }
+            _ => self.send_to_client(reply),
+        }
+    }
+}
+
+/// Whether a lenient server might take this method for `tools/call`.
+fn resembles_tools_call(method: &str) -> bool {
+    let letters = method.trim_matches(|c: char| !c.is_alphabetic());
+    letters.to_uppercase() == "TOOLS/CALL"
 }

@@ -1,189 +1,216 @@
-//! The server's tools: their schemas and what it claims of them. The proxy asks for the list if the client has not.
+//! The server's tools: their schemas, and what it claims of them.
+//!
+//! The proxy learns them from the replies to the client's `tools/list`. If a call names a tool that
+//! it does not know, it asks the server for the list itself.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::calls::Call;
-use super::message::{self, Message};
-use super::{Proxy, token};
+use super::call::Call;
+use super::{Session, random_token};
+use crate::adapters::mcp::message::{self, ProtocolVersion};
 use crate::io::raw_object::RawObject;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+/// How long the server has to send all pages of its list.
+const LISTING_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_PAGES: usize = 100;
 const MAX_TOOLS: usize = 10_000;
+/// Starts the keys in `_meta` that belong to the protocol.
+const PROTOCOL_META_PREFIX: &str = "io.modelcontextprotocol/";
 
+/// What the server says of one tool. The default stands for a tool that it does not list.
 #[derive(Clone, Default)]
 pub(super) struct Tool {
-    pub(super) schema: Value,
-    /// Whether it has a schema that is beyond the JSON reader, so that no call can be held to it.
-    pub(super) has_unreadable_schema: bool,
-    pub(super) annotations: Value,
+    pub(super) schema: Schema,
+    pub(super) annotations: Map<String, Value>,
+}
+
+/// A tool's `inputSchema`.
+#[derive(Clone, Default)]
+pub(super) enum Schema {
+    #[default]
+    Absent,
+    Given(Value),
+    /// There is one, but the JSON reader refuses it, so no call can be checked against it.
+    Unreadable,
+}
+
+impl Tool {
+    fn from_entry(entry: &RawObject) -> Self {
+        let schema = match entry.get("inputSchema") {
+            Some(schema) => Schema::Given(schema),
+            None if entry.has("inputSchema") => Schema::Unreadable,
+            None => Schema::Absent,
+        };
+        let annotations = match entry.get("annotations") {
+            Some(Value::Object(annotations)) => annotations,
+            _ => Map::new(),
+        };
+        Self {
+            schema,
+            annotations,
+        }
+    }
 }
 
 #[derive(Default)]
 pub(super) struct Tools {
-    /// Each with the time until which it may be used, if the server gave one.
-    known: HashMap<String, (Tool, Option<Instant>)>,
+    known: HashMap<String, KnownTool>,
     listing: Option<Listing>,
 }
 
-/// Our own request for the list.
-struct Listing {
-    id: String,
-    params: Value,
+struct KnownTool {
+    tool: Tool,
+    /// When the server's `ttlMs` runs out, if it gave one.
+    expires_at: Option<Instant>,
+}
+
+/// The proxy's own request for the list, through all of its pages.
+pub(super) struct Listing {
+    /// The id of the request for the latest page.
+    request_id: String,
+    /// The `params` that every page is asked for with, apart from its cursor.
+    params: Map<String, Value>,
     started: Instant,
-    pages: usize,
-    /// Whether the list changed after it was asked for.
+    pages_requested: usize,
+    /// Whether the list has changed since the latest page was asked for.
     is_stale: bool,
 }
 
 impl Tools {
-    pub(super) fn fresh(&self, name: &str) -> Option<Tool> {
-        let (tool, _) = self
-            .known
-            .get(name)
-            .filter(|(_, until)| until.is_none_or(|until| Instant::now() < until))?;
-        Some(tool.clone())
-    }
-
-    pub(super) fn learn(&mut self, list: &RawObject) {
-        let until = list
-            .get("ttlMs")
-            .and_then(|millis| Instant::now().checked_add(Duration::from_millis(millis)));
-        for tool in list.get::<Vec<RawObject>>("tools").unwrap_or_default() {
-            let schema: Option<Value> = tool.get("inputSchema");
-            let found = Tool {
-                has_unreadable_schema: schema.is_none() && tool.has("inputSchema"),
-                schema: schema.unwrap_or(Value::Null),
-                annotations: tool.get("annotations").unwrap_or(json!({})),
-            };
-            let has_room = self.known.len() < MAX_TOOLS;
-            self.known.extend(
-                tool.get("name")
-                    .filter(|_| has_room)
-                    .map(|name| (name, (found, until))),
-            );
+    pub(super) fn get_unexpired(&self, name: &str, now: Instant) -> Option<&Tool> {
+        let known = self.known.get(name)?;
+        match known.expires_at {
+            Some(expires_at) if now >= expires_at => None,
+            _ => Some(&known.tool),
         }
     }
 
-    pub(super) fn forget(&mut self) {
-        self.known.clear();
-        self.listing
-            .iter_mut()
-            .for_each(|listing| listing.is_stale = true);
+    /// Takes in the result of one `tools/list` request.
+    pub(super) fn learn(&mut self, page: &RawObject, now: Instant) {
+        let Some(entries) = page.get::<Vec<RawObject>>("tools") else {
+            return;
+        };
+        let time_to_live = page.get("ttlMs").map(Duration::from_millis);
+        let expires_at = time_to_live.and_then(|time| now.checked_add(time));
+        for entry in entries {
+            if self.known.len() < MAX_TOOLS
+                && let Some(name) = entry.get("name")
+            {
+                let tool = Tool::from_entry(&entry);
+                self.known.insert(name, KnownTool { tool, expires_at });
+            }
+        }
     }
 
-    pub(super) fn is_awaited(&self, reply: &Message) -> bool {
+    /// Forgets every tool, because the server says that its list has changed.
+    pub(super) fn forget(&mut self) {
+        self.known.clear();
+        if let Some(listing) = &mut self.listing {
+            listing.is_stale = true;
+        }
+    }
+
+    /// Takes the proxy's own listing, if a reply with this id answers it.
+    pub(super) fn take_listing(&mut self, reply_id: &Value) -> Option<Listing> {
         self.listing
-            .as_ref()
-            .zip(reply.id.as_ref())
-            .is_some_and(|(listing, id)| *id == listing.id)
+            .take_if(|listing| *reply_id == listing.request_id)
     }
 }
 
-impl Proxy {
-    pub(super) fn wait_for_list(&mut self, call: Call) {
-        // In the newer era every request says which version and capabilities it has.
-        let mut meta = call
-            .request
-            .params()
-            .get::<serde_json::Map<String, Value>>("_meta")
-            .unwrap_or_default();
-        meta.retain(|key, _| key.starts_with("io.modelcontextprotocol/") && call.is_modern());
+impl Session {
+    /// Holds a call back until the server has listed its tools.
+    pub(super) fn wait_for_tools(&mut self, call: Call) {
+        let params = listing_params(&call);
         self.unlisted.push(call);
-        if self.tools.listing.is_none() {
-            self.tools.known.clear();
-            let params = if meta.is_empty() {
-                json!({})
-            } else {
-                json!({"_meta": meta})
-            };
-            self.ask_for_page(
-                Listing {
-                    id: String::new(),
-                    params,
-                    started: Instant::now(),
-                    pages: 0,
-                    is_stale: false,
-                },
-                None,
-            );
-        }
-    }
-
-    fn ask_for_page(&mut self, listing: Listing, cursor: Option<String>) {
-        let id = format!("callward-{}", token().unwrap_or_default());
-        let params = listing
-            .params
-            .as_object()
-            .cloned()
-            .into_iter()
-            .flatten()
-            .chain(cursor.map(|cursor| ("cursor".to_owned(), json!(cursor))));
-        self.pipes.send_to_server(&message::request(
-            Some(&id),
-            "tools/list",
-            &params.collect(),
-        ));
-        self.tools.listing = Some(Listing {
-            id,
-            pages: listing.pages + 1,
-            is_stale: false,
-            ..listing
-        });
-    }
-
-    /// A server that refuses to list its tools, or does not list this one, has no schema to hold the call to.
-    pub(super) fn on_own_list(&mut self, reply: &Message) {
-        let Some(listing) = self.tools.listing.take() else {
+        if self.tools.listing.is_some() {
             return;
-        };
-        let list: RawObject = reply.fields.get("result").unwrap_or_default();
-        if !listing.is_stale {
-            self.tools.learn(&list);
         }
-        match list
-            .get::<String>("nextCursor")
-            .filter(|cursor| !cursor.is_empty())
-        {
-            cursor if !listing.is_stale && cursor.is_none() => {
-                for mut call in std::mem::take(&mut self.unlisted) {
-                    call.tool = self
-                        .tools
-                        .known
-                        .get(&call.name())
-                        .map(|(tool, _)| tool.clone())
-                        .unwrap_or_default();
-                    self.judge_call(call);
-                }
-            }
-            _ if listing.pages >= MAX_PAGES => self.refuse_unlisted(),
-            cursor => {
-                let cursor = cursor.filter(|_| !listing.is_stale);
-                self.ask_for_page(listing, cursor);
-            }
+        self.tools.known.clear();
+        let listing = Listing {
+            request_id: String::new(),
+            params,
+            started: self.now,
+            pages_requested: 0,
+            is_stale: false,
+        };
+        self.request_page(listing, None);
+    }
+
+    fn request_page(&mut self, mut listing: Listing, cursor: Option<String>) {
+        if listing.pages_requested >= MAX_PAGES {
+            return self.refuse_unlisted();
+        }
+        // The id is random so that none of the client's requests can have it.
+        let Ok(token) = random_token() else {
+            return self.refuse_unlisted();
+        };
+        listing.request_id = format!("callward-{token}");
+        listing.pages_requested += 1;
+        listing.is_stale = false;
+
+        let mut params = listing.params.clone();
+        if let Some(cursor) = cursor {
+            params.insert("cursor".to_owned(), Value::String(cursor));
+        }
+        let request = message::request(&listing.request_id, "tools/list", &Value::Object(params));
+        self.send_to_server(request);
+        self.tools.listing = Some(listing);
+    }
+
+    /// Takes the reply to the proxy's own request for a page.
+    pub(super) fn on_tools_page(&mut self, listing: Listing, reply: &RawObject) {
+        if listing.is_stale {
+            return self.request_page(listing, None);
+        }
+        // A server that refuses to list its tools has no schemas to hold calls to.
+        let Some(page) = reply.get::<RawObject>("result") else {
+            return self.judge_unlisted();
+        };
+        self.tools.learn(&page, self.now);
+        match page.get::<String>("nextCursor") {
+            Some(cursor) if !cursor.is_empty() => self.request_page(listing, Some(cursor)),
+            _ => self.judge_unlisted(),
         }
     }
 
-    pub(super) fn give_up_listing(&mut self) {
-        if self
-            .tools
-            .listing
-            .take_if(|listing| listing.started.elapsed() > PATIENCE)
-            .is_some()
+    /// Has the calls that waited for the list judged. They use it even if its `ttlMs` is zero.
+    fn judge_unlisted(&mut self) {
+        for mut call in std::mem::take(&mut self.unlisted) {
+            if let Some(known) = self.tools.known.get(&call.name()) {
+                call.tool = known.tool.clone();
+            }
+            self.judge_call(call);
+        }
+    }
+
+    pub(super) fn check_listing_timeout(&mut self) {
+        if let Some(listing) = &self.tools.listing
+            && self.now.duration_since(listing.started) > LISTING_TIMEOUT
         {
+            self.tools.listing = None;
             self.refuse_unlisted();
         }
     }
 
     fn refuse_unlisted(&mut self) {
+        let reason = "The server did not list its tools, so the call cannot be checked.";
         for call in std::mem::take(&mut self.unlisted) {
-            self.refuse_unjudged(
-                &call,
-                "The server did not list its tools, so the call cannot be checked.",
-            );
+            self.refuse_unjudged(&call, reason);
         }
     }
+}
+
+/// In 2026-07-28 every request must give a version and capabilities, so those of the call are used.
+fn listing_params(call: &Call) -> Map<String, Value> {
+    let mut params = Map::new();
+    if call.version() == ProtocolVersion::V2026_07_28
+        && let Some(mut meta) = call.request.params().get::<Map<String, Value>>("_meta")
+    {
+        meta.retain(|key, _| key.starts_with(PROTOCOL_META_PREFIX));
+        params.insert("_meta".to_owned(), json!(meta));
+    }
+    params
 }
