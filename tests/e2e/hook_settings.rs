@@ -26,22 +26,37 @@ fn read(scratch: &Scratch, file: &str) -> Value {
 fn installing_twice_and_uninstalling_leaves_the_rest_as_it_was() {
     let scratch = policies(&[("a.cel", DENY)]);
     let file = scratch.write("home/.claude/settings.json", THEIRS);
-    drop(
-        [(); 2]
-            .map(|()| callward(&scratch, "hook install claude-code --policies policies", "").ok()),
-    );
+    let install = "hook install claude-code --policies policies";
+    callward(&scratch, install, "").ok();
+    callward(&scratch, install, "").ok();
     let hooks = read(&scratch, "home/.claude/settings.json")["hooks"].take();
     assert_eq!(hooks["PreToolUse"].as_array().unwrap().len(), 2);
     let ours = &hooks["PostToolUse"][0]["hooks"][0];
+    assert_eq!(ours["onFailure"], "block");
     assert_eq!(
-        (&ours["onFailure"], &ours["args"]),
-        (
-            &json!("block"),
-            &json!(["hook", "claude-code", "--policies", scratch.policies()])
-        )
+        ours["args"],
+        json!(["hook", "claude-code", "--policies", scratch.policies()])
     );
     callward(&scratch, "hook uninstall claude-code", "").ok();
     assert_eq!(fs::read_to_string(file).unwrap(), THEIRS);
+}
+
+/// Runs an installed command as a runtime would, on a call of some tool.
+#[cfg(unix)]
+fn run_in_shell(scratch: &Scratch, line: &str, event: &str) -> Ran {
+    use std::process::{Command, Stdio};
+
+    let mut shell = Command::new("sh");
+    shell
+        .args(["-c", line])
+        .env_remove("XDG_STATE_HOME")
+        .env("HOME", scratch.path("home"))
+        .env("CALLWARD_CACHE_DIR", cache())
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let input = json!({"hook_event_name": event, "tool_name": "t"});
+    Ran::of(&mut shell, input.to_string().as_bytes())
 }
 
 #[cfg(unix)]
@@ -53,36 +68,15 @@ fn the_installed_command_works_in_a_shell_and_blocks_even_if_callward_is_gone() 
         ("codex", ".codex/hooks.json", "PreToolUse", 2),
         ("gemini", ".gemini/settings.json", "BeforeTool", 0),
     ] {
-        Ran::of(
-            command(
-                &scratch,
-                &format!("hook install {runtime} --project --policies"),
-            )
-            .arg("it's $here"),
-            b"",
-        )
-        .ok();
-        let line = read(&scratch, file)["hooks"][event][0]["hooks"][0]["command"]
-            .as_str()
-            .unwrap()
-            .to_owned();
-        let run = |line: &str| {
-            let mut shell = std::process::Command::new("sh");
-            shell
-                .args(["-c", line])
-                .env_remove("XDG_STATE_HOME")
-                .env("HOME", scratch.path("home"))
-                .env("CALLWARD_CACHE_DIR", cache());
-            let piped = std::process::Stdio::piped;
-            Ran::of(
-                shell.stdin(piped()).stdout(piped()).stderr(piped()),
-                json!({"hook_event_name": event, "tool_name": "t"})
-                    .to_string()
-                    .as_bytes(),
-            )
-        };
-        assert_has(&run(&line).ok().stdout, "No.");
-        let gone = run(&line.replacen("callward-under-test", "callward-gone", 1));
+        let install = format!("hook install {runtime} --project --policies");
+        Ran::of(command(&scratch, &install).arg("it's $here"), b"").ok();
+        let settings = read(&scratch, file);
+        let entry = &settings["hooks"][event][0]["hooks"][0];
+        let line = entry["command"].as_str().unwrap();
+        assert_has(&run_in_shell(&scratch, line, event).ok().stdout, "No.");
+
+        let missing = line.replacen("callward-under-test", "callward-gone", 1);
+        let gone = run_in_shell(&scratch, &missing, event);
         assert_eq!(gone.status, status);
         assert_has(&(gone.stdout + &gone.stderr), "callward did not run");
         callward(&scratch, &format!("hook uninstall {runtime} --project"), "").ok();
@@ -99,15 +93,8 @@ fn settings_that_cannot_be_read_and_a_folder_that_does_not_load_change_nothing()
     ] {
         let scratch = policies(&[("a.cel", policy)]);
         let file = scratch.write("settings.json", settings);
-        assert_eq!(
-            callward(
-                &scratch,
-                "hook install gemini --policies policies --settings settings.json",
-                ""
-            )
-            .status,
-            2
-        );
+        let install = "hook install gemini --policies policies --settings settings.json";
+        assert_eq!(callward(&scratch, install, "").status, 2);
         assert_eq!(fs::read_to_string(file).unwrap(), settings);
     }
 }

@@ -1,57 +1,93 @@
-//! `callward hook`: each runtime's events, and each way of failing. The shapes follow the runtimes' documents.
+//! `callward hook`: each runtime's events, and each way of failing.
+//!
+//! The shapes of input and output follow the runtimes' documents.
 
 use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// Each runtime, its events for a prompt, a call and a result, and its shell tool.
-const RUNTIMES: [(&str, [&str; 3], &str); 3] = [
-    (
-        "claude-code",
-        ["UserPromptSubmit", "PreToolUse", "PostToolUse"],
-        "Bash",
-    ),
-    (
-        "codex",
-        ["UserPromptSubmit", "PreToolUse", "PostToolUse"],
-        "Bash",
-    ),
-    (
-        "gemini",
-        ["BeforeAgent", "BeforeTool", "AfterTool"],
-        "run_shell_command",
-    ),
+struct Runtime {
+    name: &'static str,
+    prompt_event: &'static str,
+    call_event: &'static str,
+    result_event: &'static str,
+    shell_tool: &'static str,
+}
+
+const RUNTIMES: &[Runtime] = &[
+    Runtime {
+        name: "claude-code",
+        prompt_event: "UserPromptSubmit",
+        call_event: "PreToolUse",
+        result_event: "PostToolUse",
+        shell_tool: "Bash",
+    },
+    Runtime {
+        name: "codex",
+        prompt_event: "UserPromptSubmit",
+        call_event: "PreToolUse",
+        result_event: "PostToolUse",
+        shell_tool: "Bash",
+    },
+    Runtime {
+        name: "gemini",
+        prompt_event: "BeforeAgent",
+        call_event: "BeforeTool",
+        result_event: "AfterTool",
+        shell_tool: "run_shell_command",
+    },
 ];
 
+/// The settings of a policy that has no limit which a test could reach.
+const UNLIMITED: &str = "fuel = 1_000_000_000_000_000\ntimeout = '1h'";
+
+impl Runtime {
+    fn events(&self) -> [&'static str; 3] {
+        [self.prompt_event, self.call_event, self.result_event]
+    }
+
+    /// The input for one of its events, about the shell command `ls`.
+    fn input(&self, event: &str) -> Value {
+        input(event, self.shell_tool, "ls")
+    }
+}
+
+/// An input with the keys of every event, and one key that no runtime has yet.
 fn input(event: &str, tool: &str, command: &str) -> Value {
     let response = match event {
         "AfterTool" => json!({"llmContent": "hush", "returnDisplay": "hush"}),
         _ => json!({"type": "text", "stdout": "hush", "stderr": "", "interrupted": false}),
     };
     json!({
-        "hook_event_name": event, "session_id": "s1", "cwd": "/ws", "prompt": "hush", "tool_use_id": "c1",
-        "tool_name": tool, "tool_input": {"command": command}, "tool_response": response, "later_key": 1,
+        "hook_event_name": event,
+        "session_id": "s1",
+        "cwd": "/ws",
+        "prompt": "hush",
+        "tool_use_id": "c1",
+        "tool_name": tool,
+        "tool_input": {"command": command},
+        "tool_response": response,
+        "later_key": 1,
     })
 }
 
-fn with(mut input: Value, more: Value) -> Value {
-    input
-        .as_object_mut()
-        .unwrap()
-        .extend(more.as_object().unwrap().clone());
-    input
+/// The object with more keys.
+fn with(mut object: Value, more: Value) -> Value {
+    for (key, value) in more.as_object().unwrap() {
+        object[key] = value.clone();
+    }
+    object
 }
 
-/// Null is no decision.
+fn run_hook(scratch: &Scratch, runtime: &str, input: &impl ToString) -> Ran {
+    let words = format!("hook {runtime} --policies policies");
+    callward(scratch, &words, input.to_string())
+}
+
+/// The hook's output. Null is no decision.
 fn hook(scratch: &Scratch, runtime: &str, input: &Value) -> Value {
-    callward(
-        scratch,
-        &format!("hook {runtime} --policies policies"),
-        input.to_string(),
-    )
-    .lines()
-    .pop()
-    .unwrap_or_default()
+    let mut lines = run_hook(scratch, runtime, input).lines();
+    lines.pop().unwrap_or(Value::Null)
 }
 
 fn specific(event: &str, fields: Value) -> Value {
@@ -60,48 +96,53 @@ fn specific(event: &str, fields: Value) -> Value {
 
 /// The reason, if the runtime would take this for a block of that event.
 fn block_reason(runtime: &str, event: &str, ran: &Ran) -> Option<String> {
-    let output: Value = serde_json::from_str(&ran.stdout).unwrap_or_default();
-    let own = &output["hookSpecificOutput"];
-    let reason = match (runtime, event) {
-        ("gemini", _) => (output["decision"] == "deny").then_some(&output["reason"]),
-        _ if ran.status != 0 => {
-            return (ran.status == 2 && !ran.stderr.is_empty()).then(|| ran.stderr.clone());
-        }
-        (_, "PreToolUse") => {
-            (own["permissionDecision"] == "deny").then_some(&own["permissionDecisionReason"])
-        }
-        ("claude-code", "PostToolUse") if own["updatedToolOutput"].is_null() => None,
-        _ => (output["decision"] == "block").then_some(&output["reason"]),
+    if runtime != "gemini" && ran.status != 0 {
+        let blocks = ran.status == 2 && !ran.stderr.is_empty();
+        return blocks.then(|| ran.stderr.clone());
+    }
+    let output: Value = serde_json::from_str(&ran.stdout).ok()?;
+    let specific = &output["hookSpecificOutput"];
+    let (blocks, reason) = match (runtime, event) {
+        ("gemini", _) => (output["decision"] == "deny", &output["reason"]),
+        (_, "PreToolUse") => (
+            specific["permissionDecision"] == "deny",
+            &specific["permissionDecisionReason"],
+        ),
+        ("claude-code", "PostToolUse") if specific["updatedToolOutput"].is_null() => return None,
+        _ => (output["decision"] == "block", &output["reason"]),
     };
-    Some(reason?.as_str()?.to_owned())
+    if !blocks {
+        return None;
+    }
+    reason.as_str().map(str::to_owned)
+}
+
+#[track_caller]
+fn assert_blocks(runtime: &str, event: &str, ran: &Ran, case: &str) {
+    let reason = block_reason(runtime, event, ran);
+    assert!(reason.is_some(), "{runtime} {event} {case}: {ran:?}");
 }
 
 #[test]
 fn allow_is_no_decision_and_deny_is_an_explicit_block() {
-    let (allowing, denying) = (policies(&[("a.cel", ALLOW)]), policies(&[("a.cel", DENY)]));
-    for (runtime, events, tool) in RUNTIMES {
-        for event in events {
-            let input = input(event, tool, "ls");
-            assert_eq!(hook(&allowing, runtime, &input), Value::Null);
-            let ran = callward(
-                &denying,
-                &format!("hook {runtime} --policies policies"),
-                input.to_string(),
-            )
-            .ok();
-            assert_eq!(
-                block_reason(runtime, event, &ran).as_deref(),
-                Some("No."),
-                "{runtime} {event}"
-            );
+    let allowing = policies(&[("a.cel", ALLOW)]);
+    let denying = policies(&[("a.cel", DENY)]);
+    for runtime in RUNTIMES {
+        let name = runtime.name;
+        for event in runtime.events() {
+            let input = runtime.input(event);
+            assert_eq!(hook(&allowing, name, &input), Value::Null);
+            let ran = run_hook(&denying, name, &input).ok();
+            let reason = block_reason(name, event, &ran);
+            assert_eq!(reason.as_deref(), Some("No."), "{name} {event}");
         }
-        assert_eq!(
-            hook(&denying, runtime, &input("SessionStart", tool, "")),
-            Value::Null
-        );
+        let ignored = runtime.input("SessionStart");
+        assert_eq!(hook(&denying, name, &ignored), Value::Null);
     }
     let hidden = hook(&denying, "claude-code", &input("PostToolUse", "Bash", "ls"));
-    let blank = json!({"type": "text", "stdout": "[withheld by callward]", "stderr": "", "interrupted": false});
+    let blank = json!({
+        "type": "text", "stdout": "[withheld by callward]", "stderr": "", "interrupted": false,
+    });
     assert_eq!(hidden["hookSpecificOutput"]["updatedToolOutput"], blank);
 }
 
@@ -113,16 +154,13 @@ fn every_failure_of_ours_is_that_runtimes_block() {
         "junk.db",
         "not a database, though long enough to have been the header of one",
     );
-    scratch.write(
-        "slow/a.toml",
-        "fuel = 1_000_000_000_000_000\ntimeout = '1h'",
-    );
+    scratch.write("slow/a.toml", UNLIMITED);
     scratch.write("slow/a.wasm", Guest::evaluating("(loop (br 0))"));
     scratch.write("crashing/a.wasm", Guest::evaluating("unreachable"));
     drop(scratch.store());
     let lock = rusqlite::Connection::open(scratch.path("store.db")).unwrap();
     lock.execute_batch("BEGIN EXCLUSIVE").unwrap();
-    let options = [
+    let failing_options = [
         "--policies broken",
         "--policies missing",
         "--policies crashing",
@@ -132,39 +170,38 @@ fn every_failure_of_ours_is_that_runtimes_block() {
         "--policies policies --wrong",
         "",
     ];
-    for (runtime, events, tool) in RUNTIMES {
-        let blocks = |event: &str, options: &str, text: String| {
-            let ran = callward(&scratch, &format!("hook {runtime} {options}"), &text);
-            assert!(
-                block_reason(runtime, event, &ran).is_some(),
-                "{runtime} {options} {text}: {ran:?}"
-            );
-        };
-        events.iter().for_each(|event| {
-            options
-                .iter()
-                .for_each(|options| blocks(event, options, input(event, tool, "ls").to_string()))
-        });
-        let call = input(events[1], tool, "ls").to_string();
-        let bad = [
+    for runtime in RUNTIMES {
+        for event in runtime.events() {
+            for options in failing_options {
+                let words = format!("hook {} {options}", runtime.name);
+                let ran = callward(&scratch, &words, runtime.input(event).to_string());
+                assert_blocks(runtime.name, event, &ran, options);
+            }
+        }
+    }
+}
+
+#[test]
+fn bad_input_and_a_misspelt_runtime_are_blocked() {
+    let scratch = policies(&[("a.cel", ALLOW)]);
+    for runtime in RUNTIMES {
+        let event = runtime.call_event;
+        let call = runtime.input(event).to_string();
+        let bad_inputs = [
             String::new(),
             "{".to_owned(),
             "{}".to_owned(),
-            call.replace(events[1], "Unheard"),
+            call.replace(event, "Unheard"),
             call.replace(r#""command":"ls""#, r#""command":"ls","command":"rm""#),
             call.replace("later_key", "tool_name"),
-            with(input(events[1], tool, "ls"), json!({"tool_input": "ls"})).to_string(),
+            with(runtime.input(event), json!({"tool_input": "ls"})).to_string(),
         ];
-        bad.into_iter()
-            .for_each(|text| blocks(events[1], "--policies policies", text));
-        assert!(
-            block_reason(
-                runtime,
-                events[1],
-                &callward(&scratch, "hook claude --policies policies", call)
-            )
-            .is_some()
-        );
+        for text in bad_inputs {
+            let ran = run_hook(&scratch, runtime.name, &text);
+            assert_blocks(runtime.name, event, &ran, &text);
+        }
+        let ran = run_hook(&scratch, "claude", &call);
+        assert_blocks(runtime.name, event, &ran, "a misspelt runtime");
     }
 }
 
@@ -180,25 +217,17 @@ fn input_that_never_ends_is_blocked_at_the_deadline() {
 
 #[test]
 fn where_a_runtime_cannot_ask_a_person_approves_and_the_retry_goes_through() {
-    for (runtime, [_, event, _], tool) in RUNTIMES {
-        let (scratch, call) = (
-            policies(&[("a.cel", ASK)]),
-            with(
-                input(event, tool, "ls"),
-                json!({"permission_mode": "dontAsk"}),
-            ),
-        );
-        let denial = hook(&scratch, runtime, &call).to_string();
-        let advice = denial
-            .split('`')
-            .nth(1)
-            .unwrap()
-            .strip_prefix("callward ")
-            .unwrap();
-        callward(&scratch, advice, "").ok();
+    for runtime in RUNTIMES {
+        let scratch = policies(&[("a.cel", ASK)]);
+        let mut call = runtime.input(runtime.call_event);
+        call["permission_mode"] = json!("dontAsk");
+        let denial = hook(&scratch, runtime.name, &call).to_string();
+        let advice = denial.split('`').nth(1).unwrap();
+        callward(&scratch, advice.strip_prefix("callward ").unwrap(), "").ok();
+
         let retry = with(call, json!({"tool_use_id": "c2"}));
-        assert_eq!(hook(&scratch, runtime, &retry), Value::Null);
-        assert_has(&hook(&scratch, runtime, &retry).to_string(), "deny");
+        assert_eq!(hook(&scratch, runtime.name, &retry), Value::Null);
+        assert_has(&hook(&scratch, runtime.name, &retry).to_string(), "deny");
     }
 }
 
@@ -210,27 +239,25 @@ fn where_the_runtime_asks_only_the_calls_that_ran_are_counted() {
         ("b.toml", "on = ['tool_call']"),
     ]);
     let run = |event, id: i32| {
-        hook(
-            &scratch,
-            "claude-code",
-            &with(
-                input(event, "Bash", "ls"),
-                json!({"tool_use_id": id.to_string(), "error": "failed"}),
-            ),
-        )
+        let more = json!({"tool_use_id": id.to_string(), "error": "failed"});
+        let input = with(input(event, "Bash", "ls"), more);
+        hook(&scratch, "claude-code", &input)
     };
     let asks = specific(
         "PreToolUse",
         json!({"permissionDecision": "ask", "permissionDecisionReason": "Sure?"}),
     );
-    assert!((0..5).all(|id| run("PreToolUse", id) == asks));
+    for id in 0..5 {
+        assert_eq!(run("PreToolUse", id), asks);
+    }
     assert!(callward(&scratch, "approvals list", "").lines().is_empty());
-    drop([
-        run("PostToolUse", 0),
-        run("PostToolUse", 0),
-        run("PostToolUseFailure", 1),
-    ]);
+
+    // Two calls have run. The first is reported twice, and counts once.
+    run("PostToolUse", 0);
+    run("PostToolUse", 0);
+    run("PostToolUseFailure", 1);
     assert_eq!(run("PreToolUse", 5), asks);
+
     run("PostToolUse", 2);
     assert_eq!(
         run("PreToolUse", 6)["hookSpecificOutput"]["permissionDecision"],
@@ -238,127 +265,102 @@ fn where_the_runtime_asks_only_the_calls_that_ran_are_counted() {
     );
 }
 
+/// A folder whose one policy replaces the event's data with this CEL expression.
+fn replacing(data: &str) -> Scratch {
+    policies(&[("a.cel", &format!("{{'result': 'ALLOW', 'data': {data}}}"))])
+}
+
 #[test]
-fn a_replacement_is_passed_on_where_the_runtime_takes_it_and_else_denied() {
-    let replacing =
-        |data: &str| policies(&[("a.cel", &format!("{{'result': 'ALLOW', 'data': {data}}}"))]);
-    let (safer, emptier) = (
-        replacing("{'name': event.target, 'arguments': {'command': 'pwd'}}"),
-        replacing("{'name': event.target}"),
-    );
-    let (text, prompt) = (replacing("{'result': '***'}"), replacing("'***'"));
-    let shaped = replacing(
+fn replaced_arguments_are_passed_on_in_each_runtimes_form() {
+    let scratch = replacing("{'name': event.target, 'arguments': {'command': 'pwd'}}");
+    let new = json!({"command": "pwd"});
+    let allowed = json!({"permissionDecision": "allow", "updatedInput": new});
+    let cases = [
+        ("claude-code", "PreToolUse", json!({"updatedInput": new})),
+        ("codex", "PreToolUse", allowed),
+        ("gemini", "BeforeTool", json!({"tool_input": new})),
+    ];
+    for (runtime, event, fields) in cases {
+        let output = hook(&scratch, runtime, &input(event, "t", "ls"));
+        assert_eq!(output, specific(event, fields));
+    }
+}
+
+#[test]
+fn a_replaced_result_is_passed_on_in_each_runtimes_form() {
+    let same_shape = replacing(
         "{'result': event.data.result.transformMap(key, value, key == 'stdout' ? '***' : value)}",
     );
-    let new = json!({"command": "pwd"});
-    let output = json!({"type": "text", "stdout": "***", "stderr": "", "interrupted": false});
-    let cases = [
-        (
-            &safer,
-            "claude-code",
-            "PreToolUse",
-            specific("PreToolUse", json!({"updatedInput": new})),
-        ),
-        (
-            &safer,
-            "codex",
-            "PreToolUse",
-            specific(
-                "PreToolUse",
-                json!({"permissionDecision": "allow", "updatedInput": new}),
-            ),
-        ),
-        (
-            &safer,
-            "gemini",
-            "BeforeTool",
-            specific("BeforeTool", json!({"tool_input": new})),
-        ),
-        (
-            &shaped,
-            "claude-code",
-            "PostToolUse",
-            specific("PostToolUse", json!({"updatedToolOutput": output})),
-        ),
-        (
-            &text,
-            "codex",
-            "PostToolUse",
-            json!({"decision": "block", "reason": "***"}),
-        ),
-        (
-            &text,
-            "gemini",
-            "AfterTool",
-            json!({"decision": "deny", "reason": "***"}),
-        ),
+    let new = json!({"type": "text", "stdout": "***", "stderr": "", "interrupted": false});
+    assert_eq!(
+        hook(&same_shape, "claude-code", &input("PostToolUse", "t", "ls")),
+        specific("PostToolUse", json!({"updatedToolOutput": new}))
+    );
+
+    let text = replacing("{'result': '***'}");
+    assert_eq!(
+        hook(&text, "codex", &input("PostToolUse", "t", "ls")),
+        json!({"decision": "block", "reason": "***"})
+    );
+    assert_eq!(
+        hook(&text, "gemini", &input("AfterTool", "t", "ls")),
+        json!({"decision": "deny", "reason": "***"})
+    );
+}
+
+#[test]
+fn a_replacement_that_the_runtime_would_ignore_is_denied() {
+    let prompt = replacing("'***'");
+    let no_arguments = replacing("{'name': event.target}");
+    let other_shape = replacing("{'result': '***'}");
+    let mut cases = vec![
+        (&no_arguments, "gemini", "BeforeTool"),
+        (&other_shape, "claude-code", "PostToolUse"),
     ];
-    for (scratch, runtime, event, expected) in cases {
-        assert_eq!(hook(scratch, runtime, &input(event, "t", "ls")), expected);
+    for runtime in RUNTIMES {
+        cases.push((&prompt, runtime.name, runtime.prompt_event));
     }
-    let prompts = RUNTIMES.map(|(runtime, events, _)| (&prompt, runtime, events[0]));
-    for (scratch, runtime, event) in prompts.into_iter().chain([
-        (&emptier, "gemini", "BeforeTool"),
-        (&text, "claude-code", "PostToolUse"),
-    ]) {
-        let ran = callward(
-            scratch,
-            &format!("hook {runtime} --policies policies"),
-            input(event, "t", "ls").to_string(),
-        );
-        assert_has(
-            &block_reason(runtime, event, &ran).unwrap(),
-            "cannot be passed on",
-        );
+    for (scratch, runtime, event) in cases {
+        let ran = run_hook(scratch, runtime, &input(event, "t", "ls"));
+        let reason = block_reason(runtime, event, &ran).unwrap();
+        assert_has(&reason, "cannot be passed on");
     }
 }
 
 #[test]
 fn policies_see_the_sub_agent_the_folder_and_the_server() {
-    let reason = "[event.context.agents.join('>'), event.tool.server, event.tool.name, event.facts.reads.join('')].join(' ')";
-    let scratch = policies(&[(
-        "a.cel",
-        &format!("{{'result': 'DENY', 'reason': {reason}}}"),
-    )]);
-    let call = || input("PreToolUse", "Bash", "cat a");
-    let mcp = json!({"mcp_context": {"server_name": "my_db", "tool_name": "run_it"}});
-    let cases = [
-        (
-            "claude-code",
-            with(call(), json!({"agent_type": "Plan"})),
-            "main  Bash /ws/a",
-        ),
-        (
-            "claude-code",
-            with(call(), json!({"agent_type": "Plan", "agent_id": "7"})),
-            "main>Plan  Bash /ws/a",
-        ),
-        (
-            "codex",
-            input("PreToolUse", "mcp__db__run", ""),
-            "main db run ",
-        ),
-        (
-            "gemini",
-            with(input("BeforeTool", "mcp_my_db_run_it", ""), mcp),
-            "main my_db run_it ",
-        ),
-    ];
-    for (runtime, input, expected) in cases {
-        assert_has(
-            &hook(&scratch, runtime, &input).to_string(),
-            &format!("\"{expected}\""),
-        );
-    }
+    let policy = "{'result': 'DENY', 'reason': [
+        event.context.agents.join('>'),
+        event.tool.server,
+        event.tool.name,
+        event.facts.reads.join('')
+    ].join(' ')}";
+    let scratch = policies(&[("a.cel", policy)]);
+    let assert_sees = |runtime, input: Value, expected| {
+        let output = hook(&scratch, runtime, &input).to_string();
+        assert_has(&output, &format!("\"{expected}\""));
+    };
+
+    let mut call = input("PreToolUse", "Bash", "cat a");
+    call["agent_type"] = json!("Plan");
+    assert_sees("claude-code", call.clone(), "main  Bash /ws/a");
+    call["agent_id"] = json!("7");
+    assert_sees("claude-code", call, "main>Plan  Bash /ws/a");
+
+    let call = input("PreToolUse", "mcp__db__run", "");
+    assert_sees("codex", call, "main db run ");
+
+    let mut call = input("BeforeTool", "mcp_my_db_run_it", "");
+    call["mcp_context"] = json!({"server_name": "my_db", "tool_name": "run_it"});
+    assert_sees("gemini", call, "main my_db run_it ");
 }
 
 #[test]
 fn the_agent_cannot_approve_itself_whatever_the_policies_say() {
     let scratch = policies(&[("a.cel", ALLOW)]);
-    let is_denied = |command: &&str| {
-        hook(&scratch, "codex", &input("PreToolUse", "Bash", command))
-            .to_string()
-            .contains("Only a person")
+    let is_denied = |command| {
+        let output = hook(&scratch, "codex", &input("PreToolUse", "Bash", command));
+        output.to_string().contains("Only a person")
     };
     let denied = [
         "callward approvals approve 1",
@@ -389,11 +391,18 @@ fn the_agent_cannot_approve_itself_whatever_the_policies_say() {
         "grep -r callward hook",
         "cp $FILE callward",
     ];
-    assert_eq!(denied.iter().find(|command| !is_denied(command)), None);
-    assert_eq!(allowed.iter().find(|command| is_denied(command)), None);
+    for command in denied {
+        assert!(is_denied(command), "{command}");
+    }
+    for command in allowed {
+        assert!(!is_denied(command), "{command}");
+    }
 
+    // The rule searches every argument of an unreadable command, and must not run out of fuel.
     let mut wordy = input("PreToolUse", "Bash", "$CC main.c");
-    (0..100).for_each(|n| wordy["tool_input"][format!("note{n}")] = json!("Build it."));
+    for number in 0..100 {
+        wordy["tool_input"][format!("note{number}")] = json!("Build it.");
+    }
     assert_eq!(
         hook(&scratch, "codex", &wordy),
         hook(&scratch, "codex", &input("PreToolUse", "Bash", "ls"))
@@ -402,14 +411,12 @@ fn the_agent_cannot_approve_itself_whatever_the_policies_say() {
 
 #[test]
 fn parallel_hooks_share_the_users_store() {
-    let (scratch, call) = (
-        policies(&[("a.cel", THREE_CALLS)]),
-        input("PreToolUse", "Bash", "ls"),
-    );
+    let scratch = policies(&[("a.cel", THREE_CALLS)]);
+    let call = input("PreToolUse", "Bash", "ls");
     let answers = std::thread::scope(|scope| {
-        [(); 8]
-            .map(|()| scope.spawn(|| hook(&scratch, "codex", &call)))
-            .map(|thread| thread.join().unwrap())
+        let threads: [_; 8] =
+            std::array::from_fn(|_| scope.spawn(|| hook(&scratch, "codex", &call)));
+        threads.map(|thread| thread.join().unwrap())
     });
     assert_eq!(answers.iter().filter(|answer| answer.is_null()).count(), 3);
     assert_eq!(
@@ -421,29 +428,29 @@ fn parallel_hooks_share_the_users_store() {
 #[test]
 fn every_block_is_on_record_as_a_denial() {
     let masks = "builtin = 'secrets'\nconfig = { action = 'mask', personal = ['email'] }";
-    let counts = "{'result': 'ABSTAIN', 'reason': string(size(event.session_state)), 'state_updates': [{'key': 'n', 'action': 'set', 'value': 1}]}";
+    let counts = "{
+        'result': 'ABSTAIN',
+        'reason': string(size(event.session_state)),
+        'state_updates': [{'key': 'n', 'action': 'set', 'value': 1}]
+    }";
     let scratch = policies(&[("a.toml", masks), ("b.cel", counts)]);
-    let prompt = with(
-        input("UserPromptSubmit", "Bash", ""),
-        json!({"prompt": "write to a@example.com"}),
-    )
-    .to_string();
-    let block = |scratch: &Scratch, input: &str| {
-        let ran = callward(scratch, "hook claude-code --policies policies", input);
-        assert!(
-            block_reason("claude-code", "UserPromptSubmit", &ran).is_some(),
-            "{ran:?}"
-        );
+    let mut prompt = input("UserPromptSubmit", "Bash", "");
+    prompt["prompt"] = json!("write to a@example.com");
+    let prompt = prompt.to_string();
+    let block = |input: &str| {
+        let ran = run_hook(&scratch, "claude-code", &input);
+        assert_blocks("claude-code", "UserPromptSubmit", &ran, input);
     };
-    block(&scratch, &prompt);
-    block(&scratch, &prompt);
-    block(&scratch, "{");
-    let scratch = scratch.with("b.cel", "(");
-    block(&scratch, &prompt);
-    let scratch = scratch
-        .with("b.cel", "{}")
-        .with("c.wasm", Guest::evaluating("(loop (br 0))"));
-    let scratch = scratch.with("c.toml", "fuel = 1_000_000_000_000_000\ntimeout = '1h'");
+    block(&prompt);
+    block(&prompt);
+    block("{");
+
+    scratch.write("policies/b.cel", "(");
+    block(&prompt);
+
+    scratch.write("policies/b.cel", "{}");
+    scratch.write("policies/c.wasm", Guest::evaluating("(loop (br 0))"));
+    scratch.write("policies/c.toml", UNLIMITED);
     let late = callward(
         &scratch,
         "hook claude-code --policies policies --timeout 200ms",
@@ -461,10 +468,8 @@ fn every_block_is_on_record_as_a_denial() {
     ];
     assert_eq!(log.len(), reasons.len());
     for (record, reason) in log.iter().zip(reasons) {
-        assert_eq!(
-            (&record["result"], &record["cause"]),
-            (&json!("DENY"), &json!("refused"))
-        );
+        assert_eq!(record["result"], "DENY");
+        assert_eq!(record["cause"], "refused");
         assert_has(record["reason"].as_str().unwrap(), reason);
     }
     // The prompt that was blocked was not counted.

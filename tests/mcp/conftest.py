@@ -12,10 +12,13 @@ KEY = "AKIAIOSFODNN7EXAMPLE"
 
 @pytest.fixture
 def proxy(tmp_path):
-    """The proxy's words, up to the server's own."""
+    """The proxy's command line, up to the server's own command."""
     for name in ("policies", "files"):
         (tmp_path / name).mkdir()
     (tmp_path / "policies/a.cel").write_text(POLICY)
     (tmp_path / "policies/b.toml").write_text(MASKING)
-    options = {"--policies": "policies", "--store": "store.db", "--workspace": "files"}
-    return ["callward", "mcp", *(str(word) for name, path in options.items() for word in (name, tmp_path / path)), "--"]
+    words = ["callward", "mcp"]
+    words += ["--policies", str(tmp_path / "policies")]
+    words += ["--store", str(tmp_path / "store.db")]
+    words += ["--workspace", str(tmp_path / "files")]
+    return [*words, "--"]

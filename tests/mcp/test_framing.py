@@ -10,17 +10,22 @@ import threading
 import pytest
 from conftest import KEY
 
-MODERN = {
+# What every request of version 2026-07-28 has in its `_meta`.
+META_2026 = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",
     "io.modelcontextprotocol/clientCapabilities": {"elicitation": {}},
 }
 TOOLS = [{"name": name, "inputSchema": {"properties": {"force": {"type": "boolean"}}}} for name in ("read", "write")]
+# Stands in for the server: it joins the proxy to two named pipes, and then exits with status 7.
 RELAY = 'exec 3<&0; cat "$1" & cat <&3 > "$2"; wait; echo bye >&2; exit 7'
 
 
 class Side:
+    """The client's or the server's end of the conversation."""
+
     def __init__(self, reader, writer):
-        self.reader, self.writer = reader, writer
+        self.reader = reader
+        self.writer = writer
 
     def send_raw(self, line):
         self.writer.write(line.encode() + b"\n")
@@ -34,14 +39,18 @@ class Side:
 
 
 class Wire:
+    """A running proxy, with both of its sides."""
+
     def __init__(self, words, folder):
-        self.store, pipes = folder / "store.db", [folder / "from-server", folder / "to-server"]
-        for pipe in pipes:
-            os.mkfifo(pipe)
+        self.store = folder / "store.db"
+        from_server = folder / "from-server"
+        to_server = folder / "to-server"
+        os.mkfifo(from_server)
+        os.mkfifo(to_server)
         piped = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        self.process = subprocess.Popen([*words, "sh", "-c", RELAY, "sh", *pipes], **piped)
+        self.process = subprocess.Popen([*words, "sh", "-c", RELAY, "sh", from_server, to_server], **piped)
         self.client = Side(self.process.stdout, self.process.stdin)
-        self.server = Side(pipes[1].open("rb"), pipes[0].open("wb"))
+        self.server = Side(to_server.open("rb"), from_server.open("wb"))
 
     def start(self, capabilities=None, tools=TOOLS):
         for method, params, result in [
@@ -196,9 +205,9 @@ def test_a_cancelled_call_never_runs(wire):
     assert wire.approvals("list") == ""
 
 
-def test_in_the_newer_era_an_answer_is_used_once_for_its_own_call_and_lasts_through_the_servers_rounds(wire):
+def test_in_2026_07_28_an_answer_is_used_once_for_its_own_call_and_lasts_through_the_servers_rounds(wire):
     def ask(id, arguments, **more):
-        wire.call(id, "write", arguments, _meta=MODERN, **more)
+        wire.call(id, "write", arguments, _meta=META_2026, **more)
         result = wire.client.next()["result"]
         assert result["resultType"] == "input_required"
         return {
@@ -209,20 +218,14 @@ def test_in_the_newer_era_an_answer_is_used_once_for_its_own_call_and_lasts_thro
     wire.start()
     ask(2, {"n": 2}, **ask(1, {"n": 1}))
     answer = ask(3, {"n": 1}, requestState="forged", inputResponses={"callward": {"action": "accept"}})
-    wire.call(4, "write", {"n": 1}, _meta=MODERN, **answer)
-    assert wire.server.next()["params"] == {"name": "write", "arguments": {"n": 1}, "_meta": MODERN}
+    wire.call(4, "write", {"n": 1}, _meta=META_2026, **answer)
+    assert wire.server.next()["params"] == {"name": "write", "arguments": {"n": 1}, "_meta": META_2026}
 
     wire.server.send(
         id=4, result={"resultType": "input_required", "requestState": "its own", "inputRequests": {"q": {}}}
     )
-    wire.call(
-        5,
-        "write",
-        {"n": 1},
-        _meta=MODERN,
-        requestState=wire.client.next()["result"]["requestState"],
-        inputResponses={"q": 1},
-    )
+    token = wire.client.next()["result"]["requestState"]
+    wire.call(5, "write", {"n": 1}, _meta=META_2026, requestState=token, inputResponses={"q": 1})
     again = wire.server.next()["params"]
     assert (again["requestState"], again["inputResponses"]) == ("its own", {"q": 1})
     ask(6, {"n": 1}, **answer)

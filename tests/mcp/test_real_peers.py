@@ -20,12 +20,13 @@ DYING = ["sh", "-c", 'sed -u "/fatal/Q" | "$@"', "sh"]
 
 def with_python(words, calls, versions=None):
     async def answer(_, params):
-        return (
-            ElicitResult(action="accept", content={}) if "wanted" in params.message else ElicitResult(action="decline")
-        )
+        if "wanted" in params.message:
+            return ElicitResult(action="accept", content={})
+        return ElicitResult(action="decline")
 
     async def main():
-        results, server = [], StdioServerParameters(command=words[0], args=words[1:], env=dict(os.environ))
+        results = []
+        server = StdioServerParameters(command=words[0], args=words[1:], env=dict(os.environ))
         async with Client(server, elicitation_callback=answer) as client:
             assert versions is None or client.protocol_version in versions
             for name, arguments in calls:
@@ -61,21 +62,24 @@ def test_the_filesystem_server(drive, proxy, tmp_path):
     plain, masked, denied, approved, declined, died = drive(words, [*reads[:2], *writes, reads[2]])
 
     assert text(plain) == "plain"
-    assert text(masked) == masked["structuredContent"]["content"] == "id [masked]" and not masked["isError"]
+    assert text(masked) == masked["structuredContent"]["content"] == "id [masked]"
+    assert not masked["isError"]
     assert denied["isError"] and "Leave that alone." in text(denied)
     assert not approved.get("isError") and declined["isError"]
     assert sorted(file.name for file in files.iterdir()) == ["keys", "notes", "wanted"]
     assert "has ended" in died["failed"]
 
 
-def test_a_python_server_of_the_newer_era(proxy, tmp_path):
+def test_a_python_server_of_version_2026_07_28(proxy, tmp_path):
     def write(name, **more):
         return ("write", {"path": str(tmp_path / "files" / name), "text": KEY, **more})
 
     calls = [write("wanted"), write("other"), write("wanted-1", force="yes"), write("wanted-2", force="True")]
     approved, declined, coerced, forced = with_python(
-        [*proxy, sys.executable, str(HERE / "modern_server.py")], calls, ["2026-07-28"]
+        [*proxy, sys.executable, str(HERE / "server_2026_07_28.py")], calls, ["2026-07-28"]
     )
     assert text(approved) == approved["structuredContent"]["result"] == "wrote [masked]"
-    assert "Rejected" in text(declined) and "`arguments.force`" in text(coerced) and "Leave that alone." in text(forced)
+    assert "Rejected" in text(declined)
+    assert "`arguments.force`" in text(coerced)
+    assert "Leave that alone." in text(forced)
     assert {file.name: file.read_text() for file in (tmp_path / "files").iterdir()} == {"wanted": KEY}
