@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use callward_plumbing::text::{self, Malformed};
+
 use super::Problem;
 use super::files::File;
 
@@ -13,34 +15,21 @@ pub(super) fn decode(file: &File) -> Result<Arc<str>, Problem> {
         return Err(Problem::in_file(&file.path, "it is larger than 1 MiB")
             .with_help("split it into several policies"));
     }
-    let text = match file.bytes.as_slice() {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(&file.bytes, u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => utf16(&file.bytes, u16::from_be_bytes),
-        bytes => String::from_utf8(bytes.to_vec())
-            .map_err(|error| Some(error.utf8_error().valid_up_to())),
-    };
-    match text {
-        Ok(text) => Ok(text
-            .trim_start_matches('\u{feff}')
-            .replace("\r\n", "\n")
-            .replace('\r', "\n")
-            .into()),
-        Err(at) => {
-            let problem = Problem::in_file(&file.path, "it is not UTF-8 or UTF-16 text")
-                .with_help("save it as UTF-8");
-            Err(match at {
-                Some(at) => problem.at(&String::from_utf8_lossy(&file.bytes).into(), at..at + 1),
-                None => problem,
-            })
-        }
+    match text::decode(&file.bytes) {
+        Ok(text) => Ok(text.replace("\r\n", "\n").replace('\r', "\n").into()),
+        Err(malformed) => Err(not_text(file, malformed)),
     }
 }
 
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Option<usize>> {
-    let (pairs, []) = bytes.as_chunks() else {
-        return Err(None);
-    };
-    char::decode_utf16(pairs.iter().copied().map(unit))
-        .collect::<Result<_, _>>()
-        .map_err(|_| None)
+fn not_text(file: &File, malformed: Malformed) -> Problem {
+    let problem = Problem::in_file(&file.path, "it is not UTF-8 or UTF-16 text")
+        .with_help("save it as UTF-8");
+    match malformed {
+        Malformed::Utf8 { offset } => {
+            // The text before the first bad byte is unchanged, so the offset holds in it too.
+            let text = String::from_utf8_lossy(&file.bytes).into();
+            problem.at(&text, offset..offset + 1)
+        }
+        Malformed::Utf16 => problem,
+    }
 }

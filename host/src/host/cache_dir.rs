@@ -2,21 +2,16 @@
 
 use std::path::PathBuf;
 
-/// Where the command line keeps compiled components: `CALLWARD_CACHE_DIR`, or else `callward` in the user's cache folder.
+use callward_plumbing::folders;
+
+/// Where the `callward` command keeps compiled components.
+///
+/// That is `CALLWARD_CACHE_DIR` if it is set. Otherwise it is `callward` in the user's cache
+/// folder: `XDG_CACHE_HOME`, `LOCALAPPDATA` or `~/.cache`. Returns `None` if no variable names a
+/// folder and the user has no home folder.
 pub fn user_cache_dir() -> Option<PathBuf> {
-    let variable = |name| {
-        std::env::var_os(name)
-            .filter(|value| !value.is_empty())
-            .map(PathBuf::from)
-    };
-    let usual = || {
-        let base = variable("XDG_CACHE_HOME")
-            .or_else(|| variable("LOCALAPPDATA"))
-            .filter(|base| base.is_absolute());
-        Some(
-            base.or_else(|| Some(std::env::home_dir()?.join(".cache")))?
-                .join("callward"),
-        )
-    };
-    variable("CALLWARD_CACHE_DIR").or_else(usual)
+    if let Some(folder) = folders::from_variable("CALLWARD_CACHE_DIR") {
+        return Some(folder);
+    }
+    Some(folders::cache_home()?.join("callward"))
 }
