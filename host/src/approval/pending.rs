@@ -19,9 +19,14 @@ pub struct Ask {
 }
 
 impl Ask {
+    /// An empty `policy` stands for the folder's default.
     pub(crate) fn new(policy: &str, rule: Option<String>, reason: String) -> Self {
+        let policy = match policy {
+            "" => None,
+            name => Some(name.to_owned()),
+        };
         Self {
-            policy: (!policy.is_empty()).then(|| policy.to_owned()),
+            policy,
             rule,
             reason,
         }
@@ -32,12 +37,12 @@ impl Ask {
         self.policy.as_deref()
     }
 
-    /// Its rule, with secrets masked.
+    /// The rule that asked, with secrets masked, or `None` if the policy named no rule.
     pub fn rule(&self) -> Option<&str> {
         self.rule.as_deref()
     }
 
-    /// Why it asked.
+    /// Why it asked, in words for the person who is to answer.
     pub fn reason(&self) -> &str {
         &self.reason
     }
@@ -47,7 +52,10 @@ impl Ask {
 impl fmt::Display for Ask {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.policy().unwrap_or("default"))?;
-        self.rule().map_or(Ok(()), |rule| write!(f, ":{rule}"))
+        if let Some(rule) = self.rule() {
+            write!(f, ":{rule}")?;
+        }
+        Ok(())
     }
 }
 
@@ -66,7 +74,24 @@ pub enum ApprovalStatus {
     Expired,
 }
 
-/// A question about one call, with all that a person needs to answer it. Secrets are masked, and nothing is cut.
+/// A question about one call, with all that a person needs to answer it.
+///
+/// Secrets are masked, and nothing is cut. An approval is a copy of what the store held when it was
+/// read, and does not change when someone answers it.
+///
+/// # Examples
+///
+/// ```
+/// use callward::{Answer, ApprovalStatus, Store};
+///
+/// # let store = Store::memory();
+/// for approval in store.approvals()? {
+///     if approval.status() == ApprovalStatus::Pending && approval.session() == "nightly" {
+///         store.answer(approval.id(), &Answer::reject().message("Nobody is watching."))?;
+///     }
+/// }
+/// # Ok::<(), anyhow::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Approval {
     pub(super) id: String,
@@ -92,7 +117,7 @@ pub struct Approval {
 }
 
 impl Approval {
-    /// What to answer it by.
+    /// Its id, which [`Store::answer`](crate::Store::answer) takes.
     pub fn id(&self) -> &str {
         &self.id
     }
@@ -117,24 +142,34 @@ impl Approval {
         self.phase
     }
 
-    /// The tool, in the two tool phases.
+    /// The tool, or `None` outside the two tool phases.
     pub fn tool(&self) -> Option<&Tool> {
         self.tool.as_ref()
     }
 
-    /// The runtime's id for the call.
+    /// The runtime's id for the call, if it gave one.
     pub fn call_id(&self) -> Option<&str> {
         self.call_id.as_deref()
     }
 
-    /// The session, or empty.
+    /// The session, or an empty string if the call has none.
     pub fn session(&self) -> &str {
         &self.session
     }
 
-    /// On whose behalf the agent acts, or empty.
+    /// On whose behalf the agent acts, or an empty string if that is not known.
     pub fn actor(&self) -> &str {
         &self.actor
+    }
+
+    /// The chain of agents, from the root to the one that made the call.
+    pub fn agents(&self) -> &[String] {
+        &self.agents
+    }
+
+    /// The working directory of the call, or an empty string if that is not known.
+    pub fn cwd(&self) -> &str {
+        &self.cwd
     }
 
     /// The payload that would go ahead.
@@ -142,62 +177,79 @@ impl Approval {
         &self.data
     }
 
-    /// The commands, paths and URLs in it, in the form of `event.facts`.
+    /// The event's `request_data`, if it has one. For a tool's result, that is the call.
+    pub fn request_data(&self) -> Option<&Value> {
+        self.request_data.as_ref()
+    }
+
+    /// The commands, paths and URLs in the payload, in the form of `event.facts`.
     pub fn facts(&self) -> &Value {
         &self.facts
     }
 
-    /// Says in a sentence what remembering an answer would cover, or why it cannot be remembered.
+    /// Who answered, or `None` if nobody has, or the answer gave no name.
+    pub fn answered_by(&self) -> Option<&str> {
+        self.answered_by.as_deref()
+    }
+
+    /// The answer's message for the agent, or `None` if there is no answer, or it had no message.
+    pub fn message(&self) -> Option<&str> {
+        self.message.as_deref()
+    }
+
+    /// Says in a sentence which calls an answer would cover if it were remembered for `scope`.
+    ///
+    /// # Errors
+    ///
+    /// Returns [`ApprovalError::CannotRemember`] if the call has no session, or if `scope` is
+    /// [`Remember::Tool`] and the approval is not about a tool.
     pub fn would_cover(&self, scope: Remember) -> Result<String, ApprovalError> {
         self.check_remembering(scope, false)?;
         Ok(self.coverage(scope))
     }
 
+    /// Checks that the call names all that a remembered answer would be looked up by.
     pub(super) fn check_remembering(
         &self,
         scope: Remember,
         all_sessions: bool,
     ) -> Result<(), ApprovalError> {
-        let why = match scope {
-            _ if self.session.is_empty() => "the call has no session",
-            _ if all_sessions && self.actor.is_empty() => {
-                "the call has no actor, so it cannot be widened to other sessions"
-            }
-            Remember::Tool if self.tool.as_ref().is_none_or(|tool| tool.name().is_empty()) => {
-                "it is not about a tool"
-            }
-            _ => return Ok(()),
+        let has_tool = self.tool().is_some_and(|tool| !tool.name().is_empty());
+        let why = if self.session.is_empty() {
+            "the call has no session"
+        } else if all_sessions && self.actor.is_empty() {
+            "the call has no actor, so it cannot be widened to other sessions"
+        } else if scope == Remember::Tool && !has_tool {
+            "it is not about a tool"
+        } else {
+            return Ok(());
         };
         Err(ApprovalError::CannotRemember { why })
     }
 
     fn coverage(&self, scope: Remember) -> String {
-        let tool = self
-            .tool
-            .as_ref()
-            .map(|tool| format!(" of `{tool}`"))
-            .unwrap_or_default();
+        let calls = match &self.tool {
+            Some(tool) => format!("{} of `{tool}`", self.phase),
+            None => self.phase.to_string(),
+        };
         let which = match scope {
             Remember::Arguments => "with exactly this payload, working directory and facts",
             Remember::Tool => {
                 "whatever its arguments (a yes never covers one whose facts are unknown)"
             }
         };
-        let actor = if self.actor.is_empty() {
-            String::new()
-        } else {
-            format!(" for `{}`", self.actor)
+        let session = match self.actor() {
+            "" => format!("`{}`", self.session),
+            actor => format!("`{}` for `{actor}`", self.session),
         };
         let rules: Vec<_> = self.asks.iter().map(|ask| format!("`{ask}`")).collect();
+        let rules = rules.join(" and ");
         format!(
-            "Each {}{tool} {which}, by any agent in session `{}`{actor}, as far as {} would ask.",
-            self.phase,
-            self.session,
-            rules.join(" and ")
+            "Each {calls} {which}, by any agent in session {session}, as far as {rules} would ask."
         )
     }
 
-    /// The same, with its status as of now.
+    /// Brings its status up to date: nothing writes to the store at the moment that it expires.
     pub(super) fn at(mut self, now: Time) -> Self {
         if self.has_expired(now) {
             self.status = ApprovalStatus::Expired;
@@ -213,7 +265,7 @@ impl Approval {
         }
     }
 
-    /// Drops all that only a person who could still answer would need.
+    /// Marks it as expired, and drops the payload, facts and reasons, which only an approver needs.
     pub(super) fn reduce_to_stub(&mut self) {
         self.status = ApprovalStatus::Expired;
         self.data = Value::Null;

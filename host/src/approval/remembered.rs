@@ -1,4 +1,4 @@
-//! An answer that also settles later calls.
+//! An answer that also applies to later calls.
 
 use std::time::SystemTime;
 
@@ -9,7 +9,23 @@ use super::{Ask, Remember};
 use crate::event::{Phase, Tool, json};
 use crate::time::Time;
 
-/// An answer that settles what the same rules would ask about later calls.
+/// An answer that also applies when the same rules ask about later calls.
+///
+/// [`Answer::remember`](crate::Answer::remember) makes one.
+///
+/// # Examples
+///
+/// Withdraw every remembered yes that has no end:
+///
+/// ```
+/// # let store = callward::Store::memory();
+/// for answer in store.remembered()? {
+///     if answer.is_approved() && answer.expires_at().is_none() {
+///         store.revoke(answer.id(), Some("security team"))?;
+///     }
+/// }
+/// # Ok::<(), anyhow::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Remembered {
     pub(super) id: String,
@@ -19,7 +35,7 @@ pub struct Remembered {
     #[serde(rename = "type")]
     pub(super) phase: Phase,
     pub(super) tool: Option<Tool>,
-    /// `None` is all of the actor's sessions.
+    /// `None` means all of the actor's sessions.
     pub(super) session: Option<String>,
     pub(super) actor: String,
     /// The payload that it covers, or an excerpt of that. Null for a whole tool.
@@ -32,17 +48,18 @@ pub struct Remembered {
 }
 
 impl Remembered {
-    /// The id of the approval that it was given to. Revoke it by this.
+    /// The id of the approval that it was given to. [`Store::revoke`](crate::Store::revoke) takes
+    /// this id.
     pub fn id(&self) -> &str {
         &self.id
     }
 
-    /// Whether it is a yes.
+    /// Whether it approves the calls that it covers. If not, it rejects them.
     pub fn is_approved(&self) -> bool {
         self.approved
     }
 
-    /// How much it covers.
+    /// Whether it covers one payload, or every call of the tool.
     pub fn scope(&self) -> Remember {
         self.remember
     }
@@ -52,17 +69,37 @@ impl Remembered {
         &self.asks
     }
 
-    /// The tool, in the two tool phases.
+    /// The phase of the events that it covers.
+    pub fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    /// The tool, or `None` outside the two tool phases.
     pub fn tool(&self) -> Option<&Tool> {
         self.tool.as_ref()
     }
 
-    /// Its session, or `None` if it holds in all of its actor's.
+    /// Its session, or `None` if it holds in all of its actor's sessions.
     pub fn session(&self) -> Option<&str> {
         self.session.as_deref()
     }
 
-    /// When it stops holding, if it does.
+    /// On whose behalf the agent acted, or an empty string if that is not known.
+    pub fn actor(&self) -> &str {
+        &self.actor
+    }
+
+    /// The payload that it covers, or `None` if it covers every call of the tool.
+    ///
+    /// This is for people to read: secrets are masked, and a long payload is cut to an excerpt.
+    pub fn data(&self) -> Option<&Value> {
+        match &self.data {
+            Value::Null => None,
+            data => Some(data),
+        }
+    }
+
+    /// When it stops holding, or `None` if it has no time limit.
     pub fn expires_at(&self) -> Option<SystemTime> {
         self.expires_at.map(Into::into)
     }

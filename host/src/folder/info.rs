@@ -14,7 +14,18 @@ use crate::state::Scope;
 
 /// A loaded policy, as [`Host::policies`](crate::Host::policies) lists it.
 ///
-/// Its JSON also has `tools`, `state`, `isolation`, `fuel`, `timeout_ms`, `memory`, `digest` and `component`.
+/// Its JSON has `name`, `phases`, `rules`, `tools`, `monitor`, `state`, `isolation`, `fuel`,
+/// `timeout_ms`, `memory`, `digest` and `component`.
+///
+/// # Examples
+///
+/// ```no_run
+/// let host = callward::Host::load("policies")?;
+/// for policy in host.policies() {
+///     println!("{} runs on {}", policy.name(), policy.component().name());
+/// }
+/// # Ok::<(), callward::LoadError>(())
+/// ```
 #[derive(Clone, Debug, Serialize)]
 pub struct PolicyInfo {
     name: String,
@@ -34,6 +45,14 @@ pub struct PolicyInfo {
 /// What a component says of itself, and what it imports.
 ///
 /// Its JSON has `name`, `version`, `phases`, `sha256`, `size` and `imports`.
+///
+/// # Examples
+///
+/// ```no_run
+/// let component = callward::ComponentInfo::inspect("policies/payments.wasm", None)?;
+/// println!("{} {} imports {:?}", component.name(), component.version(), component.imports());
+/// # Ok::<(), callward::LoadError>(())
+/// ```
 #[derive(Clone, Debug, Serialize)]
 pub struct ComponentInfo {
     name: String,
@@ -45,57 +64,94 @@ pub struct ComponentInfo {
 }
 
 impl ComponentInfo {
-    /// Compiles a `.wasm` file and asks it, in the sandbox, to describe itself. It is not configured.
+    /// Compiles a `.wasm` file and asks it, in the sandbox, to describe itself.
+    ///
+    /// The component is not configured, and judges nothing. Its compiled code is kept in
+    /// `cache_dir`, if one is given.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the file cannot be read, is not a policy component, or faults while it starts.
     pub fn inspect(file: impl AsRef<Path>, cache_dir: Option<&Path>) -> Result<Self, LoadError> {
         let _delay = crate::fork::delay();
-        let path = file.as_ref();
+        Self::from_file(file.as_ref(), cache_dir).map_err(|problem| LoadError::new(vec![problem]))
+    }
+
+    fn from_file(path: &Path, cache_dir: Option<&Path>) -> Result<Self, Problem> {
         let problem = |message: String| Problem::in_file(path, message);
-        let inspect = || {
-            let File { bytes, digest, .. } =
-                File::read(path).map_err(|error| problem(format!("cannot read it: {error}")))?;
-            let compiled = (Compiler::new(cache_dir, None, None).file("", &bytes, digest))
-                .map_err(|unusable| problem(unusable.message).with_help(unusable.help))?;
-            let loading = Loading::start(Arc::clone(&compiled), Limits::default(), Scope::Session)
-                .map_err(|fault| problem(format!("{} while starting: {fault}", fault.cause)))?;
-            Ok(Self::of(&loading.description, &compiled))
-        };
-        inspect().map_err(|problem| LoadError::new(vec![problem]))
+        let file = File::read(path).map_err(|error| problem(format!("cannot read it: {error}")))?;
+        let compiled = Compiler::new(cache_dir, None, None)
+            .file("", &file.bytes, file.digest)
+            .map_err(|unusable| problem(unusable.message).with_help(unusable.help))?;
+        let loading = Loading::start(Arc::clone(&compiled), Limits::default(), Scope::Session)
+            .map_err(|fault| problem(format!("{} while starting: {fault}", fault.cause)))?;
+        Ok(Self::of(&loading.description, &compiled))
     }
 
     fn of(description: &Description, compiled: &Compiled) -> Self {
-        let Description {
-            name,
-            version,
-            phases,
-        } = description.clone();
         Self {
-            name,
-            version,
-            phases,
+            name: description.name.clone(),
+            version: description.version.clone(),
+            phases: description.phases.clone(),
             sha256: compiled.digest.clone(),
             size: compiled.size,
             imports: compiled.imports.clone(),
         }
     }
+
+    /// The name that the component gives itself. A policy is named for its file instead.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The version that the component gives itself.
+    pub fn version(&self) -> &str {
+        &self.version
+    }
+
+    /// The phases that the component says it judges.
+    ///
+    /// [`PolicyInfo::phases`] has the ones that a policy judges once its settings are applied.
+    pub fn phases(&self) -> &[Phase] {
+        &self.phases
+    }
+
+    /// The SHA-256 digest of its file, in hexadecimal.
+    pub fn sha256(&self) -> &str {
+        &self.sha256
+    }
+
+    /// The size of its file, in bytes.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The names of all that it imports.
+    pub fn imports(&self) -> &[String] {
+        &self.imports
+    }
 }
 
 impl PolicyInfo {
     pub(crate) fn of(policy: &Policy) -> Self {
+        // The budget grows with the size of the event. This is the least that the policy gets.
         let budget = policy.sandbox.budget(0);
+        let tools = policy
+            .tools
+            .as_ref()
+            .map(|tools| tools.iter().map(|tool| tool.text.clone()).collect());
+        let isolation = match policy.sandbox.isolation() {
+            Isolation::Fresh => "fresh",
+            Isolation::Reuse => "reuse",
+        };
         Self {
             name: policy.owner.policy.to_string(),
             phases: policy.phases.clone(),
             rules: policy.rules.clone(),
-            tools: policy
-                .tools
-                .as_ref()
-                .map(|tools| tools.iter().map(|tool| tool.text.clone()).collect()),
+            tools,
             monitor: policy.is_monitor,
             state: policy.owner.scope,
-            isolation: match policy.sandbox.isolation() {
-                Isolation::Fresh => "fresh",
-                Isolation::Reuse => "reuse",
-            },
+            isolation,
             fuel: budget.fuel,
             timeout_ms: u64::try_from(budget.timeout.as_millis()).unwrap_or(u64::MAX),
             memory: budget.memory,
@@ -104,7 +160,7 @@ impl PolicyInfo {
         }
     }
 
-    /// Its path in the folder, without the file's ending.
+    /// Its path in the folder, without the file's extension.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -114,18 +170,60 @@ impl PolicyInfo {
         &self.phases
     }
 
-    /// The names of its rules, if it declares them.
+    /// The names of its rules. The list is empty if it declares none.
     pub fn rules(&self) -> &[String] {
         &self.rules
     }
 
-    /// Whether it is only evaluated and recorded.
+    /// The patterns in its `tools` setting, or `None` if it is not limited to certain tools.
+    pub fn tools(&self) -> Option<&[String]> {
+        self.tools.as_deref()
+    }
+
+    /// Whether it is a monitor: its verdicts are recorded, and have no effect on the decision.
     pub fn is_monitor(&self) -> bool {
         self.monitor
     }
 
-    /// Its wall-clock limit for a small event.
+    /// Whose state it keeps, as its `state` setting spells it: `session`, `actor` or `global`.
+    ///
+    /// The default is `session`.
+    pub fn state_scope(&self) -> &str {
+        match self.state {
+            Scope::Session => "session",
+            Scope::Actor => "actor",
+            Scope::Global => "global",
+        }
+    }
+
+    /// Whether its memory survives from one call to the next, as its `isolation` setting spells it:
+    /// `reuse` if it may, and `fresh` if it does not.
+    pub fn isolation(&self) -> &str {
+        self.isolation
+    }
+
+    /// Its limit on fuel, for a small event.
+    pub fn fuel(&self) -> u64 {
+        self.fuel
+    }
+
+    /// Its limit on wall-clock time, for a small event.
     pub fn timeout(&self) -> Duration {
         Duration::from_millis(self.timeout_ms)
+    }
+
+    /// Its limit on memory, in bytes, for a small event.
+    pub fn memory(&self) -> usize {
+        self.memory
+    }
+
+    /// A digest of its files and its component, which changes whenever one of those does.
+    pub fn digest(&self) -> &str {
+        &self.digest
+    }
+
+    /// The component that runs it. For a CEL policy, that is the built-in CEL evaluator.
+    pub fn component(&self) -> &ComponentInfo {
+        &self.component
     }
 }

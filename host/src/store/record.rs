@@ -12,7 +12,21 @@ use crate::verdict::{Cause, Verdict};
 
 /// One entry of the audit log. It holds no secret that the detector knows.
 ///
-/// Its JSON is documented with the audit log; the methods here read the common fields.
+/// The methods here read the common fields. The rest are in [`Record::json`], whose form is
+/// documented with the audit log.
+///
+/// # Examples
+///
+/// ```
+/// use callward::{RecordFilter, Store, Verdict};
+///
+/// # let store = Store::memory();
+/// let latest_denials = RecordFilter::default().result(Verdict::Deny).last(10);
+/// for record in store.records(&latest_denials)? {
+///     println!("{} in {}: {}", record.id(), record.session(), record.json()["reason"]);
+/// }
+/// # Ok::<(), anyhow::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Record {
     sequence: u64,
@@ -20,6 +34,7 @@ pub struct Record {
 }
 
 impl Record {
+    /// Damaged text becomes a record of its own kind, so that the others can still be read.
     pub(crate) fn read(sequence: u64, text: &str) -> Self {
         let json = match serde_json::from_str(text) {
             Ok(Stored(json @ Value::Object(_))) => json,
@@ -28,62 +43,65 @@ impl Record {
         Self { sequence, json }
     }
 
-    /// Its place in the log. Later records have higher numbers: see [`RecordFilter::after`](crate::RecordFilter::after).
+    /// Its position in the log. Later records have higher numbers.
+    ///
+    /// Pass it to [`RecordFilter::after`](crate::RecordFilter::after) to read on from this record.
     pub fn sequence(&self) -> u64 {
         self.sequence
     }
 
-    /// Its id. A decision's record has the decision's.
+    /// Its id, which for a decision is [`Decision::id`](crate::Decision::id).
+    ///
+    /// It is empty for an unreadable record.
     pub fn id(&self) -> &str {
-        self.text("/id").unwrap_or_default()
+        self.text("id").unwrap_or_default()
     }
 
     /// `decision`, `answer` or `call`. It is `unreadable` if the store is damaged there.
     pub fn kind(&self) -> &str {
-        self.text("/kind").unwrap_or_default()
+        self.text("kind").unwrap_or_default()
     }
 
-    /// When it was made.
+    /// When it was made, or the Unix epoch for an unreadable record.
     pub fn time(&self) -> SystemTime {
-        self.json
-            .get("time")
-            .and_then(|time| Time::deserialize(time).ok())
-            .unwrap_or_default()
-            .into()
+        match self.json.get("time").map(Time::deserialize) {
+            Some(Ok(time)) => time.into(),
+            _ => SystemTime::UNIX_EPOCH,
+        }
     }
 
-    /// The session, or empty.
+    /// The session, or an empty string if there was none.
     pub fn session(&self) -> &str {
-        self.text("/session").unwrap_or_default()
+        self.text("session").unwrap_or_default()
     }
 
-    /// The id that pairs the records of one call.
+    /// The id that all the records of one call share, if the call has one.
     pub fn call_id(&self) -> Option<&str> {
-        self.text("/call_id")
+        self.text("call_id")
     }
 
-    /// The tool, in the two tool phases.
+    /// The tool, or `None` outside the two tool phases.
     pub fn tool(&self) -> Option<Tool> {
         Tool::deserialize(self.json.get("tool")?).ok()
     }
 
-    /// A decision's result.
+    /// A decision's result, or `None` for a record of another kind.
     pub fn result(&self) -> Option<Verdict> {
-        self.text("/result")?.parse().ok()
+        self.text("result")?.parse().ok()
     }
 
-    /// A decision's cause.
+    /// A decision's cause, or `None` for a record of another kind.
     pub fn cause(&self) -> Option<Cause> {
-        self.text("/cause")?.parse().ok()
+        self.text("cause")?.parse().ok()
     }
 
-    /// The whole record.
+    /// The whole record, as a JSON object.
     pub fn json(&self) -> &Value {
         &self.json
     }
 
-    fn text(&self, pointer: &str) -> Option<&str> {
-        self.json.pointer(pointer)?.as_str()
+    fn text(&self, key: &str) -> Option<&str> {
+        self.json.get(key)?.as_str()
     }
 }
 
