@@ -4,7 +4,8 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use callward::{Host, HostBuilder, Store, Watcher};
+use callward::{Host, HostBuilder, Status, Store, Watcher};
+use callward_plumbing::folders;
 use clap::Args;
 
 use crate::io::terminal::{self, Safe};
@@ -22,41 +23,42 @@ impl Policies {
     }
 }
 
+/// A builder that uses the user's cache, and tells a person at a terminal why loading is slow.
 pub(crate) fn builder(folder: &Path) -> HostBuilder {
-    Host::builder(folder).user_cache().on_compile(|name| {
-        if std::io::stderr().is_terminal() {
-            terminal::note(format_args!(
-                "Compiling {}. This takes a few seconds, and is cached.",
-                Safe(name)
-            ));
-        }
-    })
+    Host::builder(folder)
+        .user_cache()
+        .on_compile(note_compiling)
+}
+
+fn note_compiling(name: &str) {
+    if std::io::stderr().is_terminal() {
+        terminal::note(format_args!(
+            "Compiling {}. This takes a few seconds, and is cached.",
+            Safe(name)
+        ));
+    }
 }
 
 /// Reloads the folder when it changes, and says so on standard error.
 pub(crate) fn watch(host: &Host) -> Result<Watcher> {
-    Ok(host.watch(|status| match status.error() {
-        None => {
-            terminal::note(format_args!(
-                "callward: revision {} is in force.",
-                status.revision()
-            ));
-            status
-                .warnings()
-                .iter()
-                .for_each(|warning| terminal::note(format_args!("  warning: {}", Safe(warning))));
+    Ok(host.watch(note_reload)?)
+}
+
+fn note_reload(status: &Status) {
+    let revision = status.revision();
+    if let Some(error) = status.error() {
+        terminal::note(format_args!(
+            "callward: the folder does not load, so revision {revision} stays in force."
+        ));
+        for problem in error.problems() {
+            terminal::note(format_args!("  {}", Safe(problem)));
         }
-        Some(error) => {
-            terminal::note(format_args!(
-                "callward: the folder does not load, so revision {} stays in force.",
-                status.revision()
-            ));
-            error
-                .problems()
-                .iter()
-                .for_each(|problem| terminal::note(format_args!("  {}", Safe(problem))));
+    } else {
+        terminal::note(format_args!("callward: revision {revision} is in force."));
+        for warning in status.warnings() {
+            terminal::note(format_args!("  warning: {}", Safe(warning)));
         }
-    })?)
+    }
 }
 
 /// The user's login name.
@@ -68,21 +70,16 @@ pub(crate) fn user() -> Option<String> {
 
 /// What an agent is told of an ASK that its runtime cannot put to anyone.
 pub(crate) fn awaiting(reason: &str, approval: &str, store: &StoreOption) -> String {
-    let whole = |place: &PathBuf| {
-        if is_url(place) {
-            place.clone()
-        } else {
-            std::path::absolute(place).unwrap_or_default()
-        }
-    };
-    let option = store
-        .store
-        .as_ref()
-        .map(|place| format!(" --store {}", shown(&whole(place))))
-        .unwrap_or_default();
-    format!(
-        "{reason} Ask the user to run `callward approvals approve {approval}{option}`, and then repeat exactly the same step."
-    )
+    let mut command = format!("callward approvals approve {approval}");
+    if let Some(location) = &store.store {
+        // The user may run the command in another folder, so a file is named by its full path.
+        let location = match std::path::absolute(location) {
+            Ok(path) if !is_url(location) => path,
+            _ => location.clone(),
+        };
+        command += &format!(" --store {}", shown(&location));
+    }
+    format!("{reason} Ask the user to run `{command}`, and then repeat exactly the same step.")
 }
 
 #[derive(Args)]
@@ -93,16 +90,19 @@ pub(crate) struct StoreOption {
 }
 
 impl StoreOption {
+    /// The path or URL that was given, or else the path of the user's own store.
     pub(crate) fn path(&self) -> Result<PathBuf> {
-        let usual =
-            || Some(user_folder("XDG_STATE_HOME", ".local/state")?.join("callward/store.db"));
-        self.store
-            .clone()
-            .or_else(usual)
-            .context("There is no home folder to keep the store in. Name one with --store.")
+        if let Some(location) = &self.store {
+            return Ok(location.clone());
+        }
+        let state_home = folders::state_home()
+            .context("There is no home folder to keep the store in. Name one with --store.")?;
+        Ok(state_home.join("callward/store.db"))
     }
 
-    /// Does not create one: an empty list from a mistyped path would look like good news.
+    /// Opens the store, and never creates one.
+    ///
+    /// An empty list of approvals or denials from a mistyped path would look like good news.
     pub(crate) fn existing(&self) -> Result<Store> {
         let path = self.path()?;
         ensure!(
@@ -114,26 +114,21 @@ impl StoreOption {
     }
 }
 
-pub(crate) fn is_url(place: &Path) -> bool {
-    place.to_string_lossy().contains("://")
+/// Whether a store's location is a database's URL, and not a file's path.
+pub(crate) fn is_url(location: &Path) -> bool {
+    location.to_string_lossy().contains("://")
 }
 
-/// How to name a store in a message. A URL may hold a password.
-pub(crate) fn shown(place: &Path) -> String {
-    if is_url(place) {
+/// How to name a store in a message. A URL is left out, since it may hold a password.
+pub(crate) fn shown(location: &Path) -> String {
+    if is_url(location) {
         "URL".to_owned()
     } else {
-        place.display().to_string()
+        location.display().to_string()
     }
 }
 
-pub(crate) fn store(place: &Path) -> Result<Store> {
-    Ok(Store::open(place)?)
-}
-
-fn user_folder(variable: &str, under_home: &str) -> Option<PathBuf> {
-    let set = std::env::var_os(variable)
-        .map(PathBuf::from)
-        .filter(|folder| folder.is_absolute());
-    set.or_else(|| Some(std::env::home_dir()?.join(under_home)))
+/// Opens a store, and creates it if it is a file that does not exist.
+pub(crate) fn store(location: &Path) -> Result<Store> {
+    Ok(Store::open(location)?)
 }

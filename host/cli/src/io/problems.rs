@@ -1,4 +1,4 @@
-//! Shows errors, and each of a folder's problems at its place in its file.
+//! Shows errors, and each of a folder's problems with the lines of the file that it is about.
 
 use callward::{LoadError, Problem, Status};
 use miette::{
@@ -8,22 +8,26 @@ use miette::{
 
 use crate::io::terminal::{self, RED, Safe, is_unsafe};
 
-/// A longer line is not shown, only counted.
+/// A file with a longer line than this is not quoted. Its problems give only the line's number.
 const MAX_LINE_BYTES: usize = 400;
 
+/// Shows the error that ended a command, on standard error.
 pub(crate) fn report(error: &anyhow::Error) {
-    let Some(error) = error.downcast_ref::<LoadError>() else {
-        let lines: Vec<_> = format!("{error:#}")
-            .lines()
-            .map(|line| Safe(line).to_string())
-            .collect();
-        return terminal::note(format_args!("{RED}error:{RED:#} {}", lines.join("\n")));
-    };
-    error
-        .problems()
-        .iter()
-        .for_each(|problem| terminal::note(format_args!("{}", render(problem, Severity::Error))));
-    let count = terminal::count(error.problems().len(), "problem", "problems");
+    if let Some(error) = error.downcast_ref::<LoadError>() {
+        report_problems(error.problems());
+        return;
+    }
+    // Each line is escaped apart, so that the message keeps its line breaks.
+    let message = format!("{error:#}");
+    let lines: Vec<_> = message.lines().map(|line| Safe(line).to_string()).collect();
+    terminal::note(format_args!("{RED}error:{RED:#} {}", lines.join("\n")));
+}
+
+fn report_problems(problems: &[Problem]) {
+    for problem in problems {
+        terminal::note(format_args!("{}", render(problem, Severity::Error)));
+    }
+    let count = terminal::count(problems.len(), "problem", "problems");
     terminal::note(format_args!(
         "{RED}error:{RED:#} {count}, so no policy was loaded."
     ));
@@ -38,45 +42,50 @@ pub(crate) fn warn(status: &Status) -> usize {
 }
 
 fn render(problem: &Problem, severity: Severity) -> String {
-    let file = Safe(problem.file().display()).to_string();
-    let place = problem
-        .line()
-        .map_or_else(|| file.clone(), |line| format!("{file}:{line}"));
-    let kind = if severity == Severity::Warning {
-        "warning: "
-    } else {
-        ""
-    };
-    let mut diagnostic =
-        MietteDiagnostic::new(format!("{place}: {kind}{}", Safe(problem.message())))
-            .with_severity(severity);
-    diagnostic.help = problem.help().map(|help| Safe(help).to_string());
-    let shown = problem
-        .text()
-        .zip(problem.span())
-        .filter(|(text, _)| text.lines().all(|line| line.len() <= MAX_LINE_BYTES));
-    let report = match shown {
-        Some((text, span)) => Report::new(diagnostic.with_label(LabeledSpan::underline(span)))
-            .with_source_code(NamedSource::new(file, harmless(text))),
-        None => Report::new(diagnostic),
-    };
-    let mut rendered = String::new();
     let handler = GraphicalReportHandler::new_themed(GraphicalTheme::unicode())
         .with_wrap_lines(false)
         .with_context_lines(1);
-    handler
-        .render_report(&mut rendered, report.as_ref())
-        .map_or_else(|_| Safe(problem).to_string(), |()| rendered)
+    let mut rendered = String::new();
+    match handler.render_report(&mut rendered, to_report(problem, severity).as_ref()) {
+        Ok(()) => rendered,
+        Err(_) => Safe(problem).to_string(),
+    }
 }
 
-/// The text with `?` for each byte of an unsafe character, so that spans stay in place.
-fn harmless(text: &str) -> String {
-    let replaced = |c: char| {
-        if is_unsafe(c) && c != '\n' && c != '\t' {
-            "?".repeat(c.len_utf8())
-        } else {
-            c.to_string()
-        }
+fn to_report(problem: &Problem, severity: Severity) -> Report {
+    let file = Safe(problem.file().display()).to_string();
+    let location = match problem.line() {
+        Some(line) => format!("{file}:{line}"),
+        None => file.clone(),
     };
-    text.chars().map(replaced).collect()
+    let prefix = match severity {
+        Severity::Warning => "warning: ",
+        Severity::Advice | Severity::Error => "",
+    };
+    let message = format!("{location}: {prefix}{}", Safe(problem.message()));
+    let mut diagnostic = MietteDiagnostic::new(message).with_severity(severity);
+    diagnostic.help = problem.help().map(|help| Safe(help).to_string());
+
+    if let Some(text) = problem.text()
+        && let Some(span) = problem.span()
+        && text.lines().all(|line| line.len() <= MAX_LINE_BYTES)
+    {
+        let source = NamedSource::new(file, blank_out_unsafe(text));
+        Report::new(diagnostic.with_label(LabeledSpan::underline(span))).with_source_code(source)
+    } else {
+        Report::new(diagnostic)
+    }
+}
+
+/// The text with `?` for each byte of an unsafe character. Escaping them would move the spans.
+fn blank_out_unsafe(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_unsafe(c) && c != '\n' && c != '\t' {
+            safe.extend(std::iter::repeat_n('?', c.len_utf8()));
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
 }

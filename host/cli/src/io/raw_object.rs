@@ -1,23 +1,24 @@
 //! A JSON object whose values stay as they were written, so that editing one key changes no other.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use serde::de::{DeserializeOwned, Deserializer, Error, MapAccess, Visitor};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
 
+/// The keys of an object in the order that they were written, each with its value's JSON text.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RawObject(Vec<(String, Box<RawValue>)>);
 
 impl RawObject {
+    /// A key's value, as it was written.
     pub(crate) fn raw(&self, key: &str) -> Option<&RawValue> {
-        self.0
-            .iter()
-            .find(|(name, _)| name == key)
-            .map(|(_, value)| &**value)
+        let (_, value) = self.0.iter().find(|(name, _)| name == key)?;
+        Some(value)
     }
 
-    /// `None` if it is absent or of another type.
+    /// A key's value, or `None` if it is absent or of another type.
     pub(crate) fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
         serde_json::from_str(self.raw(key)?.get()).ok()
     }
@@ -30,14 +31,17 @@ impl RawObject {
         self.0.iter().map(|(name, _)| name.as_str())
     }
 
+    /// Sets a key to a value that JSON can hold: not a path, nor a map with keys of another type.
+    #[expect(
+        clippy::expect_used,
+        reason = "callers pass only text, numbers, JSON and structs of those, which all serialise"
+    )]
     pub(crate) fn set(&mut self, key: &str, value: &(impl Serialize + ?Sized)) {
-        self.set_raw(
-            key,
-            serde_json::value::to_raw_value(value).unwrap_or_default(),
-        );
+        let raw = serde_json::value::to_raw_value(value).expect("the value can be written as JSON");
+        self.set_raw(key, raw);
     }
 
-    /// A key that is there keeps its place.
+    /// Sets a key to JSON text. A key that is already there keeps its position.
     pub(crate) fn set_raw(&mut self, key: &str, value: Box<RawValue>) {
         match self.0.iter_mut().find(|(name, _)| name == key) {
             Some((_, old)) => *old = value,
@@ -55,8 +59,13 @@ impl RawObject {
         self.0.retain(|(name, _)| name != key);
     }
 
+    /// The object as JSON text.
+    #[expect(
+        clippy::expect_used,
+        reason = "the keys are strings, and the values are JSON text already"
+    )]
     pub(crate) fn text(&self) -> String {
-        serde_json::to_string(self).unwrap_or_default()
+        serde_json::to_string(self).expect("an object of JSON texts can be written as JSON")
     }
 }
 
@@ -69,31 +78,28 @@ impl Serialize for RawObject {
 /// A repeated key is refused, since two readers might each take a different one.
 impl<'de> Deserialize<'de> for RawObject {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Entries;
-        impl<'de> Visitor<'de> for Entries {
-            type Value = RawObject;
+        deserializer.deserialize_map(ObjectVisitor)
+    }
+}
 
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("a JSON object")
-            }
+struct ObjectVisitor;
 
-            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<RawObject, A::Error> {
-                let object = RawObject(
-                    std::iter::from_fn(|| map.next_entry().transpose())
-                        .collect::<Result<_, _>>()?,
-                );
-                let is_unique = object
-                    .keys()
-                    .collect::<std::collections::HashSet<_>>()
-                    .len()
-                    == object.0.len();
-                if is_unique {
-                    Ok(object)
-                } else {
-                    Err(A::Error::custom("a key is repeated"))
-                }
-            }
+impl<'de> Visitor<'de> for ObjectVisitor {
+    type Value = RawObject;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a JSON object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<RawObject, A::Error> {
+        let mut object = RawObject::default();
+        while let Some(entry) = map.next_entry()? {
+            object.0.push(entry);
         }
-        deserializer.deserialize_map(Entries)
+        let distinct_keys: HashSet<_> = object.keys().collect();
+        if distinct_keys.len() < object.0.len() {
+            return Err(A::Error::custom("a key is repeated"));
+        }
+        Ok(object)
     }
 }

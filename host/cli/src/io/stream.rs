@@ -1,48 +1,48 @@
 //! Splits a stream into the texts of its events.
 //!
 //! Events may be JSON lines, may span lines, and may be the items of an array. Text that is not an
-//! event is handed on all the same, to be denied, and reading resumes at the next line that starts one.
+//! event is handed on all the same, to be denied. Reading then resumes at the next line that starts
+//! an event.
 
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read};
+use std::mem;
 
 use callward::MAX_EVENT_BYTES;
-use encoding_rs_io::DecodeReaderBytesBuilder;
+pub(crate) use callward_plumbing::text::decoded;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
+const BUFFER_BYTES: usize = 64 << 10;
+/// The most that is read of a line at once: the largest event and a CRLF.
+const MAX_LINE_BYTES: usize = MAX_EVENT_BYTES + 2;
 
+/// An iterator over the text of each event in a stream.
 pub(crate) struct Events<R> {
     input: R,
     /// Text that has been read from `input`, and not yet used.
     ahead: VecDeque<u8>,
-    /// The blanks at the start of this line, while nothing else has stood on it.
+    /// How many blanks this line starts with, or `None` once anything else has been read on it.
     indent: Option<usize>,
     in_array: bool,
-    /// Set after bad text: how far in the next event's `{` may stand.
+    /// Set after bad text, to the greatest indent at which a `{` starts the next event. One that is
+    /// further in is taken for a part of the bad text.
     resume_at: Option<usize>,
 }
 
-/// Reads UTF-8, or UTF-16 as PowerShell writes it.
-pub(crate) fn decoded(input: impl Read) -> io::Result<impl Read> {
-    let mut input = BufReader::new(input);
-    let unmarked = match input.fill_buf()? {
-        [1..=0x7f, 0, ..] => Some(encoding_rs::UTF_16LE),
-        [0, 1..=0x7f, ..] => Some(encoding_rs::UTF_16BE),
-        _ => None,
-    };
-    Ok(DecodeReaderBytesBuilder::new()
-        .encoding(unmarked)
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(input))
+/// What stood where an event was expected.
+enum Item {
+    /// A whole JSON object.
+    Object(Vec<u8>),
+    /// Anything else, as far as it was read.
+    Malformed(Vec<u8>),
 }
 
+/// Reads events from a stream of UTF-8 or UTF-16.
 pub(crate) fn events(input: impl Read) -> io::Result<Events<impl BufRead>> {
-    let input = BufReader::with_capacity(1 << 16, decoded(input)?);
     Ok(Events {
-        input,
+        input: BufReader::with_capacity(BUFFER_BYTES, decoded(input)?),
         ahead: VecDeque::new(),
         indent: Some(0),
         in_array: false,
@@ -60,64 +60,75 @@ impl<R: BufRead> Iterator for Events<R> {
 
 impl<R: BufRead> Events<R> {
     fn next_text(&mut self) -> io::Result<Option<Vec<u8>>> {
-        let recovering = self
-            .resume_at
-            .take()
-            .map(|indent| self.skip_to_event(indent))
-            .transpose()?
-            .is_some();
-        let Some(first) = self.skip_separators()? else {
-            // An array that never closes was cut short.
-            return Ok((std::mem::take(&mut self.in_array) && !recovering).then(|| b"[".to_vec()));
-        };
-        let indent = self.indent.take().filter(|_| self.in_array).unwrap_or(0);
-        let (text, is_whole) = if first == b'{' {
-            self.object()?
-        } else {
-            (self.rest_of_line(), false)
-        };
-        if !is_whole {
-            // A line that was cut short can swallow the next one, so go back to the end of its own.
-            let own_line = text
-                .iter()
-                .position(|&byte| byte == b'\n')
-                .unwrap_or(text.len());
-            text.iter()
-                .skip(own_line)
-                .rev()
-                .for_each(|&byte| self.ahead.push_front(byte));
-            self.resume_at = Some(indent);
+        let resume_at = self.resume_at.take();
+        if let Some(max_indent) = resume_at {
+            self.skip_to_event(max_indent)?;
         }
-        Ok(Some(text))
+        let Some(first_byte) = self.skip_separators()? else {
+            // An array that never closes was cut short. That is reported as one more bad event,
+            // unless the text before it has just been reported.
+            let is_unclosed = mem::take(&mut self.in_array);
+            if is_unclosed && resume_at.is_none() {
+                return Ok(Some(b"[".to_vec()));
+            }
+            return Ok(None);
+        };
+        // Only the items of an array are expected to be indented.
+        let indent = match self.indent.take() {
+            Some(indent) if self.in_array => indent,
+            _ => 0,
+        };
+        let item = match first_byte {
+            b'{' => self.object()?,
+            _ => Item::Malformed(self.rest_of_line()),
+        };
+        match item {
+            Item::Object(text) => Ok(Some(text)),
+            Item::Malformed(text) => {
+                self.put_back_later_lines(&text);
+                self.resume_at = Some(indent);
+                Ok(Some(text))
+            }
+        }
     }
 
     /// Reads up to the end of an object, or to where it goes wrong.
-    fn object(&mut self) -> io::Result<(Vec<u8>, bool)> {
+    fn object(&mut self) -> io::Result<Item> {
         // Most events are one line, which can be checked at once.
-        let mut values = serde_json::Deserializer::from_slice(self.ahead.make_contiguous())
-            .into_iter::<IgnoredAny>();
+        let line = self.ahead.make_contiguous();
+        let mut values = serde_json::Deserializer::from_slice(line).into_iter::<IgnoredAny>();
         if let Some(Ok(_)) = values.next() {
             let end = values.byte_offset();
-            return Ok((self.ahead.drain(..end).collect(), true));
+            return Ok(Item::Object(self.ahead.drain(..end).collect()));
         }
-        let mut taken = Taken {
+
+        let mut reader = RecordingReader {
             events: self,
             text: Vec::new(),
         };
-        // A `Value` and not `IgnoredAny`: its limit on depth bounds how often any text is read again.
-        match serde_json::Value::deserialize(&mut serde_json::Deserializer::from_reader(&mut taken))
-        {
+        // This parses a `Value` because `IgnoredAny` has no limit on depth. That limit bounds how
+        // often the same lines can be put back and read again.
+        let mut parser = serde_json::Deserializer::from_reader(&mut reader);
+        match serde_json::Value::deserialize(&mut parser) {
+            Ok(_) => Ok(Item::Object(reader.text)),
             Err(error) if error.is_io() => Err(error.into()),
-            parsed => Ok((taken.text, parsed.is_ok())),
+            Err(_) => Ok(Item::Malformed(reader.text)),
+        }
+    }
+
+    /// Returns all but the first line of malformed text to the stream.
+    ///
+    /// An event that was cut short swallows the lines after it, and those may be good events.
+    fn put_back_later_lines(&mut self, text: &[u8]) {
+        let first_line_end = memchr::memchr(b'\n', text).unwrap_or(text.len());
+        for &byte in text.iter().skip(first_line_end).rev() {
+            self.ahead.push_front(byte);
         }
     }
 
     fn rest_of_line(&mut self) -> Vec<u8> {
-        let end = self
-            .ahead
-            .iter()
-            .position(|&byte| byte == b'\n')
-            .unwrap_or(self.ahead.len());
+        let line_break = self.ahead.iter().position(|&byte| byte == b'\n');
+        let end = line_break.unwrap_or(self.ahead.len());
         self.ahead.drain(..end).collect()
     }
 
@@ -137,18 +148,15 @@ impl<R: BufRead> Events<R> {
         Ok(None)
     }
 
+    /// Stops at the next `{` that starts a line, after at most `max_indent` blanks.
     fn skip_to_event(&mut self, max_indent: usize) -> io::Result<()> {
         while let Some(byte) = self.peek()? {
             match (byte, self.indent) {
                 (b'{', Some(indent)) if indent <= max_indent => {
-                    // Text such as `[INFO] …` only looked like an array.
-                    self.in_array &= indent > 0
-                        || self
-                            .ahead
-                            .iter()
-                            .rev()
-                            .find(|byte| !byte.is_ascii_whitespace())
-                            != Some(&b'}');
+                    // This is a JSON line, so what came before, such as `[INFO] …`, was no array.
+                    if indent == 0 && self.line_ends_with_brace() {
+                        self.in_array = false;
+                    }
                     break;
                 }
                 (_, Some(0)) if self.skip_bom() => continue,
@@ -159,6 +167,10 @@ impl<R: BufRead> Events<R> {
         Ok(())
     }
 
+    fn line_ends_with_brace(&self) -> bool {
+        self.ahead.iter().rfind(|byte| !byte.is_ascii_whitespace()) == Some(&b'}')
+    }
+
     /// Drops what has been read of this line in one step, since a line may be gigabytes long.
     fn skip_line(&mut self) {
         let text = self.ahead.make_contiguous();
@@ -167,13 +179,16 @@ impl<R: BufRead> Events<R> {
         self.advance();
     }
 
-    /// Files that were joined together each bring their own.
+    /// Skips a byte order mark, if one is next. Files that were joined each bring their own.
     fn skip_bom(&mut self) -> bool {
         let found = self.ahead.iter().take(BOM.len()).eq(BOM);
-        self.ahead.drain(..if found { BOM.len() } else { 0 });
+        if found {
+            self.ahead.drain(..BOM.len());
+        }
         found
     }
 
+    /// Drops one byte, and keeps track of the indent.
     fn advance(&mut self) {
         self.indent = match self.ahead.pop_front() {
             Some(b'\n' | b'\r') => Some(0),
@@ -182,13 +197,15 @@ impl<R: BufRead> Events<R> {
         };
     }
 
-    /// Reads at most one line, so that a caller who waits for each decision gets it.
+    /// The next byte, or `None` at the end of the stream.
+    ///
+    /// It reads at most one line ahead, so that a caller who waits for each decision gets it.
     fn peek(&mut self) -> io::Result<Option<u8>> {
         if self.ahead.is_empty() {
             let mut line = Vec::new();
             self.input
                 .by_ref()
-                .take(MAX_EVENT_BYTES as u64 + 2)
+                .take(MAX_LINE_BYTES as u64)
                 .read_until(b'\n', &mut line)?;
             self.ahead = line.into();
         }
@@ -196,18 +213,21 @@ impl<R: BufRead> Events<R> {
     }
 }
 
-/// Hands the stream to a parser and keeps what that took. It ends one byte past the largest event.
-struct Taken<'a, R> {
+/// Hands the stream to a parser, and keeps a copy of what the parser took.
+///
+/// It gives one byte at a time, so that nothing past the end of the object is taken. It ends one
+/// byte past the largest event, which is enough for the host to deny the event as too large.
+struct RecordingReader<'a, R> {
     events: &'a mut Events<R>,
     text: Vec<u8>,
 }
 
-impl<R: BufRead> Read for Taken<'_, R> {
+impl<R: BufRead> Read for RecordingReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Some(slot) = buffer
-            .first_mut()
-            .filter(|_| self.text.len() <= MAX_EVENT_BYTES)
-        else {
+        if self.text.len() > MAX_EVENT_BYTES {
+            return Ok(0);
+        }
+        let Some(slot) = buffer.first_mut() else {
             return Ok(0);
         };
         let Some(byte) = self.events.peek()? else {
@@ -224,13 +244,16 @@ impl<R: BufRead> Read for Taken<'_, R> {
 mod tests {
     use super::*;
 
-    /// Each text, or `bad` for one that is not a JSON object.
+    /// The `n` of each event, or `bad` for text that is not a JSON object.
     fn split(input: impl AsRef<[u8]>) -> Vec<String> {
-        let texts = events(input.as_ref()).unwrap().map(Result::unwrap);
-        let parsed = texts.map(|text| serde_json::from_slice::<serde_json::Map<_, _>>(&text));
-        parsed
-            .map(|object| object.map_or("bad".to_owned(), |object| object["n"].to_string()))
-            .collect()
+        let mut found = Vec::new();
+        for text in events(input.as_ref()).unwrap() {
+            match serde_json::from_slice::<serde_json::Map<_, _>>(&text.unwrap()) {
+                Ok(object) => found.push(object["n"].to_string()),
+                Err(_) => found.push("bad".to_owned()),
+            }
+        }
+        found
     }
 
     #[test]
