@@ -7,9 +7,9 @@ use anyhow::{Context, Result, ensure};
 use callward::{ComponentInfo, user_cache_dir};
 use clap::Args;
 
-use crate::FAILED;
-use crate::authoring::project::{self, Language};
+use crate::authoring::project::{self, Compilation, Language};
 use crate::io::terminal::{self, GREEN, Safe};
+use crate::{FAILED, SUCCEEDED};
 
 #[derive(Args)]
 #[command(after_help = "Exits with 1 if the compiler fails, and with 2 if it is not installed.")]
@@ -31,56 +31,66 @@ impl Build {
         let Some(language) = Language::of(&folder) else {
             ensure!(
                 folder.join("policies").is_dir(),
-                "There is no Cargo.toml, policy.py, policy.js or policy.c in {}. Start with `callward new`.",
+                "There is no Cargo.toml, policy.py, policy.js or policy.c in {}. \
+                 Start with `callward new`.",
                 folder.display()
             );
             terminal::note(format_args!("CEL needs no build. Run `callward test`."));
-            return Ok(0);
+            return Ok(SUCCEEDED);
         };
-        let out = std::path::absolute(self.out.unwrap_or_else(|| usual_output(&folder)))?;
-        let parent = out.parent().unwrap_or(&folder);
-        fs::create_dir_all(parent)?;
-        // The file appears whole and checked, or not at all: a running host may be watching for it.
-        let scratch = tempfile::Builder::new()
-            .prefix(".build-")
-            .tempdir_in(parent)?;
-        let built = scratch.path().join("policy.wasm");
-        if !project::build(language, &folder, &built)? {
-            return Ok(FAILED);
-        }
-        terminal::note(format_args!(
-            "Checking it, and compiling it for this machine."
-        ));
-        ComponentInfo::inspect(&built, user_cache_dir().as_deref())?;
-        fs::rename(&built, &out).with_context(|| format!("Cannot write {}", out.display()))?;
-        terminal::note(format_args!(
-            "{GREEN}Built{GREEN:#} {}",
-            Safe(out.display())
-        ));
-        Ok(0)
+        let out = self.out.unwrap_or_else(|| default_output(&folder));
+        build_into(language, &folder, &std::path::absolute(out)?)
     }
 }
 
-/// Beside the project's only settings file, or else named for the project.
-fn usual_output(folder: &Path) -> PathBuf {
+/// Builds the project, and returns the exit status.
+///
+/// The file `out` appears whole and checked, or not at all, since a host may be watching for it.
+fn build_into(language: Language, folder: &Path, out: &Path) -> Result<u8> {
+    let parent = out.parent().unwrap_or(folder);
+    fs::create_dir_all(parent)?;
+    // A host ignores hidden folders, and a rename within one file system is atomic.
+    let scratch = tempfile::Builder::new()
+        .prefix(".build-")
+        .tempdir_in(parent)?;
+    let built = scratch.path().join("policy.wasm");
+    if project::build(language, folder, &built)? == Compilation::Failed {
+        return Ok(FAILED);
+    }
+    terminal::note(format_args!(
+        "Checking it, and compiling it for this machine."
+    ));
+    ComponentInfo::inspect(&built, user_cache_dir().as_deref())?;
+    fs::rename(&built, out).with_context(|| format!("Cannot write {}", out.display()))?;
+    let out = Safe(out.display());
+    terminal::note(format_args!("{GREEN}Built{GREEN:#} {out}"));
+    Ok(SUCCEEDED)
+}
+
+/// A file in `policies/`, named for the only settings file there, or else for the project.
+fn default_output(folder: &Path) -> PathBuf {
     let policies = folder.join("policies");
-    let names = fs::read_dir(&policies)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| entry.file_name().into_string().ok());
-    let stems = names.filter_map(|name| Some(name.strip_suffix(".toml")?.to_owned()));
-    let stem = match stems
-        .filter(|stem| stem != "callward" && !stem.ends_with(".test"))
-        .collect::<Vec<_>>()
-        .as_slice()
-    {
-        [only] => only.clone(),
-        _ => folder
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned(),
+    let project_name = folder.file_name().unwrap_or_default().to_string_lossy();
+    match settings_names(&policies).as_slice() {
+        [only] => policies.join(format!("{only}.wasm")),
+        _ => policies.join(format!("{project_name}.wasm")),
+    }
+}
+
+/// The names of the policies that have a `.toml` file in a folder, which need not exist yet.
+fn settings_names(policies: &Path) -> Vec<String> {
+    let Ok(entries) = fs::read_dir(policies) else {
+        return Vec::new();
     };
-    policies.join(stem + ".wasm")
+    let mut names = Vec::new();
+    for entry in entries.flatten() {
+        if let Some(file_name) = entry.file_name().to_str()
+            && let Some(name) = file_name.strip_suffix(".toml")
+            && name != "callward"
+            && !name.ends_with(".test")
+        {
+            names.push(name.to_owned());
+        }
+    }
+    names
 }

@@ -22,22 +22,16 @@ pub(crate) struct Check {
 impl Check {
     pub(super) fn run(self) -> Result<()> {
         let host = self.policies.builder().load()?;
-        let warnings = problems::warn(&host.status());
-        let warned = terminal::count(warnings, "warning", "warnings");
-        ensure!(
-            warnings == 0 || !self.strict,
-            "{warned}, which --strict refuses."
-        );
-        let count = terminal::count(host.policies().len(), "policy", "policies");
-        let warned = if warnings > 0 {
-            format!(", {warned}")
-        } else {
-            String::new()
-        };
-        Ok(writeln!(
-            terminal::out(),
-            "{GREEN}ok:{GREEN:#} {count}{warned}, revision {}",
-            host.revision()
-        )?)
+        let mut summary = terminal::count(host.policies().len(), "policy", "policies");
+        let warning_count = problems::warn(&host.status());
+        if warning_count > 0 {
+            let warnings = terminal::count(warning_count, "warning", "warnings");
+            ensure!(!self.strict, "{warnings}, which --strict refuses.");
+            summary += &format!(", {warnings}");
+        }
+        let revision = host.revision();
+        let mut out = terminal::out();
+        writeln!(out, "{GREEN}ok:{GREEN:#} {summary}, revision {revision}")?;
+        Ok(())
     }
 }

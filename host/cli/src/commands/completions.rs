@@ -16,14 +16,11 @@ pub(crate) struct Completions {
 
 impl Completions {
     pub(super) fn run(self) -> Result<()> {
-        // Into memory first: the generator panics if it cannot write.
+        // The script goes into memory first, because the generator panics if it cannot write.
         let mut script = Vec::new();
-        clap_complete::generate(
-            self.shell,
-            &mut crate::Arguments::command(),
-            "callward",
-            &mut script,
-        );
-        Ok(std::io::stdout().write_all(&script)?)
+        let mut command = crate::Arguments::command();
+        clap_complete::generate(self.shell, &mut command, "callward", &mut script);
+        std::io::stdout().write_all(&script)?;
+        Ok(())
     }
 }

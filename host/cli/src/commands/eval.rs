@@ -1,26 +1,30 @@
 //! `callward eval`
 
-use std::fs::File;
-use std::io::{self, IsTerminal, Read, Write};
-use std::path::PathBuf;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use callward::{Decision, Event, Step};
+use callward::{Cause, Decision, Event, Phase, Step};
 use clap::Args;
 use serde::Serialize;
 
-use crate::io::stream;
 use crate::io::terminal::{self, BOLD, DIM, Format, Safe, colour};
+use crate::io::{files, stream};
 use crate::open::{self, Policies};
+
+/// Lines the details of a decision up with the text that follows its result.
+const INDENT: &str = "       ";
 
 #[derive(Args)]
 #[command(after_help = "\
 Events are JSON lines, pretty-printed objects or an array. Text that is not an event gets a DENY.
-Exits with 0 when every event got a decision, whatever it was, and with 2 if the folder does not load.")]
+Exits with 0 when every event got a decision, whatever it was, and with 2 if the folder does not \
+load.")]
 pub(crate) struct Eval {
     #[command(flatten)]
     policies: Policies,
-    /// Keep state, approvals and records in this SQLite file or postgres:// database, and not only for this run
+    /// Keep state, approvals and records in this SQLite file or postgres:// database, and not only
+    /// for this run
     #[arg(long, short, value_name = "STORE")]
     store: Option<PathBuf>,
     /// Show each policy's verdict, fuel, time and output
@@ -35,22 +39,39 @@ pub(crate) struct Eval {
     file: Option<PathBuf>,
 }
 
+/// The JSON of a decision under `--explain`.
+#[derive(Serialize)]
+struct ExplainedDecision<'a> {
+    #[serde(flatten)]
+    decision: &'a Decision,
+    policies: Vec<ExplainedStep<'a>>,
+}
+
+/// A step's own JSON, and what the policy printed.
+#[derive(Serialize)]
+struct ExplainedStep<'a> {
+    #[serde(flatten)]
+    step: &'a Step,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    output: &'a str,
+}
+
 impl Eval {
     pub(super) fn run(self) -> Result<()> {
-        let file = self.file.as_ref().filter(|file| file.as_os_str() != "-");
-        let input: Box<dyn Read> = match file {
-            Some(file) => Box::new(
-                File::open(file).with_context(|| format!("Cannot open {}", file.display()))?,
-            ),
-            None => Box::new(io::stdin()),
-        };
+        let file = self.file.as_deref().unwrap_or(Path::new("-"));
+        let input = files::open_input(file)?;
         let mut builder = self.policies.builder();
         if let Some(store) = &self.store {
             builder = builder.store(open::store(store)?);
         }
         let host = builder.load()?;
-        let _watcher = self.watch.then(|| open::watch(&host)).transpose()?;
-        if file.is_none() && io::stdin().is_terminal() {
+        // The folder is watched for as long as this lives.
+        let _watcher = if self.watch {
+            Some(open::watch(&host)?)
+        } else {
+            None
+        };
+        if files::is_stdin(file) && io::stdin().is_terminal() {
             terminal::note(format_args!(
                 "{DIM}Type or paste events. End with Ctrl-D.{DIM:#}"
             ));
@@ -59,143 +80,136 @@ impl Eval {
             let event = Event::from_json(text.context("Cannot read the events")?);
             let decision = host.evaluate(&event);
             if self.format.is_json() {
-                self.write_json(&decision)?
+                self.write_json(&decision)?;
             } else {
-                self.write_text(&event, &decision)?
+                self.write_text(&event, &decision)?;
             }
         }
         Ok(())
     }
 
     fn write_json(&self, decision: &Decision) -> io::Result<()> {
-        #[derive(Serialize)]
-        struct Explained<'a> {
-            #[serde(flatten)]
-            decision: &'a Decision,
-            policies: Vec<WithOutput<'a>>,
-        }
-        #[derive(Serialize)]
-        struct WithOutput<'a> {
-            #[serde(flatten)]
-            step: &'a Step,
-            #[serde(skip_serializing_if = "str::is_empty")]
-            output: &'a str,
-        }
         if !self.explain {
             return terminal::write_json(decision);
         }
-        let policies = decision
-            .steps()
-            .iter()
-            .map(|step| WithOutput {
-                step,
-                output: step.output(),
-            })
-            .collect();
-        terminal::write_json(&Explained { decision, policies })
+        let mut policies = Vec::new();
+        for step in decision.steps() {
+            let output = step.output();
+            policies.push(ExplainedStep { step, output });
+        }
+        terminal::write_json(&ExplainedDecision { decision, policies })
     }
 
     fn write_text(&self, event: &Event, decision: &Decision) -> io::Result<()> {
-        let (mut out, style) = (terminal::out(), colour(Some(decision.result())));
-        let phase = event.phase().map_or("unreadable", |phase| phase.as_str());
-        let tool = event
-            .tool()
-            .map(|tool| format!(" {tool}"))
-            .unwrap_or_default();
-        let gist = event
-            .as_judged(decision)
-            .masked_data()
-            .as_ref()
-            .map(terminal::gist)
-            .unwrap_or_default();
-        writeln!(
-            out,
-            "{style}{:<5}{style:#}  {phase}{BOLD}{}{BOLD:#}  {}",
-            decision.result(),
-            Safe(tool),
-            Safe(gist)
-        )?;
-
-        let rule = decision
-            .rule()
-            .map(|rule| format!(":{rule}"))
-            .unwrap_or_default();
-        let by = decision
-            .policy()
-            .map(|policy| format!(" {policy}{rule}"))
-            .unwrap_or_default();
-        let reason = decision
-            .reason()
-            .map(|reason| format!("{reason} "))
-            .unwrap_or_default();
-        writeln!(
-            out,
-            "       {}{DIM}({}{}){DIM:#}",
-            Safe(reason),
-            decision.cause(),
-            Safe(by)
-        )?;
+        let mut out = terminal::out();
+        write_result(&mut out, event, decision)?;
+        write_reason(&mut out, decision)?;
         if decision.data().is_some() {
             writeln!(
                 out,
-                "       The payload was changed, and is shown as it would go ahead."
+                "{INDENT}The payload was changed, and is shown as it would go ahead."
             )?;
         }
-        if let Some((approval, store)) = decision.approval().zip(self.store.as_ref()) {
+        // Without a store, no other process can answer the approval.
+        if let Some(approval) = decision.approval()
+            && let Some(store) = &self.store
+        {
+            let id = approval.id();
+            let store = Safe(open::shown(store));
             writeln!(
                 out,
-                "       callward approvals approve {} --store {}",
-                approval.id(),
-                Safe(open::shown(store))
+                "{INDENT}callward approvals approve {id} --store {store}"
             )?;
         }
         if self.explain {
-            explain(&mut out, decision.steps())?;
+            write_steps(&mut out, decision.steps())?;
         }
         Ok(())
     }
 }
 
-fn explain(out: &mut impl Write, steps: &[Step]) -> io::Result<()> {
-    if steps.is_empty() {
-        return writeln!(out, "       {DIM}No policy ran.{DIM:#}");
-    }
-    let width = steps
-        .iter()
-        .map(|step| step.policy().chars().count())
-        .max()
-        .unwrap_or(0);
+/// Writes a line such as `ASK    tool_call Bash  git push`.
+fn write_result(out: &mut impl Write, event: &Event, decision: &Decision) -> io::Result<()> {
+    let result = decision.result();
+    let style = colour(Some(result));
+    let phase = event.phase().map_or("unreadable", Phase::as_str);
+    let tool = match event.tool() {
+        Some(tool) => format!(" {tool}"),
+        None => String::new(),
+    };
+    let gist = match event.as_judged(decision).masked_data() {
+        Some(data) => terminal::gist(&data),
+        None => String::new(),
+    };
+    writeln!(
+        out,
+        "{style}{result:<5}{style:#}  {phase}{BOLD}{}{BOLD:#}  {}",
+        Safe(tool),
+        Safe(gist)
+    )
+}
+
+/// Writes a line such as `Pushing needs approval. (policy git:push)`.
+fn write_reason(out: &mut impl Write, decision: &Decision) -> io::Result<()> {
+    let reason = match decision.reason() {
+        Some(reason) => format!("{reason} "),
+        None => String::new(),
+    };
+    let cause = decision.cause();
+    let source = match (decision.policy(), decision.rule()) {
+        (Some(policy), Some(rule)) => format!("{cause} {policy}:{rule}"),
+        (Some(policy), None) => format!("{cause} {policy}"),
+        (None, _) => cause.to_string(),
+    };
+    writeln!(
+        out,
+        "{INDENT}{}{DIM}({}){DIM:#}",
+        Safe(reason),
+        Safe(source)
+    )
+}
+
+fn write_steps(out: &mut impl Write, steps: &[Step]) -> io::Result<()> {
+    let name_lengths = steps.iter().map(|step| step.policy().chars().count());
+    let Some(name_width) = name_lengths.max() else {
+        return writeln!(out, "{INDENT}{DIM}No policy ran.{DIM:#}");
+    };
     for step in steps {
-        let (style, result) = (
-            colour(step.result()),
-            step.result().map_or("ABSTAIN", |result| result.as_str()),
-        );
-        let flags = [
-            (step.is_monitor(), "monitor"),
-            (step.is_second_pass(), "second pass"),
-            (step.has_replaced(), "replaced"),
-        ];
-        let flags = flags
-            .into_iter()
-            .filter_map(|(is_set, name)| is_set.then_some(name));
-        let notes: Vec<_> = step
-            .rule()
-            .into_iter()
-            .chain(step.fault().map(|cause| cause.as_str()))
-            .chain(flags)
-            .collect();
-        writeln!(
-            out,
-            "         {:<width$}  {style}{result:<7}{style:#}  {DIM}fuel {:>9} of {}  {:>9.1?}{DIM:#}  {}",
-            Safe(step.policy()),
+        let policy = Safe(step.policy());
+        let style = colour(step.result());
+        let result = terminal::verdict_word(step.result());
+        let cost = format!(
+            "fuel {:>9} of {}  {:>9.1?}",
             step.fuel(),
             step.fuel_budget(),
-            step.time(),
-            Safe(notes.join(", ")),
+            step.time()
+        );
+        let notes = Safe(notes(step).join(", "));
+        writeln!(
+            out,
+            "{INDENT}  {policy:<name_width$}  {style}{result:<7}{style:#}  {DIM}{cost}{DIM:#}  \
+             {notes}"
         )?;
-        step.output()
-            .lines()
-            .try_for_each(|line| writeln!(out, "           {DIM}|{DIM:#} {}", Safe(line)))?;
+        for line in step.output().lines() {
+            writeln!(out, "{INDENT}    {DIM}|{DIM:#} {}", Safe(line))?;
+        }
     }
     Ok(())
+}
+
+/// A step's rule, its fault, and whatever else is unusual about it.
+fn notes(step: &Step) -> Vec<&str> {
+    let mut notes = Vec::new();
+    notes.extend(step.rule());
+    notes.extend(step.fault().map(Cause::as_str));
+    if step.is_monitor() {
+        notes.push("monitor");
+    }
+    if step.is_second_pass() {
+        notes.push("second pass");
+    }
+    if step.has_replaced() {
+        notes.push("replaced");
+    }
+    notes
 }

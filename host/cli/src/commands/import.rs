@@ -1,15 +1,15 @@
 //! `callward import`
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
 
-use crate::FAILED;
-use crate::authoring::omnigent;
+use crate::authoring::omnigent::{self, Imported};
 use crate::io::files;
 use crate::io::terminal::{self, GREEN, RED, Safe, YELLOW};
+use crate::{FAILED, SUCCEEDED};
 
 #[derive(Args)]
 #[command(
@@ -31,28 +31,33 @@ pub(crate) struct Import {
 
 impl Import {
     pub(super) fn run(self) -> Result<u8> {
-        let config = serde_saphyr::from_str(&files::read_text(&self.file)?);
-        let imported = omnigent::translate(
-            &config.with_context(|| format!("{} is not valid YAML", self.file.display()))?,
-        )?;
+        let text = files::read_text(&self.file)?;
+        let config = serde_saphyr::from_str(&text)
+            .with_context(|| format!("{} is not valid YAML", self.file.display()))?;
+        let imported = omnigent::translate(&config)?;
         if !imported.translated.is_empty() {
             files::write_new(&self.policies, &imported.files)?;
         }
-        let mut out = terminal::out();
-        for name in &imported.translated {
-            writeln!(out, "{GREEN}translated{GREEN:#}      {}", Safe(name))?;
+        write_report(&mut terminal::out(), &imported)?;
+        if imported.untranslated.is_empty() {
+            Ok(SUCCEEDED)
+        } else {
+            Ok(FAILED)
         }
-        for (name, why) in &imported.left {
-            writeln!(
-                out,
-                "{RED}not translated{RED:#}  {}: {}",
-                Safe(name),
-                Safe(why)
-            )?;
-        }
-        for note in &imported.notes {
-            writeln!(out, "{YELLOW}note:{YELLOW:#} {}", Safe(note))?;
-        }
-        Ok(if imported.left.is_empty() { 0 } else { FAILED })
     }
+}
+
+fn write_report(out: &mut impl Write, imported: &Imported) -> io::Result<()> {
+    for name in &imported.translated {
+        writeln!(out, "{GREEN}translated{GREEN:#}      {}", Safe(name))?;
+    }
+    for policy in &imported.untranslated {
+        let name = Safe(&policy.name);
+        let reason = Safe(&policy.reason);
+        writeln!(out, "{RED}not translated{RED:#}  {name}: {reason}")?;
+    }
+    for note in &imported.notes {
+        writeln!(out, "{YELLOW}note:{YELLOW:#} {note}")?;
+    }
+    Ok(())
 }

@@ -20,6 +20,8 @@ mod test;
 use anyhow::Result;
 use clap::Subcommand;
 
+use crate::SUCCEEDED;
+
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Write a starter folder of policies for a coding agent
@@ -57,25 +59,28 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    /// Returns the exit status.
+    /// Runs the command, and returns its exit status.
     pub(crate) fn run(self) -> Result<u8> {
         match self {
-            Self::Init(command) => command.run().map(|()| 0),
-            Self::Import(command) => command.run(),
-            Self::Test(command) => command.run(),
-            Self::New(command) => command.run().map(|()| 0),
-            Self::Build(command) => command.run(),
-            Self::Inspect(command) => command.run().map(|()| 0),
-            Self::Completions(command) => command.run().map(|()| 0),
-            Self::Hook(command) => command.run(),
-            Self::Mcp(command) => command.run(),
-            Self::Policies(command) => command.run().map(|()| 0),
-            Self::Replay(command) => command.run().map(|()| 0),
-            Self::Eval(command) => command.run().map(|()| 0),
-            Self::Check(command) => command.run().map(|()| 0),
-            Self::Approvals(command) => command.run().map(|()| 0),
-            Self::Log(command) => command.run().map(|()| 0),
-            Self::Sessions(command) => command.run().map(|()| 0),
+            // These choose their own exit status.
+            Self::Build(command) => return command.run(),
+            Self::Hook(command) => return command.run(),
+            Self::Import(command) => return command.run(),
+            Self::Mcp(command) => return command.run(),
+            Self::Test(command) => return command.run(),
+            // These have succeeded unless they return an error.
+            Self::Approvals(command) => command.run()?,
+            Self::Check(command) => command.run()?,
+            Self::Completions(command) => command.run()?,
+            Self::Eval(command) => command.run()?,
+            Self::Init(command) => command.run()?,
+            Self::Inspect(command) => command.run()?,
+            Self::Log(command) => command.run()?,
+            Self::New(command) => command.run()?,
+            Self::Policies(command) => command.run()?,
+            Self::Replay(command) => command.run()?,
+            Self::Sessions(command) => command.run()?,
         }
+        Ok(SUCCEEDED)
     }
 }

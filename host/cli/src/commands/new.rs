@@ -1,9 +1,10 @@
 //! `callward new`
 
-use std::io::Write;
+use std::ffi::OsStr;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
 
 use crate::authoring::project::Language;
@@ -21,44 +22,49 @@ pub(crate) struct New {
 
 impl New {
     pub(super) fn run(self) -> Result<()> {
-        let name = self
-            .name
-            .file_name()
-            .and_then(|name| name.to_str())
-            .unwrap_or_default();
-        let is_plain = name.starts_with(|c: char| c.is_ascii_alphabetic())
-            && name
-                .bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-        ensure!(
-            is_plain,
-            "A policy's name starts with a letter, and has only letters, digits, `-` and `_`."
-        );
+        let name = self.policy_name()?;
+        files::write_new(&self.name, &self.lang.files(name))?;
+        self.write_next_steps(name)?;
+        Ok(())
+    }
+
+    fn policy_name(&self) -> Result<&str> {
+        let name = match self.name.file_name().and_then(OsStr::to_str) {
+            Some(name) if is_plain(name) => name,
+            _ => bail!(
+                "A policy's name starts with a letter, and has only letters, digits, `-` and `_`."
+            ),
+        };
         ensure!(
             !name.eq_ignore_ascii_case("callward"),
             "That name is taken by the folder's own settings."
         );
-        files::write_new(&self.name, &self.lang.files(name))?;
+        Ok(name)
+    }
 
-        let (mut out, folder) = (terminal::out(), Safe(self.name.display()));
-        let main_file = self.lang.main_file().replace("@NAME@", name);
+    fn write_next_steps(&self, name: &str) -> io::Result<()> {
+        let mut out = terminal::out();
+        let folder = Safe(self.name.display());
+        let main_file = self.lang.main_file(name);
         writeln!(
             out,
-            "{GREEN}Made{GREEN:#} {folder}. The policy is in {main_file}. Next:\n\n  cd {folder}"
+            "{GREEN}Made{GREEN:#} {folder}. The policy is in {main_file}. Next:\n"
         )?;
-        let steps = [
-            (self.lang == Language::Js).then_some("npm install"),
-            self.lang.unit_tests(),
-            (self.lang != Language::Cel).then_some("callward build"),
-            Some("callward test"),
-        ];
-        steps
-            .into_iter()
-            .flatten()
-            .try_for_each(|step| writeln!(out, "  {step}"))?;
-        Ok(writeln!(
+        writeln!(out, "  cd {folder}")?;
+        for command in self.lang.first_commands() {
+            writeln!(out, "  {command}")?;
+        }
+        writeln!(
             out,
             "\nTo enforce it, copy the files in policies/ to your policies folder."
-        )?)
+        )
     }
+}
+
+/// Whether a name can go into file names, and into the source of each language, as it stands.
+fn is_plain(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_')
 }

@@ -33,13 +33,14 @@ impl Sessions {
     pub(super) fn run(self) -> Result<()> {
         let store = self.store.existing()?;
         let ended = match self.action {
-            Action::End { session } => store.end_session(&session).map(|()| 1)?,
+            Action::End { session } => {
+                store.end_session(&session)?;
+                1
+            }
             Action::Expire { idle } => store.expire_sessions(idle)?,
         };
-        terminal::note(format_args!(
-            "Ended {}.",
-            terminal::count(ended as usize, "session", "sessions")
-        ));
+        let ended = terminal::count(ended as usize, "session", "sessions");
+        terminal::note(format_args!("Ended {ended}."));
         Ok(())
     }
 }

@@ -1,21 +1,21 @@
 //! `callward test`
 
-use std::collections::BTreeSet;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use callward::Host;
 use clap::Args;
 
-use crate::FAILED;
-use crate::authoring::scenario::{self, Reached};
+use crate::authoring::scenario::{self, Failure, File, Reached, Scenario};
+use crate::io::problems;
 use crate::io::terminal::{self, DIM, GREEN, RED, Safe, YELLOW};
 use crate::open::Policies;
+use crate::{FAILED, SUCCEEDED};
 
 #[derive(Args)]
 #[command(after_help = "\
-Scenarios are in the folder's NAME.test.toml files. Each runs on all of the policies, with an empty store.
+Scenarios are in the folder's NAME.test.toml files. Each runs on all of the policies, with an \
+empty store.
 Exits with 1 if a scenario fails, and with 2 if the folder or a scenario file cannot be read.")]
 pub(crate) struct Test {
     #[command(flatten)]
@@ -27,91 +27,87 @@ pub(crate) struct Test {
 impl Test {
     pub(super) fn run(self) -> Result<u8> {
         let host = self.policies.builder().load()?;
-        crate::io::problems::warn(&host.status());
-        let paths = scenario_files(&self.policies.policies)?;
-        let files = paths
-            .iter()
-            .map(|path| scenario::File::read(path))
-            .collect::<Result<Vec<_>>>()?;
-        let (mut out, mut reached, mut passed, mut failed) =
-            (terminal::out(), Reached::new(), 0, 0);
-        for (path, file) in paths.iter().zip(&files) {
+        problems::warn(&host.status());
+        let folder = &self.policies.policies;
+        let files = scenario::read_folder(folder)?;
+
+        let mut out = terminal::out();
+        let mut reached = Reached::new();
+        let mut passed = 0;
+        let mut failed = 0;
+        for file in &files {
             for scenario in file
-                .scenarios()
-                .filter(|scenario| scenario.name.contains(self.filter.as_deref().unwrap_or("")))
+                .scenarios
+                .iter()
+                .filter(|scenario| self.wants(scenario))
             {
-                let Err(failure) = scenario::run(&host, file, scenario, &mut reached) else {
+                if let Err(failure) = scenario::run(&host, scenario, &mut reached) {
+                    failed += 1;
+                    write_failure(&mut out, file, scenario, &failure)?;
+                } else {
                     passed += 1;
                     writeln!(out, "{GREEN}ok{GREEN:#}    {}", Safe(&scenario.name))?;
-                    continue;
-                };
-                failed += 1;
-                writeln!(out, "{RED}FAIL{RED:#}  {}", Safe(&scenario.name))?;
-                writeln!(
-                    out,
-                    "      {DIM}{}:{}{DIM:#}",
-                    Safe(path.display()),
-                    failure.line
-                )?;
-                failure
-                    .lines
-                    .iter()
-                    .try_for_each(|line| writeln!(out, "      {}", Safe(line)))?;
+                }
             }
         }
         ensure!(
             passed + failed > 0,
             "There is no such scenario in a NAME.test.toml file of {}.",
-            self.policies.policies.display()
+            folder.display()
         );
         if self.filter.is_none() {
-            write_unreached(&mut out, &host, &reached)?;
+            write_unreached(&mut out, &unreached(&host, &reached))?;
         }
         writeln!(out, "\n{passed} passed, {failed} failed")?;
-        Ok(if failed == 0 { 0 } else { FAILED })
+        Ok(if failed == 0 { SUCCEEDED } else { FAILED })
+    }
+
+    fn wants(&self, scenario: &Scenario) -> bool {
+        self.filter
+            .as_ref()
+            .is_none_or(|part| scenario.name.contains(part))
     }
 }
 
-/// The folder has loaded, so it has no loop of links.
-fn scenario_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for entry in std::fs::read_dir(folder)? {
-        let path = entry?.path();
-        let name = path
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .to_lowercase();
-        if name.starts_with('.') {
-            continue;
-        } else if name.ends_with(".test.toml") {
-            files.push(path);
-        } else if path.is_dir() {
-            files.extend(scenario_files(&path).unwrap_or_default());
-        }
+fn write_failure(
+    out: &mut impl Write,
+    file: &File,
+    scenario: &Scenario,
+    failure: &Failure,
+) -> io::Result<()> {
+    writeln!(out, "{RED}FAIL{RED:#}  {}", Safe(&scenario.name))?;
+    let location = file.location(failure.offset);
+    writeln!(out, "      {DIM}{}{DIM:#}", Safe(location))?;
+    for line in &failure.explanation {
+        writeln!(out, "      {}", Safe(line))?;
     }
-    files.sort();
-    Ok(files)
+    Ok(())
 }
 
-fn write_unreached(out: &mut impl Write, host: &Host, reached: &Reached) -> io::Result<()> {
-    let mut unreached = Vec::new();
+/// A line for each rule that no scenario reached, and for each policy without rules that never ran.
+fn unreached(host: &Host, reached: &Reached) -> Vec<String> {
+    let mut lines = Vec::new();
     for policy in host.policies() {
-        let none = BTreeSet::new();
-        let rules = reached.get(policy.name());
-        let missed = policy
-            .rules()
-            .iter()
-            .filter(|rule| !rules.unwrap_or(&none).contains(*rule));
-        unreached.extend(missed.map(|rule| format!("{}  {rule}", policy.name())));
-        if rules.is_none() && policy.rules().is_empty() {
-            unreached.push(format!("{}  (it judged no event)", policy.name()));
+        let name = policy.name();
+        let reached_rules = reached.get(name);
+        if reached_rules.is_none() && policy.rules().is_empty() {
+            lines.push(format!("{name}  (it judged no event)"));
+        }
+        for rule in policy.rules() {
+            if !reached_rules.is_some_and(|rules| rules.contains(rule)) {
+                lines.push(format!("{name}  {rule}"));
+            }
         }
     }
-    if !unreached.is_empty() {
+    lines
+}
+
+fn write_unreached(out: &mut impl Write, lines: &[String]) -> io::Result<()> {
+    if !lines.is_empty() {
         writeln!(out, "\n{YELLOW}No scenario reached:{YELLOW:#}")?;
     }
-    unreached
-        .iter()
-        .try_for_each(|line| writeln!(out, "  {}", Safe(line)))
+    for line in lines {
+        writeln!(out, "  {}", Safe(line))?;
+    }
+    Ok(())
 }

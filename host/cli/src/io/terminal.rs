@@ -1,6 +1,6 @@
 //! Writing for people and for programs. Text from agents and policies is always escaped.
 
-use std::fmt::{self, Display, Write as _};
+use std::fmt::{self, Display};
 use std::io::{self, IsTerminal, Write};
 use std::time::SystemTime;
 
@@ -8,12 +8,18 @@ use anstyle::{AnsiColor, Style};
 use callward::Verdict;
 use clap::Args;
 use serde::Serialize;
+use serde_json::Value;
 
 pub(crate) const BOLD: Style = Style::new().bold();
 pub(crate) const DIM: Style = Style::new().dimmed();
 pub(crate) const GREEN: Style = AnsiColor::Green.on_default().bold();
 pub(crate) const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
 pub(crate) const RED: Style = AnsiColor::Red.on_default().bold();
+
+/// The longest that [`gist`] gets, before its ellipsis.
+const MAX_GIST_CHARS: usize = 80;
+/// The keys that hold the main part of a payload, in the phases that have one.
+const MAIN_PARTS: [&str; 3] = ["arguments", "result", "user_content"];
 
 #[derive(Args)]
 pub(crate) struct Format {
@@ -36,15 +42,26 @@ pub(crate) fn out() -> impl Write {
     anstream::stdout()
 }
 
-/// A line on standard error. There is nowhere to report that it could not be written.
+/// Writes a line on standard error. A failure is ignored, since there is nowhere to report it.
 pub(crate) fn note(message: fmt::Arguments) {
     drop(writeln!(anstream::stderr(), "{message}"));
 }
 
 /// Whether a character could move the cursor, or hide or reorder text.
 pub(crate) fn is_unsafe(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{ad}' | '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
+    match c {
+        // The soft hyphen, and the Arabic letter mark.
+        '\u{ad}' | '\u{61c}' => true,
+        // Characters of no width, and the marks of direction.
+        '\u{200b}'..='\u{200f}' | '\u{feff}' => true,
+        // The separators of lines and paragraphs, and the overrides of direction.
+        '\u{2028}'..='\u{202e}' => true,
+        // The word joiner, the invisible operators, and the isolates of direction.
+        '\u{2060}'..='\u{2069}' => true,
+        // Tags, which spell out ASCII invisibly.
+        '\u{e0000}'..='\u{e007f}' => true,
+        _ => c.is_control(),
+    }
 }
 
 /// Shows text on one line, with its unsafe characters escaped.
@@ -55,16 +72,18 @@ impl<T: Display> Display for Safe<T> {
         let mut safe = String::new();
         for c in self.0.to_string().chars() {
             if is_unsafe(c) {
-                safe.extend(c.escape_default())
+                safe.extend(c.escape_default());
             } else {
-                safe.push(c)
+                safe.push(c);
             }
         }
         f.pad(&safe)
     }
 }
 
-/// JSON on one line. Unsafe characters can stand only in strings, where an escape means the same.
+/// JSON on one line, with its unsafe characters escaped.
+///
+/// They can stand only inside strings, where the escape has the same meaning.
 pub(crate) fn json(value: &impl Serialize) -> io::Result<String> {
     let text = serde_json::to_string(value)?;
     if !text.contains(is_unsafe) {
@@ -73,10 +92,9 @@ pub(crate) fn json(value: &impl Serialize) -> io::Result<String> {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
         if is_unsafe(c) {
-            c.encode_utf16(&mut [0; 2])
-                .iter()
-                .try_for_each(|unit| write!(safe, "\\u{unit:04x}"))
-                .map_err(io::Error::other)?;
+            for unit in c.encode_utf16(&mut [0; 2]) {
+                safe.push_str(&format!("\\u{unit:04x}"));
+            }
         } else {
             safe.push(c);
         }
@@ -84,12 +102,47 @@ pub(crate) fn json(value: &impl Serialize) -> io::Result<String> {
     Ok(safe)
 }
 
+/// Writes a JSON line on standard output, and flushes it for a reader who is waiting.
 pub(crate) fn write_json(value: &impl Serialize) -> io::Result<()> {
     let mut stdout = io::stdout().lock();
     stdout.write_all((json(value)? + "\n").as_bytes())?;
     stdout.flush()
 }
 
+/// Writes an empty line and a heading.
+pub(crate) fn write_heading(out: &mut impl Write, title: &str) -> io::Result<()> {
+    writeln!(out, "\n{BOLD}{}{BOLD:#}", Safe(title))
+}
+
+/// Writes a heading, and a value as indented JSON beneath it.
+pub(crate) fn write_section(out: &mut impl Write, title: &str, value: &Value) -> io::Result<()> {
+    write_heading(out, title)?;
+    for line in format!("{value:#}").lines() {
+        writeln!(out, "  {}", Safe(line))?;
+    }
+    Ok(())
+}
+
+/// Writes a table of labels and values, without the rows whose value is empty.
+pub(crate) fn write_fields(
+    out: &mut impl Write,
+    label_width: usize,
+    fields: &[(&str, &str)],
+) -> io::Result<()> {
+    for (label, value) in fields {
+        if !value.is_empty() {
+            writeln!(out, "  {DIM}{label:<label_width$}{DIM:#}{}", Safe(value))?;
+        }
+    }
+    Ok(())
+}
+
+/// A policy's verdict in a word. `None` is an abstention.
+pub(crate) fn verdict_word(verdict: Option<Verdict>) -> &'static str {
+    verdict.map_or("ABSTAIN", Verdict::as_str)
+}
+
+/// The style that a verdict is shown in.
 pub(crate) fn colour(result: Option<Verdict>) -> Style {
     match result {
         Some(Verdict::Allow) => GREEN,
@@ -101,36 +154,43 @@ pub(crate) fn colour(result: Option<Verdict>) -> Style {
 
 /// The first `limit` characters, with an ellipsis if there were more.
 pub(crate) fn clip(text: &str, limit: usize) -> String {
-    text.chars()
-        .take(limit)
-        .chain(text.chars().nth(limit).map(|_| '…'))
-        .collect()
+    let mut chars = text.chars();
+    let mut clipped: String = chars.by_ref().take(limit).collect();
+    if chars.next().is_some() {
+        clipped.push('…');
+    }
+    clipped
 }
 
+/// A time in UTC, to the second.
 pub(crate) fn time(time: SystemTime) -> impl Display {
     humantime::format_rfc3339_seconds(time)
 }
 
-/// `1 policy`, `2 policies`.
+/// A number with its noun: `1 policy`, `2 policies`.
 pub(crate) fn count(number: usize, one: &str, many: &str) -> String {
-    format!("{number} {}", if number == 1 { one } else { many })
+    let noun = if number == 1 { one } else { many };
+    format!("{number} {noun}")
+}
+
+/// Joins the parts that are not empty.
+pub(crate) fn join_present(parts: &[&str], separator: &str) -> String {
+    let mut parts = parts.to_vec();
+    parts.retain(|part| !part.is_empty());
+    parts.join(separator)
 }
 
 /// A payload in a few words: a text, or a call's arguments, or a result.
-pub(crate) fn gist(data: &serde_json::Value) -> String {
-    let part = ["arguments", "result", "user_content"]
-        .iter()
-        .find_map(|key| data.get(key))
-        .unwrap_or(data);
-    let only = part
-        .as_object()
-        .filter(|map| map.len() == 1)
-        .and_then(|map| map.values().next());
-    clip(
-        &only
-            .unwrap_or(part)
-            .as_str()
-            .map_or_else(|| part.to_string(), str::to_owned),
-        80,
-    )
+pub(crate) fn gist(data: &Value) -> String {
+    let main_part = MAIN_PARTS.iter().find_map(|key| data.get(key));
+    let main_part = main_part.unwrap_or(data);
+    // A lone text needs no key to explain it: `{"command": "ls"}` is shown as `ls`.
+    let text = match main_part {
+        Value::Object(map) if map.len() == 1 => map.values().find_map(Value::as_str),
+        other => other.as_str(),
+    };
+    match text {
+        Some(text) => clip(text, MAX_GIST_CHARS),
+        None => clip(&main_part.to_string(), MAX_GIST_CHARS),
+    }
 }

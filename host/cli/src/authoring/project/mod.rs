@@ -6,7 +6,8 @@ use std::path::Path;
 
 use clap::ValueEnum;
 
-pub(crate) use toolchain::build;
+use crate::io::files::NewFile;
+pub(crate) use toolchain::{Compilation, build};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(crate) enum Language {
@@ -19,26 +20,37 @@ pub(crate) enum Language {
     C,
 }
 
-/// Pairs of a path in the project and the file of this package that goes there.
-macro_rules! files {
-    ($($to:literal <- $from:literal,)*) => { &[$(($to, include_str!(concat!("../../../", $from))),)*] };
+/// A file of a new project. `@NAME@` and `@VERSION@` are filled in, in its path and in its text.
+struct Template {
+    path: &'static str,
+    text: &'static str,
 }
 
-type Files = &'static [(&'static str, &'static str)];
+/// Lists templates, each as its path in the project and the file of this package that goes there.
+macro_rules! templates {
+    ($($to:literal <- $from:literal,)*) => {
+        &[$(Template { path: $to, text: include_str!(concat!("../../../", $from)) },)*]
+    };
+}
 
-const WASM: Files = files! {
+/// What the project of every compiled language has.
+const COMPILED: &[Template] = templates! {
     "policies/@NAME@.toml" <- "templates/settings.toml",
     "policies/@NAME@.test.toml" <- "templates/scenarios.toml",
-    "wit/policy.wit" <- "embedded/wit/policy.wit",
     ".gitignore" <- "templates/gitignore",
 };
 
-const CEL: Files = files! {
+/// The contract with the host. A Rust project has it inside its SDK instead.
+const WIT: &[Template] = templates! {
+    "wit/policy.wit" <- "embedded/wit/policy.wit",
+};
+
+const CEL: &[Template] = templates! {
     "policies/@NAME@.toml" <- "templates/cel/rules.toml",
     "policies/@NAME@.test.toml" <- "templates/scenarios.toml",
 };
 
-const RUST: Files = files! {
+const RUST: &[Template] = templates! {
     "Cargo.toml" <- "templates/rust/Cargo.toml.in",
     "src/lib.rs" <- "templates/rust/lib.rs",
     "sdk/Cargo.toml" <- "templates/rust/sdk.toml.in",
@@ -51,7 +63,7 @@ const RUST: Files = files! {
     "sdk/src/wasm.rs" <- "embedded/rust/wasm.rs",
 };
 
-const PYTHON: Files = files! {
+const PYTHON: &[Template] = templates! {
     "policy.py" <- "templates/python/policy.py",
     "test_policy.py" <- "templates/python/test_policy.py",
     "callward_policy/__init__.py" <- "embedded/python/callward_policy/__init__.py",
@@ -62,7 +74,7 @@ const PYTHON: Files = files! {
     "callward_policy/py.typed" <- "embedded/python/callward_policy/py.typed",
 };
 
-const JS: Files = files! {
+const JS: &[Template] = templates! {
     "package.json" <- "templates/js/package.json.in",
     "policy.js" <- "templates/js/policy.js",
     "policy.test.js" <- "templates/js/policy.test.js",
@@ -72,7 +84,7 @@ const JS: Files = files! {
     "callward-policy/index.d.ts" <- "embedded/js/index.d.ts",
 };
 
-const C: Files = files! {
+const C: &[Template] = templates! {
     "policy.c" <- "templates/c/policy.c",
     "test.c" <- "templates/c/test.c",
     "sdk/callward_policy.h" <- "embedded/c/callward_policy.h",
@@ -84,60 +96,74 @@ const C: Files = files! {
 };
 
 impl Language {
-    /// The language of a project that exists.
+    /// The language of a project that exists, or `None` if it has no sources to compile.
     pub(crate) fn of(folder: &Path) -> Option<Self> {
-        [Self::Rust, Self::Python, Self::Js, Self::C]
-            .into_iter()
-            .find(|language| {
-                folder
-                    .join(if *language == Self::Rust {
-                        "Cargo.toml"
-                    } else {
-                        language.main_file()
-                    })
-                    .is_file()
-            })
+        let telltale_files = [
+            ("Cargo.toml", Self::Rust),
+            ("policy.py", Self::Python),
+            ("policy.js", Self::Js),
+            ("policy.c", Self::C),
+        ];
+        for (file, language) in telltale_files {
+            if folder.join(file).is_file() {
+                return Some(language);
+            }
+        }
+        None
     }
 
-    pub(crate) fn main_file(self) -> &'static str {
-        match self {
+    /// The file that holds the logic of the policy `name`, in a new project.
+    pub(crate) fn main_file(self, name: &str) -> String {
+        let path = match self {
             Self::Cel => "policies/@NAME@.toml",
             Self::Rust => "src/lib.rs",
             Self::Python => "policy.py",
             Self::Js => "policy.js",
             Self::C => "policy.c",
-        }
+        };
+        fill_in(path, name)
     }
 
-    /// The command that runs its unit tests, natively.
-    pub(crate) fn unit_tests(self) -> Option<&'static str> {
-        match self {
-            Self::Cel => None,
-            Self::Rust => Some("cargo test"),
-            Self::Python => Some("pytest"),
-            Self::Js => Some("node --test"),
-            Self::C => Some("cc -Isdk test.c policy.c sdk/*.c -o unit-test && ./unit-test"),
+    /// What to run in a new project: its unit tests, its build, and then its scenarios.
+    pub(crate) fn first_commands(self) -> Vec<&'static str> {
+        let mut commands = match self {
+            Self::Cel => vec![],
+            Self::Rust => vec!["cargo test"],
+            Self::Python => vec!["pytest"],
+            Self::Js => vec!["npm install", "node --test"],
+            Self::C => vec!["cc -Isdk test.c policy.c sdk/*.c -o unit-test && ./unit-test"],
+        };
+        if self != Self::Cel {
+            commands.push("callward build");
         }
+        commands.push("callward test");
+        commands
     }
 
-    /// The files of a new project. The SDK is copied in, so that nothing has to be fetched from a registry.
-    pub(crate) fn files(self, name: &str) -> Vec<(String, String)> {
-        let (own, shared): (Files, Files) = match self {
-            Self::Cel => (CEL, &[]),
-            Self::Rust => (RUST, WASM),
-            Self::Python => (PYTHON, WASM),
-            Self::Js => (JS, WASM),
-            Self::C => (C, WASM),
+    /// The files of a new project.
+    ///
+    /// The SDK is copied in, so that it does not have to be fetched from a registry.
+    pub(crate) fn files(self, name: &str) -> Vec<NewFile> {
+        let groups: &[&[Template]] = match self {
+            Self::Cel => &[CEL],
+            Self::Rust => &[RUST, COMPILED],
+            Self::Python => &[PYTHON, COMPILED, WIT],
+            Self::Js => &[JS, COMPILED, WIT],
+            Self::C => &[C, COMPILED, WIT],
         };
-        let fill = |text: &str| {
-            text.replace("@NAME@", name)
-                .replace("@VERSION@", env!("CARGO_PKG_VERSION"))
-        };
-        let is_wanted = |(path, _): &&(&str, _)| self != Self::Rust || !path.starts_with("wit/");
-        own.iter()
-            .chain(shared)
-            .filter(is_wanted)
-            .map(|(path, text)| (fill(path), fill(text)))
-            .collect()
+        let mut files = Vec::new();
+        for template in groups.iter().copied().flatten() {
+            files.push(NewFile {
+                path: fill_in(template.path, name),
+                text: fill_in(template.text, name),
+            });
+        }
+        files
     }
+}
+
+fn fill_in(template: &str, name: &str) -> String {
+    template
+        .replace("@NAME@", name)
+        .replace("@VERSION@", env!("CARGO_PKG_VERSION"))
 }

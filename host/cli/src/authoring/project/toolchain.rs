@@ -2,164 +2,182 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::{fs, io};
+use std::{env, fs, io};
 
-use anyhow::{Context, Result, bail, ensure};
-use serde_json::Value;
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::Deserialize;
 
 use super::Language;
+use crate::io::terminal;
 
 const RUST_TARGET: &str = "wasm32-unknown-unknown";
+const C_STACK_BYTES: usize = 256 << 10;
 
-/// Compiles the project in `folder` to `out`. Both are absolute. Returns whether the compiler succeeded.
-pub(crate) fn build(language: Language, folder: &Path, out: &Path) -> Result<bool> {
-    let mut command;
-    let install = match language {
-        Language::Cel => return Ok(true),
-        Language::Rust => return rust(folder, out),
-        Language::Python => {
-            command = tool(folder, ".venv/bin", "componentize-py");
-            command.args([
-                "--quiet",
-                "-d",
-                "wit",
-                "-w",
-                "policy",
-                "componentize",
-                "callward_policy._component",
-                "-o",
-            ]);
-            "pip install componentize-py"
-        }
-        Language::Js => {
-            command = tool(folder, "node_modules/.bin", "jco");
-            command.args([
-                "componentize",
-                "callward-policy/component.js",
-                "--bundle",
-                "--cwd",
-                ".",
-                "--wit",
-                "wit",
-            ]);
-            command.args([
-                "--bundle-config",
-                "callward-policy/bundle.js",
-                "--disable",
-                "http",
-                "fetch-event",
-                "--out",
-            ]);
-            "npm install"
-        }
-        Language::C => {
-            command = Command::new(std::env::var_os("CLANG").unwrap_or_else(|| "clang".into()));
-            command.args([
-                "--target=wasm32-wasi",
-                "-mexec-model=reactor",
-                "-O2",
-                "-Wall",
-                "-Isdk",
-                "-Wl,--strip-debug",
-            ]);
-            // With the stack first, overflowing it traps and does not overwrite data.
-            command
-                .args(["-Wl,--stack-first", "-Wl,-z,stack-size=262144"])
-                .args(c_sources(folder)?)
-                .arg("-o");
-            "apt install clang lld wasi-libc libclang-rt-dev-wasm32 (or set CLANG to the clang of a WASI SDK)"
-        }
-    };
-    let status = command
-        .arg(out)
-        .current_dir(folder)
-        .stdout(io::stderr())
-        .status();
-    let succeeded = status
-        .map_err(|error| missing(&command, &error, install))?
-        .success();
-    if !succeeded && language == Language::C {
-        crate::io::terminal::note(format_args!(
-            "If a header, a library or the linker is missing: {install}"
+// How to install each compiler.
+const INSTALL_RUST: &str = "see rustup's instructions for this system";
+const INSTALL_PYTHON: &str = "pip install componentize-py";
+const INSTALL_JS: &str = "npm install";
+const INSTALL_C: &str = "apt install clang lld wasi-libc libclang-rt-dev-wasm32 \
+    (or set CLANG to the clang of a WASI SDK)";
+
+/// How a compiler's run ended.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Compilation {
+    Succeeded,
+    /// The compiler has said why, on standard error.
+    Failed,
+}
+
+/// Compiles the project in `folder` to the file `out`. Both paths are absolute.
+///
+/// An error means that the compiler could not be run, or left no file to be found.
+pub(crate) fn build(language: Language, folder: &Path, out: &Path) -> Result<Compilation> {
+    match language {
+        Language::Cel => Ok(Compilation::Succeeded),
+        Language::Rust => build_rust(folder, out),
+        Language::Python => build_python(folder, out),
+        Language::Js => build_js(folder, out),
+        Language::C => build_c(folder, out),
+    }
+}
+
+fn build_python(folder: &Path, out: &Path) -> Result<Compilation> {
+    let mut command = project_tool(&folder.join(".venv/bin"), "componentize-py");
+    command
+        .args(["--quiet", "-d", "wit", "-w", "policy"])
+        .args(["componentize", "callward_policy._component"])
+        .arg("-o")
+        .arg(out);
+    compile(command, folder, INSTALL_PYTHON)
+}
+
+fn build_js(folder: &Path, out: &Path) -> Result<Compilation> {
+    let mut command = project_tool(&folder.join("node_modules/.bin"), "jco");
+    command
+        .args(["componentize", "callward-policy/component.js"])
+        .args(["--bundle", "--cwd", ".", "--wit", "wit"])
+        .args(["--bundle-config", "callward-policy/bundle.js"])
+        .args(["--disable", "http", "fetch-event"])
+        .arg("--out")
+        .arg(out);
+    compile(command, folder, INSTALL_JS)
+}
+
+fn build_c(folder: &Path, out: &Path) -> Result<Compilation> {
+    let mut command = overridable_tool("CLANG", "clang");
+    command
+        .args(["--target=wasm32-wasi", "-mexec-model=reactor"])
+        .args(["-O2", "-Wall", "-Isdk", "-Wl,--strip-debug"])
+        // With the stack first in memory, overflowing it traps and does not overwrite data.
+        .arg("-Wl,--stack-first")
+        .arg(format!("-Wl,-z,stack-size={C_STACK_BYTES}"))
+        .args(c_sources(folder)?)
+        .arg("-o")
+        .arg(out);
+    let compilation = compile(command, folder, INSTALL_C)?;
+    if compilation == Compilation::Failed {
+        terminal::note(format_args!(
+            "If a header, a library or the linker is missing: {INSTALL_C}"
         ));
     }
-    Ok(succeeded)
+    Ok(compilation)
 }
 
-/// The project's own copy of a tool, or else the one on the path.
-fn tool(folder: &Path, own: &str, name: &str) -> Command {
-    Command::new(
-        Some(folder.join(own).join(name))
-            .filter(|path| path.is_file())
-            .unwrap_or_else(|| name.into()),
-    )
-}
-
-fn missing(command: &Command, error: &io::Error, install: &str) -> anyhow::Error {
-    anyhow::anyhow!(
-        "Cannot run {}: {error}.\nTo install it: {install}",
-        command.get_program().display()
-    )
-}
-
-/// Every C file but the tests.
+/// Every C file of the project and of its SDK, but for the tests.
 fn c_sources(folder: &Path) -> Result<Vec<PathBuf>> {
-    let entries = fs::read_dir(folder)?
-        .chain(fs::read_dir(folder.join("sdk")).context("The project has no sdk folder")?);
-    let mut paths = entries
-        .map(|entry| Ok(entry?.path()))
-        .collect::<Result<Vec<_>>>()?;
-    let is_test = |path: &Path| {
-        path.file_name()
-            .is_some_and(|name| name.to_string_lossy().starts_with("test"))
-    };
-    paths.retain(|path| path.extension().is_some_and(|ending| ending == "c") && !is_test(path));
-    paths.sort();
-    Ok(paths)
+    let own = fs::read_dir(folder)?;
+    let sdk = fs::read_dir(folder.join("sdk")).context("The project has no sdk folder")?;
+    let mut sources = Vec::new();
+    for entry in own.chain(sdk) {
+        let entry = entry?;
+        let path = entry.path();
+        let is_test = entry.file_name().to_string_lossy().starts_with("test");
+        if path.extension() == Some("c".as_ref()) && !is_test {
+            sources.push(path);
+        }
+    }
+    sources.sort();
+    Ok(sources)
 }
 
-fn rust(folder: &Path, out: &Path) -> Result<bool> {
-    let mut rustc = Command::new(std::env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()));
-    let libraries = rustc
-        .args(["--print", "target-libdir", "--target", RUST_TARGET])
-        .current_dir(folder)
-        .output();
-    let libraries = libraries
-        .map_err(|error| missing(&rustc, &error, "see rustup's instructions for this system"))?;
-    ensure!(
-        Path::new(String::from_utf8_lossy(&libraries.stdout).trim()).is_dir(),
-        "Rust cannot build for WebAssembly yet.\nTo install that: rustup target add {RUST_TARGET}"
-    );
-    let mut cargo = Command::new("cargo");
-    cargo.args([
-        "build",
-        "--release",
-        "--target",
-        RUST_TARGET,
-        "--message-format",
-        "json-render-diagnostics",
-    ]);
-    let built = cargo
+fn build_rust(folder: &Path, out: &Path) -> Result<Compilation> {
+    ensure_rust_target(folder)?;
+    let output = Command::new("cargo")
+        .args(["build", "--release", "--target", RUST_TARGET])
+        .args(["--message-format", "json-render-diagnostics"])
         .current_dir(folder)
         .stderr(Stdio::inherit())
         .output()
         .context("Cannot run cargo")?;
-    if !built.status.success() {
-        return Ok(false);
+    if !output.status.success() {
+        return Ok(Compilation::Failed);
     }
-    let messages = serde_json::Deserializer::from_slice(&built.stdout)
-        .into_iter::<Value>()
-        .map_while(Result::ok);
-    let files = messages
-        .filter_map(|message| message.get("filenames")?.as_array().cloned())
-        .flatten();
-    let Some(module) = files
-        .filter_map(|file| file.as_str().map(str::to_owned))
+    let module = last_wasm_file(&output.stdout).context(
+        r#"Cargo made no .wasm file. Put crate-type = ["cdylib"] under [lib] in Cargo.toml."#,
+    )?;
+    fs::copy(module, out)?;
+    Ok(Compilation::Succeeded)
+}
+
+/// Fails with help if Rust has no standard library for WebAssembly.
+fn ensure_rust_target(folder: &Path) -> Result<()> {
+    let mut rustc = overridable_tool("RUSTC", "rustc");
+    rustc
+        .args(["--print", "target-libdir", "--target", RUST_TARGET])
+        .current_dir(folder);
+    let output = rustc
+        .output()
+        .map_err(|error| cannot_run(&rustc, &error, INSTALL_RUST))?;
+    let libraries = String::from_utf8_lossy(&output.stdout);
+    ensure!(
+        Path::new(libraries.trim()).is_dir(),
+        "Rust cannot build for WebAssembly yet.\nTo install that: rustup target add {RUST_TARGET}"
+    );
+    Ok(())
+}
+
+/// One of the JSON messages that cargo writes. Only those about an artifact name files.
+#[derive(Deserialize)]
+struct CargoMessage {
+    #[serde(default)]
+    filenames: Vec<String>,
+}
+
+/// The last `.wasm` file in cargo's messages. A project is built after its dependencies.
+fn last_wasm_file(messages: &[u8]) -> Option<String> {
+    serde_json::Deserializer::from_slice(messages)
+        .into_iter::<CargoMessage>()
+        .map_while(Result::ok)
+        .flat_map(|message| message.filenames)
         .filter(|file| file.ends_with(".wasm"))
         .last()
-    else {
-        bail!("Cargo made no .wasm file. Put crate-type = [\"cdylib\"] under [lib] in Cargo.toml.");
-    };
-    fs::copy(module, out)?;
-    Ok(true)
+}
+
+/// The project's own copy of a tool, in the folder `bin`, or else the one on the path.
+fn project_tool(bin: &Path, name: &str) -> Command {
+    let own_copy = bin.join(name);
+    if own_copy.is_file() {
+        Command::new(own_copy)
+    } else {
+        Command::new(name)
+    }
+}
+
+/// The tool that an environment variable names, or else the one on the path.
+fn overridable_tool(variable: &str, name: &str) -> Command {
+    Command::new(env::var_os(variable).unwrap_or_else(|| name.into()))
+}
+
+/// Runs a compiler in the project's folder, with all that it prints going to standard error.
+fn compile(mut command: Command, folder: &Path, how_to_install: &str) -> Result<Compilation> {
+    match command.current_dir(folder).stdout(io::stderr()).status() {
+        Ok(status) if status.success() => Ok(Compilation::Succeeded),
+        Ok(_) => Ok(Compilation::Failed),
+        Err(error) => Err(cannot_run(&command, &error, how_to_install)),
+    }
+}
+
+fn cannot_run(command: &Command, error: &io::Error, how_to_install: &str) -> anyhow::Error {
+    let program = command.get_program().display();
+    anyhow!("Cannot run {program}: {error}.\nTo install it: {how_to_install}")
 }

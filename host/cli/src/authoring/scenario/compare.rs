@@ -3,137 +3,132 @@
 use callward::{Cause, Decision, Event};
 use serde_json::Value;
 
-use super::file::Step;
-use crate::io::terminal::{clip, gist};
+use super::Expected;
+use crate::io::terminal;
 
+/// How much of a value that differs is shown.
+const MAX_VALUE_CHARS: usize = 200;
+
+/// Checks the decision of one round of a step. The first round is 1.
+///
+/// An error holds the lines to show: the event, each difference, and what each policy said.
 pub(super) fn check(
-    step: &Step,
+    expected: &Expected,
     event: &Event,
     decision: &Decision,
     round: u16,
 ) -> Result<(), Vec<String>> {
-    let mut lines = Vec::new();
-    let (result, cause) = (decision.result().as_str(), decision.cause().as_str());
+    let differences = differences(expected, event, decision);
+    if differences.is_empty() {
+        return Ok(());
+    }
+    let mut lines = vec![describe_event(event, round)];
+    lines.extend(differences);
+    lines.extend(describe_policies(decision));
+    Err(lines)
+}
+
+fn differences(expected: &Expected, event: &Event, decision: &Decision) -> Vec<String> {
+    let result = decision.result().as_str();
+    let cause = decision.cause().as_str();
     let fields = [
-        (
-            "result",
-            step.expect.as_ref().map(|result| result.to_uppercase()),
-            Some(result),
-        ),
-        (
-            "cause",
-            step.cause.as_ref().map(|cause| cause.to_lowercase()),
-            Some(cause),
-        ),
-        ("policy", step.policy.clone(), decision.policy()),
-        ("rule", step.rule.clone(), decision.rule()),
+        ("result", Some(expected.result.as_str()), Some(result)),
+        ("cause", expected.cause.map(Cause::as_str), Some(cause)),
+        ("policy", expected.policy.as_deref(), decision.policy()),
+        ("rule", expected.rule.as_deref(), decision.rule()),
     ];
+    let mut lines = Vec::new();
     for (key, expected, got) in fields {
-        if let Some(expected) = expected.filter(|expected| Some(expected.as_str()) != got) {
-            lines.push(format!(
-                "{key}: expected {expected}, got {}",
-                got.unwrap_or("none")
-            ));
+        if let Some(expected) = expected
+            && got != Some(expected)
+        {
+            let got = got.unwrap_or("none");
+            lines.push(format!("{key}: expected {expected}, got {got}"));
         }
     }
     // A policy that crashes denies too, and must not pass for one that works.
-    let is_verdict = matches!(
-        decision.cause(),
+    if expected.cause.is_none() && !is_deliberate(decision.cause()) {
+        lines.push(format!(
+            "cause: got {cause}, which a step must name if it expects it"
+        ));
+    }
+    if let Some(part) = &expected.reason
+        && !decision.reason().unwrap_or("").contains(part)
+    {
+        lines.push(format!("reason: expected it to hold {part:?}"));
+    }
+    if let Some(data) = &expected.data {
+        let going_ahead = decision.data().or(event.data());
+        diff_json("data", Some(data), going_ahead, &mut lines);
+    }
+    lines
+}
+
+/// Whether a decision with this cause is what the policies or a person meant, and not a failure.
+fn is_deliberate(cause: Cause) -> bool {
+    matches!(
+        cause,
         Cause::Policy
             | Cause::Default
             | Cause::Approved
             | Cause::Rejected
             | Cause::NoApprover
             | Cause::ApprovalExpired
-    );
-    if step.cause.is_none() && !is_verdict {
-        lines.push(format!(
-            "cause: got {cause}, which a step must name if it expects it"
-        ));
-    }
-    if let Some(part) = step
-        .reason
-        .as_ref()
-        .filter(|part| !decision.reason().unwrap_or_default().contains(*part))
-    {
-        lines.push(format!("reason: expected it to hold {part:?}"));
-    }
-    if let Some(expected) = &step.data {
-        differences(
-            "data",
-            Some(expected),
-            decision.data().or(event.data()),
-            &mut lines,
-        );
-    }
-    if lines.is_empty() {
-        return Ok(());
-    }
-
-    let tool = event
-        .tool()
-        .map(|tool| format!("{tool} "))
-        .unwrap_or_default();
-    let again = if round > 1 {
-        format!(" (time {round})")
-    } else {
-        String::new()
-    };
-    lines.insert(
-        0,
-        format!(
-            "{tool}{}{again}",
-            event.data().map(gist).unwrap_or_default()
-        ),
-    );
-    for step in decision.steps() {
-        let words = [
-            Some(step.result().map_or("ABSTAIN", |result| result.as_str())),
-            step.rule(),
-            step.reason(),
-        ];
-        lines.push(format!(
-            "  {}: {}",
-            step.policy(),
-            words.into_iter().flatten().collect::<Vec<_>>().join("  ")
-        ));
-        lines.extend(step.output().lines().map(|line| format!("    | {line}")));
-    }
-    if decision.steps().is_empty() {
-        lines.push(format!(
-            "  No policy ran. {}",
-            decision.reason().unwrap_or_default()
-        ));
-    }
-    Err(lines)
+    )
 }
 
-fn differences(
-    place: &str,
-    expected: Option<&Value>,
-    got: Option<&Value>,
-    lines: &mut Vec<String>,
-) {
-    match (expected, got) {
-        (Some(Value::Object(expected)), Some(Value::Object(got))) => {
-            for key in expected
-                .keys()
-                .chain(got.keys().filter(|key| !expected.contains_key(*key)))
-            {
-                differences(
-                    &format!("{place}.{key}"),
-                    expected.get(key),
-                    got.get(key),
-                    lines,
-                );
-            }
+/// Adds a line for each innermost key at which two values differ. `None` is an absent key.
+fn diff_json(path: &str, expected: Option<&Value>, got: Option<&Value>, lines: &mut Vec<String>) {
+    if let (Some(Value::Object(expected)), Some(Value::Object(got))) = (expected, got) {
+        let unexpected_keys = got.keys().filter(|key| !expected.contains_key(*key));
+        for key in expected.keys().chain(unexpected_keys) {
+            let path = format!("{path}.{key}");
+            diff_json(&path, expected.get(key), got.get(key), lines);
         }
-        _ if expected == got => {}
-        _ => {
-            let [expected, got] = [expected, got].map(|value| {
-                value.map_or("nothing".to_owned(), |value| clip(&value.to_string(), 200))
-            });
-            lines.push(format!("{place}: expected {expected}, got {got}"));
+    } else if expected != got {
+        let expected = describe_value(expected);
+        let got = describe_value(got);
+        lines.push(format!("{path}: expected {expected}, got {got}"));
+    }
+}
+
+fn describe_value(value: Option<&Value>) -> String {
+    match value {
+        Some(value) => terminal::clip(&value.to_string(), MAX_VALUE_CHARS),
+        None => "nothing".to_owned(),
+    }
+}
+
+/// Such as `Bash git push (time 3)`.
+fn describe_event(event: &Event, round: u16) -> String {
+    let mut line = String::new();
+    if let Some(tool) = event.tool() {
+        line += &format!("{tool} ");
+    }
+    if let Some(data) = event.data() {
+        line += &terminal::gist(data);
+    }
+    if round > 1 {
+        line += &format!(" (time {round})");
+    }
+    line
+}
+
+/// What each policy said and printed.
+fn describe_policies(decision: &Decision) -> Vec<String> {
+    if decision.steps().is_empty() {
+        let reason = decision.reason().unwrap_or("");
+        return vec![format!("  No policy ran. {reason}")];
+    }
+    let mut lines = Vec::new();
+    for step in decision.steps() {
+        let mut words = vec![terminal::verdict_word(step.result())];
+        words.extend(step.rule());
+        words.extend(step.reason());
+        lines.push(format!("  {}: {}", step.policy(), words.join("  ")));
+        for line in step.output().lines() {
+            lines.push(format!("    | {line}"));
         }
     }
+    lines
 }
