@@ -1,137 +1,364 @@
-//! A decision's record, read back as the event that it was about.
+//! The records of the audit log as typed values. Only this module knows the keys of their JSON.
+//!
+//! Records are read from their JSON, and not from a [`callward::Record`], because `replay` also
+//! takes an export. They are not deserialised with serde for two reasons: one damaged field must
+//! not hide the rest of its record, and a payload is borrowed as it stands, never parsed again.
 
 use std::time::SystemTime;
 
 use callward::{Cause, Verdict};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-pub(crate) struct Recorded<'a>(&'a Value);
+use crate::io::terminal;
+
+/// The key of the object that stands in for a value that was too long to record.
+const CUT_MARK: &str = "$cut";
+/// The fields of a decision's record that are fields of its event too.
+const EVENT_KEYS: [&str; 5] = ["type", "call_id", "data", "request_data", "context"];
+
+/// A record of the kind `decision`. A text that the record lacks is empty.
+pub(crate) struct DecisionRecord<'a> {
+    json: &'a Value,
+    pub(crate) id: &'a str,
+    pub(crate) time: &'a str,
+    pub(crate) session: &'a str,
+    pub(crate) revision: &'a str,
+    pub(crate) phase: &'a str,
+    pub(crate) call_id: &'a str,
+    tool_server: &'a str,
+    tool_name: &'a str,
+
+    pub(crate) result: &'a str,
+    pub(crate) cause: &'a str,
+    pub(crate) policy: Option<&'a str>,
+    pub(crate) rule: Option<&'a str>,
+    pub(crate) reason: &'a str,
+    pub(crate) approval: &'a str,
+    pub(crate) steps: Vec<StepRecord<'a>>,
+
+    pub(crate) data: Option<&'a Value>,
+    pub(crate) request_data: Option<&'a Value>,
+    pub(crate) context: Option<&'a Value>,
+    pub(crate) facts: Option<&'a Value>,
+    /// The state that each policy read, by the policy's name.
+    pub(crate) state: Option<&'a Value>,
+    pub(crate) labels: Option<&'a Value>,
+    is_masked: bool,
+    is_cut: bool,
+}
+
+/// What one policy said, within a decision's record.
+pub(crate) struct StepRecord<'a> {
+    pub(crate) policy: &'a str,
+    /// `first`, `second` or `monitor`.
+    pub(crate) pass: &'a str,
+    /// A verdict, or `ABSTAIN`.
+    pub(crate) result: &'a str,
+    pub(crate) rule: Option<&'a str>,
+    pub(crate) reason: Option<&'a str>,
+    pub(crate) fault: Option<&'a str>,
+    pub(crate) has_replaced: bool,
+    pub(crate) fuel: &'a Value,
+    pub(crate) fuel_budget: &'a Value,
+    pub(crate) micros: &'a Value,
+}
+
+/// A record of the kind `answer`: what a person did about an approval.
+pub(crate) struct AnswerRecord<'a> {
+    /// `approve`, `reject`, `widen`, `revoke` or `confirm`.
+    pub(crate) action: &'a str,
+    pub(crate) approval: Option<&'a str>,
+    pub(crate) by: Option<&'a str>,
+    /// The rules that had asked, as [`rule_name`] names them, if the action is `approve` or
+    /// `reject`.
+    pub(crate) asking_rules: Option<Vec<String>>,
+}
+
+/// A record of the kind `call`: how a guarded call ended.
+pub(crate) struct CallRecord<'a> {
+    /// `success`, `error` or `blocked`.
+    pub(crate) outcome: &'a str,
+    pub(crate) has_run: bool,
+}
+
+/// Whether a JSON value is a record of any kind.
+pub(crate) fn is_record(json: &Value) -> bool {
+    json.get("kind").is_some()
+}
 
 /// What the policies said, before any person's answer.
 pub(crate) fn policies_verdict(result: Verdict, cause: Cause) -> Verdict {
-    let was_asked = matches!(
-        cause,
+    match cause {
         Cause::Approved
-            | Cause::Rejected
-            | Cause::NoApprover
-            | Cause::ApprovalExpired
-            | Cause::Undelivered
-    );
-    if was_asked { Verdict::Ask } else { result }
-}
-
-impl<'a> Recorded<'a> {
-    /// `None` for a record of another kind.
-    pub(crate) fn of(record: &'a Value) -> Option<Self> {
-        Some(Self(record)).filter(|record| record.text("kind") == "decision")
-    }
-
-    pub(crate) fn get(&self, key: &str) -> &'a Value {
-        self.0.get(key).unwrap_or(&Value::Null)
-    }
-
-    pub(crate) fn text(&self, key: &str) -> &'a str {
-        self.get(key).as_str().unwrap_or_default()
-    }
-
-    pub(crate) fn time(&self) -> Option<SystemTime> {
-        humantime::parse_rfc3339(self.text("time")).ok()
-    }
-
-    /// `None` for a refusal, which was not the policies' doing.
-    pub(crate) fn verdict(&self) -> Option<Verdict> {
-        let cause = self
-            .text("cause")
-            .parse()
-            .ok()
-            .filter(|cause| *cause != Cause::Refused)?;
-        Some(policies_verdict(self.text("result").parse().ok()?, cause))
-    }
-
-    pub(crate) fn steps(&self) -> impl Iterator<Item = Recorded<'a>> {
-        self.get("policies")
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(Recorded)
-    }
-
-    /// `policy:rule`, the policy alone, or else the cause.
-    pub(crate) fn rule(&self) -> String {
-        rule_name(
-            self.get("policy").as_str(),
-            self.get("rule").as_str(),
-            self.text("cause"),
-        )
-    }
-
-    /// `server/name`, or the name alone. Empty outside the tool phases.
-    pub(crate) fn tool(&self) -> String {
-        let tool = Recorded(self.get("tool"));
-        [tool.text("server"), tool.text("name")]
-            .into_iter()
-            .filter(|part| !part.is_empty())
-            .collect::<Vec<_>>()
-            .join("/")
-    }
-
-    /// Why what a policy sees of it now may not be what it saw then.
-    pub(crate) fn doubts(&self) -> Vec<&'static str> {
-        let was_replaced = self
-            .steps()
-            .any(|step| *step.get("replaced") == true && step.text("pass") != "monitor");
-        let all = [
-            (*self.get("masked") == true, "masked"),
-            (*self.get("cut") == true, "cut"),
-            (was_replaced, "replaced"),
-        ];
-        all.into_iter()
-            .filter_map(|(holds, doubt)| holds.then_some(doubt))
-            .collect()
-    }
-
-    /// `None` if its payload was unreadable or was cut.
-    pub(crate) fn event(&self) -> Option<Value> {
-        let is_whole = |key| self.get(key).get("$cut").is_none();
-        let keys = ["type", "call_id", "data", "request_data", "context"]
-            .into_iter()
-            .filter(|key| !self.get(key).is_null());
-        let mut event: Map<_, _> = keys
-            .map(|key| (key.to_owned(), self.get(key).clone()))
-            .collect();
-        let tool = Recorded(self.get("tool"));
-        if self.text("type") == "tool_result"
-            && !event.contains_key("request_data")
-            && !tool.text("name").is_empty()
-        {
-            let server = Some(tool.text("server")).filter(|server| !server.is_empty());
-            event.insert(
-                "target".to_owned(),
-                json!(
-                    server
-                        .map(|server| format!("mcp__{server}__"))
-                        .unwrap_or_default()
-                        + tool.text("name")
-                ),
-            );
-        }
-        (event.contains_key("data") && is_whole("data") && is_whole("request_data"))
-            .then(|| event.into())
-    }
-
-    /// One policy's state, or with `None` the labels, if they were read and kept whole.
-    pub(crate) fn state(&self, policy: Option<&str>) -> Option<&'a Value> {
-        let kept = policy.map_or(Some(self.get("labels")), |policy| {
-            self.get("state").get(policy)
-        });
-        kept.filter(|kept| kept.is_object() && kept.get("$cut").is_none())
+        | Cause::Rejected
+        | Cause::NoApprover
+        | Cause::ApprovalExpired
+        | Cause::Undelivered => Verdict::Ask,
+        _ => result,
     }
 }
 
+/// `policy:rule`, the policy alone, or the cause in brackets if no policy decided.
 pub(crate) fn rule_name(policy: Option<&str>, rule: Option<&str>, cause: &str) -> String {
     match (policy, rule) {
         (Some(policy), Some(rule)) => format!("{policy}:{rule}"),
         (Some(policy), None) => policy.to_owned(),
         (None, _) => format!("({cause})"),
+    }
+}
+
+impl<'a> DecisionRecord<'a> {
+    /// Reads a record if it is a decision's, and returns `None` if it is of another kind.
+    pub(crate) fn of(json: &'a Value) -> Option<Self> {
+        if Fields(json).text("kind") != "decision" {
+            return None;
+        }
+        Some(Self::read(json))
+    }
+
+    /// Reads the fields of a decision from a record, whatever its kind.
+    pub(crate) fn read(json: &'a Value) -> Self {
+        let fields = Fields(json);
+        let tool = Fields(fields.value("tool"));
+        let steps = fields.list("policies").unwrap_or_default();
+        Self {
+            json,
+            id: fields.text("id"),
+            time: fields.text("time"),
+            session: fields.text("session"),
+            revision: fields.text("revision"),
+            phase: fields.text("type"),
+            call_id: fields.text("call_id"),
+            tool_server: tool.text("server"),
+            tool_name: tool.text("name"),
+            result: fields.text("result"),
+            cause: fields.text("cause"),
+            policy: fields.optional_text("policy"),
+            rule: fields.optional_text("rule"),
+            reason: fields.text("reason"),
+            approval: fields.text("approval"),
+            steps: steps.iter().map(StepRecord::read).collect(),
+            data: fields.optional("data"),
+            request_data: fields.optional("request_data"),
+            context: fields.optional("context"),
+            facts: fields.optional("facts"),
+            state: fields.optional("state"),
+            labels: fields.optional("labels"),
+            is_masked: fields.flag("masked"),
+            is_cut: fields.flag("cut"),
+        }
+    }
+
+    /// When the decision was made, or `None` if the record is damaged there.
+    pub(crate) fn made_at(&self) -> Option<SystemTime> {
+        humantime::parse_rfc3339(self.time).ok()
+    }
+
+    /// What the policies said, before any person's answer.
+    ///
+    /// Returns `None` for a refusal by a hook or the proxy, which was not the policies' doing.
+    pub(crate) fn policies_verdict(&self) -> Option<Verdict> {
+        let cause = self.cause.parse().ok()?;
+        if cause == Cause::Refused {
+            return None;
+        }
+        Some(policies_verdict(self.result.parse().ok()?, cause))
+    }
+
+    /// Whether the step went ahead in the end, perhaps after a person approved it.
+    pub(crate) fn was_allowed(&self) -> bool {
+        self.result == Verdict::Allow.as_str()
+    }
+
+    /// Whether nobody could be asked in the turn that the event came from.
+    pub(crate) fn was_unattended(&self) -> bool {
+        let interactive = self.context.and_then(|context| context.get("interactive"));
+        interactive == Some(&Value::Bool(false))
+    }
+
+    /// The rule that decided, as [`rule_name`] names it.
+    pub(crate) fn rule_name(&self) -> String {
+        rule_name(self.policy, self.rule, self.cause)
+    }
+
+    /// `server/name`, or the name alone. It is empty outside the tool phases.
+    pub(crate) fn tool(&self) -> String {
+        terminal::join_present(&[self.tool_server, self.tool_name], "/")
+    }
+
+    /// The payload in a few words. It is empty if no payload was recorded.
+    pub(crate) fn payload_gist(&self) -> String {
+        match self.json.get("data") {
+            Some(data) => terminal::gist(data),
+            None => String::new(),
+        }
+    }
+
+    /// The ways in which the recorded event may differ from the one that the policies saw.
+    pub(crate) fn doubts(&self) -> Vec<&'static str> {
+        let mut doubts = Vec::new();
+        if self.is_masked {
+            doubts.push("masked");
+        }
+        if self.is_cut {
+            doubts.push("cut");
+        }
+        // Only the final payload is recorded. What a monitor returns never takes effect.
+        let is_replacement = |step: &StepRecord| step.has_replaced && !step.is_monitor();
+        if self.steps.iter().any(is_replacement) {
+            doubts.push("replaced");
+        }
+        doubts
+    }
+
+    /// The event that was judged, or `None` if its payload was not recorded whole.
+    pub(crate) fn event(&self) -> Option<Value> {
+        if is_cut(self.data?) || self.request_data.is_some_and(is_cut) {
+            return None;
+        }
+        let mut event = Map::new();
+        for key in EVENT_KEYS {
+            if let Some(value) = Fields(self.json).optional(key) {
+                event.insert(key.to_owned(), value.clone());
+            }
+        }
+        // A result that came without its call can name its tool only in `target`.
+        let lacks_call = self.phase == "tool_result" && self.request_data.is_none();
+        if lacks_call && !self.tool_name.is_empty() {
+            let target = match self.tool_server {
+                "" => self.tool_name.to_owned(),
+                server => format!("mcp__{server}__{}", self.tool_name),
+            };
+            event.insert("target".to_owned(), target.into());
+        }
+        Some(event.into())
+    }
+
+    /// One policy's state, if the policy read it and it was recorded whole.
+    pub(crate) fn whole_state(&self, policy: &str) -> Option<&'a Map<String, Value>> {
+        whole_object(self.state?.get(policy)?)
+    }
+
+    /// The state of each policy that [`Self::whole_state`] has one for, by the policy's name.
+    pub(crate) fn whole_states(&self) -> Map<String, Value> {
+        let Some(Value::Object(states)) = self.state else {
+            return Map::new();
+        };
+        let mut states = states.clone();
+        states.retain(|_, state| whole_object(state).is_some());
+        states
+    }
+
+    /// The session's labels, if a policy read them and they were recorded whole.
+    pub(crate) fn whole_labels(&self) -> Option<&'a Map<String, Value>> {
+        whole_object(self.labels?)
+    }
+}
+
+impl<'a> StepRecord<'a> {
+    fn read(json: &'a Value) -> Self {
+        let fields = Fields(json);
+        Self {
+            policy: fields.text("policy"),
+            pass: fields.text("pass"),
+            result: fields.text("result"),
+            rule: fields.optional_text("rule"),
+            reason: fields.optional_text("reason"),
+            fault: fields.optional_text("fault"),
+            has_replaced: fields.flag("replaced"),
+            fuel: fields.value("fuel"),
+            fuel_budget: fields.value("fuel_budget"),
+            micros: fields.value("micros"),
+        }
+    }
+
+    pub(crate) fn is_first_pass(&self) -> bool {
+        self.pass == "first"
+    }
+
+    pub(crate) fn is_monitor(&self) -> bool {
+        self.pass == "monitor"
+    }
+
+    pub(crate) fn has_abstained(&self) -> bool {
+        self.result == terminal::verdict_word(None)
+    }
+
+    /// `policy:rule`, or the policy alone.
+    pub(crate) fn rule_name(&self) -> String {
+        rule_name(Some(self.policy), self.rule, "")
+    }
+}
+
+impl<'a> AnswerRecord<'a> {
+    pub(crate) fn read(json: &'a Value) -> Self {
+        let fields = Fields(json);
+        let asks = fields.list("asks");
+        Self {
+            action: fields.text("action"),
+            approval: fields.optional_text("approval"),
+            by: fields.optional_text("by"),
+            asking_rules: asks.map(|asks| asks.iter().map(asking_rule).collect()),
+        }
+    }
+}
+
+/// An ask that names no policy came from the folder's default.
+fn asking_rule(ask: &Value) -> String {
+    let fields = Fields(ask);
+    rule_name(
+        fields.optional_text("policy"),
+        fields.optional_text("rule"),
+        Cause::Default.as_str(),
+    )
+}
+
+impl<'a> CallRecord<'a> {
+    pub(crate) fn read(json: &'a Value) -> Self {
+        let fields = Fields(json);
+        Self {
+            outcome: fields.text("outcome"),
+            has_run: fields.flag("ran"),
+        }
+    }
+}
+
+fn is_cut(value: &Value) -> bool {
+    value.get(CUT_MARK).is_some()
+}
+
+fn whole_object(value: &Value) -> Option<&Map<String, Value>> {
+    if is_cut(value) {
+        return None;
+    }
+    value.as_object()
+}
+
+/// Reads the fields of a JSON object. One that is null, or of the wrong type, counts as absent.
+struct Fields<'a>(&'a Value);
+
+impl<'a> Fields<'a> {
+    fn value(&self, key: &str) -> &'a Value {
+        self.0.get(key).unwrap_or(&Value::Null)
+    }
+
+    fn optional(&self, key: &str) -> Option<&'a Value> {
+        self.0.get(key).filter(|value| !value.is_null())
+    }
+
+    fn optional_text(&self, key: &str) -> Option<&'a str> {
+        self.value(key).as_str()
+    }
+
+    fn text(&self, key: &str) -> &'a str {
+        self.optional_text(key).unwrap_or("")
+    }
+
+    fn flag(&self, key: &str) -> bool {
+        *self.value(key) == Value::Bool(true)
+    }
+
+    fn list(&self, key: &str) -> Option<&'a [Value]> {
+        self.value(key).as_array().map(Vec::as_slice)
     }
 }

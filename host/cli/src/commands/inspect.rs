@@ -1,14 +1,16 @@
 //! `callward inspect`
 
-use std::io::Write;
+use std::fmt::Display;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
 use callward::{ComponentInfo, user_cache_dir};
 use clap::Args;
-use serde_json::{Value, json};
 
 use crate::io::terminal::{self, DIM, Format, Safe};
+
+const LABEL_WIDTH: usize = 9;
 
 #[derive(Args)]
 pub(crate) struct Inspect {
@@ -20,25 +22,34 @@ pub(crate) struct Inspect {
 
 impl Inspect {
     pub(super) fn run(self) -> Result<()> {
-        let info = ComponentInfo::inspect(&self.file, user_cache_dir().as_deref())?;
+        let component = ComponentInfo::inspect(&self.file, user_cache_dir().as_deref())?;
         if self.format.is_json() {
-            return Ok(terminal::write_json(&info)?);
-        }
-        let (mut out, fields) = (terminal::out(), json!(info));
-        for key in ["name", "version", "phases", "size", "sha256", "imports"] {
-            let lines = match fields.get(key) {
-                Some(Value::Array(items)) => items
-                    .iter()
-                    .filter_map(Value::as_str)
-                    .map(str::to_owned)
-                    .collect(),
-                Some(Value::Number(size)) => vec![format!("{size} bytes")],
-                other => vec![other.and_then(Value::as_str).unwrap_or_default().to_owned()],
-            };
-            for (label, line) in [key].into_iter().chain(std::iter::repeat("")).zip(lines) {
-                writeln!(out, "{DIM}{label:<9}{DIM:#}{}", Safe(line))?;
-            }
+            terminal::write_json(&component)?;
+        } else {
+            write_text(&mut terminal::out(), &component)?;
         }
         Ok(())
     }
+}
+
+fn write_text(out: &mut impl Write, component: &ComponentInfo) -> io::Result<()> {
+    write_row(out, "name", component.name())?;
+    write_row(out, "version", component.version())?;
+    write_list(out, "phases", component.phases())?;
+    write_row(out, "size", format!("{} bytes", component.size()))?;
+    write_row(out, "sha256", component.sha256())?;
+    write_list(out, "imports", component.imports())
+}
+
+/// Writes a row for each item, with the label on the first alone.
+fn write_list(out: &mut impl Write, label: &str, items: &[impl Display]) -> io::Result<()> {
+    for (index, item) in items.iter().enumerate() {
+        let label = if index == 0 { label } else { "" };
+        write_row(out, label, item)?;
+    }
+    Ok(())
+}
+
+fn write_row(out: &mut impl Write, label: &str, value: impl Display) -> io::Result<()> {
+    writeln!(out, "{DIM}{label:<LABEL_WIDTH$}{DIM:#}{}", Safe(value))
 }

@@ -1,13 +1,16 @@
 //! `callward policies`
 
-use std::io::Write;
+use std::io::{self, Write};
 
 use anyhow::Result;
+use callward::PolicyInfo;
 use clap::Args;
-use serde_json::{Value, json};
 
-use crate::io::terminal::{self, BOLD, DIM, Format, Safe};
+use crate::io::terminal::{self, BOLD, Format, Safe};
 use crate::open;
+
+const LABEL_WIDTH: usize = 11;
+const BYTES_PER_MIB: f64 = 1024.0 * 1024.0;
 
 #[derive(Args)]
 pub(crate) struct Policies {
@@ -19,57 +22,48 @@ pub(crate) struct Policies {
 
 impl Policies {
     pub(super) fn run(self) -> Result<()> {
-        let (host, mut out) = (self.folder.builder().load()?, terminal::out());
+        let host = self.folder.builder().load()?;
         if self.format.is_json() {
-            return Ok(host.policies().iter().try_for_each(terminal::write_json)?);
-        }
-        for policy in host.policies() {
-            let fields = json!(policy);
-            let field = |pointer| fields.pointer(pointer).map(text).unwrap_or_default();
-            let mode = if policy.is_monitor() {
-                "  (monitor)"
-            } else {
-                ""
-            };
-            writeln!(out, "{BOLD}{}{BOLD:#}{mode}", Safe(policy.name()))?;
-            let memory = fields.get("memory").and_then(Value::as_u64).unwrap_or(0) as f64
-                / f64::from(1 << 20);
-            let lines = [
-                (
-                    "component",
-                    format!(
-                        "{} {}",
-                        field("/component/name"),
-                        field("/component/version")
-                    ),
-                ),
-                ("phases", field("/phases")),
-                ("tools", field("/tools")),
-                (
-                    "limits",
-                    format!(
-                        "{} fuel, {:?}, {memory:.1} MiB, {}",
-                        field("/fuel"),
-                        policy.timeout(),
-                        field("/isolation")
-                    ),
-                ),
-                ("state", field("/state")),
-                ("digest", field("/digest")),
-            ];
-            for (label, value) in lines.iter().filter(|(_, value)| !value.is_empty()) {
-                writeln!(out, "  {DIM}{label:<11}{DIM:#}{}", Safe(value))?;
+            for policy in host.policies() {
+                terminal::write_json(&policy)?;
             }
+            return Ok(());
         }
-        Ok(writeln!(out, "\nrevision {}", host.revision())?)
+        let mut out = terminal::out();
+        for policy in host.policies() {
+            write_policy(&mut out, &policy)?;
+        }
+        writeln!(out, "\nrevision {}", host.revision())?;
+        Ok(())
     }
 }
 
-fn text(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join(", "),
-        other => other.to_string(),
-    }
+fn write_policy(out: &mut impl Write, policy: &PolicyInfo) -> io::Result<()> {
+    let mode = if policy.is_monitor() {
+        "  (monitor)"
+    } else {
+        ""
+    };
+    writeln!(out, "{BOLD}{}{BOLD:#}{mode}", Safe(policy.name()))?;
+
+    let component = policy.component();
+    let component = format!("{} {}", component.name(), component.version());
+    let phases: Vec<_> = policy.phases().iter().map(|phase| phase.as_str()).collect();
+    let tools = policy.tools().unwrap_or_default();
+    let limits = format!(
+        "{} fuel, {:?}, {:.1} MiB, {}",
+        policy.fuel(),
+        policy.timeout(),
+        policy.memory() as f64 / BYTES_PER_MIB,
+        policy.isolation()
+    );
+    let fields = [
+        ("component", component.as_str()),
+        ("phases", &phases.join(", ")),
+        ("tools", &tools.join(", ")),
+        ("limits", &limits),
+        ("state", policy.state_scope()),
+        ("digest", policy.digest()),
+    ];
+    terminal::write_fields(out, LABEL_WIDTH, &fields)
 }

@@ -19,50 +19,60 @@ pub(crate) struct Filter {
     /// Only decisions with this cause, such as policy, rejected or timeout
     #[arg(long, global = true)]
     cause: Option<Cause>,
-    /// Only from this time on: a time such as 2026-01-31T09:00:00Z, a day in UTC, or an age such as 2h
-    #[arg(long, global = true, value_name = "TIME", value_parser = time)]
+    /// Only from this time on: a time such as 2026-01-31T09:00:00Z, a day in UTC, or an age such
+    /// as 2h
+    #[arg(long, global = true, value_name = "TIME", value_parser = parse_time)]
     since: Option<SystemTime>,
     /// Only from before this time
-    #[arg(long, global = true, value_name = "TIME", value_parser = time)]
+    #[arg(long, global = true, value_name = "TIME", value_parser = parse_time)]
     until: Option<SystemTime>,
 }
 
 impl Filter {
+    /// Whether no option was given.
     pub(crate) fn is_empty(&self) -> bool {
         *self == Self::default()
     }
 
+    /// The same choice, as the store takes it.
     pub(crate) fn records(&self) -> RecordFilter {
         let mut filter = RecordFilter::default();
-        filter = self
-            .session
-            .as_deref()
-            .into_iter()
-            .fold(filter, RecordFilter::session);
-        filter = self
-            .tool
-            .as_deref()
-            .into_iter()
-            .fold(filter, RecordFilter::tool);
-        filter = self.result.into_iter().fold(filter, RecordFilter::result);
-        filter = self.cause.into_iter().fold(filter, RecordFilter::cause);
-        filter = self.since.into_iter().fold(filter, RecordFilter::since);
-        self.until.into_iter().fold(filter, RecordFilter::until)
+        if let Some(session) = &self.session {
+            filter = filter.session(session);
+        }
+        if let Some(tool) = &self.tool {
+            filter = filter.tool(tool);
+        }
+        if let Some(result) = self.result {
+            filter = filter.result(result);
+        }
+        if let Some(cause) = self.cause {
+            filter = filter.cause(cause);
+        }
+        if let Some(time) = self.since {
+            filter = filter.since(time);
+        }
+        if let Some(time) = self.until {
+            filter = filter.until(time);
+        }
+        filter
     }
 }
 
-pub(super) fn time(text: &str) -> Result<SystemTime, &'static str> {
-    let age = || {
-        Some(
-            SystemTime::now()
-                .checked_sub(humantime::parse_duration(text).ok()?)
-                .unwrap_or(SystemTime::UNIX_EPOCH),
-        )
-    };
-    let moment = [text, &format!("{text}T00:00:00Z")]
-        .iter()
-        .find_map(|text| humantime::parse_rfc3339_weak(text).ok());
-    moment
-        .or_else(age)
-        .ok_or("write a time in UTC such as 2026-01-31T09:00:00Z, a day such as 2026-01-31, or an age such as 2h")
+/// Reads a time, a day, which stands for its start in UTC, or an age.
+pub(super) fn parse_time(text: &str) -> Result<SystemTime, &'static str> {
+    if let Ok(time) = humantime::parse_rfc3339_weak(text) {
+        return Ok(time);
+    }
+    if let Ok(midnight) = humantime::parse_rfc3339_weak(&format!("{text}T00:00:00Z")) {
+        return Ok(midnight);
+    }
+    if let Ok(age) = humantime::parse_duration(text) {
+        let time = SystemTime::now().checked_sub(age);
+        return Ok(time.unwrap_or(SystemTime::UNIX_EPOCH));
+    }
+    Err(
+        "write a time in UTC such as 2026-01-31T09:00:00Z, a day such as 2026-01-31, \
+         or an age such as 2h",
+    )
 }

@@ -1,157 +1,88 @@
-//! One record, explained or turned into a scenario.
+//! `callward log show`: one record, explained.
 
 use std::io::{self, Write};
 
-use anyhow::{Context, Result};
 use callward::Record;
-use serde_json::{Value, json};
 
 use crate::io::terminal::{self, BOLD, DIM, Safe, colour};
-use crate::recorded::Recorded;
+use crate::recorded::{DecisionRecord, StepRecord};
 
-pub(super) fn explain(record: &Record) -> io::Result<()> {
+const LABEL_WIDTH: usize = 10;
+
+pub(super) fn write(record: &Record) -> io::Result<()> {
     let mut out = terminal::out();
-    let Some(decision) = Recorded::of(record.json()) else {
-        return write_part(&mut out, record.kind(), record.json());
+    let Some(decision) = DecisionRecord::of(record.json()) else {
+        return terminal::write_section(&mut out, record.kind(), record.json());
     };
-    let style = colour(record.result());
+    write_outcome(&mut out, &decision)?;
+    terminal::write_heading(&mut out, "Policies")?;
+    for step in &decision.steps {
+        write_step(&mut out, step)?;
+    }
+    let sections = [
+        ("Call", decision.request_data),
+        ("Payload", decision.data),
+        ("Context", decision.context),
+        ("Facts", decision.facts),
+        ("State", decision.state),
+        ("Labels", decision.labels),
+    ];
+    for (title, value) in sections {
+        if let Some(value) = value {
+            terminal::write_section(&mut out, title, value)?;
+        }
+    }
+    let doubts = decision.doubts();
+    if !doubts.is_empty() {
+        writeln!(out, "\nParts of this record were {}.", doubts.join(" and "))?;
+    }
+    Ok(())
+}
+
+fn write_outcome(out: &mut impl Write, decision: &DecisionRecord) -> io::Result<()> {
+    let style = colour(decision.result.parse().ok());
     writeln!(
         out,
         "{style}{}{style:#}  {} {BOLD}{}{BOLD:#}",
-        Safe(decision.text("result")),
-        Safe(decision.text("type")),
+        Safe(decision.result),
+        Safe(decision.phase),
         Safe(decision.tool())
     )?;
-    for key in [
-        "reason", "cause", "policy", "rule", "approval", "time", "session", "call_id", "revision",
-    ] {
-        if !decision.text(key).is_empty() {
-            writeln!(out, "  {DIM}{key:<10}{DIM:#}{}", Safe(decision.text(key)))?;
-        }
-    }
-    writeln!(out, "\n{BOLD}Policies{BOLD:#}")?;
-    for step in decision.steps() {
-        let pass = Some(step.text("pass"))
-            .filter(|pass| *pass != "first")
-            .unwrap_or_default();
-        let notes = [
-            pass,
-            step.text("fault"),
-            if *step.get("replaced") == true {
-                "replaced"
-            } else {
-                ""
-            },
-            step.text("rule"),
-            step.text("reason"),
-        ];
-        let (notes, style) = (
-            notes
-                .into_iter()
-                .filter(|note| !note.is_empty())
-                .collect::<Vec<_>>(),
-            colour(step.text("result").parse().ok()),
-        );
-        let cost = format!(
-            "fuel {} of {}, {} µs",
-            step.get("fuel"),
-            step.get("fuel_budget"),
-            step.get("micros")
-        );
-        writeln!(
-            out,
-            "  {}  {style}{}{style:#}  {}  {DIM}{cost}{DIM:#}",
-            Safe(step.text("policy")),
-            Safe(step.text("result")),
-            Safe(notes.join("; "))
-        )?;
-    }
-    let parts = [
-        ("Call", "request_data"),
-        ("Payload", "data"),
-        ("Context", "context"),
-        ("Facts", "facts"),
-        ("State", "state"),
-        ("Labels", "labels"),
+    let fields = [
+        ("reason", decision.reason),
+        ("cause", decision.cause),
+        ("policy", decision.policy.unwrap_or("")),
+        ("rule", decision.rule.unwrap_or("")),
+        ("approval", decision.approval),
+        ("time", decision.time),
+        ("session", decision.session),
+        ("call_id", decision.call_id),
+        ("revision", decision.revision),
     ];
-    parts
-        .into_iter()
-        .filter(|(_, key)| !decision.get(key).is_null())
-        .try_for_each(|(title, key)| write_part(&mut out, title, decision.get(key)))?;
-    match decision.doubts().join(" and ").as_str() {
-        "" => Ok(()),
-        doubts => writeln!(out, "\nParts of this record were {doubts}."),
-    }
+    terminal::write_fields(out, LABEL_WIDTH, &fields)
 }
 
-fn write_part(out: &mut impl Write, title: &str, value: &Value) -> io::Result<()> {
-    writeln!(out, "\n{BOLD}{}{BOLD:#}", Safe(title))?;
-    format!("{value:#}")
-        .lines()
-        .try_for_each(|line| writeln!(out, "  {}", Safe(line)))
-}
-
-/// The scenario expects what the policies said, since it starts with no approvals.
-pub(super) fn scenario(record: &Record) -> Result<()> {
-    let decision = Recorded::of(record.json()).context("That record is not of a decision.")?;
-    let event = decision
-        .event()
-        .context("That record does not hold its whole event.")?;
-    let is_unattended = event.pointer("/context/interactive") == Some(&Value::Bool(false));
-    let expected = match decision.verdict().context("That record has no result.")? {
-        callward::Verdict::Ask if is_unattended => "deny".to_owned(),
-        verdict => verdict.as_str().to_lowercase(),
-    };
-    let policies: Value = decision
-        .get("state")
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter_map(|(name, _)| Some((name, decision.state(Some(name))?.clone())))
-        .collect();
-    let state =
-        json!({"policies": policies, "labels": decision.state(None).cloned().unwrap_or(json!({}))});
-    let cause = Some(decision.text("cause"))
-        .filter(|_| decision.verdict() == Some(callward::Verdict::Deny));
-
-    // JSON text in a literal string needs no escapes but for this quote, and a JSON string is a TOML string too.
-    let literal = |value: &Value| {
-        terminal::json(value).map(|json| format!("'{}'", json.replace('\'', "\\u0027")))
-    };
-    let quoted = |text: &str| {
-        toml::Value::from(
-            text.chars()
-                .filter(|c| !terminal::is_unsafe(*c))
-                .collect::<String>(),
-        )
-        .to_string()
-    };
-    let mut out = io::stdout().lock();
-    writeln!(out)?;
-    for doubt in decision.doubts() {
-        writeln!(
-            out,
-            "# Parts of the record were {doubt}, so check the event."
-        )?;
+fn write_step(out: &mut impl Write, step: &StepRecord) -> io::Result<()> {
+    let mut notes = Vec::new();
+    if !step.is_first_pass() {
+        notes.push(step.pass);
     }
+    notes.extend(step.fault);
+    if step.has_replaced {
+        notes.push("replaced");
+    }
+    notes.extend(step.rule);
+    notes.extend(step.reason);
+
+    let style = colour(step.result.parse().ok());
     writeln!(
         out,
-        "[[scenario]]\nname = {}\nstart = {}",
-        quoted(&format!("record {}", record.id())),
-        quoted(decision.text("time"))
-    )?;
-    writeln!(out, "\n[[scenario.steps]]\nevent = {}", literal(&event)?)?;
-    if state != json!({"policies": {}, "labels": {}}) {
-        writeln!(out, "state = {}", literal(&state)?)?;
-    }
-    let expectations = [
-        ("expect", Some(expected.as_str())),
-        ("cause", cause),
-        ("policy", decision.get("policy").as_str()),
-        ("rule", decision.get("rule").as_str()),
-    ];
-    Ok(expectations
-        .into_iter()
-        .filter_map(|(key, text)| Some((key, text?)))
-        .try_for_each(|(key, text)| writeln!(out, "{key} = {}", quoted(text)))?)
+        "  {}  {style}{}{style:#}  {}  {DIM}fuel {} of {}, {} µs{DIM:#}",
+        Safe(step.policy),
+        Safe(step.result),
+        Safe(terminal::join_present(&notes, "; ")),
+        step.fuel,
+        step.fuel_budget,
+        step.micros
+    )
 }

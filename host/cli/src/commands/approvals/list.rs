@@ -1,0 +1,111 @@
+//! `callward approvals list`: one line for each approval and each remembered answer.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use callward::{Approval, ApprovalStatus, Remembered, Store};
+use serde_json::json;
+
+use super::write_json_with;
+use crate::io::terminal::{self, BOLD, DIM, Format, GREEN, RED, Safe, YELLOW};
+
+const STATUS_WIDTH: usize = 8;
+
+pub(super) fn run(store: &Store, session: Option<&str>, format: &Format) -> Result<()> {
+    let mut approvals = store.approvals()?;
+    let mut remembered = store.remembered()?;
+    if let Some(wanted) = session {
+        approvals.retain(|approval| approval.session() == wanted);
+        // An answer that holds in all of its actor's sessions may hold in this one too.
+        remembered.retain(|answer| answer.session().is_none_or(|own| own == wanted));
+    }
+    if format.is_json() {
+        write_json(&approvals, &remembered)?;
+    } else {
+        write_text(&approvals, &remembered)?;
+    }
+    Ok(())
+}
+
+fn write_json(approvals: &[Approval], remembered: &[Remembered]) -> io::Result<()> {
+    for approval in approvals {
+        write_json_with(approval, "kind", json!("approval"))?;
+    }
+    for answer in remembered {
+        write_json_with(answer, "kind", json!("remembered"))?;
+    }
+    Ok(())
+}
+
+fn write_text(approvals: &[Approval], remembered: &[Remembered]) -> io::Result<()> {
+    let mut out = terminal::out();
+    if approvals.is_empty() && remembered.is_empty() {
+        writeln!(out, "Nothing is waiting, and nothing is remembered.")?;
+    }
+    for approval in approvals {
+        write_approval(&mut out, approval)?;
+    }
+    for answer in remembered {
+        write_remembered(&mut out, answer)?;
+    }
+    Ok(())
+}
+
+fn write_approval(out: &mut impl Write, approval: &Approval) -> io::Result<()> {
+    let subject = match approval.tool() {
+        Some(tool) => tool.to_string(),
+        None => approval.phase().to_string(),
+    };
+    writeln!(
+        out,
+        "{}  {}  {}  {BOLD}{}{BOLD:#}  {}",
+        approval.id(),
+        status(approval),
+        Safe(approval.session()),
+        Safe(subject),
+        Safe(terminal::gist(approval.data()))
+    )
+}
+
+pub(super) fn write_remembered(out: &mut impl Write, answer: &Remembered) -> io::Result<()> {
+    let status = if answer.is_approved() {
+        format!("{GREEN}{:<STATUS_WIDTH$}{GREEN:#}", "always")
+    } else {
+        format!("{RED}{:<STATUS_WIDTH$}{RED:#}", "never")
+    };
+    let session = match answer.session() {
+        Some(session) => session.to_owned(),
+        None => format!("all of {}", answer.actor()),
+    };
+    let subject = match answer.tool() {
+        Some(tool) => tool.to_string(),
+        None => answer.phase().to_string(),
+    };
+    let covered = match answer.data() {
+        Some(data) => terminal::gist(data),
+        None => "(any arguments)".to_owned(),
+    };
+    write!(
+        out,
+        "{}  {status}  {}  {BOLD}{}{BOLD:#}  {}",
+        answer.id(),
+        Safe(session),
+        Safe(subject),
+        Safe(covered)
+    )?;
+    if let Some(end) = answer.expires_at() {
+        write!(out, "  until {}", terminal::time(end))?;
+    }
+    writeln!(out)
+}
+
+/// An approval's status, coloured and padded to its column.
+pub(super) fn status(approval: &Approval) -> String {
+    let (style, word) = match approval.status() {
+        ApprovalStatus::Pending => (YELLOW, "pending"),
+        ApprovalStatus::Approved => (GREEN, "approved"),
+        ApprovalStatus::Rejected => (RED, "rejected"),
+        _ => (DIM, "expired"),
+    };
+    format!("{style}{word:<STATUS_WIDTH$}{style:#}")
+}

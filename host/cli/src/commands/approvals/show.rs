@@ -1,0 +1,118 @@
+//! `callward approvals show`: all that a person needs in order to answer one approval.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use callward::{Approval, ApprovalError, Remember, Store, Tool};
+use serde_json::{Value, json};
+
+use super::{list, write_json_with};
+use crate::io::terminal::{self, BOLD, DIM, Format, Safe};
+
+const LABEL_WIDTH: usize = 12;
+
+pub(super) fn run(store: &Store, id: &str, format: &Format) -> Result<()> {
+    let Some(approval) = store.approval(id)? else {
+        return show_remembered(store, id, format);
+    };
+    if format.is_json() {
+        let remembering = json!({
+            "arguments": coverage(&approval, Remember::Arguments),
+            "tool": coverage(&approval, Remember::Tool),
+        });
+        write_json_with(&approval, "remembering", remembering)?;
+    } else {
+        write_approval(&mut terminal::out(), &approval)?;
+    }
+    Ok(())
+}
+
+/// An approval is gone once it has been used, but a remembered answer to it keeps its id.
+fn show_remembered(store: &Store, id: &str, format: &Format) -> Result<()> {
+    let remembered = store.remembered()?;
+    let answer = remembered
+        .iter()
+        .find(|answer| answer.id() == id)
+        .ok_or(ApprovalError::NotFound)?;
+    if format.is_json() {
+        terminal::write_json(answer)?;
+    } else {
+        list::write_remembered(&mut terminal::out(), answer)?;
+    }
+    Ok(())
+}
+
+/// What remembering an answer would cover, or why it cannot be remembered.
+fn coverage(approval: &Approval, scope: Remember) -> String {
+    approval
+        .would_cover(scope)
+        .unwrap_or_else(|error| error.to_string())
+}
+
+fn write_approval(out: &mut impl Write, approval: &Approval) -> io::Result<()> {
+    let status = list::status(approval);
+    writeln!(out, "{BOLD}{}{BOLD:#}  {status}", approval.id())?;
+    write_fields(out, approval)?;
+    terminal::write_heading(out, "Asked by")?;
+    for ask in approval.asks() {
+        writeln!(out, "  {}  {}", Safe(ask), Safe(ask.reason()))?;
+    }
+    if let Some(call) = approval.request_data() {
+        terminal::write_section(out, "Call", call)?;
+    }
+    if !approval.data().is_null() {
+        terminal::write_section(out, "Payload", approval.data())?;
+    }
+    write_facts(out, approval.facts())?;
+    writeln!(out, "\n{BOLD}--remember arguments{BOLD:#}")?;
+    writeln!(out, "  {}", Safe(coverage(approval, Remember::Arguments)))?;
+    writeln!(out, "{BOLD}--remember tool{BOLD:#}")?;
+    writeln!(out, "  {}", Safe(coverage(approval, Remember::Tool)))
+}
+
+fn write_fields(out: &mut impl Write, approval: &Approval) -> io::Result<()> {
+    let tool = approval.tool().map(Tool::to_string);
+    let agents = approval.agents().join(" > ");
+    let expires_at = humantime::format_rfc3339_millis(approval.expires_at()).to_string();
+    let fields = [
+        ("type", approval.phase().as_str()),
+        ("tool", tool.as_deref().unwrap_or("")),
+        ("call_id", approval.call_id().unwrap_or("")),
+        ("session", approval.session()),
+        ("actor", approval.actor()),
+        ("agents", &agents),
+        ("cwd", approval.cwd()),
+        ("expires_at", &expires_at),
+        ("answered_by", approval.answered_by().unwrap_or("")),
+        ("message", approval.message().unwrap_or("")),
+    ];
+    terminal::write_fields(out, LABEL_WIDTH, &fields)
+}
+
+/// Writes each item of each list in `event.facts`, labelled with the name of its list.
+fn write_facts(out: &mut impl Write, facts: &Value) -> io::Result<()> {
+    let Value::Object(lists) = facts else {
+        return Ok(());
+    };
+    let mut rows = Vec::new();
+    for (kind, list) in lists {
+        if let Value::Array(items) = list {
+            rows.extend(items.iter().map(|fact| (kind, describe_fact(fact))));
+        }
+    }
+    if !rows.is_empty() {
+        terminal::write_heading(out, "Facts")?;
+    }
+    for (kind, fact) in rows {
+        writeln!(out, "  {DIM}{kind:<LABEL_WIDTH$}{DIM:#}{}", Safe(fact))?;
+    }
+    Ok(())
+}
+
+/// A command as its program and arguments, and any other fact as its JSON.
+fn describe_fact(fact: &Value) -> String {
+    match (fact.get("program"), fact.get("args")) {
+        (Some(program), Some(args)) => format!("{program} {args}"),
+        _ => fact.to_string(),
+    }
+}
