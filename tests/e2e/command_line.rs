@@ -1,4 +1,4 @@
-//! `eval`, `check`, `approvals`, `log` and `sessions`.
+//! `eval`, `check`, `approvals`, `log` and `sessions`, and the files that the command finds.
 
 use std::io::{BufRead, BufReader, Write};
 
@@ -19,12 +19,9 @@ fn the_samples_get_all_three_results() {
         "eval --policies policies/starter policies/sample-events.jsonl",
     );
     let results = Ran::of(command.current_dir(repository("")), b"").column("result");
-    assert!(
-        ["ALLOW", "ASK", "DENY"]
-            .iter()
-            .all(|result| results.iter().any(|got| got == result)),
-        "{results:?}"
-    );
+    for result in ["ALLOW", "ASK", "DENY"] {
+        assert!(results.iter().any(|got| got == result), "{results:?}");
+    }
 }
 
 #[test]
@@ -42,10 +39,8 @@ fn events_are_read_in_any_layout_and_encoding() {
         "a.cel",
         &format!("event.data == 'héllo' ? {ALLOW} : {DENY}"),
     )]);
-    let pretty = format!(
-        "{:#}",
-        serde_json::from_str::<serde_json::Value>(HELLO).unwrap()
-    );
+    let hello: serde_json::Value = serde_json::from_str(HELLO).unwrap();
+    let pretty = format!("{hello:#}");
     let marked = format!("\u{feff}{HELLO}\r\n\r\n{HELLO}\r\n");
     let inputs = [
         format!("{pretty}\n{pretty}").into_bytes(),
@@ -84,14 +79,12 @@ fn each_decision_comes_at_once_and_a_closed_pipe_ends_quietly() {
     let mut child = command(&scratch, EVAL).spawn().unwrap();
     let mut stdin = child.stdin.take().unwrap();
     writeln!(stdin, "{HELLO}").unwrap();
-    assert_has(
-        &BufReader::new(child.stdout.take().unwrap())
-            .lines()
-            .next()
-            .unwrap()
-            .unwrap(),
-        "ALLOW",
-    );
+    let mut stdout = BufReader::new(child.stdout.take().unwrap());
+    let mut first_line = String::new();
+    stdout.read_line(&mut first_line).unwrap();
+    assert_has(&first_line, "ALLOW");
+
+    drop(stdout);
     // Another test's child may hold the pipe open for a moment.
     while writeln!(stdin, "{HELLO}").is_ok() {}
     let output = child.wait_with_output().unwrap();
@@ -99,55 +92,50 @@ fn each_decision_comes_at_once_and_a_closed_pipe_ends_quietly() {
 }
 
 #[test]
-fn a_broken_folder_exits_2_with_the_place_marked() {
+fn a_broken_folder_exits_2_with_the_location_marked() {
     let scratch = policies(&[("a.cel", "\nevnt.x")]);
     for words in ["check --policies policies", EVAL] {
         let ran = callward(&scratch, words, HELLO);
         assert_eq!((ran.status, ran.stdout.as_str()), (2, ""));
-        ["a.cel:2", "2 │ evnt.x", "help:"]
-            .iter()
-            .for_each(|part| assert_has(&ran.stderr, part));
+        for part in ["a.cel:2", "2 │ evnt.x", "help:"] {
+            assert_has(&ran.stderr, part);
+        }
     }
 }
 
 #[test]
 fn explain_shows_each_policy_with_its_fuel() {
-    let lines = callward(
-        &policies(&[("a.cel", "{}"), ("b.cel", DENY)]),
-        &format!("{EVAL} --explain"),
-        HELLO,
-    )
-    .lines();
+    let scratch = policies(&[("a.cel", "{}"), ("b.cel", DENY)]);
+    let lines = callward(&scratch, &format!("{EVAL} --explain"), HELLO).lines();
     let steps = lines[0]["policies"].as_array().unwrap();
-    assert_eq!(
-        steps.iter().map(|step| &step["result"]).collect::<Vec<_>>(),
-        ["ABSTAIN", "DENY"]
-    );
-    assert!(steps.iter().all(|step| {
-        (1..step["fuel_budget"].as_u64().unwrap()).contains(&step["fuel"].as_u64().unwrap())
-    }));
+    let results: Vec<_> = steps.iter().map(|step| &step["result"]).collect();
+    assert_eq!(results, ["ABSTAIN", "DENY"]);
+    for step in steps {
+        let fuel = step["fuel"].as_u64().unwrap();
+        let budget = step["fuel_budget"].as_u64().unwrap();
+        assert!((1..budget).contains(&fuel), "{step}");
+    }
 }
 
 #[test]
 fn text_from_agents_cannot_reach_the_terminal_raw() {
     let scratch = policies(&[("a.cel", "{'result': 'ASK', 'reason': event.data}")]);
-    let event = json!({"type": "request", "data": "a\u{1b}[2Jb\u{202e}\u{9b}", "context": {"session": "\u{1b}c"}});
+    let event = json!({
+        "type": "request",
+        "data": "a\u{1b}[2Jb\u{202e}\u{9b}",
+        "context": {"session": "\u{1b}c"},
+    });
     let id = &callward(&scratch, STORED, event.to_string()).lines()[0]["approval"]["id"];
     let show = format!("approvals show {}", id.as_str().unwrap());
     for words in [EVAL, "approvals list", &show, "log"] {
         for format in ["--text", "--json"] {
             let mut command = command(&scratch, &format!("{words} --store store.db {format}"));
-            let ran = Ran::of(
-                command.env("CLICOLOR_FORCE", "1"),
-                event.to_string().as_bytes(),
-            )
-            .ok();
+            command.env("CLICOLOR_FORCE", "1");
+            let ran = Ran::of(&mut command, event.to_string().as_bytes()).ok();
             assert_has(&ran.stdout, "[2Jb");
-            assert!(
-                !["\u{1b}[2J", "\u{1b}c", "\u{202e}", "\u{9b}"]
-                    .iter()
-                    .any(|raw| ran.stdout.contains(raw))
-            );
+            for raw in ["\u{1b}[2J", "\u{1b}c", "\u{202e}", "\u{9b}"] {
+                assert!(!ran.stdout.contains(raw), "{words} {format}: {raw:?}");
+            }
         }
     }
 }
@@ -169,15 +157,74 @@ fn an_approval_is_shown_answered_remembered_and_revoked() {
         "approvals approve {id} --remember tool --for 1h --by operator"
     ))
     .ok();
-    assert_eq!(
-        [(); 2].map(|()| run(EVAL).column("reason")),
-        [["Approved by operator."]; 2]
-    );
+    for _ in 0..2 {
+        assert_eq!(run(EVAL).column("reason"), ["Approved by operator."]);
+    }
     assert_eq!(run(&format!("approvals reject {id}")).status, 1);
     run(&format!("approvals revoke {id}")).ok();
     assert_eq!(run(EVAL).column("result"), ["ASK"]);
     run("sessions end s1").ok();
     assert!(run("approvals list").lines().is_empty());
+}
+
+#[test]
+fn an_approval_is_shown_with_who_made_the_call_and_who_answered() {
+    let scratch = policies(&[("a.cel", ASK)]);
+    let event = json!({
+        "type": "tool_result",
+        "data": {"result": "done"},
+        "request_data": {"name": "deploy", "arguments": {"to": "staging"}},
+        "context": {
+            "session": "s1",
+            "actor": {"run_as": "ana"},
+            "agents": ["lead", "worker"],
+            "cwd": "/project",
+        },
+    });
+    let decisions = callward(&scratch, STORED, event.to_string()).lines();
+    let id = decisions[0]["approval"]["id"].as_str().unwrap();
+    let approvals = |words: &str| {
+        let words = format!("approvals {words} --store store.db --text");
+        callward(&scratch, &words, "").ok().stdout
+    };
+    approvals(&format!(
+        "reject {id} --by operator --message Later. --remember arguments --all-sessions"
+    ));
+
+    let shown = approvals(&format!("show {id}"));
+    for part in [
+        "agents      lead > worker",
+        "cwd         /project",
+        "answered_by operator",
+        "message     Later.",
+        r#""to": "staging""#,
+    ] {
+        assert_has(&shown, part);
+    }
+    assert_has(&approvals("list"), "never     all of ana  deploy  done");
+}
+
+#[cfg(unix)]
+#[test]
+fn scenarios_are_found_in_subfolders_and_through_links_but_not_in_hidden_files() {
+    let scenario = |name: &str| {
+        format!("[[scenario]]\nname = '{name}'\nsteps = [{{ request = 'hi', expect = 'allow' }}]")
+    };
+    let scratch = policies(&[
+        ("a.cel", ALLOW),
+        ("deep/er/b.TEST.toml", &scenario("nested")),
+        (".hidden/c.test.toml", &scenario("hidden")),
+    ]);
+    scratch.write("elsewhere/d.test.toml", scenario("linked"));
+    let link = |target: &str, name: &str| {
+        std::os::unix::fs::symlink(scratch.path(target), scratch.policies().join(name)).unwrap();
+    };
+    link("elsewhere", "linked");
+    // Emacs locks a file that it is editing with a broken link like this one.
+    link("nowhere", ".#a.test.toml");
+
+    let ran = callward(&scratch, "test", "").ok();
+    assert_has(&ran.stdout, "ok    nested\nok    linked\n\n2 passed");
 }
 
 #[test]
@@ -196,7 +243,7 @@ fn the_log_is_filtered_followed_and_pruned() {
     let log = |options: &str| callward(&scratch, &format!("log --store store.db {options}"), "");
     let ids = callward(&scratch, STORED, format!("{HELLO}\n{DEPLOY}\nbad")).column("id");
     assert_eq!(log("").column("id"), ids);
-    for (options, place) in [
+    for (options, index) in [
         ("--result allow", 0),
         ("--session s1", 1),
         ("--tool deploy", 1),
@@ -205,17 +252,12 @@ fn the_log_is_filtered_followed_and_pruned() {
     ] {
         assert_eq!(
             log(options).column("id"),
-            [ids[place].as_str()],
+            [ids[index].as_str()],
             "{options}"
         );
     }
-    assert_eq!(
-        (
-            log("--since 1h").lines().len(),
-            log("--until 1h").lines().len()
-        ),
-        (3, 0)
-    );
+    assert_eq!(log("--since 1h").lines().len(), 3);
+    assert_eq!(log("--until 1h").lines().len(), 0);
 
     let mut follower = command(&scratch, "log --store store.db --follow -n 1")
         .spawn()

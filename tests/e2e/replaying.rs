@@ -4,16 +4,14 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn rules(rules: &[(&str, &str)]) -> String {
-    let rule = |(name, result): &(&str, &str)| {
-        format!(
-            "[[rules]]\nname = '{name}'\nwhen = 'event.target == \"{name}\"'\nresult = '{result}'\n"
-        )
-    };
-    format!(
-        "on = ['tool_call']\n{}",
-        rules.iter().map(rule).collect::<String>()
-    )
+/// A policy with one rule for each tool, which is named for the tool and gives this result.
+fn rules(results: &[(&str, &str)]) -> String {
+    let mut policy = "on = ['tool_call']\n".to_owned();
+    for (tool, result) in results {
+        policy += &format!("[[rules]]\nname = '{tool}'\n");
+        policy += &format!("when = 'event.target == \"{tool}\"'\nresult = '{result}'\n");
+    }
+    policy
 }
 
 fn run(scratch: &Scratch, words: &str) -> Ran {
@@ -22,13 +20,21 @@ fn run(scratch: &Scratch, words: &str) -> Ran {
 
 /// Records a call of each tool, and returns the decisions.
 fn record(scratch: &Scratch, calls: &[(&str, Value)]) -> Vec<Value> {
-    let event = |(name, arguments): &(&str, Value)| json!({"type": "tool_call", "data": {"name": name, "arguments": arguments}, "context": {"session": "s1"}});
-    callward(
-        scratch,
-        "eval --store store.db",
-        calls.iter().map(event).collect::<Value>().to_string(),
-    )
-    .lines()
+    let mut events = Vec::new();
+    for (name, arguments) in calls {
+        events.push(json!({
+            "type": "tool_call",
+            "data": {"name": name, "arguments": arguments},
+            "context": {"session": "s1"},
+        }));
+    }
+    callward(scratch, "eval --store store.db", json!(events).to_string()).lines()
+}
+
+/// Approves or rejects what a decision asked.
+fn answer(scratch: &Scratch, verb: &str, decision: &Value) {
+    let id = decision["approval"]["id"].as_str().unwrap();
+    run(scratch, &format!("approvals {verb} {id}"));
 }
 
 #[test]
@@ -36,13 +42,7 @@ fn replay_shows_only_what_would_change_and_changes_nothing() {
     let scratch = policies(&[("a.toml", &rules(&[("push", "ask"), ("erase", "deny")]))]);
     scratch.write("draft/a.toml", rules(&[("push", "ask"), ("send", "deny")]));
     let asked = record(&scratch, &[("push", json!({}))]);
-    run(
-        &scratch,
-        &format!(
-            "approvals approve {}",
-            asked[0]["approval"]["id"].as_str().unwrap()
-        ),
-    );
+    answer(&scratch, "approve", &asked[0]);
     let calls = [
         ("push", json!({})),
         ("erase", json!({})),
@@ -88,32 +88,26 @@ fn replay_gives_a_policy_its_recorded_state_and_lets_a_new_one_count() {
     let scratch = policies(&[("a.cel", THREE_CALLS)]);
     scratch.write("tighter/a.cel", THREE_CALLS.replace(">= 3", ">= 2"));
     scratch.write("renamed/b.cel", THREE_CALLS);
-    let ids = record(&scratch, &[(); 4].map(|()| ("t", json!({}))));
+    let decisions = record(&scratch, &vec![("t", json!({})); 4]);
     assert_eq!(
         run(&scratch, "replay --policies tighter").column("id"),
-        [ids[2]["id"].as_str().unwrap()]
+        [decisions[2]["id"].as_str().unwrap()]
     );
-    assert!(
-        run(&scratch, "replay --policies renamed")
-            .lines()
-            .is_empty()
-    );
+    let changes = run(&scratch, "replay --policies renamed").lines();
+    assert!(changes.is_empty());
     assert!(run(&scratch, "replay --result deny").lines().is_empty());
 }
 
 #[test]
 fn a_record_is_explained_and_becomes_a_scenario_that_passes() {
     let scratch = policies(&[("a.cel", THREE_CALLS)]);
-    let denied = record(
-        &scratch,
-        &[(); 4].map(|()| ("t", json!({"text": "it's\n\u{1b}", "none": null}))),
-    )
-    .remove(3);
-    let id = denied["id"].as_str().unwrap();
+    let awkward = json!({"text": "it's\n\u{1b}", "none": null});
+    let decisions = record(&scratch, &vec![("t", awkward); 4]);
+    let id = decisions[3]["id"].as_str().unwrap();
     let shown = run(&scratch, &format!("log show {id} --text")).stdout;
-    ["DENY  tool_call t", "a  DENY", "fuel", "\"n\": 3"]
-        .iter()
-        .for_each(|part| assert_has(&shown, part));
+    for part in ["DENY  tool_call t", "a  DENY", "fuel", "\"n\": 3"] {
+        assert_has(&shown, part);
+    }
     scratch.write(
         "policies/a.test.toml",
         run(&scratch, &format!("log scenario {id}")).stdout,
@@ -136,21 +130,18 @@ fn stats_count_what_monitors_would_have_done_and_what_people_always_approve() {
         &scratch,
         &["push", "send", "read", "read"].map(|name| (name, json!({}))),
     );
-    for (place, verb) in [(0, "approve"), (1, "approve"), (1, "reject")] {
-        run(
-            &scratch,
-            &format!(
-                "approvals {verb} {}",
-                decisions[place]["approval"]["id"].as_str().unwrap()
-            ),
-        );
-    }
+    answer(&scratch, "approve", &decisions[0]);
+    answer(&scratch, "approve", &decisions[1]);
+    answer(&scratch, "reject", &decisions[1]);
     let expected = json!({
-        "decisions": 4, "results": {"ALLOW": 2, "ASK": 2}, "causes": {"default": 2, "policy": 2},
+        "decisions": 4,
+        "results": {"ALLOW": 2, "ASK": 2},
+        "causes": {"default": 2, "policy": 2},
         "rules": {"(default)": {"ALLOW": 2}, "a:push": {"ASK": 1}, "a:send": {"ASK": 1}},
         "tools": {"push": {"ASK": 1}, "read": {"ALLOW": 2}, "send": {"ASK": 1}},
         "monitored": {"m:read": {"DENY": 2}},
-        "answers": {"a:push": {"approve": 1}, "a:send": {"reject": 1}}, "always_approved": ["a:push"],
+        "answers": {"a:push": {"approve": 1}, "a:send": {"reject": 1}},
+        "always_approved": ["a:push"],
     });
     assert_eq!(run(&scratch, "log stats").lines(), [expected]);
 }
@@ -179,4 +170,35 @@ fn policies_are_listed_in_order_with_their_limits() {
         &callward(&scratch, "policies --text", "").stdout,
         lines[1]["digest"].as_str().unwrap(),
     );
+}
+
+#[test]
+fn the_accessors_of_a_policy_agree_with_its_json() {
+    let settings = "tools = ['x*']\nstate = 'actor'\nisolation = 'fresh'";
+    let host = host(&[("a.cel", ALLOW), ("a.toml", settings), ("b.cel", ALLOW)]);
+    for policy in host.policies() {
+        let component = policy.component();
+        let from_accessors = json!({
+            "name": policy.name(),
+            "phases": policy.phases(),
+            "rules": policy.rules(),
+            "tools": policy.tools(),
+            "monitor": policy.is_monitor(),
+            "state": policy.state_scope(),
+            "isolation": policy.isolation(),
+            "fuel": policy.fuel(),
+            "timeout_ms": policy.timeout().as_millis(),
+            "memory": policy.memory(),
+            "digest": policy.digest(),
+            "component": {
+                "name": component.name(),
+                "version": component.version(),
+                "phases": component.phases(),
+                "sha256": component.sha256(),
+                "size": component.size(),
+                "imports": component.imports(),
+            },
+        });
+        assert_eq!(from_accessors, json!(policy));
+    }
 }
