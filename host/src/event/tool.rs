@@ -2,11 +2,26 @@
 
 use std::fmt;
 
-use globset::{Glob, GlobMatcher};
+use callward_patterns::tool::{self, Dialect, Exactness, split_mcp_name};
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-/// Which tool: its own name, and its MCP server if it has one.
+/// Identifies a tool: its own name, and its MCP server if it has one.
+///
+/// A name of the form `mcp__SERVER__NAME` is split in two, unless the event names a server itself.
+/// So a tool is the same whichever way its runtime reports it.
+///
+/// ```
+/// use callward::{Event, Turn};
+/// use serde_json::json;
+///
+/// let turn = Turn::interactive("session-1");
+/// let event = Event::tool_call(&turn, "mcp__github__create_issue", json!({}));
+/// let tool = event.tool().unwrap();
+/// assert_eq!(tool.server(), "github");
+/// assert_eq!(tool.name(), "create_issue");
+/// assert_eq!(tool.to_string(), "github/create_issue");
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Tool {
     name: SmolStr,
@@ -14,16 +29,19 @@ pub struct Tool {
 }
 
 impl Tool {
+    /// The tool that an event means by this name and server. The server may be empty.
     pub(crate) fn identify(name: &str, server: &str) -> Self {
-        let (server, name) = split_mcp(name)
-            .filter(|_| server.is_empty())
-            .unwrap_or((server, name));
+        let (server, name) = match split_mcp_name(name) {
+            Some(split) if server.is_empty() => split,
+            _ => (server, name),
+        };
         Self {
             name: name.into(),
             server: server.into(),
         }
     }
 
+    /// A copy with `change` applied to both the name and the server.
     pub(crate) fn map_names(&self, change: impl Fn(&str) -> String) -> Self {
         Self {
             name: change(&self.name).into(),
@@ -31,12 +49,12 @@ impl Tool {
         }
     }
 
-    /// The tool's own name. Empty for a result whose call is not known.
+    /// The tool's own name. It is empty for a result whose call is not known.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// The MCP server, or empty for one of the runtime's own tools.
+    /// The tool's MCP server. It is empty for one of the runtime's own tools.
     pub fn server(&self) -> &str {
         &self.server
     }
@@ -52,91 +70,35 @@ impl fmt::Display for Tool {
     }
 }
 
-fn split_mcp(name: &str) -> Option<(&str, &str)> {
-    name.strip_prefix("mcp__")?
-        .split_once("__")
-        .filter(|(server, tool)| !server.is_empty() && !tool.is_empty())
-}
-
-/// `name` on any server, `server/name`, or `/name` for the runtime's own tool. Both parts are globs.
+/// A [pattern](tool::ToolPattern) from the operator's settings, with the text that they wrote.
 #[derive(Clone, Debug)]
 pub(crate) struct ToolPattern {
     pub(crate) text: String,
-    server: Option<Part>,
-    name: Part,
-}
-
-#[derive(Clone, Debug)]
-enum Part {
-    Exact(String),
-    Glob(GlobMatcher),
+    parsed: tool::ToolPattern,
 }
 
 impl ToolPattern {
-    pub(crate) fn new(pattern: &str) -> Result<Self, String> {
-        // No tool's own name keeps the `mcp__` prefix, so such a pattern would match nothing as it stands.
-        let (server, name) = match (
-            pattern.split_once('/').or_else(|| split_mcp(pattern)),
-            pattern.strip_prefix("mcp__"),
-        ) {
-            (Some((server, name)), _) => (Some(server), name),
-            (None, Some("*")) => (Some("?*"), "*"),
-            (None, Some(server)) if !server.is_empty() => (Some(server), "*"),
-            (None, _) => (None, pattern),
-        };
-        if name.trim().is_empty() || name.trim() != name {
-            return Err(format!("`{pattern}` names no tool"));
-        }
+    /// Parses a pattern. The error is a message for the operator.
+    pub(crate) fn new(text: &str) -> Result<Self, String> {
+        let parsed =
+            tool::ToolPattern::new(text, Dialect::Settings).map_err(|error| error.to_string())?;
         Ok(Self {
-            text: pattern.to_owned(),
-            server: server.map(Part::new).transpose()?,
-            name: Part::new(name)?,
+            text: text.to_owned(),
+            parsed,
         })
     }
 
     pub(crate) fn matches(&self, tool: &Tool) -> bool {
-        self.name.matches(&tool.name)
-            && self
-                .server
-                .as_ref()
-                .is_none_or(|server| server.matches(&tool.server))
+        self.parsed.matches(&tool.server, &tool.name)
     }
 
     /// The one name that it can match, unless that part is a glob.
     pub(crate) fn exact_name(&self) -> Option<&str> {
-        match &self.name {
-            Part::Exact(name) => Some(name),
-            Part::Glob(_) => None,
-        }
+        self.parsed.exact_name()
     }
 
     /// Orders patterns from the loosest to the most exact.
-    pub(crate) fn exactness(&self) -> (bool, u8) {
-        let server = self.server.as_ref().map_or(0, |server| {
-            if matches!(server, Part::Exact(_)) {
-                2
-            } else {
-                1
-            }
-        });
-        (self.exact_name().is_some(), server)
-    }
-}
-
-impl Part {
-    fn new(text: &str) -> Result<Self, String> {
-        if !text.contains(['*', '?', '[', '{', '\\']) {
-            return Ok(Self::Exact(text.to_owned()));
-        }
-        Glob::new(text)
-            .map(|glob| Self::Glob(glob.compile_matcher()))
-            .map_err(|error| error.to_string())
-    }
-
-    fn matches(&self, text: &str) -> bool {
-        match self {
-            Self::Exact(exact) => exact == text,
-            Self::Glob(glob) => glob.is_match(text),
-        }
+    pub(crate) fn exactness(&self) -> Exactness {
+        self.parsed.exactness()
     }
 }

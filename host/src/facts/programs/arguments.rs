@@ -1,121 +1,84 @@
-//! Sorts a command's words into options and operands, as `getopt` would.
+//! Sorts a command's words into options and operands, by what is known of its program.
+
+use callward_patterns::options::{self, Arity, Form, Letter, Parser, Syntax, Token, Word as _};
 
 use super::{Program, Role, Words};
 use crate::facts::shell::Word;
 
+/// Stands in a list of options for "always", whichever options are given.
+const ALWAYS: &str = "*";
+
+/// The value of an option, with what the program does with it.
 pub(in crate::facts) struct Argument {
     pub(in crate::facts) role: Role,
     pub(in crate::facts) word: Word,
 }
 
+/// The words of one command, after its program's name.
 #[derive(Default)]
 pub(in crate::facts) struct Arguments {
     /// The name of each option that was given.
     given: Vec<String>,
     /// The options' values.
     pub(in crate::facts) values: Vec<Argument>,
-    /// For a wrapper, all from its first operand on.
+    /// For a wrapper, these are all the words from its first operand on.
     pub(in crate::facts) operands: Vec<Word>,
     /// An option that the table does not list, which may or may not take a value.
     pub(in crate::facts) unlisted: Option<String>,
-    /// Whether an option changes folder after an operand.
+    /// Whether an option changes the working directory after an operand.
     pub(in crate::facts) moves_midway: bool,
 }
 
 impl Arguments {
-    /// Options stop at the first operand if the rest is a command, or belongs to a subcommand.
     pub(in crate::facts) fn of(program: &Program, words: &[Word]) -> Self {
-        let has_subcommands = program.modes.keys().any(|names| !names.starts_with('-'));
-        let is_in_order = program.is_wrapper() || has_subcommands;
-        let (mut sorted, mut words) = (Self::default(), words.iter());
-        if program.bundled
-            && let Some(letters) = words
-                .as_slice()
-                .first()
-                .filter(|first| !first.text.starts_with('-'))
-        {
-            words.next();
-            letters
-                .text
-                .chars()
-                .for_each(|letter| sorted.option(program, format!("-{letter}"), None, &mut words));
-        }
-        while let Some(word) = words.next() {
-            let name = word.known().split('=').next().unwrap_or_default();
-            if word.text == "--" {
-                break;
-            } else if matches!(name.as_bytes(), [b'-', b'a'..=b'z', _, ..])
-                && program.names().any(|known| known == name)
-            {
-                sorted.option(program, name.to_owned(), None, &mut words);
-            } else if name.starts_with("--") || program.role_of(&format!("{name}=")).is_some() {
-                let (name, value) = (name.to_owned(), word.after(name.len() + 1));
-                let name = if name.starts_with("--") {
-                    name
-                } else {
-                    name + "="
-                };
-                sorted.option(program, name, value, &mut words);
-            } else if name.starts_with('-') && (name.len() > 1 || program.flags.has("-")) {
-                sorted.group(program, word, &mut words);
-            } else {
-                sorted.operands.push(word.clone());
-                if is_in_order {
-                    break;
-                }
+        let (bundle, words) = match words.split_first() {
+            Some((first, rest)) if program.bundled && !first.text.starts_with('-') => {
+                (first.text.as_str(), rest)
             }
-        }
-        sorted.operands.extend(words.cloned());
-        sorted
-    }
+            _ => ("", words),
+        };
+        let mut arguments = Self::default();
+        let mut parser = Parser::new(program, words);
 
-    fn group<'a>(
-        &mut self,
-        program: &Program,
-        word: &Word,
-        rest: &mut impl Iterator<Item = &'a Word>,
-    ) {
-        for (place, letter) in word.known().char_indices().skip(1).filter(|(_, letter)| {
-            !letter.is_ascii_digit() || program.role_of(&format!("-{letter}")).is_some()
-        }) {
+        // In `tar xf archive`, each letter is an option, and takes its value from the next words.
+        for letter in bundle.chars() {
             let name = format!("-{letter}");
-            let takes_value = program.role_of(&name).is_some();
-            let attached = word
-                .after(place + letter.len_utf8())
-                .filter(|value| takes_value && !value.text.is_empty());
-            self.option(program, name, attached, rest);
-            // What follows `-i` is the ending of a backup's name.
-            if takes_value || (letter == 'i' && program.in_place.has("-i")) {
-                return;
+            let value = parser.take_value(&name, None);
+            arguments.add_option(program, name, value);
+        }
+
+        // What follows the first operand may be another command, or belong to a subcommand.
+        let operand_ends_options = program.is_wrapper() || program.has_subcommands();
+        while let Some(token) = parser.next() {
+            match token {
+                Token::Option { name, value } => arguments.add_option(program, name, value),
+                Token::Operand(word) => {
+                    arguments.operands.push(word);
+                    if operand_ends_options {
+                        parser.end_options();
+                    }
+                }
+                Token::DoubleDash => parser.end_options(),
+                // The computed end of `-r$MORE` may hold any option.
+                Token::EndOfGroup(word) if word.is_computed() => {
+                    arguments.unlisted = Some(word.text);
+                }
+                Token::EndOfGroup(_) => {}
             }
         }
-        if word.is_computed() {
-            self.unlisted = Some(word.text.clone());
-        }
+        arguments
     }
 
-    fn option<'a>(
-        &mut self,
-        program: &Program,
-        name: String,
-        value: Option<Word>,
-        rest: &mut impl Iterator<Item = &'a Word>,
-    ) {
-        let name = program.spelt_out(name);
-        match program.role_of(&name) {
-            Some(Role::Pair) => _ = rest.nth(1),
-            Some(role) => {
-                self.moves_midway |= role == Role::Cwd && !self.operands.is_empty();
-                self.values.extend(
-                    value
-                        .or_else(|| rest.next().cloned())
-                        .map(|word| Argument { role, word }),
-                )
+    fn add_option(&mut self, program: &Program, name: String, value: Option<Word>) {
+        if let Some(role) = program.role_of(&name) {
+            if role == Role::Cwd && !self.operands.is_empty() {
+                self.moves_midway = true;
             }
-            None if !program.names().any(|known| known == name) => {
-                self.unlisted = Some(name.clone())
+            if let Some(word) = value {
+                self.values.push(Argument { role, word });
             }
-            None => {}
+        } else if !program.lists(&name) {
+            self.unlisted = Some(name.clone());
         }
         self.given.push(name);
     }
@@ -125,59 +88,83 @@ impl Arguments {
         options.iter().find(|option| self.has(option))
     }
 
+    /// Whether this option was given. `*` always is.
     pub(in crate::facts) fn has(&self, option: &str) -> bool {
-        option == "*" || self.given.iter().any(|given| given == option)
+        option == ALWAYS || self.given.iter().any(|given| given == option)
     }
 
+    /// The last value that has this role, since a later option overrides an earlier one.
     pub(in crate::facts) fn value(&self, role: Role) -> Option<&Word> {
-        self.values
-            .iter()
-            .rev()
-            .find(|value| value.role == role)
-            .map(|value| &value.word)
+        let last = self.values.iter().rfind(|value| value.role == role)?;
+        Some(&last.word)
     }
 }
 
-impl Program {
-    fn role_of(&self, option: &str) -> Option<Role> {
-        self.options
-            .iter()
-            .find(|(_, names)| names.has(option))
-            .map(|(role, _)| *role)
+impl options::Word for Word {
+    fn text(&self) -> &str {
+        &self.text
     }
 
-    fn names(&self) -> impl Iterator<Item = &str> {
-        let Self {
-            flags,
-            recursive,
-            in_place,
-            saves,
-            saves_not,
-            links,
-            follows,
-            unknown,
-            inert,
-            ..
-        } = self;
-        let lists = [
-            flags, recursive, in_place, saves, saves_not, links, follows, unknown, inert,
-        ];
-        let modes = self.modes.keys().flat_map(|names| names.split(' '));
-        lists
-            .into_iter()
-            .chain(self.options.values())
-            .flat_map(Words::iter)
-            .chain(modes)
+    fn known(&self) -> &str {
+        Word::known(self)
     }
 
-    /// Most programs take any start of a long option for the whole.
-    fn spelt_out(&self, option: String) -> String {
-        if option.len() < 3 || !option.starts_with("--") || self.names().any(|name| name == option)
-        {
-            return option;
+    fn after(&self, bytes: usize) -> Option<Self> {
+        Word::after(self, bytes)
+    }
+}
+
+impl Syntax<Word> for Program {
+    fn form(&self, word: &Word) -> Form<Word> {
+        let name = word.option_name();
+
+        // A long option with one dash, as in `xxd -len 8`.
+        if matches!(name.as_bytes(), [b'-', b'a'..=b'z', _, ..]) && self.lists(name) {
+            return Form::Single {
+                name: name.to_owned(),
+                value: None,
+            };
         }
-        self.names()
-            .find(|name| name.starts_with(&option))
-            .map_or(option, str::to_owned)
+        if name.starts_with("--") {
+            return Form::Single {
+                name: self.unabbreviated(name).to_owned(),
+                value: word.option_value(),
+            };
+        }
+        // An option with no dash, as in `dd if=file`. The table lists it with its `=`.
+        let assignment = format!("{name}=");
+        if self.role_of(&assignment).is_some() {
+            return Form::Single {
+                name: assignment,
+                value: word.option_value(),
+            };
+        }
+        // A lone dash is an operand, except to a program such as `env` that lists it.
+        if name.starts_with('-') && (name != "-" || self.flags.has("-")) {
+            Form::Group
+        } else {
+            Form::Operand
+        }
+    }
+
+    fn letter(&self, option: &str, _rest: &str) -> Letter {
+        if self.role_of(option).is_some() {
+            Letter::Valued { separator_bytes: 0 }
+        } else if option.ends_with(|letter: char| letter.is_ascii_digit()) {
+            Letter::Ignored
+        } else if option == "-i" && self.in_place.has("-i") {
+            // What follows in `sed -i.bak` is the suffix of a backup's name.
+            Letter::Last
+        } else {
+            Letter::Flag
+        }
+    }
+
+    fn arity(&self, option: &str) -> Arity {
+        match self.role_of(option) {
+            None => Arity::Zero,
+            Some(Role::Pair) => Arity::Two,
+            Some(_) => Arity::One,
+        }
     }
 }

@@ -1,15 +1,20 @@
 //! What is known of common programs: which of their words are paths, URLs and other commands.
+//!
+//! `known.toml` is the table, and the operator's `[wrappers]` add to it. [`Arguments`] sorts a
+//! command's words by its program's entry.
 
 mod arguments;
+mod known;
+mod wrappers;
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use serde::Deserialize;
 
 pub(super) use arguments::{Argument, Arguments};
+pub(crate) use wrappers::Wrappers;
 
-/// See `known.toml` for what each field means.
+/// What one program does with its words. The top of `known.toml` says what each field means.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Program {
@@ -34,34 +39,109 @@ pub(super) struct Program {
     pub(super) modes: BTreeMap<String, Program>,
 }
 
+impl Program {
+    /// Whether it runs another command, which its operands give.
+    pub(super) fn is_wrapper(&self) -> bool {
+        self.operands
+            .iter()
+            .any(|role| matches!(role, Role::Command | Role::Script))
+    }
+
+    /// Whether one of its modes is chosen by an operand, as in `git push`, and not by an option.
+    fn has_subcommands(&self) -> bool {
+        self.modes.keys().any(|names| !names.starts_with('-'))
+    }
+
+    /// The role of this option's value, or `None` if it is not known to take one.
+    fn role_of(&self, option: &str) -> Option<Role> {
+        let (role, _) = self.options.iter().find(|(_, names)| names.has(option))?;
+        Some(*role)
+    }
+
+    /// Whether its entry mentions this option anywhere.
+    fn lists(&self, option: &str) -> bool {
+        self.listed_names().any(|name| name == option)
+    }
+
+    /// The listed option that a long option stands for. Most programs accept `--rec` for
+    /// `--recursive`.
+    fn unabbreviated<'a>(&'a self, option: &'a str) -> &'a str {
+        if option == "--" || self.lists(option) {
+            return option;
+        }
+        self.listed_names()
+            .find(|name| name.starts_with(option))
+            .unwrap_or(option)
+    }
+
+    /// Every option and mode that its entry mentions.
+    fn listed_names(&self) -> impl Iterator<Item = &str> {
+        let flag_lists = [
+            &self.flags,
+            &self.recursive,
+            &self.in_place,
+            &self.saves,
+            &self.saves_not,
+            &self.links,
+            &self.follows,
+            &self.unknown,
+            &self.inert,
+        ];
+        let lists = flag_lists.into_iter().chain(self.options.values());
+        let modes = self.modes.keys().flat_map(|names| names.split(' '));
+        lists.flat_map(Words::iter).chain(modes)
+    }
+}
+
 /// What an operand, or an option's value, is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Role {
+    /// Text that gives no fact.
     Text,
+    /// Two words of text, as after `jq --arg`.
     Pair,
+    /// A path that is read.
     Read,
+    /// A path that is read. With no such operand, `.` is read.
     Search,
+    /// A path that counts as read only if it leaves the working directory.
     Outside,
+    /// A path that is written or removed.
     Write,
+    /// The sources of a copy, and then its destination.
     Copy,
+    /// The sources of a move, and then its destination.
     Move,
+    /// The folder that is the destination of a copy, a move or an extraction.
     Into,
+    /// Text in which `@file` is read.
     Upload,
+    /// A URL.
     Url,
+    /// A host that is connected to.
     Host,
+    /// A URL or `host:path`, or else text.
     Remote,
+    /// A whole URL, or else text.
     Address,
+    /// A new working directory.
     Cwd,
+    /// A variable that is set.
     Variable,
+    /// A setting, which may run code unless it is one of the `safe_settings`.
     Setting,
+    /// A command: this word and all that follow it.
     Command,
+    /// A shell script.
     Script,
+    /// A script for `sed`.
     Sed,
+    /// The text that `xargs` replaces with its input.
     Placeholder,
 }
 
-/// Words with spaces between them.
+/// A list of words, written with spaces between them.
 #[derive(Clone, Debug, Default, Deserialize)]
 pub(super) struct Words(String);
 
@@ -72,104 +152,5 @@ impl Words {
 
     pub(super) fn has(&self, word: &str) -> bool {
         self.iter().any(|known| known == word)
-    }
-}
-
-/// Each entry is parsed when it is first needed: a hook starts for one call, and most name one or two programs.
-type Entry = (
-    &'static str,
-    LazyLock<Program, Box<dyn Fn() -> Program + Send + Sync>>,
-);
-
-static KNOWN: LazyLock<Vec<Entry>> = LazyLock::new(|| {
-    let entry = |(names, text): (&'static str, &'static str)| -> Entry {
-        (names, LazyLock::new(Box::new(move || parse(text))))
-    };
-    entries().map(entry).collect()
-});
-
-#[allow(
-    clippy::expect_used,
-    reason = "a table with a mistake must not pass for an empty one"
-)]
-fn parse(text: &str) -> Program {
-    toml::from_str(text).expect("a test parses each entry of known.toml")
-}
-
-/// Each entry's names and its TOML.
-fn entries() -> impl Iterator<Item = (&'static str, &'static str)> {
-    include_str!("known.toml")
-        .split("\n[\"")
-        .skip(1)
-        .filter_map(|entry| entry.split_once("\"]"))
-}
-
-/// The operator's `[wrappers]`: programs that run another command.
-#[derive(Debug, Default, Deserialize)]
-#[serde(from = "BTreeMap<String, Wrapper>")]
-pub(crate) struct Wrappers(BTreeMap<String, Program>);
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Wrapper {
-    /// Its options that take a value.
-    options: Vec<String>,
-    /// Those that take none.
-    flags: Vec<String>,
-    /// How many operands come before the command.
-    operands: u8,
-    /// Whether it is listed too, as one that gives the command more power must be.
-    keep: bool,
-}
-
-impl From<BTreeMap<String, Wrapper>> for Wrappers {
-    fn from(wrappers: BTreeMap<String, Wrapper>) -> Self {
-        let program = |wrapper: Wrapper| Program {
-            options: [(Role::Text, Words(wrapper.options.join(" ")))].into(),
-            flags: Words(wrapper.flags.join(" ")),
-            operands: std::iter::repeat_n(Role::Text, wrapper.operands.into())
-                .chain([Role::Command])
-                .collect(),
-            keep: wrapper.keep,
-            ..Program::default()
-        };
-        Self(
-            wrappers
-                .into_iter()
-                .map(|(name, wrapper)| (name.to_lowercase(), program(wrapper)))
-                .collect(),
-        )
-    }
-}
-
-impl Wrappers {
-    /// The operator's wrapper of this name, or else the known program.
-    pub(super) fn program(&self, name: &str) -> Option<&Program> {
-        let known = || {
-            KNOWN
-                .iter()
-                .find(|(names, _)| names.split(' ').any(|known| known == name))
-        };
-        self.0.get(name).or_else(|| Some(&*known()?.1))
-    }
-}
-
-impl Program {
-    pub(super) fn is_wrapper(&self) -> bool {
-        self.operands
-            .iter()
-            .any(|role| matches!(role, Role::Command | Role::Script))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_known_program_parses() {
-        let whole: BTreeMap<String, Program> = toml::from_str(include_str!("known.toml")).unwrap();
-        assert_eq!(entries().count(), whole.len());
-        entries().for_each(|(_, text)| drop(toml::from_str::<Program>(text).unwrap()));
     }
 }

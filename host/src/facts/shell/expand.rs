@@ -1,12 +1,22 @@
-//! Gives a word its value: braces, `~`, `$HOME` and wildcards are expanded, and the rest is marked as computed.
+//! Gives a word its value: braces, `~`, `$HOME` and wildcards are expanded, and the rest is marked
+//! as computed.
 
 use std::path::Path;
+
+use callward_patterns::braces::{self, Group, MAX_ALTERNATIVES, Symbol};
 
 use super::globs::Unexpanded;
 use super::scan::{self, Piece, Place};
 use super::{Shell, Word, globs};
 
-const MAX_ALTERNATIVES: usize = 256;
+/// No more choices are taken from one pair of braces. It is enough to pass the limit, and so to be
+/// reported as too many.
+const MAX_CHOICES: usize = MAX_ALTERNATIVES + 2;
+
+const WILDCARDS: [char; 3] = ['*', '?', '['];
+
+/// The shell splits the value of an unquoted variable at these.
+const BLANKS: [char; 3] = [' ', '\t', '\n'];
 
 /// What it means when a word stands for too many to list.
 #[derive(Clone, Copy, PartialEq)]
@@ -15,178 +25,247 @@ enum Overflow {
     Harmless,
 }
 
+/// A word before its wildcards are expanded.
+struct Joined {
+    word: Word,
+    /// The word as a glob, if it has a wildcard that is not quoted.
+    glob: Option<String>,
+}
+
 impl Shell<'_> {
     /// The words that one word of a command becomes.
     pub(super) fn expand(&mut self, source: &str) -> Vec<Word> {
-        self.words(source, Overflow::LosesFacts)
+        self.expand_word(source, Overflow::LosesFacts)
     }
 
-    /// The same for a word of a `for` loop's list, whose variable counts as computed however many there are.
+    /// The words that one word of a `for` loop's list becomes. The loop's variable counts as
+    /// computed however many there are, so nothing is lost if they are too many to list.
     pub(super) fn expand_loop_value(&mut self, source: &str) -> Vec<Word> {
-        self.words(source, Overflow::Harmless)
+        self.expand_word(source, Overflow::Harmless)
     }
 
-    fn words(&mut self, source: &str, overflow: Overflow) -> Vec<Word> {
-        let Some(pieces) = self.pieces(source, Place::Word) else {
+    /// The value of text that stays one word, such as a here-document.
+    pub(super) fn value(&mut self, source: &str, context: Place) -> Word {
+        match self.scan_pieces(source, context) {
+            Some(pieces) => self.join_pieces(&pieces).word,
+            None => unreadable(source),
+        }
+    }
+
+    fn expand_word(&mut self, source: &str, overflow: Overflow) -> Vec<Word> {
+        let Some(pieces) = self.scan_pieces(source, Place::Word) else {
             return vec![unreadable(source)];
         };
-        let (mut words, mut waiting) = (Vec::new(), vec![pieces]);
-        while let Some(pieces) = waiting.pop() {
-            let braces = pieces
-                .iter()
-                .filter(|piece| **piece == Piece::Bare('{'))
-                .count();
-            if words.len() + waiting.len() > MAX_ALTERNATIVES
-                || self.work.spend(pieces.len() * (braces + 1)).is_err()
-            {
-                self.overflowed(overflow);
-                return vec![unreadable(source)];
-            }
-            match alternatives(&pieces) {
-                Some(each) => waiting.extend(each.into_iter().rev()),
-                None if pieces.is_empty() && source.contains('{') => {}
-                None => words.push(pieces),
-            }
+        let Some(alternatives) = self.expand_braces(source, pieces) else {
+            self.report_overflow(overflow);
+            return vec![unreadable(source)];
+        };
+        let mut words = Vec::new();
+        for pieces in alternatives {
+            words.extend(self.expand_wildcards(&pieces, overflow));
         }
         words
-            .iter()
-            .flat_map(|pieces| self.matches(pieces, overflow))
-            .collect()
     }
 
-    fn overflowed(&mut self, overflow: Overflow) {
+    /// Splits a word into its pieces, and follows the commands, assignments and arithmetic that
+    /// expanding it would carry out. It is `None` if the word cannot be read.
+    fn scan_pieces<'t>(&mut self, source: &'t str, context: Place) -> Option<Vec<Piece<'t>>> {
+        let scanned = match scan::scan(source, context, &mut self.work) {
+            Ok(scanned) => scanned,
+            Err(why) => {
+                self.give_up(why);
+                return None;
+            }
+        };
+        for script in &scanned.scripts {
+            self.apart(|shell| shell.script(script));
+        }
+        for name in &scanned.assigned {
+            self.assign(name, None);
+        }
+        for sum in &scanned.sums {
+            self.arithmetic(sum);
+        }
+        Some(scanned.pieces)
+    }
+
+    /// The words that a word's braces make, in order. It is `None` if they are too many, or take
+    /// too much work.
+    fn expand_braces<'t>(
+        &mut self,
+        source: &str,
+        pieces: Vec<Piece<'t>>,
+    ) -> Option<Vec<Vec<Piece<'t>>>> {
+        let mut expanded = Vec::new();
+        let mut pending = vec![pieces];
+        while let Some(pieces) = pending.pop() {
+            if expanded.len() + pending.len() > MAX_ALTERNATIVES {
+                return None;
+            }
+            // The search for each brace's partner may read the whole word.
+            let openings = pieces.iter().filter(|piece| piece.bare() == Some('{'));
+            self.work
+                .spend(pieces.len() * (openings.count() + 1))
+                .ok()?;
+
+            let first = braces::groups(&pieces).find_map(|group| alternatives(&group));
+            match first {
+                Some(words) => pending.extend(words.into_iter().rev()),
+                // The shell drops the empty word that `{a,}` makes.
+                None if pieces.is_empty() && source.contains('{') => {}
+                None => expanded.push(pieces),
+            }
+        }
+        Some(expanded)
+    }
+
+    /// The files that a word's wildcards match now, or the word itself if it has none.
+    fn expand_wildcards(&mut self, pieces: &[Piece], overflow: Overflow) -> Vec<Word> {
+        let Joined { word, glob } = self.join_pieces(pieces);
+        let Some(glob) = glob else {
+            return vec![word];
+        };
+        let folder = if glob.starts_with('/') {
+            Some(Path::new("/"))
+        } else {
+            self.cwd.only()
+        };
+        let folder = match folder {
+            Some(folder) if !word.is_computed() => folder.to_owned(),
+            _ => return vec![computed_from_wildcard(word)],
+        };
+        match globs::expand(&folder, &glob, &mut self.work) {
+            Ok(names) if !names.is_empty() => {
+                return names.iter().map(|name| Word::literal(name)).collect();
+            }
+            // With no match the shell keeps the word, unless the call has written a match by then.
+            Ok(_) => {
+                let searched = folder.join(folder_before_wildcard(&word.text));
+                if !self.found.writes_near(&searched) {
+                    return vec![word];
+                }
+            }
+            Err(Unexpanded::TooMany) => self.report_overflow(overflow),
+            Err(Unexpanded::Failed(error)) => self.found.fail(&error),
+            Err(Unexpanded::Ambiguous) => {}
+        }
+        vec![computed_from_wildcard(word)]
+    }
+
+    fn report_overflow(&mut self, overflow: Overflow) {
         if overflow == Overflow::LosesFacts {
             self.found.cut_short("a word stands for too many to list");
         }
     }
 
-    /// The value of text that stays one word, such as a here-document.
-    pub(super) fn value(&mut self, source: &str, place: Place) -> Word {
-        self.pieces(source, place)
-            .map_or_else(|| unreadable(source), |pieces| self.join(&pieces).0)
-    }
-
-    /// Also follows what expanding it would do.
-    fn pieces<'t>(&mut self, source: &'t str, place: Place) -> Option<Vec<Piece<'t>>> {
-        let scanned = scan::scan(source, place, &mut self.work)
-            .map_err(|why| self.give_up(why))
-            .ok()?;
-        scanned
-            .scripts
-            .iter()
-            .for_each(|script| self.apart(|shell| shell.script(script)));
-        scanned
-            .assigned
-            .iter()
-            .for_each(|name| self.assign(name, None));
-        scanned.sums.iter().for_each(|sum| self.arithmetic(sum));
-        Some(scanned.pieces)
-    }
-
-    fn matches(&mut self, pieces: &[Piece], overflow: Overflow) -> Vec<Word> {
-        let (word, pattern) = self.join(pieces);
-        let Some(pattern) = pattern else {
-            return vec![word];
-        };
-        // What the call has written by then may match too.
-        let folder = if pattern.starts_with('/') {
-            Some(Path::new("/"))
-        } else {
-            self.cwd.only()
-        };
-        let folder = folder.map(Path::to_owned).filter(|_| !word.is_computed());
-        let matches = folder.as_ref().and_then(|folder| {
-            let expanded = globs::expand(folder, &pattern, &mut self.work);
-            match &expanded {
-                Err(Unexpanded::TooMany) => self.overflowed(overflow),
-                Err(Unexpanded::Failed(error)) => self.found.fail(error),
-                Err(Unexpanded::Ambiguous) | Ok(_) => {}
-            }
-            expanded.ok()
-        });
-        let fixed = word
-            .text
-            .split(['*', '?', '['])
-            .next()
-            .and_then(|start| start.rsplit_once('/'))
-            .unwrap_or_default()
-            .0;
-        match matches {
-            Some(names) if !names.is_empty() => {
-                names.iter().map(|name| Word::literal(name)).collect()
-            }
-            Some(_)
-                if folder.is_some_and(|folder| !self.found.writes_near(&folder.join(fixed))) =>
-            {
-                vec![word]
-            }
-            _ => {
-                let start = word
-                    .known()
-                    .find(['*', '?', '['])
-                    .unwrap_or(word.known().len());
-                vec![Word {
-                    computed_from: Some(start),
-                    splits: word.splits,
-                    text: word.text,
-                }]
-            }
-        }
-    }
-
-    /// The word, and its pattern if it has a wildcard.
-    fn join(&self, pieces: &[Piece]) -> (Word, Option<String>) {
-        let (mut word, mut pattern, mut has_wildcard) = (Word::default(), String::new(), false);
-        let home = self.found.home.as_deref().and_then(Path::to_str);
-        let first_value = pieces
-            .iter()
-            .position(|piece| *piece == Piece::Bare('='))
-            .map(|place| place + 1);
-        for (place, piece) in pieces.iter().enumerate() {
-            let mut letter = [0; 4];
-            let (known, source) = match *piece {
-                Piece::Bare('~')
-                    if place == 0
-                        || (Some(place) == first_value
-                            && pieces.first() != Some(&Piece::Bare('-'))) =>
-                {
-                    (
-                        home.filter(|_| {
-                            matches!(pieces.get(place + 1), None | Some(Piece::Bare('/')))
-                        }),
-                        "~",
-                    )
-                }
-                Piece::Bare(c) | Piece::Quoted(c) => (Some(&*c.encode_utf8(&mut letter)), ""),
-                Piece::Expansion { source, is_quoted } => {
-                    let folder = match source {
-                        "$HOME" | "${HOME}" => home,
-                        "$PWD" | "${PWD}" => self.cwd.only().and_then(Path::to_str),
-                        _ => None,
-                    };
-                    let folder = folder.filter(|folder| {
-                        is_quoted || !folder.contains([' ', '\t', '\n', '*', '?', '['])
-                    });
-                    word.splits |= folder.is_none() && !is_quoted;
-                    (folder, source)
-                }
-            };
-            word.computed_from = word
-                .computed_from
-                .or(known.is_none().then_some(word.text.len()));
-            word.text.push_str(known.unwrap_or(source));
+    /// Puts the pieces together, with the value of each expansion whose value is known.
+    fn join_pieces(&self, pieces: &[Piece]) -> Joined {
+        let value_index = assigned_value_index(pieces);
+        let mut builder = WordBuilder::default();
+        for (index, piece) in pieces.iter().enumerate() {
             match *piece {
-                Piece::Bare(c @ ('*' | '?' | '[' | ']')) => {
-                    has_wildcard |= matches!(c, '*' | '?') || (c == ']' && pattern.contains('['));
-                    pattern.push(c);
+                Piece::Bare('~') if index == 0 || Some(index) == value_index => {
+                    // `~name` and `~+` are other folders, which are not known.
+                    let is_alone = matches!(pieces.get(index + 1), None | Some(Piece::Bare('/')));
+                    match self.home_text() {
+                        Some(home) if is_alone => builder.push_known(home),
+                        _ => builder.push_computed("~"),
+                    }
                 }
-                _ => pattern.push_str(&glob::Pattern::escape(known.unwrap_or(source))),
+                Piece::Bare(sign @ ('*' | '?' | '[' | ']')) => builder.push_wildcard(sign),
+                Piece::Bare(letter) | Piece::Quoted(letter) => {
+                    builder.push_known(letter.encode_utf8(&mut [0; 4]));
+                }
+                Piece::Expansion { source, is_quoted } => match self.known_variable(source) {
+                    Some(value) if is_quoted || stays_one_word(value) => builder.push_known(value),
+                    _ => {
+                        builder.push_computed(source);
+                        builder.word.splits |= !is_quoted;
+                    }
+                },
             }
         }
-        (word, has_wildcard.then_some(pattern))
+        builder.finish()
+    }
+
+    /// The value of `$HOME` or `$PWD`, where that is known.
+    fn known_variable(&self, source: &str) -> Option<&str> {
+        match source {
+            "$HOME" | "${HOME}" => self.home_text(),
+            "$PWD" | "${PWD}" => self.cwd.only()?.to_str(),
+            _ => None,
+        }
+    }
+
+    fn home_text(&self) -> Option<&str> {
+        self.found.home.as_deref()?.to_str()
     }
 }
 
+/// Builds a word, and beside it the same word as a glob.
+#[derive(Default)]
+struct WordBuilder {
+    word: Word,
+    glob: String,
+    has_wildcard: bool,
+}
+
+impl WordBuilder {
+    fn push_known(&mut self, text: &str) {
+        self.word.text.push_str(text);
+        self.glob.push_str(&glob::Pattern::escape(text));
+    }
+
+    /// Adds a part whose value is not known. Its source stands in for it.
+    fn push_computed(&mut self, source: &str) {
+        self.word.computed_from.get_or_insert(self.word.text.len());
+        self.push_known(source);
+    }
+
+    fn push_wildcard(&mut self, sign: char) {
+        // A bracket is a wildcard only once it is closed.
+        let closes_class = sign == ']' && self.glob.contains('[');
+        self.has_wildcard |= closes_class || matches!(sign, '*' | '?');
+        self.word.text.push(sign);
+        self.glob.push(sign);
+    }
+
+    fn finish(self) -> Joined {
+        Joined {
+            word: self.word,
+            glob: self.has_wildcard.then_some(self.glob),
+        }
+    }
+}
+
+/// Where the value starts in `name=value`. The shell expands a `~` there, but not in `--name=~`.
+fn assigned_value_index(pieces: &[Piece]) -> Option<usize> {
+    if pieces.first() == Some(&Piece::Bare('-')) {
+        return None;
+    }
+    let equals = pieces.iter().position(|piece| *piece == Piece::Bare('='))?;
+    Some(equals + 1)
+}
+
+/// Whether the shell leaves this value of an unquoted variable as it is.
+fn stays_one_word(value: &str) -> bool {
+    !value.contains(BLANKS) && !value.contains(WILDCARDS)
+}
+
+/// The `src/bin` of `src/bin/a*/main.rs`. It is empty if the first name has a wildcard.
+fn folder_before_wildcard(text: &str) -> &str {
+    let fixed = text.split_once(WILDCARDS).map_or(text, |(fixed, _)| fixed);
+    fixed.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+/// Marks a word whose matches are not known as computed from its first wildcard on.
+fn computed_from_wildcard(mut word: Word) -> Word {
+    let known = word.known();
+    word.computed_from = Some(known.find(WILDCARDS).unwrap_or(known.len()));
+    word
+}
+
+/// A word that may stand for anything, and for any number of words.
 fn unreadable(source: &str) -> Word {
     Word {
         text: source.to_owned(),
@@ -194,92 +273,57 @@ fn unreadable(source: &str) -> Word {
     }
 }
 
-/// The words that the first `{a,b}` or `{1..3}` makes, if there is one.
-fn alternatives<'t>(pieces: &[Piece<'t>]) -> Option<Vec<Vec<Piece<'t>>>> {
-    let mut opens = pieces
-        .iter()
-        .enumerate()
-        .filter(|(_, piece)| **piece == Piece::Bare('{'));
-    opens.find_map(|(start, _)| {
-        let (mut depth, mut choices, mut rest) =
-            (0, vec![Vec::new()], pieces.iter().skip(start + 1));
-        loop {
-            match (*rest.next()?, depth) {
-                (Piece::Bare('}'), 0) => break,
-                (Piece::Bare(','), 0) => choices.push(Vec::new()),
-                (piece, _) => {
-                    depth +=
-                        i32::from(piece == Piece::Bare('{')) - i32::from(piece == Piece::Bare('}'));
-                    choices.last_mut()?.push(piece);
-                }
-            }
+impl Symbol for Piece<'_> {
+    fn bare(&self) -> Option<char> {
+        match self {
+            Self::Bare(sign) => Some(*sign),
+            Self::Quoted(_) | Self::Expansion { .. } => None,
         }
-        if let [only] = choices.as_slice() {
-            choices = sequence(only)?;
-        }
-        let whole = |choice: Vec<_>| {
-            pieces
-                .iter()
-                .take(start)
-                .chain(&choice)
-                .chain(rest.clone())
-                .copied()
-                .collect()
-        };
-        Some(
-            choices
-                .into_iter()
-                .take(MAX_ALTERNATIVES + 2)
-                .map(whole)
-                .collect(),
-        )
-    })
+    }
 }
 
-/// Only a plain rising one is spelt out. Any other is computed.
-fn sequence<'t>(pieces: &[Piece]) -> Option<Vec<Vec<Piece<'t>>>> {
-    let text: String = pieces
-        .iter()
-        .map(|piece| {
-            if let Piece::Bare(c) = piece {
-                Some(*c)
-            } else {
-                None
-            }
-        })
-        .collect::<Option<_>>()?;
-    let (first, last) = text
-        .split_once("..")
-        .filter(|(first, last)| !first.is_empty() && !last.is_empty())?;
-    let number = |text: &str| {
-        text.parse::<u32>()
-            .ok()
-            .filter(|number| number.to_string() == text)
+/// The words that `{a,b}` or `{1..3}` makes. It is `None` for braces that are text, such as `{a}`.
+fn alternatives<'t>(group: &Group<Piece<'t>>) -> Option<Vec<Vec<Piece<'t>>>> {
+    let [inside] = group.choices.as_slice() else {
+        let choices = group.choices.iter().take(MAX_CHOICES);
+        return Some(choices.map(|choice| group.with(choice)).collect());
     };
-    let texts: Vec<String> = match (
-        number(first).zip(number(last)),
-        first.parse::<char>().ok().zip(last.parse().ok()),
-    ) {
-        (Some((first, last)), _) => (first..=last)
-            .take(MAX_ALTERNATIVES + 2)
-            .map(|number| number.to_string())
-            .collect(),
-        (_, Some((first, last))) => (first..=last)
-            .take(MAX_ALTERNATIVES + 2)
-            .map(String::from)
-            .collect(),
-        _ => Vec::new(),
-    };
-    let computed = vec![vec![Piece::Expansion {
-        source: "{..}",
-        is_quoted: false,
-    }]];
-    Some(if texts.is_empty() {
-        computed
+    let inside: String = inside.iter().map(Symbol::bare).collect::<Option<_>>()?;
+    let (first, last) = inside.split_once("..")?;
+    if first.is_empty() || last.is_empty() {
+        return None;
+    }
+    let members = rising_sequence(first, last);
+    if members.is_empty() {
+        // The sequence falls, has a step or is padded with zeros, so it is left as computed.
+        let computed = Piece::Expansion {
+            source: "{..}",
+            is_quoted: false,
+        };
+        return Some(vec![group.with(&[computed])]);
+    }
+    let mut words = Vec::new();
+    for member in members {
+        let choice: Vec<_> = member.chars().map(Piece::Bare).collect();
+        words.push(group.with(&choice));
+    }
+    Some(words)
+}
+
+/// The members of `{1..3}` or `{a..c}`. It is empty for a sequence of any other kind.
+fn rising_sequence(first: &str, last: &str) -> Vec<String> {
+    if let (Some(first), Some(last)) = (plain_number(first), plain_number(last)) {
+        let numbers = (first..=last).take(MAX_CHOICES);
+        numbers.map(|number| number.to_string()).collect()
+    } else if let (Ok(first), Ok(last)) = (first.parse::<char>(), last.parse::<char>()) {
+        (first..=last).take(MAX_CHOICES).map(String::from).collect()
     } else {
-        texts
-            .iter()
-            .map(|text| text.chars().map(Piece::Bare).collect())
-            .collect()
-    })
+        Vec::new()
+    }
+}
+
+/// A number that has no sign and no leading zero.
+fn plain_number(text: &str) -> Option<u32> {
+    let number: u32 = text.parse().ok()?;
+    (number.to_string() == text).then_some(number)
 }
