@@ -1,78 +1,37 @@
 //! The built-in policy that limits calls, sub-agents, loops, failures and spend. It never allows.
+//!
+//! Each kind of limit implements [`Limit`]. The policy asks every limit about an event, and
+//! combines their verdicts.
 
 mod calls;
-mod loops;
+mod failures;
+mod limit;
+mod repeats;
 mod spend;
 mod sub_agents;
 mod tools;
+mod turns;
 
-use callward_policy::{ConfigError, Error, Event, Outcome, Phase, Policy, Verdict, state_scope};
+use callward_policy::{
+    ConfigError, Error, Event, Outcome, Phase, Policy, Verdict, state_scope, warn,
+};
 use serde::Deserialize;
 
 use calls::Calls;
-use loops::{Failures, Repeats};
+use failures::Failures;
+use limit::{Limit, is_confirmed};
+use repeats::Repeats;
 use spend::Spend;
 use sub_agents::SubAgents;
 
-/// The host's quota for a policy's state, less a little for the keys.
-const STATE_QUOTA: usize = 254 << 10;
+/// The host's quota of 256 KiB for a policy's state, less a little for the keys.
+const STATE_QUOTA_BYTES: usize = 254 * 1024;
 
-/// The host takes no longer name.
+/// The longest name of a rule that the host accepts.
 const MAX_RULE_BYTES: usize = 256;
 
-/// One limit. Each keeps its own keys of the policy's state.
-trait Limit {
-    /// The names of its rules.
-    fn rules(&self) -> Vec<String>;
-
-    /// The phases that it must see.
-    fn phases(&self) -> &'static [Phase];
-
-    /// Checks its numbers, and that it can count under the operator's `state` setting.
-    fn check(&self, scope: &str) -> Result<(), ConfigError>;
-
-    /// The most state that it cannot do without, in bytes.
-    fn state_bytes(&self) -> usize {
-        0
-    }
-
-    /// Tells it how much of the state's quota the other limits leave.
-    fn set_room(&mut self, _bytes: usize) {}
-
-    /// A verdict for each of its rules, with the updates that count this event if it goes ahead.
-    fn judge(&self, event: &Event) -> Result<Vec<Verdict>, Error>;
-}
-
-/// What becomes of a call that is past a limit.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Past {
-    Ask,
-    Deny,
-}
-
-impl Past {
-    fn verdict(self, rule: &str, reason: String) -> Verdict {
-        match self {
-            Self::Ask => Verdict::ask(reason),
-            Self::Deny => Verdict::deny(reason),
-        }
-        .rule(rule)
-    }
-}
-
-fn require_session(scope: &str) -> Result<(), ConfigError> {
-    let error = || {
-        ConfigError::new(format!(
-            "this limit counts within a session, and the policy has state = \"{scope}\""
-        ))
-    };
-    if scope == "session" {
-        Ok(())
-    } else {
-        Err(error().help("move it to a policy of its own"))
-    }
-}
+/// The longest name of a limit. It is also part of a key in the policy's state.
+const MAX_NAME_BYTES: usize = 120;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -82,6 +41,44 @@ struct Config {
     repeats: Option<Repeats>,
     failures: Option<Failures>,
     spend: Option<Spend>,
+}
+
+impl Config {
+    fn into_limits(self) -> Vec<Configured> {
+        let mut limits = Vec::new();
+        for (index, calls) in self.calls.into_iter().enumerate() {
+            limits.push(Configured::new(&format!("/calls/{index}"), calls));
+        }
+        if let Some(sub_agents) = self.sub_agents {
+            limits.push(Configured::new("/sub_agents", sub_agents));
+        }
+        if let Some(repeats) = self.repeats {
+            limits.push(Configured::new("/repeats", repeats));
+        }
+        if let Some(failures) = self.failures {
+            limits.push(Configured::new("/failures", failures));
+        }
+        if let Some(spend) = self.spend {
+            limits.push(Configured::new("/spend", spend));
+        }
+        limits
+    }
+}
+
+/// A limit, and where the operator wrote it.
+struct Configured {
+    /// A JSON pointer into the configuration.
+    pointer: String,
+    limit: Box<dyn Limit>,
+}
+
+impl Configured {
+    fn new(pointer: &str, limit: impl Limit + 'static) -> Self {
+        Self {
+            pointer: pointer.to_owned(),
+            limit: Box::new(limit),
+        }
+    }
 }
 
 struct Limits(Vec<Box<dyn Limit>>);
@@ -98,66 +95,26 @@ impl Policy for Limits {
     ];
 
     fn configure(config: Config, phases: &[Phase]) -> Result<Self, ConfigError> {
-        fn at(pointer: &str, limit: impl Limit + 'static) -> (String, Box<dyn Limit>) {
-            (pointer.to_owned(), Box::new(limit))
-        }
-        let mut limits: Vec<_> = config
-            .calls
-            .into_iter()
-            .enumerate()
-            .map(|(i, calls)| at(&format!("/calls/{i}"), calls))
-            .collect();
-        limits.extend(config.sub_agents.map(|limit| at("/sub_agents", limit)));
-        limits.extend(config.repeats.map(|limit| at("/repeats", limit)));
-        limits.extend(config.failures.map(|limit| at("/failures", limit)));
-        limits.extend(config.spend.map(|limit| at("/spend", limit)));
-        if limits.is_empty() {
+        let configured = config.into_limits();
+        if configured.is_empty() {
             let help = "set `calls`, `sub_agents`, `repeats`, `failures` or `spend` under [config]";
             return Err(ConfigError::new("no limit is set").help(help));
         }
 
-        let (scope, mut names) = (state_scope(), Vec::new());
-        let mut check = |limit: &dyn Limit| {
-            if let Some(phase) = limit.phases().iter().find(|phase| !phases.contains(phase)) {
-                return Err(ConfigError::new(format!(
-                    "this limit needs the phase `{}`",
-                    phase.as_str()
-                ))
-                .help("add it to `on`"));
+        let scope = state_scope();
+        let mut names = Vec::new();
+        let mut errors = Vec::new();
+        let mut limits = Vec::new();
+        for Configured { pointer, limit } in configured {
+            if let Err(error) = check(&*limit, phases, &scope, &mut names) {
+                errors.push(error.at(&pointer));
             }
-            if let Some(name) = limit
-                .rules()
-                .into_iter()
-                .find(|name| names.contains(name) || name.len() > 120)
-            {
-                return Err(
-                    ConfigError::new(format!("the name `{name}` is taken, or too long"))
-                        .help("set `name`"),
-                );
-            }
-            names.extend(limit.rules());
-            limit.check(&scope)
-        };
-        ConfigError::all(
-            limits
-                .iter()
-                .filter_map(|(pointer, limit)| Some(check(&**limit).err()?.at(pointer))),
-        )?;
-        let needed: usize = limits.iter().map(|(_, limit)| limit.state_bytes()).sum();
-        if needed > STATE_QUOTA {
-            let warning = ConfigError::new(
-                "these windows may need more than a policy's 256 KiB of state when they fill",
-            );
-            callward_policy::warn(
-                warning
-                    .at("/calls")
-                    .help("give some of them a policy of their own"),
-            );
+            limits.push(limit);
         }
-        for (_, limit) in &mut limits {
-            limit.set_room(STATE_QUOTA.saturating_sub(needed));
-        }
-        Ok(Self(limits.into_iter().map(|(_, limit)| limit).collect()))
+        ConfigError::all(errors)?;
+
+        share_state(&mut limits);
+        Ok(Self(limits))
     }
 
     fn rules(&self) -> Vec<String> {
@@ -169,45 +126,79 @@ impl Policy for Limits {
         for limit in &self.0 {
             verdicts.extend(limit.judge(event)?);
         }
-        // A call that is denied did not happen, so no limit counts it. One that a person let through did.
-        if let Some(denial) = verdicts
-            .iter()
-            .find(|verdict| verdict.outcome == Outcome::Deny)
-            && event.get("/is_confirmed")? != Some(true)
+        // A denied call does not happen, so no limit counts it. A confirmed call has happened.
+        if let Some(denial) = verdicts.iter().find(|one| one.outcome == Outcome::Deny)
+            && !is_confirmed(event)?
         {
             let mut denial = denial.clone();
-            // What has been spent is spent all the same.
-            denial
-                .state_updates
-                .retain(|update| update.key == spend::KEY);
+            // The money that the event reports has been spent even so.
+            denial.state_updates.retain(|one| one.key == spend::KEY);
             return Ok(denial);
         }
-        let mut all = Verdict::abstain();
-        for verdict in verdicts {
-            all.outcome = all.outcome.max(verdict.outcome);
-            all.rules
-                .extend(verdict.rule.map(|rule| (rule, verdict.reason)));
-            all.state_updates.extend(verdict.state_updates);
-        }
-        if !all.rules.is_empty() {
-            all.reason = Some(
-                all.rules
-                    .iter()
-                    .filter_map(|(_, reason)| reason.as_deref())
-                    .collect::<Vec<_>>()
-                    .join(" "),
-            );
-            let mut summary = all
-                .rules
-                .iter()
-                .map(|(name, _)| name.as_str())
-                .collect::<Vec<_>>()
-                .join(" + ");
-            summary.truncate(summary.floor_char_boundary(MAX_RULE_BYTES));
-            all.rule = Some(summary);
-        }
-        Ok(all)
+        Ok(combine(verdicts))
     }
+}
+
+/// Checks one limit, and adds the names of its rules to those that are `taken`.
+fn check(
+    limit: &dyn Limit,
+    phases: &[Phase],
+    scope: &str,
+    taken: &mut Vec<String>,
+) -> Result<(), ConfigError> {
+    if let Some(phase) = limit.phases().iter().find(|phase| !phases.contains(phase)) {
+        let message = format!("this limit needs the phase `{}`", phase.as_str());
+        return Err(ConfigError::new(message).help("add it to `on`"));
+    }
+    let names = limit.rules();
+    for name in &names {
+        if taken.contains(name) || name.len() > MAX_NAME_BYTES {
+            let message = format!("the name `{name}` is taken, or too long");
+            return Err(ConfigError::new(message).help("set `name`"));
+        }
+    }
+    taken.extend(names);
+    limit.check(scope)
+}
+
+/// Tells each limit how much state is spare, and warns if the limits may need more than there is.
+fn share_state(limits: &mut [Box<dyn Limit>]) {
+    let needed: usize = limits.iter().map(|limit| limit.state_bytes()).sum();
+    if needed > STATE_QUOTA_BYTES {
+        let message = "these windows may need more than a policy's 256 KiB of state when they fill";
+        let help = "give some of them a policy of their own";
+        warn(ConfigError::new(message).at("/calls").help(help));
+    }
+    for limit in limits {
+        limit.set_spare_bytes(STATE_QUOTA_BYTES.saturating_sub(needed));
+    }
+}
+
+/// The strictest outcome, with the rules, reasons and state updates of all the verdicts.
+fn combine(verdicts: Vec<Verdict>) -> Verdict {
+    let mut combined = Verdict::abstain();
+    for verdict in verdicts {
+        combined.outcome = combined.outcome.max(verdict.outcome);
+        combined.state_updates.extend(verdict.state_updates);
+        if let Some(rule) = verdict.rule {
+            combined.rules.push((rule, verdict.reason));
+        }
+    }
+    if combined.rules.is_empty() {
+        return combined;
+    }
+
+    let mut names = Vec::new();
+    let mut reasons = Vec::new();
+    for (name, reason) in &combined.rules {
+        names.push(name.as_str());
+        reasons.extend(reason.as_deref());
+    }
+    let mut summary = names.join(" + ");
+    summary.truncate(summary.floor_char_boundary(MAX_RULE_BYTES));
+    combined.rule = Some(summary);
+    combined.reason = Some(reasons.join(" "));
+    combined
 }
 
 callward_policy::export_policy!(Limits);

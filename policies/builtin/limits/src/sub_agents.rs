@@ -3,18 +3,23 @@
 use callward_policy::{ConfigError, Error, Event, Phase, Verdict};
 use serde::Deserialize;
 
-use crate::calls::{count_in_turn, new_turn, within};
-use crate::tools::{Tools, is_call};
-use crate::{Limit, Past, require_session};
+use crate::limit::{Limit, Past, require_session};
+use crate::tools::{Tools, called_tool};
+use crate::turns::{TurnCounts, start_turn};
 
 /// The tools that start a sub-agent in well-known runtimes.
 const STARTERS: [&str; 4] = ["Agent", "Task", "spawn_agent", "sys_session_send"];
+
+/// The name of a rule, and of its key in the policy's state.
 const PER_TURN: &str = "sub-agents per turn";
+
+/// The name of a rule.
 const DEPTH: &str = "sub-agent depth";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct SubAgents {
+    /// The tools that start a sub-agent, instead of the [`STARTERS`].
     tools: Option<Tools>,
     per_turn: Option<u64>,
     /// Levels below the root agent.
@@ -22,13 +27,34 @@ pub(crate) struct SubAgents {
     result: Option<Past>,
 }
 
+impl SubAgents {
+    fn refuse(&self, rule: &str, reason: String) -> Verdict {
+        self.result.unwrap_or(Past::Deny).verdict(rule, reason)
+    }
+
+    /// Counts a call that starts a sub-agent.
+    fn judge_start(&self, call: &Event, max: u64) -> Result<Verdict, Error> {
+        let mut turns = TurnCounts::load(call, PER_TURN)?;
+        let verdict = if turns.count(call) < max {
+            Verdict::abstain()
+        } else {
+            let reason = format!("The limit of {max} {PER_TURN} is reached.");
+            self.refuse(PER_TURN, reason)
+        };
+        Ok(verdict.set(PER_TURN, turns.to_json()))
+    }
+}
+
 impl Limit for SubAgents {
     fn rules(&self) -> Vec<String> {
-        [self.per_turn.map(|_| PER_TURN), self.depth.map(|_| DEPTH)]
-            .into_iter()
-            .flatten()
-            .map(str::to_owned)
-            .collect()
+        let mut rules = Vec::new();
+        if self.per_turn.is_some() {
+            rules.push(PER_TURN.to_owned());
+        }
+        if self.depth.is_some() {
+            rules.push(DEPTH.to_owned());
+        }
+        rules
     }
 
     fn phases(&self) -> &'static [Phase] {
@@ -36,48 +62,41 @@ impl Limit for SubAgents {
     }
 
     fn check(&self, scope: &str) -> Result<(), ConfigError> {
-        match (self.per_turn, self.depth) {
-            (None, None) => {
-                Err(ConfigError::new("`sub_agents` limits nothing")
-                    .help("set `per_turn` or `depth`"))
-            }
-            (None, _) => Ok(()),
-            _ => require_session(scope),
+        if self.per_turn.is_some() {
+            return require_session(scope);
         }
+        if self.depth.is_none() {
+            let error = ConfigError::new("`sub_agents` limits nothing");
+            return Err(error.help("set `per_turn` or `depth`"));
+        }
+        Ok(())
     }
 
     fn judge(&self, event: &Event) -> Result<Vec<Verdict>, Error> {
         if event.phase() == Phase::Request && self.per_turn.is_some() {
-            return Ok(vec![new_turn(event, PER_TURN)?]);
+            return Ok(vec![start_turn(event, PER_TURN)?]);
         }
-        let is_known_starter = || {
-            event
-                .tool()
-                .is_some_and(|tool| STARTERS.contains(&tool.name.as_str()))
+        let Some(tool) = called_tool(event) else {
+            return Ok(Vec::new());
         };
-        let starts_one =
-            is_call(event, self.tools.as_ref()) && (self.tools.is_some() || is_known_starter());
-        let past = self.result.unwrap_or(Past::Deny);
+        let starts_one = match &self.tools {
+            Some(tools) => tools.include(tool),
+            None => STARTERS.contains(&tool.name.as_str()),
+        };
+        // The root agent is at level 0. A call that starts a sub-agent is at that agent's level.
         let level = event.turn().agents.len().saturating_sub(1) + usize::from(starts_one);
+
         let mut verdicts = Vec::new();
-        if let Some(depth) = self
-            .depth
-            .filter(|&depth| level > depth && is_call(event, None))
+        if let Some(depth) = self.depth
+            && level > depth
         {
-            verdicts.push(past.verdict(
-                DEPTH,
-                format!("Sub-agents may nest {depth} deep, and this is level {level}."),
-            ));
+            let reason = format!("Sub-agents may nest {depth} deep, and this is level {level}.");
+            verdicts.push(self.refuse(DEPTH, reason));
         }
-        if let Some(max) = self.per_turn.filter(|_| starts_one) {
-            let (count, counted) = count_in_turn(event, PER_TURN)?;
-            let refusal = || {
-                past.verdict(
-                    PER_TURN,
-                    format!("The limit of {max} {PER_TURN} is reached."),
-                )
-            };
-            verdicts.push(within(count < max, counted, refusal));
+        if let Some(max) = self.per_turn
+            && starts_one
+        {
+            verdicts.push(self.judge_start(event, max)?);
         }
         Ok(verdicts)
     }

@@ -1,68 +1,77 @@
-//! Chooses tools as the setting `tools` does: `name`, `server/name` or `/name`, with wildcards and braces.
+//! A limit's `tools`: `name`, `server/name` or `/name`, with wildcards and braces.
 
-use callward_braces::{Lone, expand};
-use callward_policy::{ConfigError, Event, Phase, warn};
-use glob::Pattern;
+use callward_patterns::braces::{self, Lone};
+use callward_patterns::tool::{Dialect, ToolPattern};
+use callward_policy::{ConfigError, Event, Phase, Tool, warn};
 use serde::Deserialize;
 
+/// The tools that a limit counts.
 #[derive(Deserialize)]
 #[serde(try_from = "Vec<String>")]
 pub(crate) struct Tools {
+    /// The patterns as the operator wrote them, with commas between.
     pub(crate) text: String,
-    patterns: Vec<(Pattern, Pattern)>,
+    patterns: Vec<ToolPattern>,
+}
+
+impl Tools {
+    pub(crate) fn include(&self, tool: &Tool) -> bool {
+        self.patterns
+            .iter()
+            .any(|pattern| pattern.matches(&tool.server, &tool.name))
+    }
 }
 
 impl TryFrom<Vec<String>> for Tools {
     type Error = String;
 
     fn try_from(texts: Vec<String>) -> Result<Self, String> {
-        let mut alternatives = Vec::new();
-        for text in &texts {
-            match expand(text, Lone::Choice) {
-                Ok(all) if all.len() > 1 => alternatives.extend(
-                    all.into_iter()
-                        .filter(|one| !one.is_empty() && !one.ends_with('/')),
-                ),
-                Ok(one) => alternatives.extend(one),
-                Err(help) => {
-                    warn(
-                        ConfigError::new(format!("the braces in `{text}` match only themselves"))
-                            .help(help),
-                    );
-                    alternatives.push(text.clone());
-                }
-            }
-        }
-        let pattern = |text: &String| {
-            let mcp = text
-                .strip_prefix("mcp__")
-                .map(|rest| rest.split_once("__").unwrap_or((rest, "*")));
-            let (server, name) = text.split_once('/').or(mcp).unwrap_or(("*", text));
-            Pattern::new(server)
-                .ok()
-                .zip(Pattern::new(name).ok())
-                .filter(|_| !name.is_empty())
-                .ok_or(format!("`{text}` names no tool"))
-        };
         if texts.is_empty() {
             return Err("`tools` is empty, so nothing would be counted".to_owned());
         }
+        let mut patterns = Vec::new();
+        for text in texts.iter().flat_map(|text| alternatives(text)) {
+            let pattern = ToolPattern::new(&text, Dialect::Limits)
+                .map_err(|_| format!("`{text}` names no tool"))?;
+            patterns.push(pattern);
+        }
         Ok(Self {
             text: texts.join(", "),
-            patterns: alternatives.iter().map(pattern).collect::<Result<_, _>>()?,
+            patterns,
         })
     }
 }
 
-/// Whether the event is a call of one of these tools, or of any if none are given.
+/// Expands a pattern's braces. If they cannot be expanded, it warns and keeps them as text.
+fn alternatives(text: &str) -> Vec<String> {
+    match braces::expand(text, Lone::Choice) {
+        Ok(mut alternatives) => {
+            // An empty choice, as in `ci/{deploy,}`, is no mistake as an empty pattern would be.
+            if alternatives.len() > 1 {
+                alternatives.retain(|one| !one.is_empty() && !one.ends_with('/'));
+            }
+            alternatives
+        }
+        Err(help) => {
+            let message = format!("the braces in `{text}` match only themselves");
+            warn(ConfigError::new(message).help(help));
+            vec![text.to_owned()]
+        }
+    }
+}
+
+/// The event's tool, if the event is a call. A result has a tool too.
+pub(crate) fn called_tool(event: &Event) -> Option<&Tool> {
+    match event.phase() {
+        Phase::ToolCall => event.tool(),
+        _ => None,
+    }
+}
+
+/// Whether the event is a call of one of these tools, or of any tool if none are given.
 pub(crate) fn is_call(event: &Event, tools: Option<&Tools>) -> bool {
-    let Some(tool) = event.tool().filter(|_| event.phase() == Phase::ToolCall) else {
+    let Some(tool) = called_tool(event) else {
         return false;
     };
-    tools.is_none_or(|tools| {
-        tools
-            .patterns
-            .iter()
-            .any(|(server, name)| server.matches(&tool.server) && name.matches(&tool.name))
-    })
+    tools.is_none_or(|tools| tools.include(tool))
 }

@@ -2,49 +2,63 @@
 
 use std::net::{IpAddr, Ipv6Addr};
 
-use crate::rules::Match;
+use callward_policy::Url;
 
+use crate::rules::{Match, Pattern};
+
+const ASCII_HELP: &str = "write the name in its ASCII form, which starts with xn--";
+const FORM_HELP: &str =
+    "write a host alone, with no scheme, port or path: `example.com`, `*.example.com` or `*`";
+
+/// A pattern, in the form in which the facts give a host.
 pub(crate) enum HostPattern {
+    /// `*`
+    Any,
     Exact(String),
-    /// Ends with this, which is empty for `*`.
+    /// `*.example.com`, held as the ending `.example.com`.
     Below(String),
 }
 
-impl HostPattern {
-    pub(crate) fn new(text: &str) -> Result<Self, &'static str> {
+impl Pattern for HostPattern {
+    type Subject<'a> = Url;
+
+    fn parse(text: &str) -> Result<Self, &'static str> {
         let text = text.trim_end_matches('.').to_ascii_lowercase();
+        if text == "*" {
+            return Ok(Self::Any);
+        }
         if let Ok(address) = text.trim_matches(['[', ']']).parse::<Ipv6Addr>() {
             return Ok(Self::Exact(match address.to_canonical() {
                 IpAddr::V4(address) => address.to_string(),
                 IpAddr::V6(address) => format!("[{address}]"),
             }));
         }
-        let is_label = |label: &str| {
-            !label.is_empty()
-                && label
-                    .bytes()
-                    .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
-        };
+        if !text.is_ascii() {
+            return Err(ASCII_HELP);
+        }
         match text.strip_prefix("*.") {
-            _ if text == "*" => Ok(Self::Below(String::new())),
-            _ if !text.is_ascii() => {
-                Err("write the name in its ASCII form, which starts with xn--")
-            }
-            Some(domain) if domain.split('.').all(is_label) => {
-                Ok(Self::Below(format!(".{domain}")))
-            }
-            None if text.split('.').all(is_label) => Ok(Self::Exact(text)),
-            _ => Err(
-                "write a host alone, with no scheme, port or path: `example.com`, `*.example.com` or `*`",
-            ),
+            Some(domain) if is_domain(domain) => Ok(Self::Below(format!(".{domain}"))),
+            None if is_domain(&text) => Ok(Self::Exact(text)),
+            _ => Err(FORM_HELP),
         }
     }
 
-    pub(crate) fn matches(&self, host: &str) -> Match {
-        match self {
-            Self::Exact(name) => host == name,
-            Self::Below(ending) => host.ends_with(ending),
-        }
-        .into()
+    /// The host in a fact is never in doubt, so both ways of matching are the same.
+    fn matches_widely(&self, url: &Url) -> Match {
+        self.matches_narrowly(url).into()
     }
+
+    fn matches_narrowly(&self, url: &Url) -> bool {
+        match self {
+            Self::Any => true,
+            Self::Exact(host) => url.host == *host,
+            Self::Below(ending) => url.host.ends_with(ending),
+        }
+    }
+}
+
+fn is_domain(text: &str) -> bool {
+    let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || matches!(letter, '-' | '_');
+    text.split('.')
+        .all(|label| !label.is_empty() && label.chars().all(is_allowed))
 }

@@ -1,19 +1,21 @@
-//! The built-in policy that allows, asks about and denies commands, paths and URLs, from the event's facts.
+//! The built-in policy that allows, asks about and denies commands, paths and URLs.
+//!
+//! It judges each command, path and URL in the event's facts by the [`Rules`] of its kind, and
+//! gives the call the strictest outcome.
 
 mod hosts;
-mod options;
 mod paths;
 mod rules;
 mod shell;
 mod verdict;
 
-use callward_policy::{Command, ConfigError, Error, Event, Facts, Outcome, Phase, Policy, Verdict};
+use callward_policy::{ConfigError, Error, Event, Facts, Outcome, Phase, Policy, Verdict};
 use serde::Deserialize;
 
 use hosts::HostPattern;
 use paths::{Bases, PathPattern, Reached};
 use rules::{Lists, Rules};
-use shell::ShellPattern;
+use shell::{Invocation, ShellPattern};
 use verdict::Part;
 
 #[derive(Deserialize)]
@@ -31,6 +33,7 @@ struct Config {
 }
 
 struct Permissions {
+    /// The outcome for whatever no rule matches.
     default: Outcome,
     shell: Rules<ShellPattern>,
     read: Rules<PathPattern>,
@@ -48,114 +51,100 @@ impl Policy for Permissions {
         let mut errors = Vec::new();
         let permissions = Self {
             default: config.default.unwrap_or(Outcome::Ask),
-            shell: Rules::new("shell", config.shell, ShellPattern::new, &mut errors),
-            read: Rules::new("read", config.read, PathPattern::new, &mut errors),
-            write: Rules::new("write", config.write, PathPattern::new, &mut errors),
-            fetch: Rules::new("fetch", config.fetch, HostPattern::new, &mut errors),
+            shell: Rules::new("shell", config.shell, &mut errors),
+            read: Rules::new("read", config.read, &mut errors),
+            write: Rules::new("write", config.write, &mut errors),
+            fetch: Rules::new("fetch", config.fetch, &mut errors),
         };
-        ConfigError::all(errors).map(|()| permissions)
+        ConfigError::all(errors)?;
+        Ok(permissions)
     }
 
-    /// Only those that refuse: a list of allowed commands would drown them.
+    /// Only the rules that ask or deny, which a long list of allowed commands would bury.
     fn rules(&self) -> Vec<String> {
-        [
-            self.shell.refusing(),
-            self.read.refusing(),
-            self.write.refusing(),
-            self.fetch.refusing(),
-        ]
-        .concat()
+        self.refusing_rules().map(str::to_owned).collect()
     }
 
     fn evaluate(&self, event: &Event) -> Result<Verdict, Error> {
         let facts = event.facts()?;
+        let bases = Bases::of(event, &facts)?;
+
         let mut parts = Vec::new();
         for command in &facts.commands {
-            let what = format!("Running `{}`", shown(command));
-            let base = shell::base_name(&command.program);
-            parts.push(self.shell.judge(what, self.default, |pattern, widely| {
-                pattern.matches(command, &base, widely)
-            }));
+            let command = Invocation::new(command);
+            let action = format!("Running {command}");
+            parts.push(self.shell.judge(&command, &action, self.default));
         }
-        let has_paths = !(facts.reads.is_empty() && facts.writes.is_empty());
-        let bases = if has_paths {
-            Bases::of(event, &facts)?
-        } else {
-            Bases::default()
-        };
-        for (verb, rules, paths) in [
-            ("Reading", &self.read, &facts.reads),
-            ("Writing", &self.write, &facts.writes),
-        ] {
-            for path in paths {
-                let reached = Reached::new(path, &facts);
-                let what = format!(
-                    "{verb} {}`{path}`",
-                    if reached.is_recursive { "all of " } else { "" }
-                );
-                parts.push(rules.judge(what, self.default, |pattern, widely| {
-                    pattern.matches(&reached, &bases, widely)
-                }));
-            }
+        for path in &facts.reads {
+            let path = Reached::new(path, &facts, &bases);
+            let action = format!("Reading {path}");
+            parts.push(self.read.judge(&path, &action, self.default));
+        }
+        for path in &facts.writes {
+            let path = Reached::new(path, &facts, &bases);
+            let action = format!("Writing {path}");
+            parts.push(self.write.judge(&path, &action, self.default));
         }
         for url in &facts.urls {
-            let what = format!("Fetching `{}://{}{}`", url.scheme, url.host, url.path);
-            parts.push(
-                self.fetch
-                    .judge(what, self.default, |pattern, _| pattern.matches(&url.host)),
-            );
+            let action = format!("Fetching `{}://{}{}`", url.scheme, url.host, url.path);
+            parts.push(self.fetch.judge(url, &action, self.default));
         }
-        let doubts = facts
-            .unknown
-            .iter()
-            .filter(|unknown| self.might_refuse(unknown, &facts, &bases));
-        parts.extend(doubts.map(|unknown| Part::unknown(unknown, self.default.max(Outcome::Ask))));
+        for unknown in &facts.unknown {
+            if self.might_refuse(unknown, &facts, &bases) {
+                parts.push(Part::unknown(unknown, self.default.max(Outcome::Ask)));
+            }
+        }
         Ok(verdict::strictest(&parts))
     }
 }
 
 impl Permissions {
-    fn might_refuse(&self, unknown: &str, facts: &Facts, bases: &Bases) -> bool {
-        let has_rules = match unknown.split_once(": ") {
-            Some(("script", file)) if self.vouches_for(file, facts, bases) => return false,
-            Some(("read", _)) => !self.read.refusing().is_empty(),
-            Some(("write", _)) => !self.write.refusing().is_empty(),
-            Some(("url", _)) => !self.fetch.refusing().is_empty(),
-            _ => !self.rules().is_empty(),
-        };
-        has_rules || self.default > Outcome::Allow
+    /// The names of all the rules that ask or deny.
+    fn refusing_rules(&self) -> impl Iterator<Item = &str> {
+        self.shell
+            .refusing()
+            .chain(self.read.refusing())
+            .chain(self.write.refusing())
+            .chain(self.fetch.refusing())
     }
 
-    /// An allow rule that names a script, as `bash scripts/test.sh` does, takes what is in it on trust.
-    fn vouches_for(&self, script: &str, facts: &Facts, bases: &Bases) -> bool {
-        let is_shell = |program: &str| {
-            program.to_lowercase().contains("sh") || matches!(program, "." | "source")
+    /// Whether this entry of the facts' `unknown` could hide something that would be refused.
+    fn might_refuse(&self, unknown: &str, facts: &Facts, bases: &Bases) -> bool {
+        let refusing_rule = match unknown.split_once(": ") {
+            Some(("script", script)) if self.trusts_script(script, facts, bases) => return false,
+            Some(("read", _)) => self.read.refusing().next(),
+            Some(("write", _)) => self.write.refusing().next(),
+            Some(("url", _)) => self.fetch.refusing().next(),
+            _ => self.refusing_rules().next(),
         };
-        let runs_it = |command: &&Command| {
-            is_shell(&command.program) && command.args.iter().any(|word| word == script)
-        };
-        let mut running = facts.commands.iter().filter(runs_it);
-        let is_named = |command| {
-            self.shell
-                .allowing()
-                .any(|pattern| pattern.allows_by_name(command, script))
-        };
-        let is_that_file = script.starts_with('/') || bases.is_from_workspace(script, facts);
-        is_that_file && running.clone().next().is_some() && running.all(is_named)
+        refusing_rule.is_some() || self.default > Outcome::Allow
+    }
+
+    /// An allow rule that names a script, as `bash scripts/test.sh` does, trusts what is in it.
+    /// Every command that runs the script must have such a rule.
+    fn trusts_script(&self, script: &str, facts: &Facts, bases: &Bases) -> bool {
+        // From another folder, the same relative path is another file.
+        if !script.starts_with('/') && !bases.is_from_workspace(script, facts) {
+            return false;
+        }
+        let mut is_run = false;
+        for command in &facts.commands {
+            if !may_be_shell(&command.program) || !command.args.iter().any(|word| word == script) {
+                continue;
+            }
+            is_run = true;
+            let command = Invocation::new(command);
+            let mut allowing = self.shell.allowing();
+            if !allowing.any(|pattern| pattern.allows_by_name(&command, script)) {
+                return false;
+            }
+        }
+        is_run
     }
 }
 
-fn shown(command: &Command) -> String {
-    let line = [&command.program]
-        .into_iter()
-        .chain(&command.args)
-        .map(String::as_str)
-        .collect::<Vec<_>>()
-        .join(" ");
-    line.chars()
-        .take(300)
-        .chain(line.chars().nth(300).map(|_| '…'))
-        .collect()
+fn may_be_shell(program: &str) -> bool {
+    program.to_lowercase().contains("sh") || matches!(program, "." | "source")
 }
 
 callward_policy::export_policy!(Permissions);

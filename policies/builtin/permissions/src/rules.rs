@@ -1,10 +1,11 @@
-//! One kind's lists of patterns: deny, else ask, else allow, else the default.
+//! The rules of one kind. A subject gets deny, else ask, else allow, else the default.
 
 use callward_policy::{ConfigError, Outcome};
 use serde::Deserialize;
 
 use crate::verdict::Part;
 
+/// One kind's table in the configuration.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Lists {
@@ -13,13 +14,38 @@ pub(crate) struct Lists {
     deny: Vec<String>,
 }
 
-/// Whether a pattern covers something.
+/// A pattern for commands, for paths or for hosts.
+///
+/// It is matched in two ways, because doubt must widen a rule that refuses and narrow one that
+/// allows.
+pub(crate) trait Pattern: Sized {
+    /// What it is matched against.
+    type Subject<'a>;
+
+    /// Parses a pattern. The error is help on how to write one.
+    fn parse(text: &str) -> Result<Self, &'static str>;
+
+    /// For an ask or deny rule: whether the subject can be read so that the pattern covers it.
+    fn matches_widely(&self, subject: &Self::Subject<'_>) -> Match;
+
+    /// For an allow rule: whether the pattern covers the subject beyond doubt.
+    fn matches_narrowly(&self, subject: &Self::Subject<'_>) -> bool;
+}
+
+/// Whether a pattern covers something. They are ordered so that `max` is "or" and `min` is "and".
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Match {
     No,
     /// It depends on a computed argument, or on what a folder holds.
     Maybe,
     Yes,
+}
+
+impl Match {
+    /// The surest of these, or `No` if there are none.
+    pub(crate) fn best(matches: impl Iterator<Item = Self>) -> Self {
+        matches.max().unwrap_or(Self::No)
+    }
 }
 
 impl From<bool> for Match {
@@ -34,26 +60,35 @@ struct Rule<P> {
     pattern: P,
 }
 
-/// The strictest come first.
+impl<P: Pattern> Rule<P> {
+    fn refuses(&self) -> bool {
+        self.outcome > Outcome::Allow
+    }
+
+    fn matches(&self, subject: &P::Subject<'_>) -> Match {
+        if self.refuses() {
+            self.pattern.matches_widely(subject)
+        } else {
+            self.pattern.matches_narrowly(subject).into()
+        }
+    }
+}
+
+/// The rules of one kind, the strictest first.
 pub(crate) struct Rules<P>(Vec<Rule<P>>);
 
-impl<P> Rules<P> {
-    /// `parse` fails with help on how to write the pattern.
-    pub(crate) fn new(
-        kind: &str,
-        lists: Lists,
-        parse: fn(&str) -> Result<P, &'static str>,
-        errors: &mut Vec<ConfigError>,
-    ) -> Self {
-        let mut rules = Vec::new();
-        let lists = [
+impl<P: Pattern> Rules<P> {
+    /// Parses the lists under the key `kind`, and adds an error for each pattern that is wrong.
+    pub(crate) fn new(kind: &str, lists: Lists, errors: &mut Vec<ConfigError>) -> Self {
+        let strictest_first = [
             ("deny", Outcome::Deny, lists.deny),
             ("ask", Outcome::Ask, lists.ask),
             ("allow", Outcome::Allow, lists.allow),
         ];
-        for (list, outcome, texts) in lists {
-            for (place, text) in texts.iter().enumerate() {
-                match parse(text) {
+        let mut rules = Vec::new();
+        for (list, outcome, texts) in strictest_first {
+            for (index, text) in texts.iter().enumerate() {
+                match P::parse(text) {
                     Ok(pattern) => rules.push(Rule {
                         name: format!("{kind}: {text}"),
                         outcome,
@@ -61,7 +96,7 @@ impl<P> Rules<P> {
                     }),
                     Err(help) => {
                         let error = ConfigError::new(format!("`{text}` would never match"));
-                        errors.push(error.at(&format!("/{kind}/{list}/{place}")).help(help));
+                        errors.push(error.at(&format!("/{kind}/{list}/{index}")).help(help));
                     }
                 }
             }
@@ -70,56 +105,46 @@ impl<P> Rules<P> {
     }
 
     /// The names of the deny and ask rules.
-    pub(crate) fn refusing(&self) -> Vec<String> {
-        self.0
-            .iter()
-            .filter(|rule| rule.outcome > Outcome::Allow)
-            .map(|rule| rule.name.clone())
-            .collect()
+    pub(crate) fn refusing(&self) -> impl Iterator<Item = &str> {
+        let refusing = self.0.iter().filter(|rule| rule.refuses());
+        refusing.map(|rule| rule.name.as_str())
     }
 
+    /// The patterns of the allow rules.
     pub(crate) fn allowing(&self) -> impl Iterator<Item = &P> {
-        self.0
-            .iter()
-            .filter(|rule| rule.outcome == Outcome::Allow)
-            .map(|rule| &rule.pattern)
+        let allowing = self.0.iter().filter(|rule| !rule.refuses());
+        allowing.map(|rule| &rule.pattern)
     }
 
-    /// `matches` is told whether doubt should widen the pattern, as it does for deny and ask, or narrow it.
-    pub(crate) fn judge(
-        &self,
-        what: String,
-        default: Outcome,
-        matches: impl Fn(&P, bool) -> Match,
-    ) -> Part {
-        let found: Vec<_> = self
-            .0
-            .iter()
-            .map(|rule| (rule, matches(&rule.pattern, rule.outcome > Outcome::Allow)))
-            .collect();
-        let matching = |how: Match| {
-            found
-                .iter()
-                .filter(move |(_, found)| *found == how)
-                .map(|(rule, _)| *rule)
-        };
-        let sure = matching(Match::Yes).next();
-        let outcome = sure.map_or(default, |rule| rule.outcome);
-        let doubted = matching(Match::Maybe).filter(|rule| rule.outcome > Outcome::Allow);
-        let doubted: Vec<_> = doubted.map(|rule| rule.name.as_str()).collect();
-        let first = sure.map(|rule| rule.name.as_str());
-        let mut part = if outcome < Outcome::Deny && !doubted.is_empty() {
-            Part::doubted(&what, &doubted, first.filter(|_| outcome == Outcome::Ask))
-        } else {
-            Part::decided(&what, outcome, first)
-        };
-        // A yes to one rule is no yes to another that asks about the same thing.
-        if outcome == Outcome::Ask {
-            for rule in matching(Match::Yes).filter(|rule| rule.outcome == Outcome::Ask) {
-                part.also_asked_by(&what, Some(&rule.name));
+    /// Judges one subject. `action` is how a reason speaks of it, such as ``Running `ls` ``.
+    pub(crate) fn judge(&self, subject: &P::Subject<'_>, action: &str, default: Outcome) -> Part {
+        let mut matching = Vec::new();
+        let mut doubted = Vec::new();
+        for rule in &self.0 {
+            match rule.matches(subject) {
+                Match::Yes => matching.push(rule),
+                Match::Maybe => doubted.push(rule.name.as_str()),
+                Match::No => {}
             }
-            if sure.is_none() {
-                part.also_asked_by(&what, None);
+        }
+        let (outcome, deciding) = match matching.first() {
+            Some(strictest) => (strictest.outcome, Some(strictest.name.as_str())),
+            None => (default, None),
+        };
+
+        let mut part = match outcome {
+            Outcome::Deny => Part::decided(action, outcome, deciding),
+            _ if doubted.is_empty() => Part::decided(action, outcome, deciding),
+            Outcome::Ask => Part::doubted(action, &doubted, deciding),
+            _ => Part::doubted(action, &doubted, None),
+        };
+        // Approving one rule does not approve another that asks about the same subject.
+        if outcome == Outcome::Ask {
+            for rule in matching.iter().filter(|rule| rule.outcome == Outcome::Ask) {
+                part.also_asked_by(action, Some(&rule.name));
+            }
+            if matching.is_empty() {
+                part.also_asked_by(action, None);
             }
         }
         part

@@ -1,161 +1,173 @@
 //! Turns what was found about each part of a call into one verdict.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hasher};
 
 use callward_policy::{Outcome, Verdict};
 
-/// The host takes no longer name.
+/// The longest name of a rule that the host accepts.
 const MAX_RULE_BYTES: usize = 256;
+
+/// A verdict gives the reasons of this many parts, and counts the rest.
 const MAX_REASONS: usize = 4;
+
+/// The name of the rule for a part that no pattern matches.
 const DEFAULT: &str = "default";
+
+/// The name of the rule for a part that cannot be checked.
 const UNKNOWN: &str = "unknown";
 
 /// The outcome for one command, path, URL or unknown.
 pub(crate) struct Part {
     outcome: Outcome,
+    reason: String,
     /// The rules that `reason` speaks of.
     shown: Vec<String>,
-    reason: String,
-    /// Every rule that it rests on, with that rule's own reason.
-    rules: BTreeMap<String, String>,
-}
-
-fn reason(what: &str, outcome: Outcome, rule: Option<&str>) -> String {
-    match (outcome, rule) {
-        (Outcome::Deny, Some(rule)) => format!("{what} is denied by the rule `{rule}`."),
-        (Outcome::Deny, None) => format!("{what} is denied, because no rule allows it."),
-        (Outcome::Ask, Some(rule)) => format!("{what} needs approval, by the rule `{rule}`."),
-        (Outcome::Ask, None) => format!("{what} needs approval, because no rule allows it."),
-        _ => format!("{what} is allowed."),
-    }
+    /// Every rule that needs an approval for it, with that rule's own reason.
+    asking: BTreeMap<String, String>,
 }
 
 impl Part {
-    pub(crate) fn decided(what: &str, outcome: Outcome, rule: Option<&str>) -> Self {
-        Self::of_one_rule(
-            outcome,
-            rule.unwrap_or(DEFAULT),
-            reason(what, outcome, rule),
-        )
+    /// A part that this rule decides, or the default if it is `None`.
+    pub(crate) fn decided(action: &str, outcome: Outcome, rule: Option<&str>) -> Self {
+        let reason = decided_reason(action, outcome, rule);
+        Self::of_one_rule(outcome, rule.unwrap_or(DEFAULT), reason)
     }
 
-    pub(crate) fn doubted(what: &str, doubted: &[&str], asking: Option<&str>) -> Self {
-        let reason =
-            |rules: &str| format!("{what} needs approval, because it may come under `{rules}`.");
-        let shown: Vec<_> = doubted
-            .iter()
-            .copied()
-            .chain(asking)
-            .map(str::to_owned)
-            .collect();
-        let rules = doubted
-            .iter()
-            .map(|rule| ((*rule).to_owned(), reason(rule)))
-            .collect();
+    /// A part that may come under the `doubted` rules, and surely comes under an ask rule if
+    /// `sure` names one.
+    pub(crate) fn doubted(action: &str, doubted: &[&str], sure: Option<&str>) -> Self {
+        let mut shown = Vec::new();
+        let mut asking = BTreeMap::new();
+        for &rule in doubted {
+            shown.push(rule.to_owned());
+            asking.insert(rule.to_owned(), doubted_reason(action, rule));
+        }
+        shown.extend(sure.map(str::to_owned));
         Self {
             outcome: Outcome::Ask,
-            reason: reason(&shown.join("` or `")),
+            reason: doubted_reason(action, &shown.join("` or `")),
             shown,
-            rules,
+            asking,
         }
     }
 
+    /// An entry of the facts' `unknown`.
     pub(crate) fn unknown(unknown: &str, outcome: Outcome) -> Self {
-        Self::of_one_rule(
-            outcome,
-            UNKNOWN,
-            format!("Not all of this can be checked ({unknown})."),
-        )
+        let reason = format!("Not all of this can be checked ({unknown}).");
+        Self::of_one_rule(outcome, UNKNOWN, reason)
     }
 
-    /// `None` is the default.
-    pub(crate) fn also_asked_by(&mut self, what: &str, rule: Option<&str>) {
-        self.rules
+    /// Adds a rule that needs its own approval. `None` is the default.
+    pub(crate) fn also_asked_by(&mut self, action: &str, rule: Option<&str>) {
+        self.asking
             .entry(rule.unwrap_or(DEFAULT).to_owned())
-            .or_insert_with(|| reason(what, Outcome::Ask, rule));
+            .or_insert_with(|| decided_reason(action, Outcome::Ask, rule));
     }
 
     fn of_one_rule(outcome: Outcome, rule: &str, reason: String) -> Self {
-        let rules = if outcome == Outcome::Ask {
-            [(rule.to_owned(), reason.clone())].into()
-        } else {
-            BTreeMap::new()
-        };
+        let mut asking = BTreeMap::new();
+        if outcome == Outcome::Ask {
+            asking.insert(rule.to_owned(), reason.clone());
+        }
         Self {
             outcome,
-            shown: vec![rule.to_owned()],
             reason,
-            rules,
+            shown: vec![rule.to_owned()],
+            asking,
         }
+    }
+
+    /// Whether its reason names none of the operator's patterns.
+    fn is_generic(&self) -> bool {
+        self.shown
+            .iter()
+            .all(|rule| rule == DEFAULT || rule == UNKNOWN)
     }
 }
 
-/// An ASK names all the rules that asked, so that an answer remembered for one does not cover another.
+fn decided_reason(action: &str, outcome: Outcome, rule: Option<&str>) -> String {
+    match (outcome, rule) {
+        (Outcome::Deny, Some(rule)) => format!("{action} is denied by the rule `{rule}`."),
+        (Outcome::Deny, None) => format!("{action} is denied, because no rule allows it."),
+        (Outcome::Ask, Some(rule)) => format!("{action} needs approval, by the rule `{rule}`."),
+        (Outcome::Ask, None) => format!("{action} needs approval, because no rule allows it."),
+        _ => format!("{action} is allowed."),
+    }
+}
+
+fn doubted_reason(action: &str, rules: &str) -> String {
+    format!("{action} needs approval, because it may come under `{rules}`.")
+}
+
+/// The verdict on the whole call.
+///
+/// An ASK names all the rules that asked, so that an answer which is remembered for one does not
+/// cover another.
 pub(crate) fn strictest(parts: &[Part]) -> Verdict {
-    let outcome = match parts
-        .iter()
-        .map(|part| part.outcome)
-        .max()
-        .unwrap_or_default()
-    {
-        Outcome::Allow if parts.iter().any(|part| part.outcome == Outcome::Abstain) => {
-            return Verdict::abstain();
-        }
-        Outcome::Abstain => return Verdict::abstain(),
-        outcome => outcome,
-    };
+    let outcome = overall_outcome(parts);
+    if outcome == Outcome::Abstain {
+        return Verdict::abstain();
+    }
     let mut deciding: Vec<_> = parts
         .iter()
         .filter(|part| part.outcome == outcome)
         .collect();
-    deciding.sort_by_key(|part| {
-        part.shown
-            .iter()
-            .all(|rule| rule == DEFAULT || rule == UNKNOWN)
-    });
+    // A reason that names a pattern is the more useful, so it goes first.
+    deciding.sort_by_key(|part| part.is_generic());
     if outcome != Outcome::Ask {
         deciding.truncate(1);
     }
-    let mut shown: Vec<_> = deciding
-        .iter()
-        .flat_map(|part| &part.shown)
-        .map(String::as_str)
-        .collect();
-    shown.sort_unstable();
-    shown.dedup();
-    let reasons: Vec<_> = deciding.iter().map(|part| part.reason.as_str()).collect();
-    let mut verdict = Verdict::new(outcome)
-        .rule(fitted(shown.join(" + ")))
-        .reason(summary(&reasons));
 
-    let mut by_rule = BTreeMap::<&str, Vec<&str>>::new();
-    for (rule, reason) in deciding.iter().flat_map(|part| &part.rules) {
-        by_rule.entry(rule).or_default().push(reason);
+    let mut shown = BTreeSet::new();
+    let mut reasons = Vec::new();
+    let mut reasons_by_rule = BTreeMap::<&str, Vec<&str>>::new();
+    for part in deciding {
+        shown.extend(part.shown.iter().map(String::as_str));
+        reasons.push(part.reason.as_str());
+        for (rule, reason) in &part.asking {
+            reasons_by_rule.entry(rule).or_default().push(reason);
+        }
     }
-    for (rule, reasons) in by_rule {
-        verdict = verdict.name_rule(fitted(rule.to_owned()), Some(summary(&reasons)));
+
+    let name = Vec::from_iter(shown).join(" + ");
+    let mut verdict = Verdict::new(outcome)
+        .rule(shortened(&name))
+        .reason(summary(&reasons));
+    for (rule, reasons) in reasons_by_rule {
+        verdict = verdict.name_rule(shortened(rule), Some(summary(&reasons)));
     }
     verdict
 }
 
+/// The strictest outcome, except that a call is allowed only if every part of it is.
+fn overall_outcome(parts: &[Part]) -> Outcome {
+    let any_abstains = parts.iter().any(|part| part.outcome == Outcome::Abstain);
+    match parts.iter().map(|part| part.outcome).max() {
+        Some(Outcome::Allow) if any_abstains => Outcome::Abstain,
+        Some(outcome) => outcome,
+        None => Outcome::Abstain,
+    }
+}
+
 fn summary(reasons: &[&str]) -> String {
     match reasons.split_at_checked(MAX_REASONS) {
-        Some((first, more @ [_, ..])) => format!(
-            "{} So do {} more parts of the call.",
-            first.join(" "),
-            more.len()
-        ),
+        Some((first, rest)) if !rest.is_empty() => {
+            let first = first.join(" ");
+            format!("{first} So do {} more parts of the call.", rest.len())
+        }
         _ => reasons.join(" "),
     }
 }
 
-/// A name that is too long ends in a hash of all of it.
-fn fitted(mut name: String) -> String {
-    if name.len() > MAX_RULE_BYTES {
-        let mut hasher = std::hash::DefaultHasher::new();
-        std::hash::Hasher::write(&mut hasher, name.as_bytes());
-        name.truncate(name.floor_char_boundary(MAX_RULE_BYTES - 19));
-        name += &format!("…{:016x}", std::hash::Hasher::finish(&hasher));
+/// A name that is too long is cut, and ends in a hash of all of it so that it stays distinct.
+fn shortened(name: &str) -> String {
+    if name.len() <= MAX_RULE_BYTES {
+        return name.to_owned();
     }
-    name
+    let mut hasher = DefaultHasher::new();
+    hasher.write(name.as_bytes());
+    let ending = format!("…{:016x}", hasher.finish());
+    let (start, _) = name.split_at(name.floor_char_boundary(MAX_RULE_BYTES - ending.len()));
+    format!("{start}{ending}")
 }

@@ -1,0 +1,114 @@
+//! The paths that a call reaches, and the folders that patterns start from.
+
+use std::{fmt, iter};
+
+use callward_policy::{Error, Event, Facts};
+
+/// The folders that patterns start from.
+///
+/// Each is a list of its paths: the resolved one first, and then the one in the event's context
+/// if that leads through a link. The list is empty if the folder is not known.
+#[derive(Default)]
+pub(crate) struct Bases {
+    pub(super) workspace: Vec<String>,
+    pub(super) home: Vec<String>,
+}
+
+impl Bases {
+    /// Reads them from the event's context, unless the call has no paths to match.
+    pub(crate) fn of(event: &Event, facts: &Facts) -> Result<Self, Error> {
+        if facts.reads.is_empty() && facts.writes.is_empty() {
+            return Ok(Self::default());
+        }
+        let mut workspace = folder_paths(event, facts, "/context/workspace")?;
+        if workspace.is_empty() {
+            workspace = folder_paths(event, facts, "/context/cwd")?;
+        }
+        let home = folder_paths(event, facts, "/context/home")?;
+        Ok(Self { workspace, home })
+    }
+
+    /// Whether the call uses this relative path from the workspace, and from no other folder.
+    pub(crate) fn is_from_workspace(&self, relative: &str, facts: &Facts) -> bool {
+        let ending = split(relative);
+        let link_paths = facts.links.iter().map(|link| &link.path);
+        for path in facts.reads.iter().chain(link_paths) {
+            let names = split(path);
+            let is_below = |workspace| split(&format!("{workspace}/{relative}")) == names;
+            if names.ends_with(&ending) && !self.workspace.iter().any(is_below) {
+                return false;
+            }
+        }
+        true
+    }
+}
+
+/// The paths of the folder that the event names at this pointer, the resolved one first.
+fn folder_paths(event: &Event, facts: &Facts, pointer: &str) -> Result<Vec<String>, Error> {
+    let given = match event.get::<String>(pointer)? {
+        Some(path) if path.starts_with('/') => path,
+        _ => return Ok(Vec::new()),
+    };
+    let names = split(&given);
+    let link = facts.links.iter().find(|link| split(&link.path) == names);
+    Ok(match link {
+        Some(link) => vec![link.target.clone(), given],
+        None => vec![given],
+    })
+}
+
+/// A path that a call reads or writes.
+pub(crate) struct Reached<'a> {
+    text: &'a str,
+    /// The names in the resolved path.
+    pub(super) resolved: Vec<&'a str>,
+    /// The names in each path that leads to it through links.
+    linked: Vec<Vec<&'a str>>,
+    /// Whether all that is below it is reached too.
+    pub(super) is_recursive: bool,
+    pub(super) bases: &'a Bases,
+}
+
+impl<'a> Reached<'a> {
+    pub(crate) fn new(path: &'a str, facts: &'a Facts, bases: &'a Bases) -> Self {
+        let links = facts.links.iter().filter(|link| link.target == path);
+        Self {
+            text: path,
+            resolved: split(path),
+            linked: links.map(|link| split(&link.path)).collect(),
+            is_recursive: facts.recursive.iter().any(|folder| folder == path),
+            bases,
+        }
+    }
+
+    /// The resolved path, and then each that leads to it through links.
+    pub(super) fn all_routes(&self) -> impl Iterator<Item = &[&'a str]> {
+        let routes = iter::once(&self.resolved).chain(&self.linked);
+        routes.map(Vec::as_slice)
+    }
+}
+
+/// Shows it as a reason speaks of it.
+impl fmt::Display for Reached<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_recursive {
+            f.write_str("all of ")?;
+        }
+        write!(f, "`{}`", self.text)
+    }
+}
+
+/// The names in a path, with `.` and `..` applied.
+pub(super) fn split(path: &str) -> Vec<&str> {
+    let mut names = Vec::new();
+    for name in path.split('/') {
+        match name {
+            "" | "." => {}
+            ".." => {
+                names.pop();
+            }
+            name => names.push(name),
+        }
+    }
+    names
+}

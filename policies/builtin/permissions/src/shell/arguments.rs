@@ -1,0 +1,176 @@
+//! Sorts the words of a command, or of a pattern, into options and operands.
+//!
+//! Few options are known, and a word may be computed. So the result also notes what else each
+//! word might be.
+
+use callward_patterns::options::{self, Arity, Form, Letter, Parser, Syntax, Token, Word as _};
+use glob::Pattern;
+
+use super::known::{KnownOptions, TakesValue};
+use crate::rules::Match;
+
+/// In a pattern, a word with more letters than this, such as `-auto-approve`, is one option.
+const MAX_GROUP_IN_PATTERN: usize = 4;
+
+/// In the text of a computed word, the computed part starts at one of these.
+const COMPUTED_STARTS: [char; 9] = ['$', '`', '{', '~', '<', '>', '*', '?', '['];
+
+/// The computed parts that may expand to an option, or to a part of its name.
+const OPTION_MAKERS: [char; 5] = ['$', '`', '{', '*', '?'];
+
+const WILDCARDS: [char; 3] = ['*', '?', '['];
+
+/// One word, or the part of one that is an option's value.
+#[derive(Clone, Copy)]
+pub(super) struct Word<'a> {
+    /// A part that is computed stands as its source, such as `$FILE`.
+    pub(super) text: &'a str,
+    pub(super) is_computed: bool,
+}
+
+impl Word<'_> {
+    /// Whether a word of a pattern matches it. A computed word may, if the two start alike.
+    pub(super) fn fits(&self, pattern: &Pattern) -> Match {
+        if !self.is_computed {
+            return pattern.matches(self.text).into();
+        }
+        let known = start_before(self.text, &COMPUTED_STARTS);
+        let wanted = start_before(pattern.as_str(), &WILDCARDS);
+        if wanted.starts_with(known) || known.starts_with(wanted) {
+            Match::Maybe
+        } else {
+            Match::No
+        }
+    }
+
+    fn may_expand_to_option(&self) -> bool {
+        self.is_computed && (self.text.starts_with('-') || self.text.starts_with(OPTION_MAKERS))
+    }
+}
+
+impl options::Word for Word<'_> {
+    fn text(&self) -> &str {
+        self.text
+    }
+
+    fn after(&self, bytes: usize) -> Option<Self> {
+        let text = self.text.get(bytes..)?;
+        Some(Self { text, ..*self })
+    }
+}
+
+fn start_before<'a>(text: &'a str, signs: &[char]) -> &'a str {
+    text.split_once(signs).map_or(text, |(start, _)| start)
+}
+
+/// An option, which may be one letter of a group.
+pub(super) struct GivenOption<'a> {
+    pub(super) name: String,
+    pub(super) value: Option<Word<'a>>,
+    /// The following word, if it is not known whether that is the option's value.
+    pub(super) possible_value: Option<Word<'a>>,
+}
+
+pub(super) struct Operand<'a> {
+    pub(super) word: Word<'a>,
+    /// The name of the option before it, if it may instead be that option's value.
+    pub(super) may_be_value_of: Option<String>,
+    /// Whether it is computed, and may turn out to be an option.
+    pub(super) may_be_option: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Arguments<'a> {
+    pub(super) options: Vec<GivenOption<'a>>,
+    pub(super) operands: Vec<Operand<'a>>,
+}
+
+impl<'a> Arguments<'a> {
+    pub(super) fn of_command(words: &[Word<'a>], known: &KnownOptions) -> Self {
+        let max_group = usize::MAX;
+        Self::parse(words, &ProgramSyntax { known, max_group })
+    }
+
+    pub(super) fn of_pattern(words: &[Word<'a>], known: &KnownOptions) -> Self {
+        let max_group = MAX_GROUP_IN_PATTERN;
+        Self::parse(words, &ProgramSyntax { known, max_group })
+    }
+
+    fn parse(words: &[Word<'a>], syntax: &ProgramSyntax) -> Self {
+        let mut arguments = Self::default();
+        let mut parser = Parser::new(syntax, words);
+        // The option that was read last, while the next word may be its value.
+        let mut open_option = None;
+        while let Some(token) = parser.next() {
+            match token {
+                Token::Option { name, value } => {
+                    let mut possible_value = None;
+                    open_option = None;
+                    if value.is_none() && syntax.known.takes_value(&name) == TakesValue::Unknown {
+                        possible_value = parser.peek_word().copied();
+                        open_option = Some(name.clone());
+                    }
+                    arguments.options.push(GivenOption {
+                        name,
+                        value,
+                        possible_value,
+                    });
+                }
+                Token::Operand(word) => arguments.operands.push(Operand {
+                    word,
+                    may_be_value_of: open_option.take(),
+                    may_be_option: !parser.have_options_ended() && word.may_expand_to_option(),
+                }),
+                // If `--` may be an option's value, more options may follow it.
+                Token::DoubleDash if open_option.is_none() => parser.end_options(),
+                Token::DoubleDash | Token::EndOfGroup(_) => {}
+            }
+        }
+        arguments
+    }
+}
+
+struct ProgramSyntax<'a> {
+    known: &'a KnownOptions,
+    /// A word with more letters than this is one option.
+    max_group: usize,
+}
+
+impl<'a> Syntax<Word<'a>> for ProgramSyntax<'_> {
+    fn form(&self, word: &Word<'a>) -> Form<Word<'a>> {
+        if word.text == "-" || !word.text.starts_with('-') {
+            return Form::Operand;
+        }
+        let name = word.option_name();
+        // Nothing is known of `-$X`, so it is kept as an operand that may be any option.
+        if word.is_computed && name.contains(OPTION_MAKERS) {
+            return Form::Operand;
+        }
+        let letters = name.len() - 1;
+        if name.starts_with("--") || !self.known.has_groups() || letters > self.max_group {
+            return Form::Single {
+                name: name.to_owned(),
+                value: word.option_value(),
+            };
+        }
+        Form::Group
+    }
+
+    fn letter(&self, option: &str, rest: &str) -> Letter {
+        // What follows in `-I/usr` or `-j=4` can only be a value, even if the option is not known.
+        let is_value_next = rest.starts_with(|next: char| !next.is_alphanumeric());
+        if is_value_next || self.known.takes_value(option) == TakesValue::Yes {
+            let separator_bytes = rest.len() - rest.trim_start_matches('=').len();
+            Letter::Valued { separator_bytes }
+        } else {
+            Letter::Flag
+        }
+    }
+
+    fn arity(&self, option: &str) -> Arity {
+        match self.known.takes_value(option) {
+            TakesValue::Yes => Arity::One,
+            TakesValue::No | TakesValue::Unknown => Arity::Zero,
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! A command in the call's facts, prepared once for all the patterns that it is matched against.
+
+use std::fmt;
+
+use callward_policy::Command;
+
+use super::arguments::Word;
+
+/// A reason shows this many characters of a command.
+const MAX_SHOWN_CHARS: usize = 300;
+
+/// `git push` forces with `+branch`, and deletes with `:branch`.
+const GIT_PUSH_SIGNS: [(char, &str); 2] = [('+', "--force"), (':', "--delete")];
+
+/// One command that a call runs.
+pub(crate) struct Invocation<'a> {
+    pub(super) program: &'a str,
+    /// The [`base_name`] of the program.
+    pub(super) base_name: String,
+    pub(super) words: Vec<Word<'a>>,
+    /// Whether more words may be added when it runs, as by `xargs` or an unquoted variable.
+    pub(super) may_have_more_words: bool,
+    /// The options that it has the effect of, without naming them.
+    pub(super) implied_options: Vec<&'static str>,
+}
+
+impl<'a> Invocation<'a> {
+    pub(crate) fn new(command: &'a Command) -> Self {
+        let base_name = base_name(&command.program);
+        let mut words = Vec::new();
+        for (index, text) in command.args.iter().enumerate() {
+            let is_computed = command.computed.contains(&index);
+            words.push(Word { text, is_computed });
+        }
+        Self {
+            program: &command.program,
+            implied_options: implied_options(&base_name, &command.args),
+            base_name,
+            words,
+            // The facts say so with the index that follows the last argument.
+            may_have_more_words: command.computed.contains(&command.args.len()),
+        }
+    }
+}
+
+/// Shows it as a reason speaks of it.
+impl fmt::Display for Invocation<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut line = self.program.to_owned();
+        for word in &self.words {
+            line.push(' ');
+            line.push_str(word.text);
+        }
+        if let Some((end, _)) = line.char_indices().nth(MAX_SHOWN_CHARS) {
+            line.replace_range(end.., "…");
+        }
+        write!(f, "`{line}`")
+    }
+}
+
+/// A program's name in lower case, without its folder or `.exe`.
+pub(super) fn base_name(program: &str) -> String {
+    let name = program.rsplit_once('/').map_or(program, |(_, name)| name);
+    name.to_lowercase().trim_end_matches(".exe").to_owned()
+}
+
+fn implied_options(base_name: &str, words: &[String]) -> Vec<&'static str> {
+    let mut options = Vec::new();
+    if base_name == "git" && words.iter().any(|word| word == "push") {
+        for (sign, option) in GIT_PUSH_SIGNS {
+            if words
+                .iter()
+                .any(|word| word.len() > 1 && word.starts_with(sign))
+            {
+                options.push(option);
+            }
+        }
+    }
+    options
+}

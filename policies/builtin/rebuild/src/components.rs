@@ -1,0 +1,54 @@
+//! The list of the components that are committed to this repository.
+//!
+//! To add a built-in policy:
+//!
+//! 1. Make a crate in `policies/builtin/NAME` that calls `callward_policy::export_policy!`. Copy
+//!    the manifest of `limits`. The workspace includes every crate in that folder.
+//! 2. Add it to [`COMPONENTS`], with `host/builtin/NAME.wasm` as its output.
+//! 3. Run `cargo run -p callward-rebuild`, and commit `NAME.wasm` and `NAME.digests`.
+//! 4. Add its name to the list in `host/src/sandbox/builtin.rs`, so that `builtin = "NAME"` in a
+//!    policy's settings finds it.
+
+/// A component, and what it is built from. Paths start at the repository's root.
+pub(crate) struct Component {
+    /// The cargo package that builds it.
+    pub(crate) package: &'static str,
+    /// Its own folder, and the sources of each crate in this repository that it depends on, apart
+    /// from the [`COMMON_SOURCES`]. A test fails if one of these changes without a rebuild.
+    pub(crate) sources: &'static [&'static str],
+    /// Where it is committed. Its digests are beside it, in a file that ends in `.digests`.
+    pub(crate) output: &'static str,
+}
+
+/// What every component is built from.
+pub(crate) const COMMON_SOURCES: &[&str] =
+    &["wit", "guest-sdk/rust/src", "guest-sdk/rust/Cargo.toml"];
+
+pub(crate) const COMPONENTS: &[Component] = &[
+    Component {
+        package: "callward-cel",
+        sources: &["policies/builtin/cel"],
+        output: "host/builtin/cel.wasm",
+    },
+    Component {
+        package: "callward-limits",
+        sources: &["policies/builtin/limits", "host/patterns"],
+        output: "host/builtin/limits.wasm",
+    },
+    Component {
+        package: "callward-permissions",
+        sources: &["policies/builtin/permissions", "host/patterns"],
+        output: "host/builtin/permissions.wasm",
+    },
+    Component {
+        package: "callward-secrets-policy",
+        sources: &["policies/builtin/secrets", "host/secrets/src"],
+        output: "host/builtin/secrets.wasm",
+    },
+    // This one is no built-in. It is the example policy in Rust, which the tests load.
+    Component {
+        package: "refund-guard",
+        sources: &["policies/examples/rust"],
+        output: "tests/fixtures/refund-guard.wasm",
+    },
+];
