@@ -1,6 +1,7 @@
-//! The `limits` built-in where it meets other features. Its own scenarios are in `policies/examples/builtins`.
+//! The `limits` built-in where it meets other features. Its own scenarios are in
+//! `policies/examples/builtins`.
 
-use callward::{Cause, Event, Turn, Verdict};
+use callward::{Cause, Event, Store, Turn, Verdict};
 use serde_json::json;
 
 use crate::support::*;
@@ -9,7 +10,11 @@ use crate::support::*;
 fn confirming_a_call_counts_it_and_rewinds_nothing() {
     for per in ["10m", "turn", "session"] {
         let limits = format!(
-            "builtin = 'limits'\nconfig.calls = [{{ tools = ['pay', 'small'], max = 3, per = '{per}' }}, {{ max = 5, per = '{per}' }}]"
+            "builtin = 'limits'
+            config.calls = [
+                {{ tools = ['pay', 'small'], max = 3, per = '{per}' }},
+                {{ max = 5, per = '{per}' }},
+            ]"
         );
         let files = [
             ("l.toml", limits.as_str()),
@@ -33,39 +38,54 @@ fn confirming_a_call_counts_it_and_rewinds_nothing() {
 #[test]
 fn a_days_spend_is_exact_for_thousands_of_sessions() {
     let limits = "builtin = 'limits'\nstate = 'global'\nconfig.spend = { max = 100, per = 'day' }";
-    let host = policies(&[("l.toml", limits)])
-        .host_on(&callward::Store::memory().with_clock(StillClock::default()));
+    let store = Store::memory().with_clock(StillClock::default());
+    let host = policies(&[("l.toml", limits)]).host_on(&store);
     let report = |session: i32, total: f64| {
         let turn = Turn::interactive(&format!("{session:036}"))
             .with("usage", json!({"total_cost_usd": total}));
         host.evaluate(&Event::request(&turn, "hello"))
     };
-    assert!(
-        (0..1500)
-            .chain(0..100)
-            .all(|session| report(session, 0.03).is_allowed())
-    );
+    // The first hundred report the same total again, which adds nothing.
+    for session in (0..1500).chain(0..100) {
+        assert!(report(session, 0.03).is_allowed(), "session {session}");
+    }
     assert_eq!(
         report(-1, 55.0).reason(),
         Some("$100.00 has been spent today, and the cap is $100.")
     );
 }
 
+/// Whether a limit of no calls of the tools in this pattern refuses each of these tools.
+fn counted<const N: usize>(pattern: &str, tools: [&str; N]) -> [bool; N] {
+    let limit = format!("{{ tools = ['{pattern}'], max = 0 }}");
+    let settings = format!("builtin = 'limits'\nconfig.calls = [{limit}]");
+    let host = host(&[("l.toml", &settings)]);
+    tools.map(|name| match host.evaluate(&call(name, json!({}))).cause() {
+        Cause::Policy => true,
+        Cause::Default => false,
+        other => panic!("{name}: {other:?}"),
+    })
+}
+
 #[test]
 fn braces_choose_tools_as_they_do_in_a_policys_settings() {
-    let host = host(&[(
-        "l.toml",
-        "builtin = 'limits'\nconfig.calls = [{ tools = ['{ci,cd}/{deploy,rel*}'], max = 0 }]",
-    )]);
     let tools = [
         "mcp__ci__deploy",
         "mcp__cd__release",
         "mcp__ci__search",
         "deploy",
     ];
-    let causes = tools.map(|name| host.evaluate(&call(name, json!({}))).cause());
     assert_eq!(
-        causes,
-        [Cause::Policy, Cause::Policy, Cause::Default, Cause::Default]
+        counted("{ci,cd}/{deploy,rel*}", tools),
+        [true, true, false, false]
+    );
+}
+
+#[test]
+fn a_choice_in_braces_may_be_empty_or_hold_a_slash() {
+    let tools = ["run", "run_all", "mcp__ci__deploy", "deploy"];
+    assert_eq!(
+        counted("{run{,_all},ci/deploy}", tools),
+        [true, true, true, false]
     );
 }
