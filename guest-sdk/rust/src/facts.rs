@@ -2,7 +2,33 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The commands, paths and URLs in a tool call.
+/// The commands, paths and URLs in a tool call, from [`Event::facts`](crate::Event::facts).
+///
+/// The lists hold only what the host could work out. A computed command, such as `$CMD -rf x`, is
+/// only in [`unknown`](Self::unknown), so a policy that reads the facts must check that too.
+///
+/// # Examples
+///
+/// ```
+/// use callward_policy::{Error, Event, Outcome, Verdict, json};
+///
+/// fn judge(event: &Event) -> Result<Verdict, Error> {
+///     let facts = event.facts()?;
+///     if facts.writes.iter().any(|path| path.starts_with("/etc/")) {
+///         return Ok(Verdict::deny("This writes to /etc."));
+///     }
+///     if let Some(reason) = facts.unknown.first() {
+///         return Ok(Verdict::ask(format!("This cannot be checked: {reason}")));
+///     }
+///     Ok(Verdict::abstain())
+/// }
+///
+/// // No host works out the facts in a unit test, so the test gives them.
+/// let event = Event::tool_call("Bash", json!({"command": "touch /etc/motd"}))
+///     .with("/facts/writes", json!(["/etc/motd"]));
+/// assert_eq!(judge(&event)?.outcome, Outcome::Deny);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -15,7 +41,7 @@ pub struct Facts {
     pub writes: Vec<String>,
     /// Those of `reads` and `writes` that are reached together with all that is below them.
     pub recursive: Vec<String>,
-    /// The other names of those paths, and of the workspace and home folders, that lead through a link.
+    /// The names that lead through a link to those paths, or to the workspace or the home folder.
     pub links: Vec<Link>,
     /// The URLs that would be fetched.
     pub urls: Vec<Url>,
@@ -25,7 +51,7 @@ pub struct Facts {
     pub unknown: Vec<String>,
 }
 
-/// One command.
+/// One command that would run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -34,8 +60,10 @@ pub struct Command {
     pub program: String,
     /// Its arguments, with quoting removed.
     pub args: Vec<String>,
-    /// The places in `args` whose value is known only when the command runs. They hold their source text.
-    /// The place just past the end means that there may be more arguments, anywhere.
+    /// The indexes of the arguments whose value is known only when the command runs. `args` holds
+    /// their source text.
+    ///
+    /// The index `args.len()` means that there may be more arguments, in any position.
     pub computed: Vec<usize>,
 }
 
@@ -50,16 +78,16 @@ pub struct Link {
     pub target: String,
 }
 
-/// One URL.
+/// One URL that would be fetched.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Url {
-    /// In lower case, such as `https`.
+    /// The scheme, in lower case, such as `https`.
     pub scheme: String,
-    /// In lower case and ASCII, with no final dot.
+    /// The host, in lower case and ASCII, with no final dot.
     pub host: String,
-    /// The port, or the scheme's usual one, or 0.
+    /// The port. If the URL gives none, it is the scheme's usual one, or else 0.
     pub port: u16,
     /// The path, without the query.
     pub path: String,

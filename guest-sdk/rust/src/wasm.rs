@@ -3,10 +3,14 @@
 use std::any::Any;
 use std::cell::OnceCell;
 use std::marker::PhantomData;
+use std::panic::{self, PanicHookInfo};
 
-use crate::config::{self, Problem};
-use crate::{Action, Event, JsonKind, Outcome, Phase, Policy, Tool, Turn, Verdict};
+use crate::Policy;
+use crate::config::{self, ConfigError, Problem};
+use crate::event::{Event, JsonKind, Phase, Tool, Turn};
+use crate::verdict::{Action, Outcome, StateUpdate, Verdict};
 
+/// The code that is generated from the WIT.
 #[allow(unsafe_code, clippy::all, clippy::restriction)]
 pub mod bindings {
     wit_bindgen::generate!({ path: "wit", world: "policy", pub_export_macro: true });
@@ -16,6 +20,7 @@ pub(crate) use bindings::callward::policy::host;
 use bindings::callward::policy::types as wit;
 
 thread_local! {
+    /// This instance's policy. It is boxed because a static cannot be generic over its type.
     static CONFIGURED: OnceCell<Box<dyn Any>> = const { OnceCell::new() };
 }
 
@@ -33,101 +38,105 @@ impl<P: Policy> bindings::exports::callward::policy::guard::Guest for Exported<P
     }
 
     fn configure(json: String, phases: Vec<wit::Phase>) -> Result<Vec<String>, Vec<wit::Problem>> {
-        std::panic::set_hook(Box::new(|panic| {
-            host::abort(&panic.to_string().replacen('\n', " ", 1))
-        }));
+        panic::set_hook(Box::new(report_panic));
         let phases: Vec<_> = phases.into_iter().map(Phase::from).collect();
-        let policy = config::parse(&json)
-            .and_then(|config| P::configure(config, &phases))
-            .map_err(|error| error.0.into_iter().map(Into::into).collect::<Vec<_>>())?;
+        let config = config::parse(&json).map_err(into_problems)?;
+        let policy = P::configure(config, &phases).map_err(into_problems)?;
         let rules = policy.rules();
-        CONFIGURED.with(|cell| drop(cell.set(Box::new(policy))));
+        CONFIGURED.with(|cell| {
+            cell.get_or_init(|| Box::new(policy));
+        });
         Ok(rules)
     }
 
-    fn evaluate(wit::Event { phase, turn, tool }: wit::Event) -> Result<wit::Verdict, String> {
-        let wit::Turn {
-            session,
-            id,
-            agents,
-            interactive,
-            background,
-        } = turn;
-        let event = Event {
-            phase: phase.into(),
-            turn: Turn {
-                session,
-                id,
-                agents,
-                interactive,
-                background,
-            },
-            tool: tool.map(|wit::Tool { name, server }| Tool { name, server }),
-            sample: None,
+    fn evaluate(event: wit::Event) -> Result<wit::Verdict, String> {
+        let event = Event::from_host(event);
+        let verdict = CONFIGURED.with(|cell| {
+            let Some(policy) = cell.get().and_then(|any| any.downcast_ref::<P>()) else {
+                return Err("the policy is not configured".to_owned());
+            };
+            policy.evaluate(&event).map_err(|error| error.to_string())
+        })?;
+        // The WIT's verdict cannot gain a field, so these go to the host by a call.
+        for (name, reason) in &verdict.rules {
+            host::name_rule(name, reason.as_deref());
+        }
+        Ok(verdict.into())
+    }
+}
+
+/// Makes a panic's location and message the reason of the denial, on one line.
+fn report_panic(panic: &PanicHookInfo) {
+    host::abort(&panic.to_string().replacen('\n', " ", 1));
+}
+
+fn into_problems(error: ConfigError) -> Vec<wit::Problem> {
+    error.0.into_iter().map(wit::Problem::from).collect()
+}
+
+impl Event {
+    fn from_host(event: wit::Event) -> Self {
+        let turn = Turn {
+            session: event.turn.session,
+            id: event.turn.id,
+            agents: event.turn.agents,
+            interactive: event.turn.interactive,
+            background: event.turn.background,
         };
-        CONFIGURED.with(|cell| {
-            let policy: &P = cell
-                .get()
-                .and_then(|any| any.downcast_ref())
-                .ok_or("the policy is not configured")?;
-            let verdict = policy.evaluate(&event).map_err(|error| error.to_string())?;
-            for (name, reason) in &verdict.rules {
-                host::name_rule(name, reason.as_deref());
-            }
-            Ok(verdict.into())
-        })
+        let tool = event.tool.map(|tool| Tool {
+            name: tool.name,
+            server: tool.server,
+        });
+        Self {
+            phase: event.phase.into(),
+            turn,
+            tool,
+            sample: None,
+        }
     }
 }
 
 impl From<Verdict> for wit::Verdict {
     fn from(verdict: Verdict) -> Self {
-        let updates = verdict
-            .state_updates
-            .into_iter()
-            .map(|update| wit::StateUpdate {
-                key: update.key,
-                action: update.action.into(),
-                value: update.value.to_string(),
-            });
+        let to_label = |(name, value)| wit::Label { name, value };
         Self {
             outcome: verdict.outcome.into(),
             reason: verdict.reason,
             rule: verdict.rule,
             replacement: verdict.replacement.map(|data| data.to_string()),
-            state_updates: updates.collect(),
-            labels: verdict
-                .labels
-                .into_iter()
-                .map(|(name, value)| wit::Label { name, value })
-                .collect(),
+            state_updates: verdict.state_updates.into_iter().map(Into::into).collect(),
+            labels: verdict.labels.into_iter().map(to_label).collect(),
+        }
+    }
+}
+
+impl From<StateUpdate> for wit::StateUpdate {
+    fn from(update: StateUpdate) -> Self {
+        Self {
+            key: update.key,
+            action: update.action.into(),
+            value: update.value.to_string(),
         }
     }
 }
 
 impl From<Problem> for wit::Problem {
-    fn from(
-        Problem {
-            message,
-            pointer,
-            span,
-            help,
-        }: Problem,
-    ) -> Self {
-        let span = span.map(|bytes| wit::Span {
+    fn from(problem: Problem) -> Self {
+        let span = problem.span.map(|bytes| wit::Span {
             start: bytes.start as u32,
             end: bytes.end as u32,
         });
         Self {
-            message,
-            pointer,
+            message: problem.message,
+            pointer: problem.pointer,
             span,
-            help,
+            help: problem.help,
         }
     }
 }
 
-/// Converts both ways between an enum and its twin in the WIT.
-macro_rules! twins {
+/// Converts both ways between an enum and the one of the same name in the WIT.
+macro_rules! convert_enum {
     ($name:ident: $($variant:ident),*) => {
         impl From<$name> for wit::$name {
             fn from(value: $name) -> Self {
@@ -142,7 +151,7 @@ macro_rules! twins {
     };
 }
 
-twins!(Phase: Request, LlmRequest, ToolCall, ToolResult, LlmResponse, Response);
-twins!(Outcome: Abstain, Allow, Ask, Deny);
-twins!(Action: Set, Increment, Delete, Append);
-twins!(JsonKind: Null, Boolean, Number, Text, Array, Object);
+convert_enum!(Phase: Request, LlmRequest, ToolCall, ToolResult, LlmResponse, Response);
+convert_enum!(Outcome: Abstain, Allow, Ask, Deny);
+convert_enum!(Action: Set, Increment, Delete, Append);
+convert_enum!(JsonKind: Null, Boolean, Number, Text, Array, Object);
