@@ -2,7 +2,7 @@
 //!
 //! At load each `event.a.b` becomes a variable of its own, `@0`, `@1` and so on. The host is asked
 //! for one when evaluation first needs it. A rule about one argument thus costs the same however
-//! large the others are, and the host need not load state or work out facts for a rule without them.
+//! large the others are, and the host loads state and works out facts only for rules that use them.
 
 use std::sync::OnceLock;
 
@@ -14,132 +14,175 @@ use cel::common::value::Val;
 
 use crate::{tree, values};
 
+/// Starts the name of a path's variable. A name that the author wrote cannot start with it.
+const VARIABLE_PREFIX: char = '@';
+
+/// The paths into the event that a policy's expressions use. A path's index names its variable.
 #[derive(Default)]
 pub(crate) struct Paths(Vec<Path>);
 
 #[derive(PartialEq)]
 struct Path {
+    /// The keys after `event`.
     keys: Vec<String>,
+    /// The same keys, as a JSON pointer.
     pointer: String,
-    /// Whether this stands for `has(…)` and not for the value.
-    presence: bool,
+    query: Query,
+}
+
+/// What an expression wants to know about a path.
+#[derive(PartialEq)]
+enum Query {
+    /// `event.a.b`
+    Value,
+    /// `has(event.a.b)`
+    Presence,
 }
 
 impl Paths {
     /// Replaces each path into `event` with its variable.
     pub(crate) fn extract(&mut self, expression: &mut IdedExpr) {
         if let Some(path) = Path::of(expression) {
-            let index = self
-                .0
-                .iter()
-                .position(|known| *known == path)
-                .unwrap_or_else(|| {
-                    self.0.push(path);
-                    self.0.len() - 1
-                });
-            expression.expr = Expr::Ident(format!("@{index}"));
+            let index = self.insert(path);
+            expression.expr = Expr::Ident(format!("{VARIABLE_PREFIX}{index}"));
             return;
         }
-        tree::each_part_mut(expression, |part, bound| {
-            if !bound.contains(&"event") {
+        tree::each_part_mut(expression, |part, locals| {
+            if !locals.contains(&"event") {
                 self.extract(part);
             }
         });
     }
 
+    /// Adds a path unless it is there already, and returns its index.
+    fn insert(&mut self, path: Path) -> usize {
+        if let Some(index) = self.0.iter().position(|known| *known == path) {
+            return index;
+        }
+        self.0.push(path);
+        self.0.len() - 1
+    }
+
     pub(crate) fn reader<'a>(&'a self, event: &'a Event) -> Reader<'a> {
+        let slots = self.0.iter().map(|path| Slot {
+            path,
+            value: OnceLock::new(),
+        });
         Reader {
             event,
-            slots: self.0.iter().map(|path| (path, OnceLock::new())).collect(),
+            slots: slots.collect(),
         }
     }
 }
 
 impl Path {
     fn of(expression: &IdedExpr) -> Option<Self> {
-        let (names, presence) = match &expression.expr {
-            Expr::Select(select) if select.test => (
-                [tree::path(&select.operand)?, vec![&select.field]].concat(),
-                true,
-            ),
-            _ => (tree::path(expression)?, false),
-        };
-        let ["event" | ".event", keys @ ..] = names.as_slice() else {
-            return None;
-        };
-        // To a JSON pointer, digits can also index a list. To CEL, a string cannot.
-        if keys
-            .iter()
-            .any(|key| key.bytes().all(|byte| byte.is_ascii_digit()))
-        {
+        match &expression.expr {
+            Expr::Select(select) if select.test => {
+                let mut names = tree::path(&select.operand)?;
+                names.push(&select.field);
+                Self::new(&names, Query::Presence)
+            }
+            _ => Self::new(&tree::path(expression)?, Query::Value),
+        }
+    }
+
+    fn new(names: &[&str], query: Query) -> Option<Self> {
+        let (variable, keys) = names.split_first()?;
+        // In a JSON pointer a key of digits can also index a list, which a string cannot do in CEL.
+        // Such a key is left for CEL to look up.
+        let is_digits = |key: &&str| key.bytes().all(|byte| byte.is_ascii_digit());
+        if !tree::is_event(variable) || keys.iter().any(is_digits) {
             return None;
         }
-        let pointer = keys
-            .iter()
-            .map(|key| format!("/{}", key.replace('~', "~0").replace('/', "~1")))
-            .collect();
         Some(Self {
             keys: keys.iter().map(|&key| key.to_owned()).collect(),
-            pointer,
-            presence,
+            pointer: keys.iter().map(|key| pointer_segment(key)).collect(),
+            query,
         })
     }
 
+    /// `None` makes the expression fail, as reading a missing key does.
     fn read(&self, event: &Event) -> Option<Box<dyn Val>> {
-        if !self.presence {
-            // These have come with the event, as typed values.
-            let given = match self.pointer.as_str() {
-                "/type" => Some(event.phase().as_str()),
-                "/tool/name" => event.tool().map(|tool| tool.name.as_str()),
-                "/tool/server" => event.tool().map(|tool| tool.server.as_str()),
-                _ => None,
-            };
-            if let Some(text) = given {
-                return Some(Box::new(CelString::from(text.to_owned())));
-            }
-            return values::from_event(&self.pointer, &event.json(&self.pointer)?);
+        match self.query {
+            Query::Value => self.value(event),
+            Query::Presence => Some(Box::new(CelBool::from(self.is_present(event)?))),
         }
-        let present = event.kind(&self.pointer).is_some();
+    }
+
+    fn value(&self, event: &Event) -> Option<Box<dyn Val>> {
+        // These came with the event as typed values, so the host need not be asked for them.
+        let given = match self.pointer.as_str() {
+            "/type" => Some(event.phase().as_str()),
+            "/tool/name" => event.tool().map(|tool| tool.name.as_str()),
+            "/tool/server" => event.tool().map(|tool| tool.server.as_str()),
+            _ => None,
+        };
+        match given {
+            Some(text) => Some(Box::new(CelString::from(text.to_owned()))),
+            None => values::from_event(&self.pointer, &event.json(&self.pointer)?),
+        }
+    }
+
+    /// `None` if the parent is missing or is not a map, which `has` treats as an error.
+    fn is_present(&self, event: &Event) -> Option<bool> {
+        if event.kind(&self.pointer).is_some() {
+            return Some(true);
+        }
         let (parent, _) = self.pointer.rsplit_once('/')?;
-        (present || event.kind(parent)? == JsonKind::Object)
-            .then(|| Box::new(CelBool::from(present)) as _)
+        match event.kind(parent)? {
+            JsonKind::Object => Some(false),
+            _ => None,
+        }
     }
 }
 
-/// What has been read for a path: nothing yet, or its value if it has one.
-type Slot = OnceLock<Option<Box<dyn Val>>>;
+fn pointer_segment(key: &str) -> String {
+    format!("/{}", key.replace('~', "~0").replace('/', "~1"))
+}
 
+/// Gives the paths' variables their values for one event, and reads each at most once.
 pub(crate) struct Reader<'a> {
     event: &'a Event,
-    slots: Vec<(&'a Path, Slot)>,
+    slots: Vec<Slot<'a>>,
 }
 
-impl Reader<'_> {
-    fn slot(&self, variable: &str) -> Option<&(&Path, Slot)> {
-        self.slots
-            .get(variable.strip_prefix('@')?.parse::<usize>().ok()?)
-    }
+struct Slot<'a> {
+    path: &'a Path,
+    /// Set when the path is first read, to `None` if the event has nothing there.
+    value: OnceLock<Option<Box<dyn Val>>>,
+}
 
+impl<'a> Reader<'a> {
+    /// The value of a path's variable, if the name is that of one and the event has a value there.
     pub(crate) fn get(&self, variable: &str) -> Option<&dyn Val> {
-        let (path, slot) = self.slot(variable)?;
-        slot.get_or_init(|| path.read(self.event)).as_deref()
+        let slot = self.slot(variable)?;
+        let value = slot.value.get_or_init(|| slot.path.read(self.event));
+        value.as_deref()
     }
 
     /// Says why a variable had no value, naming the first key that the event lacks.
-    pub(crate) fn missing(&self, variable: &str) -> String {
-        let Some((path, _)) = self.slot(variable) else {
+    pub(crate) fn explain_missing(&self, variable: &str) -> String {
+        let Some(slot) = self.slot(variable) else {
             return format!("`{variable}` is not defined");
         };
-        let (mut name, mut pointer) = ("event".to_owned(), String::new());
-        for (key, escaped) in path.keys.iter().zip(path.pointer.split('/').skip(1)) {
+        let mut name = "event".to_owned();
+        let mut pointer = String::new();
+        for key in &slot.path.keys {
             if self.event.kind(&pointer) != Some(JsonKind::Object) {
                 return format!("`{name}` is not a map, so it has no `{key}`");
             }
-            (name, pointer) = (format!("{name}.{key}"), format!("{pointer}/{escaped}"));
+            name = format!("{name}.{key}");
+            pointer.push_str(&pointer_segment(key));
             if self.event.kind(&pointer).is_none() {
                 break;
             }
         }
         format!("this event has no `{name}`; test for it with `has({name})`")
+    }
+
+    fn slot(&self, variable: &str) -> Option<&Slot<'a>> {
+        let index: usize = variable.strip_prefix(VARIABLE_PREFIX)?.parse().ok()?;
+        self.slots.get(index)
     }
 }

@@ -1,46 +1,35 @@
 //! The built-in policy that runs CEL: one expression that yields a verdict, or a list of rules.
+//!
+//! At load, `program` parses each expression and `check` looks for mistakes in it. For each
+//! event, `rules` picks the rule that decides, or `verdict` reads what the expression yielded.
 
-mod asking;
 mod check;
+mod config;
 mod event;
 mod language;
 mod program;
 mod quick;
+mod rules;
+mod source;
 mod tree;
 mod values;
 mod verdict;
 
-use callward_policy::{ConfigError, Error, Event, Outcome, Phase, Policy, Verdict};
-use serde::Deserialize;
+use callward_policy::{ConfigError, Error, Event, Phase, Policy, Verdict};
 
+use config::Config;
 use program::{Compiler, Program, Runner, Yields};
+use rules::CompiledRule;
 
-/// Quicker than the standard one, and evaluation allocates for each value.
+/// Evaluation allocates for each value, and this allocator is quicker than the standard one.
 #[cfg(target_family = "wasm")]
 #[global_allocator]
 static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Config {
-    expression: Option<String>,
-    #[serde(default)]
-    rules: Vec<Rule>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Rule {
-    name: String,
-    when: String,
-    result: Outcome,
-    reason: Option<String>,
-}
-
 struct Cel {
     runner: Runner,
     expression: Option<Program>,
-    rules: Vec<(Program, Verdict)>,
+    rules: Vec<CompiledRule>,
 }
 
 impl Policy for Cel {
@@ -51,34 +40,28 @@ impl Policy for Cel {
 
     fn configure(config: Config, phases: &[Phase]) -> Result<Self, ConfigError> {
         let mut compiler = Compiler::new(phases)?;
-        let mut errors: Vec<_> = check::rules::badly_named(&config.rules).collect();
-        let mut compile = |source: &str, yields, pointer: &str| {
-            compiler
-                .compile(source, yields, pointer)
-                .map_err(|error| errors.push(error.at(pointer)))
-                .ok()
-        };
-        let expression = config
-            .expression
-            .and_then(|source| compile(&source, Yields::Verdict, "/expression"));
-        let rules = (config.rules.into_iter().enumerate())
-            .filter_map(|(index, rule)| {
-                let when = compile(
-                    &rule.when,
-                    Yields::Condition,
-                    &format!("/rules/{index}/when"),
-                )?;
-                let mut verdict = Verdict::new(rule.result).rule(rule.name);
-                verdict.reason = rule.reason;
-                Some((when, verdict))
-            })
-            .collect();
+        let mut errors = check::rules::bad_names(&config.rules);
+
+        let mut expression = None;
+        if let Some(text) = &config.expression {
+            match compiler.compile(text, Yields::Verdict, "/expression") {
+                Ok(program) => expression = Some(program),
+                Err(error) => errors.push(error),
+            }
+        }
+        let mut rules = Vec::new();
+        for (index, rule) in config.rules.into_iter().enumerate() {
+            let pointer = format!("/rules/{index}/when");
+            match compiler.compile(&rule.when, Yields::Condition, &pointer) {
+                Ok(when) => rules.push(CompiledRule::new(rule, when)),
+                Err(error) => errors.push(error),
+            }
+        }
         ConfigError::all(errors)?;
-        compiler
-            .unknown_check
-            .warning()
-            .into_iter()
-            .for_each(callward_policy::warn);
+
+        if let Some(warning) = compiler.take_warning() {
+            callward_policy::warn(warning);
+        }
         Ok(Self {
             runner: compiler.finish(),
             expression,
@@ -87,28 +70,13 @@ impl Policy for Cel {
     }
 
     fn rules(&self) -> Vec<String> {
-        self.rules
-            .iter()
-            .filter_map(|(_, verdict)| verdict.rule.clone())
-            .collect()
+        self.rules.iter().map(|rule| rule.name.clone()).collect()
     }
 
     fn evaluate(&self, event: &Event) -> Result<Verdict, Error> {
         let run = self.runner.start(event);
-        let mut rules = self.rules.iter();
-        while let Some((when, verdict)) = rules.next() {
-            let name = verdict.rule.as_deref().unwrap_or_default();
-            if run
-                .execute(when, verdict::condition)
-                .map_err(|error| format!("rule `{name}`: {error}"))?
-            {
-                let is_ask = verdict.outcome == Outcome::Ask;
-                return Ok(if is_ask {
-                    asking::with_later_rules(verdict, rules, &run)
-                } else {
-                    verdict.clone()
-                });
-            }
+        if let Some(verdict) = rules::first_match(&self.rules, &run)? {
+            return Ok(verdict);
         }
         match &self.expression {
             Some(expression) => Ok(run.execute(expression, verdict::read)?),

@@ -8,19 +8,23 @@ use cel::common::value::{CowVal, Val};
 use cel::context::VariableResolver;
 use cel::{Context, Env, ExecutionError, IdedExpr, Value};
 
+use crate::check;
 use crate::check::unknown::UnknownCheck;
-use crate::check::{self, Source};
 use crate::event::{Paths, Reader};
 use crate::language::{self, regexes::Regexes};
 use crate::quick;
+use crate::source::Source;
 
-/// What an expression is for.
+/// What an expression must yield.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Yields {
+    /// A map with a `result`, as a `.cel` file does.
     Verdict,
+    /// A boolean, as a rule's `when` does.
     Condition,
 }
 
+/// An expression that has been checked. Only the [`Runner`] of its own compiler can run it.
 pub(crate) struct Program(IdedExpr);
 
 impl Program {
@@ -30,12 +34,13 @@ impl Program {
     }
 }
 
+/// Compiles all of one policy's expressions, which share their paths and regexes.
 pub(crate) struct Compiler<'a> {
     env: Arc<Env>,
     phases: &'a [Phase],
     paths: Paths,
     regexes: Regexes,
-    pub(crate) unknown_check: UnknownCheck,
+    unknown_check: UnknownCheck,
 }
 
 impl<'a> Compiler<'a> {
@@ -50,26 +55,32 @@ impl<'a> Compiler<'a> {
         })
     }
 
-    /// Whatever does not pass by the quick parser is left to the full one, which can say where a mistake stands.
+    /// Compiles the expression that stands at `pointer` in the configuration.
     pub(crate) fn compile(
         &mut self,
         text: &str,
         yields: Yields,
         pointer: &str,
     ) -> Result<Program, ConfigError> {
-        let unplaced = Source::new(text, SourceInfo::default());
-        let quick = quick::parse(text)
-            .and_then(|expression| self.checked(expression, &unplaced, yields, pointer).ok());
-        quick.map(Ok).unwrap_or_else(|| {
-            let parser = self.env.parser().enable_ident_escape_syntax(true);
-            let (expression, info) = parser
-                .parse_with_source_info(text)
-                .map_err(|errors| check::syntax::explain(text, &errors))?;
-            self.checked(expression, &Source::new(text, info), yields, pointer)
-        })
+        // The quick parser records no positions. If there is any mistake, the full one starts
+        // again, so that the mistake can be marked.
+        if let Some(expression) = quick::parse(text) {
+            let source = Source::new(text, SourceInfo::default());
+            if let Ok(program) = self.prepare(expression, &source, yields, pointer) {
+                return Ok(program);
+            }
+        }
+        let parser = self.env.parser().enable_ident_escape_syntax(true);
+        let (expression, positions) = parser
+            .parse_with_source_info(text)
+            .map_err(|errors| check::syntax::explain(text, &errors).at(pointer))?;
+        let source = Source::new(text, positions);
+        self.prepare(expression, &source, yields, pointer)
+            .map_err(|error| error.at(pointer))
     }
 
-    fn checked(
+    /// Checks a parsed expression, and replaces its constant regexes and its paths with variables.
+    fn prepare(
         &mut self,
         mut expression: IdedExpr,
         source: &Source,
@@ -86,6 +97,11 @@ impl<'a> Compiler<'a> {
         self.unknown_check.add(&expression, source, pointer);
         self.paths.extract(&mut expression);
         Ok(Program(expression))
+    }
+
+    /// A likely mistake in the expressions taken together, once all have been compiled.
+    pub(crate) fn take_warning(&mut self) -> Option<ConfigError> {
+        self.unknown_check.take_warning()
     }
 
     pub(crate) fn finish(self) -> Runner {
@@ -131,6 +147,7 @@ impl VariableResolver for Run<'_> {
 }
 
 impl Run<'_> {
+    /// Evaluates a program, and turns its value into a `T` with `read`.
     pub(crate) fn execute<T>(
         &self,
         program: &Program,
@@ -140,7 +157,9 @@ impl Run<'_> {
         context.set_variable_resolver(self);
         match Value::resolve_val(&program.0, &context) {
             Ok(value) => read(value.as_ref()),
-            Err(ExecutionError::UndeclaredReference(name)) => Err(self.reader.missing(&name)),
+            Err(ExecutionError::UndeclaredReference(name)) => {
+                Err(self.reader.explain_missing(&name))
+            }
             Err(error) => Err(error.to_string()),
         }
     }

@@ -1,5 +1,8 @@
-//! The quick parser. It takes a seventeenth of the full one's fuel, but knows neither the extensions' macros nor
-//! where a mistake stands, and it passes some text that is not CEL.
+//! The `cel` crate's quick parser, which is tried before its full one.
+//!
+//! It takes a seventeenth of the fuel. But it does not know the extensions' macros, it records no
+//! positions, and it accepts some text that is not CEL. So it is given only text on which the two
+//! parsers agree.
 
 use cel::IdedExpr;
 use cel::parser::PrattParser;
@@ -7,42 +10,62 @@ use cel::parser::pratt_parser::{Lexer, TokenKind};
 
 use crate::tree;
 
-/// Well within what the full parser takes, so that the quick one lets nothing more load.
+/// Well within the full parser's limit, so that the quick one accepts nothing deeper than it does.
 const MAX_DEPTH: u16 = 32;
 
-/// `None` leaves the text to the full parser.
+const VERTICAL_TAB: char = '\x0b';
+
+/// Parses the text, or returns `None` to leave it to the full parser.
 pub(crate) fn parse(text: &str) -> Option<IdedExpr> {
+    if !parsers_agree_on(text) {
+        return None;
+    }
     let parser = PrattParser::new()
         .enable_optional_syntax(true)
         .max_recursion_depth(MAX_DEPTH);
-    is_plain(text)
-        .then(|| parser.parse(text).ok())?
-        .filter(|expression| tree::is_within(expression, MAX_DEPTH))
+    let parsed = parser.parse(text).ok();
+    parsed.filter(|expression| tree::is_within_depth(expression, MAX_DEPTH))
 }
 
-/// Whether the text keeps clear of everything that the quick parser passes and the full one may refuse.
-fn is_plain(text: &str) -> bool {
+/// Whether the text avoids everything that the quick parser accepts and the full one may refuse.
+fn parsers_agree_on(text: &str) -> bool {
     use TokenKind::*;
-    let (mut lexer, mut previous, mut open) = (Lexer::new(text), TokEnd, 0_u16);
+    let mut lexer = Lexer::new(text);
+    let mut previous = TokEnd;
+    let mut open_parentheses = 0_u16;
     loop {
         let token = lexer.lex();
+        // The end has no spelling, and nor may a token that the lexer refuses.
         let spelling = text.get(token.start..token.end).unwrap_or_default();
+        if is_doubtful_token(token.kind, spelling) {
+            return false;
+        }
         match (previous, token.kind) {
             (_, TokEnd) => return true,
-            (_, TokError) | (TokMinus, TokExclamation) | (TokExclamation, TokMinus) => {
-                return false;
-            }
-            // A forgotten quote would swallow the lines up to the next one.
-            (_, TokString | TokBytes) if spelling.contains(['\n', '\r']) => return false,
-            (_, TokBytes) if spelling.starts_with(['r', 'R']) => return false,
-            (_, TokInt | TokUint) if spelling.contains('X') => return false,
-            (_, TokWhitespace) if spelling.contains('\x0b') => return false,
             (_, TokWhitespace | TokComment) => continue,
-            (_, TokLeftParen) if open == MAX_DEPTH => return false,
-            (_, TokLeftParen) => open += 1,
-            (_, TokRightParen) => open = open.saturating_sub(1),
+            // CEL's grammar repeats `-` or `!`, and does not mix them.
+            (TokMinus, TokExclamation) | (TokExclamation, TokMinus) => return false,
+            // Parentheses leave no node in the tree, so their depth is counted here.
+            (_, TokLeftParen) if open_parentheses == MAX_DEPTH => return false,
+            (_, TokLeftParen) => open_parentheses += 1,
+            (_, TokRightParen) => open_parentheses = open_parentheses.saturating_sub(1),
             _ => {}
         }
         previous = token.kind;
+    }
+}
+
+/// Whether the full parser may refuse this token.
+fn is_doubtful_token(kind: TokenKind, spelling: &str) -> bool {
+    use TokenKind::*;
+    match kind {
+        TokError => true,
+        // A forgotten quote would swallow the lines up to the next one.
+        TokString | TokBytes if spelling.contains(['\n', '\r']) => true,
+        // CEL has `br'…'` and `0x1F`, but not `rb'…'` or `0X1F`.
+        TokBytes => spelling.starts_with(['r', 'R']),
+        TokInt | TokUint => spelling.contains('X'),
+        TokWhitespace => spelling.contains(VERTICAL_TAB),
+        _ => false,
     }
 }

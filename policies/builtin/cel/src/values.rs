@@ -10,76 +10,88 @@ use cel::common::types::{
 use cel::common::value::Val;
 use chrono::{DateTime, SecondsFormat};
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde_json::{Number, Value};
+use serde_json::{Map, Number, Value};
 
 /// The CEL value of the JSON that the event holds at a pointer. `event.time` is a timestamp.
 pub(crate) fn from_event(pointer: &str, json: &str) -> Option<Box<dyn Val>> {
-    let plain = json
-        .strip_prefix('"')
-        .and_then(|text| text.strip_suffix('"'))
-        .filter(|text| !text.contains('\\'));
-    let value = match plain {
-        Some(text) => Box::new(CelString::from(text.to_owned())),
-        None => serde_json::from_str::<Json>(json).ok()?.0,
-    };
+    let value = from_json(json)?;
     match pointer {
+        "" => with_timestamp(value.as_ref()),
         "/time" => timestamp(value.as_ref()),
-        "" => {
-            let mut event = value.downcast_ref::<CelMap>()?.clone().into_inner();
-            let time = event.get_mut(&CelMapKey::String("time".into()))?;
-            *time = timestamp(time.as_ref())?;
-            Some(Box::new(CelMap::from(event)))
-        }
         _ => Some(value),
     }
 }
 
-fn timestamp(text: &dyn Val) -> Option<Box<dyn Val>> {
-    let time = DateTime::parse_from_rfc3339(text.downcast_ref::<CelString>()?.inner()).ok()?;
+fn from_json(json: &str) -> Option<Box<dyn Val>> {
+    // Most values are strings without escapes, and copying one takes less fuel than parsing it.
+    if let Some(rest) = json.strip_prefix('"')
+        && let Some(text) = rest.strip_suffix('"')
+        && !text.contains('\\')
+    {
+        return Some(Box::new(CelString::from(text.to_owned())));
+    }
+    let Json(value) = serde_json::from_str(json).ok()?;
+    Some(value)
+}
+
+/// The whole event, with its `time` turned from text into a timestamp.
+fn with_timestamp(event: &(dyn Val + 'static)) -> Option<Box<dyn Val>> {
+    let mut fields = event.downcast_ref::<CelMap>()?.clone().into_inner();
+    let time = fields.get_mut(&CelMapKey::String("time".into()))?;
+    *time = timestamp(time.as_ref())?;
+    Some(Box::new(CelMap::from(fields)))
+}
+
+fn timestamp(value: &dyn Val) -> Option<Box<dyn Val>> {
+    let text = value.downcast_ref::<CelString>()?.inner();
+    let time = DateTime::parse_from_rfc3339(text).ok()?;
     Some(Box::new(CelTimestamp::from(time)))
 }
 
+/// The JSON of a CEL value. A timestamp becomes text. Bytes, durations and the like are errors.
 pub(crate) fn to_json(value: &dyn Val) -> Result<Value, String> {
     if let Some(list) = value.downcast_ref::<CelList>() {
-        return list
-            .inner()
-            .iter()
-            .map(|item| to_json(item.as_ref()))
-            .collect();
+        let items = list.inner().iter();
+        return items.map(|item| to_json(item.as_ref())).collect();
     }
     if let Some(map) = value.downcast_ref::<CelMap>() {
-        return (map.iter())
-            .map(|(key, item)| match key {
-                CelMapKey::String(key) => Ok((key.inner().to_owned(), to_json(item.as_ref())?)),
-                _ => Err("a map's keys must be strings to be JSON".to_owned()),
-            })
-            .collect();
+        return map_to_json(map);
     }
-    (value
-        .downcast_ref::<CelString>()
-        .map(|text| text.inner().into()))
-    .or_else(|| {
-        value
-            .downcast_ref::<CelBool>()
-            .map(|flag| (*flag.inner()).into())
-    })
-    .or_else(|| {
-        value
-            .downcast_ref::<CelInt>()
-            .map(|number| (*number.inner()).into())
-    })
-    .or_else(|| {
-        value
-            .downcast_ref::<CelUInt>()
-            .map(|number| (*number.inner()).into())
-    })
-    .or_else(|| Number::from_f64(*value.downcast_ref::<CelDouble>()?.inner()).map(Value::Number))
-    .or_else(|| {
-        let time = value.downcast_ref::<CelTimestamp>()?.inner();
-        Some(time.to_rfc3339_opts(SecondsFormat::AutoSi, true).into())
-    })
-    .or_else(|| (value.get_type().kind() == Kind::NullType).then_some(Value::Null))
-    .ok_or_else(|| format!("this {} has no form in JSON", value.get_type().name()))
+    scalar_to_json(value)
+        .ok_or_else(|| format!("this {} has no form in JSON", value.get_type().name()))
+}
+
+fn map_to_json(map: &CelMap) -> Result<Value, String> {
+    let mut object = Map::new();
+    for (key, value) in map.iter() {
+        let CelMapKey::String(key) = key else {
+            return Err("a map's keys must be strings to be JSON".to_owned());
+        };
+        object.insert(key.inner().to_owned(), to_json(value.as_ref())?);
+    }
+    Ok(Value::Object(object))
+}
+
+fn scalar_to_json(value: &dyn Val) -> Option<Value> {
+    if let Some(text) = value.downcast_ref::<CelString>() {
+        Some(Value::from(text.inner()))
+    } else if let Some(flag) = value.downcast_ref::<CelBool>() {
+        Some(Value::from(*flag.inner()))
+    } else if let Some(number) = value.downcast_ref::<CelInt>() {
+        Some(Value::from(*number.inner()))
+    } else if let Some(number) = value.downcast_ref::<CelUInt>() {
+        Some(Value::from(*number.inner()))
+    } else if let Some(number) = value.downcast_ref::<CelDouble>() {
+        // JSON has no infinity and no NaN.
+        Number::from_f64(*number.inner()).map(Value::Number)
+    } else if let Some(time) = value.downcast_ref::<CelTimestamp>() {
+        let text = time.inner().to_rfc3339_opts(SecondsFormat::AutoSi, true);
+        Some(Value::from(text))
+    } else if value.get_type().kind() == Kind::NullType {
+        Some(Value::Null)
+    } else {
+        None
+    }
 }
 
 /// Builds CEL values straight from JSON text. A whole number is an `int` if it fits one.

@@ -19,6 +19,7 @@ pub(crate) const KEYS: &[&str] = &[
     "set_labels",
 ];
 
+/// The map that an expression yields for a verdict.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Yielded {
@@ -30,6 +31,7 @@ struct Yielded {
     set_labels: Option<BTreeMap<String, String>>,
 }
 
+/// Reads a verdict. `null` and `{}` abstain, and any other value that is not a verdict is an error.
 pub(crate) fn read(value: &dyn Val) -> Result<Verdict, String> {
     match value.get_type().kind() {
         Kind::NullType => return Ok(Verdict::abstain()),
@@ -38,9 +40,9 @@ pub(crate) fn read(value: &dyn Val) -> Result<Verdict, String> {
         }
         Kind::Map => {}
         _ => {
+            let name = value.get_type().name();
             return Err(format!(
-                "the expression yielded a {}, not a map with a `result`",
-                value.get_type().name()
+                "the expression yielded a {name}, not a map with a `result`"
             ));
         }
     }
@@ -55,12 +57,11 @@ pub(crate) fn read(value: &dyn Val) -> Result<Verdict, String> {
     Ok(verdict)
 }
 
+/// Reads the value of a rule's `when`.
 pub(crate) fn condition(value: &dyn Val) -> Result<bool, String> {
-    let flag = value.downcast_ref::<CelBool>().map(|flag| *flag.inner());
-    flag.ok_or_else(|| {
-        format!(
-            "`when` yielded a {}, not a boolean",
-            value.get_type().name()
-        )
-    })
+    let Some(flag) = value.downcast_ref::<CelBool>() else {
+        let name = value.get_type().name();
+        return Err(format!("`when` yielded a {name}, not a boolean"));
+    };
+    Ok(*flag.inner())
 }

@@ -3,8 +3,9 @@
 use callward_policy::Phase;
 use callward_policy::Phase::{LlmRequest, LlmResponse, Request, ToolCall, ToolResult};
 
-use super::one_of;
+use super::suggest::one_of;
 
+/// Each field's name, and the phases in which it can be present.
 type Fields = &'static [(&'static str, &'static [Phase])];
 
 const TOOL_PHASES: &[Phase] = &[ToolCall, ToolResult];
@@ -23,7 +24,8 @@ const EVENT: Fields = &[
     ("attachments", &[Request]),
 ];
 
-/// A model's messages may hold any key, and a runtime may add its own to a call or a result.
+/// Other keys are not mistakes here: a model's messages may hold any key, and a runtime may add its
+/// own to a call or a result.
 const DATA: Fields = &[
     ("name", &[ToolCall, LlmRequest, LlmResponse]),
     ("server", &[ToolCall, LlmRequest, LlmResponse]),
@@ -44,44 +46,64 @@ const FACTS: Fields = &[
     ("unknown", Phase::ALL),
 ];
 
-/// The message and help, if the value at `parent` never has this key in these phases.
-pub(super) fn never_present(
-    parent: &[&str],
-    key: &str,
-    phases: &[Phase],
-) -> Option<(String, String)> {
-    let (fields, closed) = match parent {
-        ["event"] => (EVENT, true),
-        ["event", "data"] => (DATA, false),
-        ["event", "tool"] => (TOOL, true),
-        ["event", "facts"] => (FACTS, true),
+/// Why a field cannot be read, and what to do about it.
+pub(super) struct Mistake {
+    pub(super) message: String,
+    pub(super) help: String,
+}
+
+/// Whether `event` has a field with this name in any phase.
+pub(super) fn is_event_field(name: &str) -> bool {
+    EVENT.iter().any(|(field, _)| *field == name)
+}
+
+/// The mistake, if the value at the path `parent` never has this key in the policy's phases.
+pub(super) fn check(parent: &[&str], key: &str, policy_phases: &[Phase]) -> Option<Mistake> {
+    let fields = match parent {
+        ["event"] => EVENT,
+        ["event", "data"] => DATA,
+        ["event", "tool"] => TOOL,
+        ["event", "facts"] => FACTS,
         _ => return None,
     };
+    let allows_other_keys = parent == ["event", "data"];
     let parent = parent.join(".");
-    let Some((_, present)) = fields.iter().find(|(name, _)| *name == key) else {
-        let names: Vec<_> = fields.iter().map(|(name, _)| *name).collect();
-        return closed.then(|| {
-            (
-                format!("`{parent}` has no field `{key}`"),
-                one_of(key, &names),
-            )
-        });
-    };
-    if phases.iter().any(|phase| present.contains(phase)) {
+    match fields.iter().find(|(name, _)| *name == key) {
+        Some((_, field_phases)) => check_phases(&parent, key, field_phases, policy_phases),
+        None if allows_other_keys => None,
+        None => {
+            let names: Vec<_> = fields.iter().map(|(name, _)| *name).collect();
+            Some(Mistake {
+                message: format!("`{parent}` has no field `{key}`"),
+                help: one_of(key, &names),
+            })
+        }
+    }
+}
+
+/// The mistake, if a field that exists is in none of the policy's phases.
+fn check_phases(
+    parent: &str,
+    key: &str,
+    field_phases: &[Phase],
+    policy_phases: &[Phase],
+) -> Option<Mistake> {
+    if policy_phases
+        .iter()
+        .any(|phase| field_phases.contains(phase))
+    {
         return None;
     }
-    let help = match (key, present.first()) {
-        ("name" | "server" | "arguments", _) if phases.contains(&ToolResult) => {
-            format!("in a result, the call is `event.request_data`: use `event.request_data.{key}`")
-        }
-        (_, phase) => format!("add \"{}\" to `on`", phase?.as_str()),
+    let is_part_of_call = matches!(key, "name" | "server" | "arguments");
+    let help = if is_part_of_call && policy_phases.contains(&ToolResult) {
+        format!("in a result, the call is `event.request_data`: use `event.request_data.{key}`")
+    } else {
+        format!("add \"{}\" to `on`", field_phases.first()?.as_str())
     };
-    let phases: Vec<_> = phases.iter().map(|phase| phase.as_str()).collect();
-    Some((
-        format!(
-            "`{parent}.{key}` is in none of this policy's phases ({})",
-            phases.join(", ")
-        ),
+    let names: Vec<_> = policy_phases.iter().map(|phase| phase.as_str()).collect();
+    let names = names.join(", ");
+    Some(Mistake {
+        message: format!("`{parent}.{key}` is in none of this policy's phases ({names})"),
         help,
-    ))
+    })
 }

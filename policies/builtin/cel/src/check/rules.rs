@@ -1,28 +1,27 @@
 //! Mistakes in a list of rules as a whole.
 
+use std::collections::BTreeSet;
+
 use callward_policy::ConfigError;
 
-use crate::Rule;
+use crate::config::{MAX_RULE_NAME_BYTES, Rule};
 
-/// Finds rules that cannot be told apart by name.
-pub(crate) fn badly_named(rules: &[Rule]) -> impl Iterator<Item = ConfigError> {
-    rules.iter().enumerate().filter_map(|(index, rule)| {
-        let message = if rule.name.is_empty() || rule.name.len() > 256 {
-            "a rule's name must be 1 to 256 bytes long".to_owned()
-        } else if rules
-            .iter()
-            .take(index)
-            .any(|earlier| earlier.name == rule.name)
-        {
-            format!("two rules are named `{}`", rule.name)
+/// Finds the rules whose names are empty, too long, or taken by an earlier rule.
+pub(crate) fn bad_names(rules: &[Rule]) -> Vec<ConfigError> {
+    let mut errors = Vec::new();
+    let mut taken = BTreeSet::new();
+    for (index, Rule { name, .. }) in rules.iter().enumerate() {
+        let message = if name.is_empty() || name.len() > MAX_RULE_NAME_BYTES {
+            format!("a rule's name must be 1 to {MAX_RULE_NAME_BYTES} bytes long")
+        } else if !taken.insert(name) {
+            format!("two rules are named `{name}`")
         } else {
-            return None;
+            continue;
         };
-        let help = "decisions and remembered answers refer to a rule by its name";
-        Some(
-            ConfigError::new(message)
-                .at(&format!("/rules/{index}/name"))
-                .help(help),
-        )
-    })
+        let error = ConfigError::new(message)
+            .at(&format!("/rules/{index}/name"))
+            .help("decisions and remembered answers refer to a rule by its name");
+        errors.push(error);
+    }
+    errors
 }

@@ -1,51 +1,62 @@
 //! Turns the parser's errors into one short message.
 
 use callward_policy::ConfigError;
-use cel::ParseErrors;
+use cel::{ParseError, ParseErrors};
 
-/// Reports the first error only: the rest mostly follow from it.
+/// How much of the parser's own message is shown.
+const MAX_MESSAGE_CHARS: usize = 200;
+
+/// Explains the first error only, since the rest mostly follow from it.
 pub(crate) fn explain(text: &str, errors: &ParseErrors) -> ConfigError {
-    if text
-        .lines()
-        .all(|line| line.trim().is_empty() || line.trim_start().starts_with("//"))
-    {
+    if text.lines().all(is_blank_or_comment) {
         return ConfigError::new("there is no expression").help("write one, or remove this");
     }
-    if errors
-        .errors
-        .iter()
-        .any(|error| error.msg.to_lowercase().contains("recursion"))
-    {
+    if errors.errors.iter().any(is_too_deep) {
         return ConfigError::new("the expression is nested too deeply")
             .help("split it into [[rules]]");
     }
     let Some(first) = errors.errors.first() else {
         return ConfigError::new("syntax error");
     };
-    let start = offset(text, first.pos).min(text.trim_end().len());
-    let rest = text.get(start..).unwrap_or_default();
-    let word = rest
-        .split(|c: char| !c.is_alphanumeric() && c != '_')
-        .next()
-        .unwrap_or_default();
-    let token = if word.is_empty() {
-        rest.trim_end().chars().take(1).collect()
-    } else {
-        word.to_owned()
+    let start = offset_of(first, text).min(text.trim_end().len());
+    let Some(token) = token_at(text, start) else {
+        let last_character = text.floor_char_boundary(start.saturating_sub(1))..start;
+        return ConfigError::new("syntax error: the expression ends too soon")
+            .span(last_character)
+            .help("look for a missing operand or closing bracket; a `?` needs its `:`");
     };
+    let detail = if first.msg.starts_with("Syntax error") {
+        format!("unexpected `{token}`")
+    } else {
+        first.msg.chars().take(MAX_MESSAGE_CHARS).collect()
+    };
+    ConfigError::new(format!("syntax error: {detail}"))
+        .span(start..start + token.len())
+        .help(help_for(token))
+}
 
-    let message = if token.is_empty() {
-        "syntax error: the expression ends too soon".to_owned()
-    } else if first.msg.starts_with("Syntax error") {
-        format!("syntax error: unexpected `{token}`")
-    } else {
-        format!(
-            "syntax error: {}",
-            first.msg.chars().take(200).collect::<String>()
-        )
-    };
-    let help = match token.as_str() {
-        "" => "look for a missing operand or closing bracket; a `?` needs its `:`",
+fn is_blank_or_comment(line: &str) -> bool {
+    let line = line.trim();
+    line.is_empty() || line.starts_with("//")
+}
+
+/// The parser's errors have no kinds, so only the message tells.
+fn is_too_deep(error: &ParseError) -> bool {
+    error.msg.to_lowercase().contains("recursion")
+}
+
+/// The word at this offset, or else the one character there. `None` if only white space is left.
+fn token_at(text: &str, start: usize) -> Option<&str> {
+    let rest = text.get(start..)?.trim_end();
+    let first = rest.chars().next()?;
+    let word_length = rest
+        .find(|c: char| !c.is_alphanumeric() && c != '_')
+        .unwrap_or(rest.len());
+    rest.get(..word_length.max(first.len_utf8()))
+}
+
+fn help_for(unexpected_token: &str) -> &'static str {
+    match unexpected_token {
         "=" => "compare with `==`",
         "&" | "and" | "AND" => "CEL's \"and\" is `&&`",
         "|" | "or" | "OR" => "CEL's \"or\" is `||`",
@@ -53,28 +64,20 @@ pub(crate) fn explain(text: &str, errors: &ParseErrors) -> ConfigError {
         "\"" | "'" => r"close the string, and write a regex raw, as in r'\d+'",
         "“" | "”" | "‘" | "’" => "use straight quotes",
         _ => "look for a missing operator, comma or bracket before this",
-    };
-    let span = if token.is_empty() {
-        text.floor_char_boundary(start.saturating_sub(1))..start
-    } else {
-        start..start + token.len()
-    };
-    ConfigError::new(message).span(span).help(help)
+    }
 }
 
-/// The byte at a line and column, both counted from 1.
-fn offset(text: &str, (line, column): (isize, isize)) -> usize {
-    let from_zero = |number: isize| usize::try_from(number - 1).unwrap_or(0);
-    let start: usize = text
+/// The byte offset of an error. The parser gives a line and a column, both counted from 1.
+fn offset_of(error: &ParseError, text: &str) -> usize {
+    let (line, column) = error.pos;
+    let lines_before = usize::try_from(line - 1).unwrap_or(0);
+    let chars_before = usize::try_from(column - 1).unwrap_or(0);
+    let line_start: usize = text
         .split_inclusive('\n')
-        .take(from_zero(line))
+        .take(lines_before)
         .map(str::len)
         .sum();
-    let rest = text.get(start..).unwrap_or_default();
-    start
-        + rest
-            .chars()
-            .take(from_zero(column))
-            .map(char::len_utf8)
-            .sum::<usize>()
+    let (_, rest) = text.split_at(line_start);
+    let within_line: usize = rest.chars().take(chars_before).map(char::len_utf8).sum();
+    line_start + within_line
 }

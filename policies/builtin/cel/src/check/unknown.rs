@@ -1,68 +1,81 @@
-//! Warns of a policy that reads the facts and ignores `unknown`. To it, a command that is computed does nothing.
+//! Warns of a policy that reads `event.facts` and never `event.facts.unknown`.
+//!
+//! A computed command, such as `$CMD -rf x`, is in no other list of the facts. Such a policy would
+//! take it for a command that does nothing.
 
 use callward_policy::ConfigError;
 use cel::IdedExpr;
 use cel::common::ast::Expr;
 
-use super::Source;
-use crate::tree;
+use crate::source::Source;
+use crate::tree::{self, Access};
 
 /// What the policy's expressions read, taken together.
 #[derive(Default)]
 pub(crate) struct UnknownCheck {
-    /// The warning, at the first place that reads the facts.
-    first_use: Option<ConfigError>,
+    /// The warning, marked at the first expression that reads the facts.
+    warning: Option<ConfigError>,
     reads_unknown: bool,
 }
 
 impl UnknownCheck {
+    /// Notes what one of the policy's expressions reads.
     pub(crate) fn add(&mut self, expression: &IdedExpr, source: &Source, pointer: &str) {
-        if !selects(expression, "facts", &is_event) {
+        if !has_access(expression, is_facts) {
             return;
         }
-        // From anything, since the facts may have been bound to a name.
-        self.reads_unknown |= selects(expression, "unknown", &|_| true);
-        self.first_use.get_or_insert_with(|| {
-            let start = source
-                .text
-                .find("event.facts")
-                .map_or(0, |start| start + "event.".len());
-            ConfigError::new("this policy reads `event.facts` and never `event.facts.unknown`")
-                .at(pointer)
-                .span(start..start + "facts".len())
-                .help(
-                    "the facts lack what cannot be worked out, as in `$CMD -rf x`; \
-                     decide what becomes of a call where `size(event.facts.unknown) > 0`",
-                )
-        });
+        // Any parent counts, since the facts may have been bound to a variable.
+        self.reads_unknown |= has_access(expression, |access| access.key == "unknown");
+        if self.warning.is_none() {
+            self.warning = Some(warning(source, pointer));
+        }
     }
 
-    pub(crate) fn warning(&mut self) -> Option<ConfigError> {
-        self.first_use.take().filter(|_| !self.reads_unknown)
+    /// The warning, if the expressions that were added call for it.
+    pub(crate) fn take_warning(&mut self) -> Option<ConfigError> {
+        if self.reads_unknown {
+            return None;
+        }
+        self.warning.take()
     }
 }
 
-fn is_event(expression: &IdedExpr) -> bool {
-    matches!(
-        tree::path(expression).as_deref(),
-        Some(["event" | ".event"])
-    )
-}
-
-/// Whether any part of it takes this key from such a parent, as `a.key`, `a["key"]` and their optional forms do.
-fn selects(expression: &IdedExpr, key: &str, is_parent: &dyn Fn(&IdedExpr) -> bool) -> bool {
-    let optional = || match &expression.expr {
-        Expr::Call(call) if call.func_name.contains('?') => match call.args.as_slice() {
-            [parent, key] => Some((parent, tree::text(key)?)),
-            _ => None,
-        },
-        _ => None,
+fn warning(source: &Source, pointer: &str) -> ConfigError {
+    let start = match source.text.find("event.facts") {
+        Some(start) => start + "event.".len(),
+        None => 0,
     };
-    let mut found = tree::field(expression)
-        .or_else(optional)
-        .is_some_and(|(parent, name)| name == key && is_parent(parent));
+    ConfigError::new("this policy reads `event.facts` and never `event.facts.unknown`")
+        .at(pointer)
+        .span(start..start + "facts".len())
+        .help(
+            "the facts lack what cannot be worked out, as in `$CMD -rf x`; \
+             decide what becomes of a call where `size(event.facts.unknown) > 0`",
+        )
+}
+
+fn is_facts(access: Access) -> bool {
+    access.key == "facts"
+        && matches!(&access.parent.expr, Expr::Ident(name) if tree::is_event(name))
+}
+
+/// Whether any part of the expression reads a field in a way that passes the test.
+fn has_access(expression: &IdedExpr, test: fn(Access) -> bool) -> bool {
+    let access = tree::access(expression).or_else(|| optional_access(expression));
+    let mut found = access.is_some_and(test);
     tree::each_part(expression, |part, _| {
-        found = found || selects(part, key, is_parent)
+        found = found || has_access(part, test);
     });
     found
+}
+
+/// The parent and key of `a.?b` or `a[?"b"]`.
+fn optional_access(expression: &IdedExpr) -> Option<Access<'_>> {
+    let Expr::Call(call) = &expression.expr else {
+        return None;
+    };
+    match call.args.as_slice() {
+        [parent, key] if call.func_name.contains('?') => Access::with_literal_key(parent, key),
+        _ => None,
+    }
 }

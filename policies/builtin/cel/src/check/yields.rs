@@ -4,9 +4,11 @@ use callward_policy::{ConfigError, Outcome};
 use cel::IdedExpr;
 use cel::common::ast::{EntryExpr, Expr, LiteralValue, MapExpr, operators};
 
-use super::{Source, one_of};
+use super::suggest::one_of;
+use crate::source::Source;
 use crate::{tree, verdict};
 
+/// Operators and functions that always yield a boolean.
 const BOOLEAN_CALLS: &[&str] = &[
     operators::EQUALS,
     operators::NOT_EQUALS,
@@ -39,8 +41,8 @@ const BOOLEAN_CALLS: &[&str] = &[
     "startsWith",
 ];
 
-/// Other calls that never yield a map or null.
-const PLAIN_CALLS: &[&str] = &[
+/// Those that yield a number, a string or a list, and so never a verdict.
+const OTHER_CALLS: &[&str] = &[
     operators::ADD,
     operators::SUBSTRACT,
     operators::MULTIPLY,
@@ -61,52 +63,45 @@ const PLAIN_CALLS: &[&str] = &[
     "upperAscii",
 ];
 
+/// Reports an expression that cannot yield a verdict, and mistakes in the verdicts that it spells.
 pub(crate) fn never_a_verdict(expression: &IdedExpr, source: &Source) -> Vec<ConfigError> {
-    let mut endings = Vec::new();
-    collect_endings(expression, &mut endings);
-    let shapes: Vec<_> = endings.iter().map(|ending| shape(ending)).collect();
-    let error = |message: &str, help| vec![source.error(expression, message.to_owned()).help(help)];
+    let branches = branches(expression);
+    let shapes: Vec<_> = branches.iter().copied().map(shape).collect();
     if shapes.iter().all(|shape| *shape == Shape::Boolean) {
+        let message = "the expression can only yield a boolean, which is no verdict";
         let help = r#"say what should happen: CONDITION ? {"result": "DENY", "reason": "…"} : {}"#;
-        return error(
-            "the expression can only yield a boolean, which is no verdict",
-            help,
-        );
+        return vec![source.error(expression, message).help(help)];
     }
     if !shapes.contains(&Shape::MaybeVerdict) {
-        return error(
-            "the expression can never yield a verdict",
-            r#"yield a map, such as {"result": "DENY"}"#,
-        );
+        let message = "the expression can never yield a verdict";
+        let help = r#"yield a map, such as {"result": "DENY"}"#;
+        return vec![source.error(expression, message).help(help)];
     }
-    let maps = endings.iter().filter_map(|ending| match &ending.expr {
-        Expr::Map(map) => Some((ending, map)),
-        _ => None,
-    });
-    maps.flat_map(|(at, map)| mistakes_in(map, at, source))
-        .collect()
-}
-
-/// Collects the parts of an expression whose value can become the whole's.
-fn collect_endings<'e>(expression: &'e IdedExpr, endings: &mut Vec<&'e IdedExpr>) {
-    match (
-        &expression.expr,
-        tree::operands(expression, operators::CONDITIONAL),
-    ) {
-        (_, Some([_, then, otherwise])) => {
-            collect_endings(then, endings);
-            collect_endings(otherwise, endings);
+    let mut errors = Vec::new();
+    for branch in branches {
+        if let Expr::Map(map) = &branch.expr {
+            errors.extend(mistakes_in(map, branch, source));
         }
-        (Expr::Comprehension(fold), _) => match &fold.result.expr {
-            Expr::Ident(name) if *name == fold.accu_var => {
-                collect_endings(&fold.accu_init, endings)
-            }
-            _ => collect_endings(&fold.result, endings),
-        },
-        _ => endings.push(expression),
+    }
+    errors
+}
+
+/// The parts of an expression whose value can become that of the whole.
+fn branches(expression: &IdedExpr) -> Vec<&IdedExpr> {
+    if let Some([_, then, otherwise]) = tree::operands(expression, operators::CONDITIONAL) {
+        return [branches(then), branches(otherwise)].concat();
+    }
+    let Expr::Comprehension(fold) = &expression.expr else {
+        return vec![expression];
+    };
+    match &fold.result.expr {
+        // A loop's accumulator keeps the type that it starts with.
+        Expr::Ident(name) if *name == fold.accu_var => branches(&fold.accu_init),
+        _ => branches(&fold.result),
     }
 }
 
+/// What can be told about a value without running the expression.
 #[derive(PartialEq)]
 enum Shape {
     MaybeVerdict,
@@ -121,62 +116,61 @@ fn shape(expression: &IdedExpr) -> Shape {
         Expr::Literal(_) | Expr::List(_) => Shape::Other,
         Expr::Select(select) if select.test => Shape::Boolean,
         Expr::Call(call) if BOOLEAN_CALLS.contains(&call.func_name.as_str()) => Shape::Boolean,
-        Expr::Call(call) if PLAIN_CALLS.contains(&call.func_name.as_str()) => Shape::Other,
-        _ => match tree::path(expression).as_deref() {
-            Some(["event", "context", "interactive" | "background"]) => Shape::Boolean,
-            Some(["event", "type" | "target" | "call_id" | "time"] | ["event", "tool", _]) => {
-                Shape::Other
-            }
-            _ => Shape::MaybeVerdict,
-        },
+        Expr::Call(call) if OTHER_CALLS.contains(&call.func_name.as_str()) => Shape::Other,
+        _ => shape_of_path(expression),
     }
 }
 
-/// Checks the keys and the `result` that a verdict spells out.
-fn mistakes_in(map: &MapExpr, at: &IdedExpr, source: &Source) -> Vec<ConfigError> {
+fn shape_of_path(expression: &IdedExpr) -> Shape {
+    match tree::path(expression).as_deref() {
+        Some(["event", "context", "interactive" | "background"]) => Shape::Boolean,
+        Some(["event", "type" | "target" | "call_id" | "time"]) => Shape::Other,
+        Some(["event", "tool", _]) => Shape::Other,
+        _ => Shape::MaybeVerdict,
+    }
+}
+
+/// Checks the keys and the `result` of a verdict that is written as a map.
+fn mistakes_in(map: &MapExpr, expression: &IdedExpr, source: &Source) -> Vec<ConfigError> {
     let mut errors = Vec::new();
-    let mut may_have_result = map.entries.is_empty();
+    // `{}` abstains, so it needs no `result`.
+    let mut lacks_result = !map.entries.is_empty();
     for entry in &map.entries {
         let EntryExpr::MapEntry(entry) = &entry.expr else {
             continue;
         };
         match tree::text(&entry.key) {
-            None => may_have_result = true,
+            // A computed key may turn out to be `result`.
+            None => lacks_result = false,
             Some("result") => {
-                may_have_result = true;
+                lacks_result = false;
                 errors.extend(unknown_results(&entry.value, source));
             }
             Some(key) if verdict::KEYS.contains(&key) => {}
-            Some(key) => errors.push(
-                source
-                    .error(&entry.key, format!("a verdict has no key `{key}`"))
-                    .help(&one_of(key, verdict::KEYS)),
-            ),
+            Some(key) => {
+                let error = source.error(&entry.key, format!("a verdict has no key `{key}`"));
+                errors.push(error.help(&one_of(key, verdict::KEYS)));
+            }
         }
     }
-    if !may_have_result && errors.is_empty() {
+    if lacks_result && errors.is_empty() {
+        let error = source.error(expression, "this verdict has no `result`");
         let help = r#"to count or mask without allowing, add "result": "ABSTAIN""#;
-        errors.push(
-            source
-                .error(at, "this verdict has no `result`".to_owned())
-                .help(help),
-        );
+        errors.push(error.help(help));
     }
     errors
 }
 
+/// Reports each string that `result` can be and that names no outcome.
 fn unknown_results(result: &IdedExpr, source: &Source) -> Vec<ConfigError> {
-    let mut endings = Vec::new();
-    collect_endings(result, &mut endings);
-    let unknown = |ending: &IdedExpr| {
-        let name =
-            tree::text(ending).filter(|&name| Outcome::try_from(name.to_owned()).is_err())?;
-        let help = one_of(name, &["ALLOW", "ASK", "DENY", "ABSTAIN"]);
-        Some(
-            source
-                .error(ending, format!("unknown verdict `{name}`"))
-                .help(&help),
-        )
-    };
-    endings.into_iter().filter_map(unknown).collect()
+    let mut errors = Vec::new();
+    for branch in branches(result) {
+        if let Some(name) = tree::text(branch)
+            && Outcome::try_from(name.to_owned()).is_err()
+        {
+            let error = source.error(branch, format!("unknown verdict `{name}`"));
+            errors.push(error.help(&one_of(name, &["ALLOW", "ASK", "DENY", "ABSTAIN"])));
+        }
+    }
+    errors
 }

@@ -1,5 +1,6 @@
 //! The functions and macros that expressions can use.
 
+mod builder;
 mod comprehensions;
 mod network;
 pub(crate) mod regexes;
@@ -68,6 +69,13 @@ pub(crate) const COMMON_FUNCTIONS: &[&str] = &[
     "upperAscii",
 ];
 
+/// The arguments of a function, with a method's target first.
+type Arguments<'b, 'v> = Vec<CowVal<'b, 'v>>;
+
+/// What a function returns.
+type Returned<'b, 'v> = Result<CowVal<'b, 'v>, ExecutionError>;
+
+/// CEL's standard library, with the extensions that policies may use.
 pub(crate) fn environment() -> Result<Env, DeclarationError> {
     let mut env = Env::stdlib();
     env.add_extension(extensions::strings)?;
@@ -84,8 +92,6 @@ fn argument<'b, 'v, T: FromVal<'b, 'v>>(
     arguments: &'b [CowVal<'_, 'v>],
     index: usize,
 ) -> Result<&'b T, ExecutionError> {
-    arguments
-        .get(index)
-        .and_then(|value| value.downcast_ref())
-        .ok_or(ExecutionError::MissingArgumentOrTarget)
+    let value = arguments.get(index).and_then(|value| value.downcast_ref());
+    value.ok_or(ExecutionError::MissingArgumentOrTarget)
 }
