@@ -1,40 +1,23 @@
 //! The built-in policy that finds credentials and personal data, and denies, asks or masks.
 
+mod config;
+mod scan;
+
 use callward_policy::{ConfigError, Error, Event, Phase, Policy, Value, Verdict, json};
-use callward_secrets::{
-    Finding, Kind, MASK, Personal, credentials, entries_of, items_of, mask, personal_data,
-};
-use serde::Deserialize;
+use callward_secrets::Kind;
 
-#[derive(Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Secrets {
-    action: Action,
-    /// Whether to look for credentials of well-known shapes.
-    tokens: bool,
-    /// Whether to look for the values of names like `password`.
-    named: bool,
-    personal: Vec<Personal>,
-}
+use config::{Action, Secrets};
+use scan::Scan;
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Action {
-    Deny,
-    Ask,
-    Mask,
-}
-
-impl Default for Secrets {
-    fn default() -> Self {
-        Self {
-            action: Action::Deny,
-            tokens: true,
-            named: true,
-            personal: Vec::new(),
-        }
-    }
-}
+/// One kind for each rule, in the order that the rules are listed. All tokens share a rule.
+const RULE_KINDS: [Kind; 6] = [
+    Kind::Token(""),
+    Kind::Named,
+    Kind::Card,
+    Kind::NationalId,
+    Kind::Email,
+    Kind::Phone,
+];
 
 impl Policy for Secrets {
     type Config = Self;
@@ -51,175 +34,95 @@ impl Policy for Secrets {
     }
 
     fn rules(&self) -> Vec<String> {
-        let kinds = [
-            Kind::Token(""),
-            Kind::Named,
-            Kind::Card,
-            Kind::NationalId,
-            Kind::Email,
-            Kind::Phone,
-        ];
-        kinds
+        RULE_KINDS
             .into_iter()
-            .filter(|&kind| self.wants(kind))
-            .map(|kind| words(kind).0.to_owned())
+            .filter(|&kind| self.looks_for(kind))
+            .map(|kind| rule_name(kind).to_owned())
             .collect()
     }
 
     fn evaluate(&self, event: &Event) -> Result<Verdict, Error> {
-        let mut data = event.data()?;
-        if let Some(attachments) = event
-            .get::<Vec<Value>>("/attachments")?
-            .filter(|list| !list.is_empty())
-        {
-            data = json!({"user_content": data, "attachments": attachments});
+        let mut payload = payload(event)?;
+        let mut scan = Scan::new(self);
+        if event.phase() != Phase::ToolCall {
+            scan.mask(&mut payload);
+        } else if let Some(arguments) = payload.get_mut("arguments") {
+            scan.mask(arguments);
         }
-        let mut found = Vec::new();
-        let scanned = if event.phase() == Phase::ToolCall {
-            data.get_mut("arguments")
-        } else {
-            Some(&mut data)
-        };
-        scanned
-            .into_iter()
-            .for_each(|value| self.mask_value(value, false, &mut found));
+        let found = scan.into_kinds();
         if found.is_empty() {
             return Ok(Verdict::abstain());
         }
 
-        found.sort();
-        let found: Vec<_> = found.into_iter().map(words).collect();
-        let list = |found: &[(&str, &str)]| {
-            found
-                .iter()
-                .map(|(_, thing)| *thing)
-                .collect::<Vec<_>>()
-                .join(", ")
-        };
-        let holds = |found| {
-            format!(
-                "This {} holds sensitive data: {}.",
-                event.phase().as_str(),
-                list(found)
-            )
-        };
-        let mut verdict = match self.action {
+        let verdict = match self.action {
             Action::Mask => Verdict::abstain()
-                .replace(data)
+                .replace(payload)
                 .reason(format!("Masked: {}.", list(&found))),
-            Action::Ask => Verdict::ask(holds(&found)),
-            Action::Deny => Verdict::deny(holds(&found)),
+            Action::Ask => Verdict::ask(reason(event.phase(), &found)),
+            Action::Deny => Verdict::deny(reason(event.phase(), &found)),
         };
-        for of_one_rule in found.chunk_by(|(a, _), (b, _)| a == b) {
-            verdict.rules.extend(
-                of_one_rule
-                    .first()
-                    .map(|(rule, _)| ((*rule).to_owned(), Some(holds(of_one_rule)))),
-            );
-        }
-        let summary = verdict
-            .rules
-            .iter()
-            .map(|(name, _)| name.as_str())
-            .collect::<Vec<_>>()
-            .join(" + ");
-        Ok(verdict.rule(summary))
+        Ok(name_rules(verdict, event.phase(), &found))
     }
 }
 
-impl Secrets {
-    fn wants(&self, kind: Kind) -> bool {
-        match kind {
-            Kind::Token(_) => self.tokens,
-            Kind::Named => self.named,
-            _ => self
-                .personal
-                .iter()
-                .any(|&personal| kind == personal.into()),
+/// The event's `data`, together with a request's attachments if it has any.
+fn payload(event: &Event) -> Result<Value, Error> {
+    let data = event.data()?;
+    match event.get::<Vec<Value>>("/attachments")? {
+        Some(attachments) if !attachments.is_empty() => {
+            Ok(json!({"user_content": data, "attachments": attachments}))
         }
-    }
-
-    /// `is_secret` says that the value stands under a name like `password`.
-    fn mask_value(&self, value: &mut Value, is_secret: bool, found: &mut Vec<Kind>) {
-        match value {
-            Value::String(_) | Value::Number(_)
-                if is_secret && self.named && value != "" && value != MASK =>
-            {
-                note(Kind::Named, found);
-                *value = MASK.into();
-            }
-            Value::String(text) => self
-                .mask_text(text, found)
-                .into_iter()
-                .for_each(|masked| *text = masked),
-            Value::Number(number)
-                if self.wants(Kind::Card)
-                    && number.as_u64().is_some_and(|whole| whole >> 40 > 0) =>
-            {
-                self.mask_text(&number.to_string(), found)
-                    .into_iter()
-                    .for_each(|masked| *value = masked.into());
-            }
-            Value::Array(items) => {
-                let secrets: Vec<_> = items_of(items).map(|(_, secret)| secret).collect();
-                items
-                    .iter_mut()
-                    .zip(secrets)
-                    .for_each(|(item, secret)| self.mask_value(item, is_secret || secret, found));
-            }
-            Value::Object(map) => {
-                let secrets: Vec<_> = entries_of(map).map(|(.., secret)| secret).collect();
-                map.values_mut()
-                    .zip(secrets)
-                    .for_each(|(item, secret)| self.mask_value(item, is_secret || secret, found));
-                let renamed: Vec<_> = map
-                    .keys()
-                    .filter_map(|key| Some((key.clone(), self.mask_text(key, found)?)))
-                    .collect();
-                for (place, (key, masked)) in renamed.into_iter().enumerate() {
-                    // Two masked keys must stay two keys.
-                    let item = map.remove(&key).unwrap_or_default();
-                    map.insert(format!("{masked} {place}"), item);
-                }
-            }
-            _ => {}
-        }
-    }
-
-    fn mask_text(&self, text: &str, found: &mut Vec<Kind>) -> Option<String> {
-        let mut findings = if self.tokens || self.named {
-            credentials(text)
-        } else {
-            Vec::new()
-        };
-        if !self.personal.is_empty() {
-            findings.extend(personal_data(text));
-        }
-        findings.retain(|Finding { kind, range }| {
-            self.wants(*kind) && text.get(range.clone()) != Some(MASK)
-        });
-        findings
-            .iter()
-            .for_each(|finding| note(finding.kind, found));
-        (!findings.is_empty()).then(|| mask(text, findings).into_owned())
+        _ => Ok(data),
     }
 }
 
-fn note(kind: Kind, found: &mut Vec<Kind>) {
-    if !found.contains(&kind) {
-        found.push(kind);
+/// Names each rule that found something, so that a yes to one of them is not a yes to the others.
+///
+/// `found` is sorted, which puts the kinds of one rule next to each other.
+fn name_rules(mut verdict: Verdict, phase: Phase, found: &[Kind]) -> Verdict {
+    let mut names = Vec::new();
+    for kinds in found.chunk_by(|&a, &b| rule_name(a) == rule_name(b)) {
+        if let Some(&kind) = kinds.first() {
+            names.push(rule_name(kind));
+            verdict = verdict.name_rule(rule_name(kind), Some(reason(phase, kinds)));
+        }
     }
+    verdict.rule(names.join(" + "))
 }
 
-/// A kind's rule, and how a reason names it.
-fn words(kind: Kind) -> (&'static str, &'static str) {
+/// A reason names the kinds that were found, and never the values.
+fn reason(phase: Phase, kinds: &[Kind]) -> String {
+    format!(
+        "This {} holds sensitive data: {}.",
+        phase.as_str(),
+        list(kinds)
+    )
+}
+
+fn list(kinds: &[Kind]) -> String {
+    let descriptions: Vec<_> = kinds.iter().copied().map(description).collect();
+    descriptions.join(", ")
+}
+
+fn rule_name(kind: Kind) -> &'static str {
     match kind {
-        Kind::Token(name) => ("tokens", name),
-        Kind::Named => ("named", "a value named like a credential"),
-        Kind::Card => ("card", "a card number"),
-        Kind::NationalId => ("national_id", "a national id"),
-        Kind::Email => ("email", "an e-mail address"),
-        Kind::Phone => ("phone", "a phone number"),
+        Kind::Token(_) => "tokens",
+        Kind::Named => "named",
+        Kind::Card => "card",
+        Kind::NationalId => "national_id",
+        Kind::Email => "email",
+        Kind::Phone => "phone",
+    }
+}
+
+fn description(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Token(name) => name,
+        Kind::Named => "a value named like a credential",
+        Kind::Card => "a card number",
+        Kind::NationalId => "a national id",
+        Kind::Email => "an e-mail address",
+        Kind::Phone => "a phone number",
     }
 }
 

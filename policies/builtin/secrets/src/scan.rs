@@ -1,0 +1,151 @@
+//! Walks a JSON value, masks the secrets in it, and notes their kinds.
+
+use callward_secrets::{Kind, MASK, credentials, entries_of, items_of, mask, personal_data};
+use serde_json::{Map, Number, Value};
+
+use crate::config::Secrets;
+
+/// A smaller number has too few digits to be a card's, so it is not turned into text and scanned.
+const MIN_CARD_NUMBER: u64 = 1_000_000_000_000;
+
+/// What a value stands under.
+#[derive(Clone, Copy, PartialEq)]
+enum Under {
+    OrdinaryName,
+    /// A name such as `password`, which makes a secret of everything below it.
+    CredentialName,
+}
+
+/// One pass over one payload.
+pub(crate) struct Scan<'a> {
+    config: &'a Secrets,
+    found: Vec<Kind>,
+}
+
+impl<'a> Scan<'a> {
+    pub(crate) fn new(config: &'a Secrets) -> Self {
+        Self {
+            config,
+            found: Vec::new(),
+        }
+    }
+
+    /// Masks, in place, each secret that the configuration looks for.
+    pub(crate) fn mask(&mut self, value: &mut Value) {
+        self.mask_value(value, Under::OrdinaryName);
+    }
+
+    /// The kinds that were found, sorted, and each once.
+    pub(crate) fn into_kinds(mut self) -> Vec<Kind> {
+        self.found.sort();
+        self.found
+    }
+
+    fn mask_value(&mut self, value: &mut Value, under: Under) {
+        if under == Under::CredentialName && self.config.named && can_be_a_credential(value) {
+            self.note(Kind::Named);
+            *value = MASK.into();
+            return;
+        }
+        match value {
+            Value::String(text) => {
+                if let Some(masked) = self.masked_text(text) {
+                    *text = masked;
+                }
+            }
+            Value::Number(number) => {
+                if let Some(masked) = self.masked_number(number) {
+                    *value = masked.into();
+                }
+            }
+            Value::Array(items) => {
+                let are_secret = items_of(items).map(|(_, is_secret)| is_secret).collect();
+                self.mask_children(items.iter_mut(), are_secret, under);
+            }
+            Value::Object(map) => {
+                let are_secret = entries_of(map).map(|(.., is_secret)| is_secret).collect();
+                self.mask_children(map.values_mut(), are_secret, under);
+                self.mask_keys(map);
+            }
+            Value::Null | Value::Bool(_) => {}
+        }
+    }
+
+    /// `are_secret` says, for each child in turn, whether its own key or neighbour marks it.
+    fn mask_children<'v>(
+        &mut self,
+        children: impl Iterator<Item = &'v mut Value>,
+        are_secret: Vec<bool>,
+        under: Under,
+    ) {
+        for (child, is_secret) in children.zip(are_secret) {
+            let under = if is_secret {
+                Under::CredentialName
+            } else {
+                under
+            };
+            self.mask_value(child, under);
+        }
+    }
+
+    fn mask_keys(&mut self, map: &mut Map<String, Value>) {
+        let mut renames = Vec::new();
+        for key in map.keys() {
+            if let Some(masked) = self.masked_text(key) {
+                // The number keeps apart two keys that are the same once they are masked.
+                let new_key = format!("{masked} {}", renames.len());
+                renames.push((key.clone(), new_key));
+            }
+        }
+        for (key, new_key) in renames {
+            if let Some(value) = map.remove(&key) {
+                map.insert(new_key, value);
+            }
+        }
+    }
+
+    /// The mask, if the number is a card's.
+    fn masked_number(&mut self, number: &Number) -> Option<String> {
+        if !self.config.looks_for(Kind::Card) || number.as_u64()? < MIN_CARD_NUMBER {
+            return None;
+        }
+        self.masked_text(&number.to_string())
+    }
+
+    /// The text with its secrets masked, or `None` if it has none.
+    fn masked_text(&mut self, text: &str) -> Option<String> {
+        let mut findings = Vec::new();
+        if self.config.tokens || self.config.named {
+            findings = credentials(text);
+        }
+        if !self.config.personal.is_empty() {
+            findings.extend(personal_data(text));
+        }
+        findings.retain(|finding| {
+            let is_masked_already = text.get(finding.range.clone()) == Some(MASK);
+            self.config.looks_for(finding.kind) && !is_masked_already
+        });
+        if findings.is_empty() {
+            return None;
+        }
+        for finding in &findings {
+            self.note(finding.kind);
+        }
+        Some(mask(text, findings).into_owned())
+    }
+
+    fn note(&mut self, kind: Kind) {
+        if !self.found.contains(&kind) {
+            self.found.push(kind);
+        }
+    }
+}
+
+/// Whether it is a number, or text that is neither empty nor masked already.
+fn can_be_a_credential(value: &Value) -> bool {
+    match value {
+        Value::String(text) => !text.is_empty() && text != MASK,
+        Value::Number(_) => true,
+        _ => false,
+    }
+}
