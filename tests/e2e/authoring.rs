@@ -1,4 +1,6 @@
-//! `init`, `new`, `test` and `inspect`, as far as they need no other toolchain. `tests/toolchains` has the rest.
+//! `init`, `new`, `test` and `inspect`, as far as they need no other toolchain.
+//!
+//! `tests/toolchains` has the rest.
 
 use std::fs;
 
@@ -6,44 +8,47 @@ use serde_json::json;
 
 use crate::support::*;
 
+const RULES: &str = "on = ['tool_call']
+    [[rules]]
+    name = 'big'
+    when = 'event.data.arguments.n > 1'
+    result = 'deny'
+    [[rules]]
+    name = 'never'
+    when = 'false'
+    result = 'ask'";
+
+/// Runs `callward test` on one scenario with these steps, against [`RULES`].
 fn scenarios(steps: &str) -> Ran {
-    let rules = "on = ['tool_call']\n[[rules]]\nname = 'big'\nwhen = 'event.data.arguments.n > 1'\nresult = 'deny'\n\
-        [[rules]]\nname = 'never'\nwhen = 'false'\nresult = 'ask'";
     let file = format!("[[scenario]]\nname = 'one'\nsteps = [\n{steps}\n]");
-    callward(
-        &policies(&[("a.toml", rules), ("sub/a.test.toml", &file)]),
-        "test",
-        "",
-    )
+    let scratch = policies(&[("a.toml", RULES), ("sub/a.test.toml", &file)]);
+    callward(&scratch, "test", "")
 }
 
 #[test]
 fn every_shipped_folder_passes_its_scenarios_and_they_reach_every_rule() {
-    let examples = ["cel", "builtins"]
-        .map(|kind| fs::read_dir(repository("policies/examples").join(kind)).unwrap());
-    let folders = examples
-        .into_iter()
-        .flatten()
-        .map(|entry| entry.unwrap().path())
-        .chain([repository("policies/starter")]);
+    let mut folders = vec![repository("policies/starter")];
+    for examples in ["policies/examples/cel", "policies/examples/builtins"] {
+        for entry in fs::read_dir(repository(examples)).unwrap() {
+            folders.push(entry.unwrap().path());
+        }
+    }
     for folder in folders {
-        let ran = Ran::of(
-            command(&policies(&[]), "test --policies .").current_dir(&folder),
-            b"",
-        )
-        .ok();
+        let scratch = policies(&[]);
+        let mut test = command(&scratch, "test --policies .");
+        let stdout = Ran::of(test.current_dir(&folder), b"").ok().stdout;
         assert!(
-            !ran.stdout.contains("No scenario reached"),
-            "{folder:?}: {}",
-            ran.stdout
+            !stdout.contains("No scenario reached"),
+            "{folder:?}: {stdout}"
         );
     }
 }
 
 #[test]
-fn a_failing_scenario_shows_its_place_and_the_difference() {
+fn a_failing_scenario_shows_its_line_and_the_difference() {
     let ran = scenarios(
-        "{ call = 't', arguments = { n = 2 }, expect = 'allow', data = { name = 't', arguments = { n = 3 } } }",
+        "{ call = 't', arguments = { n = 2 }, expect = 'allow', \
+         data = { name = 't', arguments = { n = 3 } } }",
     );
     assert_eq!(ran.status, 1);
     for part in [
@@ -59,10 +64,8 @@ fn a_failing_scenario_shows_its_place_and_the_difference() {
 
 #[test]
 fn a_fault_does_not_pass_for_a_denial() {
-    assert_has(
-        &scenarios("{ call = 't', expect = 'deny' }").stdout,
-        "cause: got policy_error",
-    );
+    let ran = scenarios("{ call = 't', expect = 'deny' }");
+    assert_has(&ran.stdout, "cause: got policy_error");
     scenarios("{ call = 't', expect = 'deny', cause = 'policy_error' }").ok();
 }
 
@@ -79,22 +82,16 @@ fn a_step_that_would_check_nothing_is_refused() {
         assert_eq!(ran.status, 2, "{steps}");
         assert_has(&ran.stderr, "a.test.toml");
     }
-    assert_eq!(
-        callward(&policies(&[("a.cel", ALLOW)]), "test", "").status,
-        2
-    );
+    let no_scenarios = policies(&[("a.cel", ALLOW)]);
+    assert_eq!(callward(&no_scenarios, "test", "").status, 2);
 }
 
 #[test]
 fn a_new_cel_policy_passes_its_tests_and_nothing_is_overwritten() {
     let scratch = policies(&[]);
     callward(&scratch, "new pay --lang cel", "").ok();
-    assert_has(
-        &callward(&scratch, "test --policies pay/policies", "")
-            .ok()
-            .stdout,
-        "3 passed, 0 failed",
-    );
+    let ran = callward(&scratch, "test --policies pay/policies", "").ok();
+    assert_has(&ran.stdout, "3 passed, 0 failed");
     for words in ["new pay --lang rust", "init pay", "new 1st", "new a.b"] {
         assert_eq!(callward(&scratch, words, "").status, 2);
     }
@@ -110,10 +107,8 @@ fn building_without_the_toolchain_says_how_to_install_it() {
         ("c", "apt install"),
     ] {
         callward(&scratch, &format!("new {language} --lang {language}"), "").ok();
-        let ran = Ran::of(
-            command(&scratch, &format!("build {language}")).env("PATH", scratch.policies()),
-            b"",
-        );
+        let mut build = command(&scratch, &format!("build {language}"));
+        let ran = Ran::of(build.env("PATH", scratch.policies()), b"");
         assert_eq!(ran.status, 2);
         assert_has(&ran.stderr, help);
     }
@@ -122,27 +117,20 @@ fn building_without_the_toolchain_says_how_to_install_it() {
 #[test]
 fn inspect_describes_a_component_without_configuring_it() {
     let scratch = policies(&[]);
-    let size = fs::copy(
-        repository("tests/fixtures/refund-guard.wasm"),
-        scratch.path("a.wasm"),
-    )
-    .unwrap();
+    let component = fs::read(repository("tests/fixtures/refund-guard.wasm")).unwrap();
+    fs::write(scratch.path("a.wasm"), &component).unwrap();
     let info = callward(&scratch, "inspect a.wasm", "").lines().remove(0);
-    assert_eq!(
-        (&info["name"], &info["phases"], &info["size"]),
-        (&json!("refund-guard"), &json!(["tool_call"]), &json!(size))
-    );
+    assert_eq!(info["name"], "refund-guard");
+    assert_eq!(info["phases"], json!(["tool_call"]));
+    assert_eq!(info["size"], component.len());
     assert_has(&info["imports"].to_string(), "callward:policy/host@1.1.0");
-    let pinned = format!(
-        "sha256 = {}\nconfig = {{ ask_above = 1, budget = 2 }}",
-        info["sha256"]
-    );
+
+    // A folder that pins the digest which `inspect` shows must load.
+    let digest = &info["sha256"];
+    let pinned = format!("sha256 = {digest}\nconfig = {{ ask_above = 1, budget = 2 }}");
     scratch
         .with("a.toml", pinned)
-        .with(
-            "a.wasm",
-            fs::read(repository("tests/fixtures/refund-guard.wasm")).unwrap(),
-        )
+        .with("a.wasm", component)
         .host();
 }
 
@@ -160,13 +148,19 @@ fn init_protects_its_own_folder_the_store_and_the_cache() {
         &cached,
         "touch notes",
     ];
-    let event = |command| json!({"type": "tool_call", "data": {"name": "Bash", "arguments": {"command": command}}, "context": {"workspace": scratch.path("")}});
-    let results = callward(
+    let events = commands.map(|command| {
+        json!({
+            "type": "tool_call",
+            "data": {"name": "Bash", "arguments": {"command": command}},
+            "context": {"workspace": scratch.path("")},
+        })
+    });
+    let ran = callward(
         &scratch,
         "eval --policies guard[1]",
-        json!(commands.map(event)).to_string(),
-    )
-    .column("result");
+        json!(events).to_string(),
+    );
+    let results = ran.column("result");
     assert_eq!(results, ["DENY", "DENY", "DENY", "DENY", "DENY", "ALLOW"]);
 }
 

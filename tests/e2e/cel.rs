@@ -1,9 +1,15 @@
 //! CEL runs in the sandbox, and its mistakes are found at load where they can be.
 
-use callward::{Cause, Verdict};
+use callward::{Cause, Problem, Verdict};
 use serde_json::json;
 
 use crate::support::*;
+
+/// The part of the file that a problem points at.
+fn marked_text(problem: &Problem) -> &str {
+    let text = problem.text().unwrap();
+    text.get(problem.span().unwrap()).unwrap()
+}
 
 #[test]
 fn mistakes_are_marked_at_load_with_a_suggestion() {
@@ -33,38 +39,31 @@ fn mistakes_are_marked_at_load_with_a_suggestion() {
         let [problem] = error.problems() else {
             panic!("{error}")
         };
-        assert_has(
-            problem
-                .text()
-                .unwrap()
-                .get(problem.span().unwrap())
-                .unwrap(),
-            marked,
-        );
+        assert_has(marked_text(problem), marked);
         assert_has(problem.help().unwrap(), help);
     }
 }
 
 #[test]
 fn a_mistake_in_a_rule_is_marked_in_the_toml() {
-    let rules = "on = ['tool_call']\n[[rules]]\nname = 'a'\nresult = 'deny'\nwhen = '''\ntrue &&\n  evnt.x\n'''";
+    let rules = "on = ['tool_call']
+        [[rules]]
+        name = 'a'
+        result = 'deny'
+        when = '''
+        true &&
+          evnt.x
+        '''";
     let error = policies(&[("a.toml", rules)]).builder().load().unwrap_err();
     let problem = &error.problems()[0];
-    assert_eq!(
-        (
-            problem.line(),
-            problem.text().unwrap().get(problem.span().unwrap())
-        ),
-        (Some(7), Some("evnt"))
-    );
+    assert_eq!(problem.line(), Some(7));
+    assert_eq!(marked_text(problem), "evnt");
 }
 
 #[test]
 fn a_syntax_error_has_its_line() {
-    assert_has(
-        &policies(&[("a.cel", "true ?\n  {} :\n  {) ")]).problems(),
-        "a.cel:3:",
-    );
+    let scratch = policies(&[("a.cel", "true ?\n  {} :\n  {) ")]);
+    assert_has(&scratch.problems(), "a.cel:3:");
 }
 
 #[test]
@@ -85,14 +84,14 @@ fn text_that_is_nearly_cel_is_refused() {
         let scratch = policies(&[("a.cel", &format!("[{text}] == [] ? {{}} : {{}}"))]);
         assert_has(&scratch.problems(), "a.cel:");
     }
-    let lines = host(&[(
-        "a.cel",
-        &format!("'''a\nb''' == 'a\\nb' ? {ALLOW} : {DENY}"),
-    )]);
-    assert_eq!(
-        judge(&lines, &call("t", json!({}))),
-        (Verdict::Allow, Cause::Policy)
-    );
+}
+
+#[test]
+fn a_string_in_triple_quotes_may_span_lines() {
+    let expression = format!("'''a\nb''' == 'a\\nb' ? {ALLOW} : {DENY}");
+    let host = host(&[("a.cel", &expression)]);
+    let decided = judge(&host, &call("t", json!({})));
+    assert_eq!(decided, (Verdict::Allow, Cause::Policy));
 }
 
 #[test]
@@ -104,31 +103,28 @@ fn an_error_or_a_value_that_is_no_verdict_denies() {
         "{'result': event.data.name}",
     ];
     for expression in expressions {
-        let decided = judge(
-            &host(&[("a.cel", expression)]),
-            &call("t", json!({"zero": 0})),
-        );
+        let host = host(&[("a.cel", expression)]);
+        let decided = judge(&host, &call("t", json!({"zero": 0})));
         assert_eq!(decided, (Verdict::Deny, Cause::PolicyError), "{expression}");
     }
 }
 
 #[test]
 fn the_first_rule_that_matches_decides() {
-    let rule = |name, when, result| {
-        format!("[[rules]]\nname = '{name}'\nwhen = '{when}'\nresult = '{result}'\n")
-    };
-    let rules = rule("small", "event.data.arguments.n < 5", "allow")
-        + &rule("any", "event.data.arguments.n < 50", "ask");
-    let host = host(&[("a.toml", &format!("on = ['tool_call']\n{rules}"))]);
-    let rules = [1, 10, 100].map(|n| {
-        host.evaluate(&call("t", json!({"n": n})))
-            .rule()
-            .map(str::to_owned)
-    });
-    assert_eq!(
-        rules,
-        [Some("small".to_owned()), Some("any".to_owned()), None]
-    );
+    let rules = "on = ['tool_call']
+        [[rules]]
+        name = 'small'
+        when = 'event.data.arguments.n < 5'
+        result = 'allow'
+        [[rules]]
+        name = 'any'
+        when = 'event.data.arguments.n < 50'
+        result = 'ask'";
+    let host = host(&[("a.toml", rules)]);
+    for (n, rule) in [(1, Some("small")), (10, Some("any")), (100, None)] {
+        let decision = host.evaluate(&call("t", json!({"n": n})));
+        assert_eq!(decision.rule(), rule, "{n}");
+    }
 }
 
 #[test]
@@ -146,24 +142,19 @@ fn the_extensions_are_there() {
         "size(event.context.agents) == 0 && event.context.model == ''",
     ];
     for truth in truths {
-        let decided = judge(
-            &host(&[("a.cel", &format!("{truth} ? {ALLOW} : {DENY}"))]),
-            &call("t", json!({"n": 1})),
-        );
+        let host = host(&[("a.cel", &format!("{truth} ? {ALLOW} : {DENY}"))]);
+        let decided = judge(&host, &call("t", json!({"n": 1})));
         assert_eq!(decided, (Verdict::Allow, Cause::Policy), "{truth}");
     }
 }
 
 #[test]
 fn costly_cel_runs_out_of_fuel() {
-    let expression = "cel.bind(l, event.data.arguments.l, l.all(a, l.all(b, l.all(c, a + b + c >= 0)))) ? {} : {}";
+    let expression = "cel.bind(l, event.data.arguments.l, \
+        l.all(a, l.all(b, l.all(c, a + b + c >= 0)))) ? {} : {}";
     let host = host(&[("a.cel", expression), ("a.toml", "fuel = 5_000_000")]);
-    assert_eq!(
-        judge(&host, &call("t", json!({"l": vec![1; 200]}))),
-        (Verdict::Deny, Cause::OutOfFuel)
-    );
-    assert_eq!(
-        judge(&host, &call("t", json!({"l": [1]}))),
-        (Verdict::Allow, Cause::Default)
-    );
+    let long = call("t", json!({"l": vec![1; 200]}));
+    assert_eq!(judge(&host, &long), (Verdict::Deny, Cause::OutOfFuel));
+    let short = call("t", json!({"l": [1]}));
+    assert_eq!(judge(&host, &short), (Verdict::Allow, Cause::Default));
 }

@@ -1,30 +1,35 @@
-//! The `secrets` built-in on large and escaped results. Its scenarios are in `policies/examples/builtins`.
+//! The `secrets` built-in on large and escaped results.
+//!
+//! Its scenarios are in `policies/examples/builtins`.
 
 use callward::{Cause, MAX_EVENT_BYTES, Verdict};
 use serde_json::{Value, json};
 
 use crate::support::*;
 
-const MASKING: &str = "builtin = 'secrets'\n[config]\naction = 'mask'\npersonal = ['card', 'national_id', 'email', 'phone']";
+const MASKING: &str = "builtin = 'secrets'
+    [config]
+    action = 'mask'
+    personal = ['card', 'national_id', 'email', 'phone']";
 
+/// What is left of a tool's result once the policy has masked it.
 fn masked(result: Value) -> Value {
-    let decision =
-        host(&[("s.toml", MASKING)]).evaluate(&call("t", json!({})).result(result.clone(), false));
-    assert_eq!(
-        outcome(&decision),
-        (Verdict::Allow, Cause::Default),
-        "{:?}",
-        decision.reason()
-    );
-    decision
-        .data()
-        .map_or(result, |data| data["result"].clone())
+    let event = call("t", json!({})).result(result.clone(), false);
+    let decision = host(&[("s.toml", MASKING)]).evaluate(&event);
+    let expected = (Verdict::Allow, Cause::Default);
+    assert_eq!(outcome(&decision), expected, "{:?}", decision.reason());
+    match decision.data() {
+        Some(data) => data["result"].clone(),
+        None => result,
+    }
 }
 
 #[test]
 fn all_of_the_largest_result_is_scanned_within_the_default_limits() {
-    let line = "2026-01-01 12:00:00 user=alpha id=123e4567-e89b-12d3-a456-426614174000 said hello to 42 people ";
+    let line = "2026-01-01 12:00:00 user=alpha id=123e4567-e89b-12d3-a456-426614174000 \
+        said hello to 42 people ";
     let text = line.repeat(MAX_EVENT_BYTES / line.len() - 10);
+    // `assert_eq!` would print megabytes on a failure.
     assert!(masked(json!(text.clone() + TOKEN)) == json!(text + "[masked]"));
 
     let row = json!({"id": 123456, "name": "a plain row", "tags": ["a", "b"]});
@@ -48,8 +53,9 @@ fn secrets_are_found_inside_json_text_and_by_their_keys() {
 
 #[test]
 fn ids_and_hashes_are_left_alone() {
-    let result = json!(
-        "123e4567-e89b-12d3-a456-426614174000 da39a3ee5e6b4b0d3255bfef95601890afd80709 4111111111111112"
-    );
+    let uuid = "123e4567-e89b-12d3-a456-426614174000";
+    let commit = "da39a3ee5e6b4b0d3255bfef95601890afd80709";
+    let fails_the_checksum = "4111111111111112";
+    let result = json!(format!("{uuid} {commit} {fails_the_checksum}"));
     assert_eq!(masked(result.clone()), result);
 }
