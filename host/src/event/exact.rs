@@ -1,61 +1,67 @@
-//! Tells apart events that differ only in integers too long for 64 bits, which a `Value` holds rounded.
+//! Tells apart events that differ only in integers that are too long for 64 bits.
+//!
+//! A [`Value`] holds such an integer rounded to a float, but the tool may be given the original
+//! text. An approval for one long id must not cover another that rounds to the same float.
 
 use serde_json::Value;
 
-use super::json::Stored;
+use super::json::{self, Stored};
 use crate::fault::Fault;
 
-/// A shorter number fits in 64 bits.
-const MIN_LONG_BYTES: usize = 19;
+/// Any integer with fewer digits fits in 64 bits.
+const MIN_LONG_DIGITS: usize = 19;
+/// The characters that a JSON number may have.
+const NUMBER_CHARACTERS: &str = "+-.0123456789eE";
 
+/// The identity of an event's long numbers, taken from its text.
 #[derive(Clone, Debug)]
 pub(crate) struct ExactNumbers {
-    /// Of the payload, with each long number in its place and to its last digit.
+    /// A digest of the payload in which each long number has all its digits.
     pub(crate) digest: String,
-    /// The long runs of digits, without their places. Version 1 bound its answers to these.
+    /// Each long run of digits in the event, without its position. Version 1 of the stored format
+    /// bound its answers to these.
     pub(crate) digits: Vec<String>,
 }
 
 impl ExactNumbers {
-    /// Of an event's JSON text.
+    /// Reads them from the JSON text of an event, which must be valid.
     pub(super) fn of(event: &str) -> Result<Self, Fault> {
-        let long = event
+        let digits = event
             .split(|c: char| !c.is_ascii_digit())
-            .filter(|digits| digits.len() >= MIN_LONG_BYTES);
+            .filter(|run| run.len() >= MIN_LONG_DIGITS)
+            .map(str::to_owned)
+            .collect();
         Ok(Self {
             digest: digest(event)?,
-            digits: long.map(str::to_owned).collect(),
+            digits,
         })
     }
 }
 
 fn digest(event: &str) -> Result<String, Fault> {
-    let Stored(mut event) = serde_json::from_str(&quote_long_numbers(event))
-        .map_err(|error| Fault::invalid_event(format!("The JSON cannot be read: {error}.")))?;
-    let mut payload: Value = ["data", "request_data"]
-        .iter()
-        .map(|key| event.get_mut(key).map(Value::take))
-        .collect();
+    let Stored(mut event) =
+        serde_json::from_str(&quote_long_numbers(event)).map_err(json::unreadable)?;
+    let parts = ["data", "request_data"].map(|key| event.get_mut(key).map(Value::take));
+    let mut payload = Value::from_iter(parts);
     payload.sort_all_objects();
     Ok(blake3::hash(payload.to_string().as_bytes()).to_string())
 }
 
-/// Makes a string of each long number in valid JSON.
+/// Turns each long number in valid JSON into a string, which a parser does not round.
 fn quote_long_numbers(json: &str) -> String {
     let mut quoted = String::with_capacity(json.len());
     let mut rest = json;
     while let Some(first) = rest.chars().next() {
         let is_number = first == '-' || first.is_ascii_digit();
-        let length = match first {
-            '"' => string_length(rest),
-            _ if is_number => rest
-                .bytes()
-                .take_while(|byte| b"+-.0123456789eE".contains(byte))
-                .count(),
-            _ => first.len_utf8(),
+        let length = if is_number {
+            number_length(rest)
+        } else if first == '"' {
+            string_length(rest)
+        } else {
+            first.len_utf8()
         };
         let (token, after) = rest.split_at(length);
-        if is_number && length >= MIN_LONG_BYTES {
+        if is_number && length >= MIN_LONG_DIGITS {
             quoted.extend(["\"", token, "\""]);
         } else {
             quoted.push_str(token);
@@ -65,13 +71,21 @@ fn quote_long_numbers(json: &str) -> String {
     quoted
 }
 
-/// The length of the string that a text starts with, with its quotes.
+/// The length of the number that a text starts with.
+fn number_length(json: &str) -> usize {
+    let end = json.find(|c| !NUMBER_CHARACTERS.contains(c));
+    end.unwrap_or(json.len())
+}
+
+/// The length of the string that a text starts with, including its quotes.
 fn string_length(json: &str) -> usize {
     let mut bytes = json.bytes().enumerate().skip(1);
     while let Some((index, byte)) = bytes.next() {
         match byte {
             b'"' => return index + 1,
-            b'\\' => _ = bytes.next(),
+            b'\\' => {
+                bytes.next();
+            }
             _ => {}
         }
     }

@@ -1,9 +1,14 @@
-//! What a runtime asks about: an event, in a turn.
+//! What a runtime asks about: an [`Event`], which belongs to a [`Turn`].
+//!
+//! An event is only data. This module checks its shape and its size, and nothing in it depends on
+//! a policy or a store.
 
+mod context;
 mod exact;
 pub(crate) mod json;
 mod payload;
 mod phase;
+mod read;
 mod strict;
 mod tool;
 mod turn;
@@ -12,191 +17,272 @@ use std::fmt;
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::fault::Fault;
 use crate::verdict::Cause;
 pub use json::MAX_EVENT_BYTES;
-use json::{Entries, Parsed};
 pub(crate) use payload::Payload;
 pub use phase::Phase;
 pub use tool::Tool;
 pub(crate) use tool::ToolPattern;
 pub use turn::Turn;
 
-/// One step of an agent, to be judged. It is cheap to clone.
+/// One step of an agent, to be judged by [`Host::evaluate`](crate::Host::evaluate).
 ///
-/// Making an event never fails. One that is malformed or too large is denied when it is evaluated,
-/// so that the refusal is a decision and is recorded like any other.
+/// An event has a [`Phase`], some `data` in the shape of that phase, and the [`Turn`] that it
+/// belongs to. Cloning it is cheap, and does not copy its data.
+///
+/// # Malformed events
+///
+/// Making an event never fails. An event that is malformed is denied when it is evaluated, with
+/// the cause [`Cause::InvalidEvent`], so that the refusal is recorded like any other decision. One
+/// that is larger than [`MAX_EVENT_BYTES`], or nested more than 64 levels deep, is denied with
+/// [`Cause::TooLarge`].
+///
+/// # Examples
+///
+/// A tool call, and then its result:
+///
+/// ```
+/// use callward::{Event, Phase, Turn};
+/// use serde_json::json;
+///
+/// let turn = Turn::interactive("session-1");
+/// let call = Event::tool_call(&turn, "Bash", json!({"command": "ls"})).with_call_id("call-1");
+/// assert_eq!(call.phase(), Some(Phase::ToolCall));
+///
+/// let result = call.result(json!("README.md"), false);
+/// assert_eq!(result.phase(), Some(Phase::ToolResult));
+/// assert_eq!(result.call_id(), Some("call-1"));
+/// assert_eq!(result.tool(), call.tool());
+/// ```
 #[derive(Clone, Debug)]
 pub struct Event {
     pub(crate) turn: Turn,
     pub(crate) call_id: Option<Arc<str>>,
-    /// Pairs the records of a call that has no id.
+    /// Pairs the records of a call that has no `call_id`.
     pub(crate) stand_in_id: Option<Arc<str>>,
+    /// The event's data, or the fault for which it will be denied.
     pub(crate) payload: Result<Arc<Payload>, Fault>,
     delivery_check: Option<DeliveryCheck>,
 }
 
-type Check = dyn Fn(Option<&Value>) -> Result<(), String> + Send + Sync + RefUnwindSafe;
-
-/// See [`Event::with_delivery_check`].
-#[derive(Clone)]
-struct DeliveryCheck(Arc<Check>);
-
-impl fmt::Debug for DeliveryCheck {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("DeliveryCheck")
-    }
-}
-
 impl Event {
-    /// An event of any phase, with `data` in that phase's shape.
+    /// Creates an event of any phase. Each variant of [`Phase`] gives the shape of its `data`.
+    ///
+    /// The phases that are used most have shorter constructors, such as [`Event::tool_call`].
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use callward::{Event, Phase, Turn};
+    /// use serde_json::json;
+    ///
+    /// let turn = Turn::interactive("session-1");
+    /// let event = Event::new(&turn, Phase::LlmRequest, json!({"model": "small"}));
+    /// assert_eq!(event.data(), Some(&json!({"model": "small"})));
+    /// ```
     pub fn new(turn: &Turn, phase: Phase, data: Value) -> Self {
-        Self::build(turn, data, |data, size| Payload::new(phase, data, size))
+        let payload = measure(turn, data).and_then(|(data, size)| Payload::new(phase, data, size));
+        Self::with_payload(turn.clone(), payload)
     }
 
-    /// A person's message.
+    /// Creates the event for a person's message, before the agent sees it.
     pub fn request(turn: &Turn, text: &str) -> Self {
         Self::new(turn, Phase::Request, text.into())
     }
 
-    /// A tool call, before it runs. A name of the form `mcp__S__T` is tool `T` of MCP server `S`.
+    /// Creates the event for a tool call, before it runs.
+    ///
+    /// A `name` of the form `mcp__S__T` is the tool `T` of the MCP server `S`. `arguments` must be
+    /// an object, or null if there are none.
     pub fn tool_call(turn: &Turn, name: &str, arguments: Value) -> Self {
-        Self::new(
-            turn,
-            Phase::ToolCall,
-            json::object([("name", name.into()), ("arguments", arguments)]),
-        )
+        let call = json::object([("name", name.into()), ("arguments", arguments)]);
+        Self::new(turn, Phase::ToolCall, call)
     }
 
-    /// A call of an MCP server's tool.
+    /// Creates the event for a call of the tool `name` on the MCP server `server`.
+    ///
+    /// This is [`Event::tool_call`] for a runtime that knows the two names separately.
     pub fn mcp_call(turn: &Turn, server: &str, name: &str, arguments: Value) -> Self {
-        let call = [
+        let call = json::object([
             ("name", name.into()),
             ("server", server.into()),
             ("arguments", arguments),
-        ];
-        Self::new(turn, Phase::ToolCall, json::object(call))
+        ]);
+        Self::new(turn, Phase::ToolCall, call)
     }
 
-    /// The agent's answer.
+    /// Creates the event for the agent's answer, before a person sees it.
     pub fn response(turn: &Turn, text: &str) -> Self {
         Self::new(turn, Phase::Response, text.into())
     }
 
-    /// The result of this tool call, with the same turn, call id, tool and arguments.
+    /// Creates the event for what this tool call returned. `is_error` says whether the tool failed.
+    ///
+    /// The new event has the same turn, ids, tool and arguments. It does not inherit a
+    /// [delivery check](Event::with_delivery_check). It is malformed if this event is malformed, or
+    /// is not a tool call.
     pub fn result(&self, result: Value, is_error: bool) -> Self {
-        let data = json::object([("result", result), ("is_error", json!(is_error))]);
-        let result = Self::build(&self.turn, data, |data, size| match &self.payload {
-            Ok(call) if call.phase == Phase::ToolCall => {
-                let result = Payload::new(Phase::ToolResult, data, size + call.size)?
-                    .of_call(call.data.clone())?;
-                Ok(Payload {
-                    exact_numbers: call.exact_numbers.clone(),
-                    ..result
-                })
-            }
-            Ok(_) => Err(Fault::invalid_event("Only a tool call has a result.")),
-            Err(fault) => Err(fault.clone()),
-        });
+        let data = json::object([("result", result), ("is_error", is_error.into())]);
         Self {
-            payload: result.payload,
+            payload: self.result_payload(data).map(Arc::new),
             delivery_check: None,
             ..self.clone()
         }
     }
 
-    /// Reads one event from its JSON form.
+    /// Reads one event from JSON text.
+    ///
+    /// The text is an object with the keys `type` and `data`, and optionally `context`, `call_id`
+    /// and `input_schema`. A result may also have `request_data` or `target`. If `context` does not
+    /// say otherwise, the turn is interactive.
+    ///
+    /// A repeated key makes the event malformed, because a policy and a tool might each read a
+    /// different one of its values.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use callward::{Event, Phase};
+    ///
+    /// let event = Event::from_json(
+    ///     r#"{"type": "request", "data": "Hello", "context": {"session": "session-1"}}"#,
+    /// );
+    /// assert_eq!(event.phase(), Some(Phase::Request));
+    /// assert_eq!(event.turn().session(), "session-1");
+    ///
+    /// let malformed = Event::from_json(r#"{"type": "request"}"#);
+    /// assert_eq!(malformed.phase(), None);
+    /// ```
     pub fn from_json(json: impl AsRef<[u8]>) -> Self {
-        json::parse_event(json.as_ref()).map_or_else(Self::unreadable, |parsed| {
-            Self::from_fields(parsed, json.as_ref().len())
-        })
+        let bytes = json.as_ref();
+        json::parse_event(bytes)
+            .and_then(|parsed| read::event(parsed, bytes.len()))
+            .unwrap_or_else(Self::unreadable)
     }
 
-    /// Reads one event from its JSON form, already parsed.
+    /// Reads one event from JSON that has already been parsed.
+    ///
+    /// Prefer [`Event::from_json`] if you have the text. A [`Value`] has already lost any repeated
+    /// key, and the last digits of an integer that does not fit in 64 bits.
     pub fn from_value(value: Value) -> Self {
-        match json::bounded(value, 0) {
-            Ok((value, size)) => Self::from_fields(value.into(), size),
-            Err(fault) => Self::unreadable(fault),
-        }
+        json::bounded(value, 0)
+            .and_then(|(value, size)| read::event(value.into(), size))
+            .unwrap_or_else(Self::unreadable)
     }
 
-    /// Sets the runtime's own id for the call. An approval then covers that call only.
-    #[must_use]
-    pub fn with_call_id(self, id: &str) -> Self {
-        Self {
-            call_id: (!id.is_empty()).then(|| id.into()),
-            ..self
-        }
-    }
-
-    /// Sets an id that only pairs the call's records. Use it where a retry gets a new id, and must find its approval.
-    #[must_use]
-    pub fn with_record_id(self, id: &str) -> Self {
-        Self {
-            stand_in_id: (!id.is_empty()).then(|| id.into()),
-            ..self
-        }
-    }
-
-    /// Gives a tool call its tool's JSON Schema, so that the tool cannot coerce what a policy read differently.
+    /// Sets the runtime's own id for the call. An approval then covers only the call with that id.
     ///
-    /// Arguments are made canonical by its names and types, as they are by the catalogue's. What does not fit is denied.
+    /// By default an event has no id. An empty `id` counts as none.
     #[must_use]
-    pub fn with_input_schema(self, schema: Value) -> Self {
-        let with_schema = |mut payload: Arc<Payload>| {
-            if payload.phase == Phase::ToolCall {
-                Arc::make_mut(&mut payload).schema = Some(Arc::new(json::bounded(schema, 0)?.0));
+    pub fn with_call_id(mut self, id: &str) -> Self {
+        self.call_id = non_empty(id);
+        self
+    }
+
+    /// Sets an id that pairs the call's records in the audit log, and has no effect on approvals.
+    ///
+    /// Use this instead of [`Event::with_call_id`] if the runtime gives a retried call a new id,
+    /// since the retry must still find its approval. By default there is none, and an empty `id`
+    /// counts as none. It is not used if the event has a call id.
+    #[must_use]
+    pub fn with_record_id(mut self, id: &str) -> Self {
+        self.stand_in_id = non_empty(id);
+        self
+    }
+
+    /// Gives a tool call the JSON Schema of its tool's arguments. Other events ignore it.
+    ///
+    /// Before any policy sees the arguments, they get the schema's spellings and types, so that
+    /// the tool cannot coerce a value that a policy read differently. For example, `"true"` becomes
+    /// `true` where the schema wants a boolean. A call that cannot be made to fit is denied, with
+    /// the cause [`Cause::InvalidArguments`].
+    ///
+    /// By default there is no schema, and only the catalogue of tools is applied.
+    #[must_use]
+    pub fn with_input_schema(mut self, schema: Value) -> Self {
+        if let Ok(payload) = &mut self.payload
+            && payload.phase == Phase::ToolCall
+        {
+            match json::bounded(schema, 0) {
+                Ok((schema, _)) => Arc::make_mut(payload).schema = Some(Arc::new(schema)),
+                Err(fault) => self.payload = Err(fault),
             }
-            Ok(payload)
-        };
-        Self {
-            payload: self.payload.and_then(with_schema),
-            ..self
         }
+        self
     }
 
-    /// Lets the runtime say that it could not carry a decision out, so that the record tells what really happened.
+    /// Lets the runtime refuse a decision that it could not carry out, so that the audit log says
+    /// what really happened.
     ///
-    /// Before an ALLOW or an ASK is committed, `check` is given what [`Decision::data`](crate::Decision::data) would be. If it fails, the
-    /// result is a DENY with the cause `refused` and that reason. It may be called more than once, and must be quick.
+    /// Before an ALLOW or an ASK is committed, `check` is given what
+    /// [`Decision::data`](crate::Decision::data) would return. If it returns an error, the decision
+    /// becomes a DENY with the cause [`Cause::Refused`], and the error is its reason. `check` may
+    /// be called more than once, and must be quick.
+    ///
+    /// By default there is no check.
+    ///
+    /// # Examples
+    ///
+    /// A runtime that has no way to change a call's arguments:
+    ///
+    /// ```
+    /// use callward::{Event, Turn};
+    /// use serde_json::json;
+    ///
+    /// let turn = Turn::interactive("session-1");
+    /// let call = Event::tool_call(&turn, "Bash", json!({"command": "ls"}));
+    /// let call = call.with_delivery_check(|replacement| match replacement {
+    ///     Some(_) => Err("This runtime cannot change a call.".to_owned()),
+    ///     None => Ok(()),
+    /// });
+    /// ```
     #[must_use]
     pub fn with_delivery_check(
-        self,
+        mut self,
         check: impl Fn(Option<&Value>) -> Result<(), String> + Send + Sync + RefUnwindSafe + 'static,
     ) -> Self {
-        Self {
-            delivery_check: Some(DeliveryCheck(Arc::new(check))),
-            ..self
-        }
+        self.delivery_check = Some(DeliveryCheck(Arc::new(check)));
+        self
     }
 
-    /// The turn that it belongs to.
+    /// Returns the turn that this event belongs to.
+    ///
+    /// If the event's `context` could not be read, this is an interactive turn with no session.
     pub fn turn(&self) -> &Turn {
         &self.turn
     }
 
-    /// The runtime's id for the call.
+    /// Returns the runtime's id for the call, if it has one.
     pub fn call_id(&self) -> Option<&str> {
         self.call_id.as_deref()
     }
 
-    /// Its phase, unless it is malformed.
+    /// Returns the event's phase, or `None` if the event is malformed.
     pub fn phase(&self) -> Option<Phase> {
-        Some(self.payload.as_ref().ok()?.phase)
+        let payload = self.payload.as_ref().ok()?;
+        Some(payload.phase)
     }
 
-    /// Its tool, in the two tool phases.
+    /// Returns the tool of a call or a result. Returns `None` in any other phase, or if the event
+    /// is malformed.
     pub fn tool(&self) -> Option<&Tool> {
-        self.payload.as_ref().ok()?.tool.as_ref()
+        let payload = self.payload.as_ref().ok()?;
+        payload.tool.as_ref()
     }
 
-    /// Its `data`, unless it is malformed.
+    /// Returns the event's `data`, or `None` if the event is malformed.
+    ///
+    /// Evaluating an event does not change it. A replacement is in
+    /// [`Decision::data`](crate::Decision::data).
     pub fn data(&self) -> Option<&Value> {
-        Some(&self.payload.as_ref().ok()?.data)
+        let payload = self.payload.as_ref().ok()?;
+        Some(&payload.data)
     }
 
+    /// Runs the check from [`Event::with_delivery_check`], if there is one.
     pub(crate) fn check_delivery(&self, data: Option<&Value>) -> Result<(), Fault> {
         let Some(DeliveryCheck(check)) = &self.delivery_check else {
             return Ok(());
@@ -204,105 +290,56 @@ impl Event {
         check(data).map_err(|reason| Fault::of_host(Cause::Refused, reason))
     }
 
+    /// The id that pairs this call's records.
     pub(crate) fn record_id(&self) -> Option<&str> {
         self.call_id().or(self.stand_in_id.as_deref())
     }
 
-    fn build(
-        turn: &Turn,
-        data: Value,
-        make: impl FnOnce(Value, usize) -> Result<Payload, Fault>,
-    ) -> Self {
-        let payload =
-            json::bounded(data, 1).and_then(|(data, size)| make(data, size + turn.checked_size()?));
+    fn with_payload(turn: Turn, payload: Result<Payload, Fault>) -> Self {
         Self {
-            turn: turn.clone(),
+            turn,
             call_id: None,
             stand_in_id: None,
-            delivery_check: None,
             payload: payload.map(Arc::new),
-        }
-    }
-
-    fn unreadable(fault: Fault) -> Self {
-        Self {
-            turn: Turn::interactive(""),
-            call_id: None,
-            stand_in_id: None,
             delivery_check: None,
-            payload: Err(fault),
         }
     }
 
-    /// Keeps the turn and the call id of a malformed event where it can, for the record.
-    fn from_fields(
-        Parsed {
-            value,
-            mut fields,
-            context,
-            exact_numbers,
-        }: Parsed,
-        size: usize,
-    ) -> Self {
-        if !value.is_object() {
-            return Self::unreadable(Fault::invalid_event("An event must be a JSON object."));
+    /// An event of which not even the turn is known.
+    fn unreadable(fault: Fault) -> Self {
+        Self::with_payload(Turn::interactive(""), Err(fault))
+    }
+
+    fn result_payload(&self, data: Value) -> Result<Payload, Fault> {
+        let (data, size) = measure(&self.turn, data)?;
+        let call = self.payload.clone()?;
+        if call.phase != Phase::ToolCall {
+            return Err(Fault::invalid_event("Only a tool call has a result."));
         }
-        if json::take(&mut fields, "context").is_some_and(|context| !context.is_object()) {
-            return Self::unreadable(json::must_be("context", "an object"));
-        }
-        let turn = match Turn::from_context(context) {
-            Ok(turn) => turn,
-            Err(fault) => return Self::unreadable(fault),
-        };
-        match json::take_text(&mut fields, "call_id") {
-            Ok(id) => {
-                let payload = read_payload(fields, size).map(|payload| {
-                    Arc::new(Payload {
-                        exact_numbers,
-                        ..payload
-                    })
-                });
-                Self {
-                    turn,
-                    call_id: id.filter(|id| !id.is_empty()).map(Into::into),
-                    stand_in_id: None,
-                    delivery_check: None,
-                    payload,
-                }
-            }
-            Err(fault) => Self {
-                turn,
-                call_id: None,
-                stand_in_id: None,
-                delivery_check: None,
-                payload: Err(fault),
-            },
-        }
+        let mut result = Payload::new(Phase::ToolResult, data, size + call.size)?;
+        result.exact_numbers = call.exact_numbers.clone();
+        result.with_call(call.data.clone())
     }
 }
 
-fn read_payload(mut fields: Entries, size: usize) -> Result<Payload, Fault> {
-    let missing = |key| Fault::invalid_event(format!("The event has no `{key}`."));
-    let phase = json::take_text(&mut fields, "type")?.ok_or_else(|| missing("type"))?;
-    let phase = Phase::named(&phase)
-        .map_err(|message| Fault::invalid_event(format!("The event has an {message}.")))?;
-    let payload = Payload::new(
-        phase,
-        json::take(&mut fields, "data").ok_or_else(|| missing("data"))?,
-        size,
-    )?;
-    if phase != Phase::ToolResult {
-        let schema = json::take(&mut fields, "input_schema")
-            .filter(|_| phase == Phase::ToolCall)
-            .map(Arc::new);
-        return Ok(Payload { schema, ..payload });
-    }
-    match json::take(&mut fields, "request_data") {
-        Some(call) => payload.of_call(call),
-        None => Ok(payload.of_target(
-            json::take_text(&mut fields, "target")?
-                .unwrap_or_default()
-                .into(),
-        )),
+/// Checks an event's `data` and its turn, and returns the data with the size of the two together.
+fn measure(turn: &Turn, data: Value) -> Result<(Value, usize), Fault> {
+    let (data, size) = json::bounded(data, json::DATA_DEPTH)?;
+    Ok((data, size + turn.checked_size()?))
+}
+
+fn non_empty(id: &str) -> Option<Arc<str>> {
+    if id.is_empty() { None } else { Some(id.into()) }
+}
+
+type CheckFn = dyn Fn(Option<&Value>) -> Result<(), String> + Send + Sync + RefUnwindSafe;
+
+/// The closure that was given to [`Event::with_delivery_check`].
+#[derive(Clone)]
+struct DeliveryCheck(Arc<CheckFn>);
+
+impl fmt::Debug for DeliveryCheck {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("DeliveryCheck")
     }
 }

@@ -1,27 +1,51 @@
-//! The six steps that can be judged.
+//! The kinds of step that can be judged.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::fault::shorten;
+use super::json;
 
-/// The step that an agent is about to take, or has just taken.
+/// The kind of step that an agent is about to take, or has just taken.
+///
+/// The phase decides the shape of an [`Event`](crate::Event)'s `data`, and which policies judge it.
+/// In JSON it is the event's `type`, written in snake case.
+///
+/// The first three phases come before their effect, so a DENY prevents it. The last three come
+/// after it, so a DENY can only withhold what came back.
+///
+/// # Examples
+///
+/// ```
+/// use callward::Phase;
+///
+/// assert_eq!(Phase::ToolCall.as_str(), "tool_call");
+/// assert_eq!(serde_json::from_str::<Phase>(r#""llm_request""#)?, Phase::LlmRequest);
+/// # Ok::<(), serde_json::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Phase {
     /// A person's message, before the agent sees it.
+    ///
+    /// `data` is a string, or an object with the string in `user_content` and optionally a list in
+    /// `attachments`.
     Request,
-    /// A request to a model, before it is sent.
+    /// A request to a model, before it is sent. `data` is any object.
     LlmRequest,
     /// A tool call, before it runs.
+    ///
+    /// `data` is an object with the tool's `name`, its `arguments`, and its `server` if it is an
+    /// MCP tool.
     ToolCall,
-    /// What a tool returned.
+    /// What a tool returned, before the agent sees it.
+    ///
+    /// `data` is an object with the `result`, and optionally the boolean `is_error`.
     ToolResult,
-    /// What a model returned.
+    /// What a model returned, before the agent acts on it. `data` is any object.
     LlmResponse,
-    /// The agent's answer, before a person sees it.
+    /// The agent's answer, before a person sees it. `data` is a string.
     Response,
 }
 
@@ -35,7 +59,7 @@ impl Phase {
         Self::Response,
     ];
 
-    /// Its name in an event's `type`.
+    /// Returns the phase's name, as in an event's `type`. [`Display`](fmt::Display) shows the same.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Request => "request",
@@ -47,27 +71,23 @@ impl Phase {
         }
     }
 
+    /// The phase with this name, or a message that lists the valid names.
     pub(crate) fn named(name: &str) -> Result<Self, String> {
-        Self::ALL
-            .into_iter()
-            .find(|phase| phase.as_str() == name)
-            .ok_or_else(|| {
-                format!(
-                    "unknown phase `{}`, not one of {}",
-                    shorten(name.to_owned(), 64),
-                    Self::list(&Self::ALL)
-                )
-            })
+        if let Some(phase) = Self::ALL.into_iter().find(|phase| phase.as_str() == name) {
+            return Ok(phase);
+        }
+        let name = json::for_message(name);
+        let valid = Self::list(&Self::ALL);
+        Err(format!("unknown phase `{name}`, not one of {valid}"))
     }
 
+    /// The names of these phases, with commas between them.
     pub(crate) fn list(phases: &[Self]) -> String {
-        phases
-            .iter()
-            .map(|phase| phase.as_str())
-            .collect::<Vec<_>>()
-            .join(", ")
+        let names: Vec<_> = phases.iter().map(|phase| phase.as_str()).collect();
+        names.join(", ")
     }
 
+    /// Whether the step has not happened yet, so that a DENY prevents it.
     pub(crate) fn is_before_the_effect(self) -> bool {
         matches!(self, Self::Request | Self::LlmRequest | Self::ToolCall)
     }
