@@ -1,21 +1,30 @@
-//! Gathers facts, without repeats and up to a limit.
+//! Collects the facts of one call, without repeats and within limits.
 
 use std::fmt::Display;
+use std::io;
 use std::path::{Path, PathBuf};
 
-use super::paths::{self, Doubt, Resolved};
-use super::{Command, Facts, Link, urls};
+use super::paths::{self, Unresolved};
+use super::{Command, Facts, Link, failure, urls};
 use crate::event::Turn;
 use crate::fault::{Fault, shorten};
+use crate::mask::masked;
 use crate::verdict::Cause;
 
+/// The most commands, paths, links and URLs that one call may have, counting repeats.
 const MAX_FACTS: usize = 4096;
-const MAX_FACT_BYTES: usize = 2 << 20;
+/// The most text that they may hold together.
+const MAX_FACT_BYTES: usize = 2 * 1024 * 1024;
+/// What an argument counts towards [`MAX_FACT_BYTES`] besides its text.
+const BYTES_PER_ARGUMENT: usize = 8;
+/// The most entries of `unknown` that give a reason of their own.
 const MAX_UNKNOWN: usize = 32;
+/// The length to which each of those reasons is shortened.
+const MAX_REASON_BYTES: usize = 300;
 
-/// What is not known. An entry of `unknown` starts with this.
+/// The kind of effect that is not known. It is the prefix of an entry of `unknown`.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum About {
+pub(super) enum Unknown {
     /// Anything at all might run.
     Command,
     /// A shell runs the file that the rest of the entry names.
@@ -25,243 +34,260 @@ pub(super) enum About {
     Url,
 }
 
+impl Unknown {
+    fn prefix(self) -> &'static str {
+        match self {
+            Self::Command => "command",
+            Self::Script => "script",
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Url => "url",
+        }
+    }
+}
+
+/// How much of the file system a path stands for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Scope {
+    /// Only the file or folder that it names.
+    Itself,
+    /// That, and everything below it.
+    Recursive,
+}
+
 /// How a path is used.
 #[derive(Clone, Copy)]
 pub(super) struct Access {
-    pub(super) is_write: bool,
-    pub(super) is_recursive: bool,
+    is_write: bool,
+    scope: Scope,
 }
 
 impl Access {
     pub(super) const READ: Self = Self {
         is_write: false,
-        is_recursive: false,
+        scope: Scope::Itself,
     };
     pub(super) const WRITE: Self = Self {
         is_write: true,
-        is_recursive: false,
+        scope: Scope::Itself,
     };
 
-    pub(super) fn recursive(self, is_recursive: bool) -> Self {
-        Self {
-            is_recursive,
-            ..self
-        }
+    pub(super) fn with_scope(self, scope: Scope) -> Self {
+        Self { scope, ..self }
     }
 
-    pub(super) fn about(self) -> About {
+    pub(super) fn recursive(self) -> Self {
+        self.with_scope(Scope::Recursive)
+    }
+
+    /// What to report if the path that is used in this way is not known.
+    pub(super) fn unknown_kind(self) -> Unknown {
         if self.is_write {
-            About::Write
+            Unknown::Write
         } else {
-            About::Read
+            Unknown::Read
         }
     }
 }
 
+/// The facts that have been found so far, and the folders that paths start from.
 pub(super) struct Found {
     facts: Facts,
+    /// Set once the file system has failed. The call is then denied.
     fault: Option<Fault>,
     commands_seen: usize,
+    /// What has been used of [`MAX_FACTS`].
     count: usize,
+    /// What has been used of [`MAX_FACT_BYTES`].
     bytes: usize,
+    // Each of these folders is absolute, or `None` if it is not known.
     workspace: Option<PathBuf>,
     pub(super) cwd: Option<PathBuf>,
     pub(super) home: Option<PathBuf>,
 }
 
 impl Found {
+    /// Starts with no facts. The turn's workspace and working directory stand in for each other.
     pub(super) fn new(turn: &Turn) -> Self {
-        let folder = |key| Some(PathBuf::from(turn.text(key))).filter(|path| path.is_absolute());
-        let (workspace, home) = (folder("workspace"), folder("home"));
-        let cwd = folder("cwd").or_else(|| Some(workspace.as_ref()?.join(turn.text("cwd"))));
+        let workspace = paths::absolute(None, turn.text("workspace"));
+        let cwd = paths::absolute(workspace.as_deref(), turn.text("cwd"));
         Self {
             facts: Facts::default(),
             fault: None,
             commands_seen: 0,
             count: 0,
             bytes: 0,
-            workspace: workspace.or(cwd.clone()),
+            workspace: workspace.or_else(|| cwd.clone()),
             cwd,
-            home,
+            home: paths::absolute(None, turn.text("home")),
         }
     }
 
+    /// Returns the facts, or the fault if the file system failed.
     pub(super) fn finish(mut self) -> Result<Facts, Fault> {
-        if !(self.facts.reads.is_empty() && self.facts.writes.is_empty()) {
-            for base in [self.workspace.take(), self.home.take()]
-                .into_iter()
-                .flatten()
-            {
-                let target = text(&paths::resolve(&base).path);
-                self.link(&base, &target);
+        // Paths are reported with their links resolved. A policy that compares one with the
+        // workspace or the home folder needs to know where those two lead as well.
+        if !self.facts.reads.is_empty() || !self.facts.writes.is_empty() {
+            let folders = [self.workspace.take(), self.home.take()];
+            for folder in folders.into_iter().flatten() {
+                let target = to_text(&paths::resolve(&folder).path);
+                self.add_link(&folder, &target);
             }
+        }
+        if let Some(fault) = self.fault {
+            return Err(fault);
         }
         let paths = self.facts.reads.iter().chain(&self.facts.writes);
         self.facts.bytes = self.bytes + paths.map(String::len).sum::<usize>();
-        self.fault.map_or(Ok(self.facts), Err)
+        Ok(self.facts)
     }
 
-    /// Notes that the call passed one of the limits on what is examined.
-    pub(super) fn cut_short(&mut self, why: impl Display) {
+    /// Records that the call exceeded one of the limits on what is examined.
+    pub(super) fn cut_short(&mut self, reason: impl Display) {
         self.facts.is_cut_short = true;
-        self.unknown(About::Command, why);
+        self.add_unknown(Unknown::Command, reason);
     }
 
-    /// Notes that the file system failed, which is not the same as a file that is not there.
-    pub(super) fn fail(&mut self, error: &std::io::Error) {
-        self.fault = Some(super::failure(Cause::Trap, error));
+    /// Records that the file system failed, which must not pass for a file that does not exist.
+    pub(super) fn fail(&mut self, error: &io::Error) {
+        self.fault = Some(failure(Cause::Trap, error));
     }
 
-    pub(super) fn unknown(&mut self, about: About, why: impl Display) {
-        let (about, why) = match about {
-            _ if self.facts.unknown.len() >= MAX_UNKNOWN => {
-                ("command", "there is more that is not known".to_owned())
-            }
-            About::Command => ("command", why.to_string()),
-            About::Script => ("script", why.to_string()),
-            About::Read => ("read", why.to_string()),
-            About::Write => ("write", why.to_string()),
-            About::Url => ("url", why.to_string()),
+    /// Records that an effect of the call is not known, and why.
+    pub(super) fn add_unknown(&mut self, kind: Unknown, reason: impl Display) {
+        let entry = if self.facts.unknown.len() < MAX_UNKNOWN {
+            unknown_entry(kind, &reason.to_string())
+        } else {
+            // `Command` is the broadest kind, so it can stand for all that is left out.
+            unknown_entry(Unknown::Command, "there is more that is not known")
         };
-        add(
-            &mut self.facts.unknown,
-            format!("{about}: {}", shorten(crate::mask::masked(&why), 300)),
-        );
+        push_if_new(&mut self.facts.unknown, entry);
     }
 
-    /// Repeats count.
+    /// How many times [`Self::add_command`] has been called.
     pub(super) fn commands_seen(&self) -> usize {
         self.commands_seen
     }
 
-    pub(super) fn command(&mut self, command: Command) {
+    pub(super) fn add_command(&mut self, command: Command) {
         self.commands_seen += 1;
-        if self.has_room(
-            command.program.len()
-                + command
-                    .args
-                    .iter()
-                    .map(|word| word.len() + 8)
-                    .sum::<usize>(),
-        ) {
-            add(&mut self.facts.commands, command);
+        let args = command.args.iter();
+        let args_bytes: usize = args.map(|arg| arg.len() + BYTES_PER_ARGUMENT).sum();
+        if self.reserve(command.program.len() + args_bytes) {
+            push_if_new(&mut self.facts.commands, command);
         }
     }
 
-    /// Adds a path that may be relative to a folder. `None` is a folder that is not known.
-    pub(super) fn path(&mut self, folder: Option<&Path>, name: &str, access: Access) {
-        let Some(path) =
-            Some(folder.unwrap_or(Path::new("")).join(name)).filter(|path| path.is_absolute())
-        else {
-            return self.unknown(
-                access.about(),
-                format_args!("`{name}` is relative to a folder that is not known"),
-            );
+    /// Adds the path `name`, which may be relative to `folder`. `None` is an unknown folder.
+    pub(super) fn add_path(&mut self, folder: Option<&Path>, name: &str, access: Access) {
+        let Some(path) = paths::absolute(folder, name) else {
+            let reason = format!("`{name}` is relative to a folder that is not known");
+            self.add_unknown(access.unknown_kind(), reason);
+            return;
         };
-        if access.is_write && paths::is_reopened(&path) {
-            return self.unknown(
-                About::Write,
-                format_args!("`{name}` depends on the process that opens it"),
-            );
-        }
-        if paths::is_device(&path) || !self.has_room(name.len()) {
+        if access.is_write && paths::may_reopen_input(&path) {
+            self.report_unresolved(name, access, Unresolved::DependsOnProcess);
             return;
         }
-        let Resolved {
-            path,
-            others,
-            doubt,
-        } = paths::resolve(&path);
-        match doubt {
-            Some(Doubt::Unknown(why)) => {
-                self.unknown(access.about(), format_args!("`{name}` {why}"))
-            }
-            Some(Doubt::TooLong) => self.cut_short(format_args!(
-                "`{name}` leads to a path that is too long to follow"
-            )),
-            Some(Doubt::Failed(error)) => self.fail(&error),
-            None => {}
+        if paths::is_device(&path) || !self.reserve(name.len()) {
+            return;
         }
-        let target = text(&path);
-        others.iter().for_each(|other| self.link(other, &target));
-        if access.is_recursive && !path.is_file() {
-            add(&mut self.facts.recursive, target.clone());
+
+        let resolved = paths::resolve(&path);
+        if let Some(problem) = resolved.problem {
+            self.report_unresolved(name, access, problem);
         }
-        add(
-            if access.is_write {
-                &mut self.facts.writes
-            } else {
-                &mut self.facts.reads
-            },
-            target,
-        );
+        let target = to_text(&resolved.path);
+        for alias in &resolved.aliases {
+            self.add_link(alias, &target);
+        }
+        if access.scope == Scope::Recursive && !resolved.path.is_file() {
+            push_if_new(&mut self.facts.recursive, target.clone());
+        }
+        if access.is_write {
+            push_if_new(&mut self.facts.writes, target);
+        } else {
+            push_if_new(&mut self.facts.reads, target);
+        }
     }
 
-    /// A `file:` URL is a read.
-    pub(super) fn url(&mut self, text: &str) {
-        let urls::Parsed { urls, file, doubt } = urls::parse(text);
-        doubt
-            .into_iter()
-            .for_each(|doubt| self.unknown(About::Url, format_args!("`{text}` {doubt}")));
-        file.into_iter()
-            .for_each(|file| self.path(None, &file, Access::READ));
-        for url in urls {
-            if self.has_room(url.path.len()) {
-                add(&mut self.facts.urls, url);
+    /// Adds a URL. A `file:` URL is added as a path that is read.
+    pub(super) fn add_url(&mut self, text: &str) {
+        let parsed = urls::parse(text);
+        if let Some(problem) = parsed.problem {
+            self.add_unknown(Unknown::Url, format_args!("`{text}` {problem}"));
+        }
+        if let Some(file) = parsed.file {
+            self.add_path(None, &file, Access::READ);
+        }
+        for url in parsed.urls {
+            if self.reserve(url.path.len()) {
+                push_if_new(&mut self.facts.urls, url);
             }
         }
     }
 
-    /// Whether the call writes something in this folder, or a folder that holds it.
+    /// Whether the call so far writes something inside this folder, or a folder that contains it.
     pub(super) fn writes_near(&self, folder: &Path) -> bool {
         let folder = paths::resolve(folder).path;
-        self.facts
-            .writes
-            .iter()
-            .any(|written| folder.starts_with(written) || Path::new(written).starts_with(&folder))
+        let mut writes = self.facts.writes.iter().map(Path::new);
+        writes.any(|written| folder.starts_with(written) || written.starts_with(&folder))
     }
 
-    /// Whether the call writes this file, or a folder that holds it.
+    /// Whether the call so far writes this file, or a folder that contains it.
     pub(super) fn is_written(&self, path: &Path) -> bool {
         if self.facts.writes.is_empty() {
             return false;
         }
         let path = paths::resolve(path).path;
-        self.facts
-            .writes
-            .iter()
-            .any(|written| path.starts_with(written))
+        let mut writes = self.facts.writes.iter();
+        writes.any(|written| path.starts_with(written))
     }
 
-    fn link(&mut self, name: &Path, target: &str) {
-        let path = text(&paths::tidy(name));
-        if path != target && self.has_room(path.len()) {
-            add(
-                &mut self.facts.links,
-                Link {
-                    path,
-                    target: target.to_owned(),
-                },
-            );
+    fn report_unresolved(&mut self, name: &str, access: Access, problem: Unresolved) {
+        let reason = format!("`{name}` {problem}");
+        match problem {
+            Unresolved::Invalid | Unresolved::DependsOnProcess | Unresolved::TooManyLinks => {
+                self.add_unknown(access.unknown_kind(), reason);
+            }
+            Unresolved::TooLong => self.cut_short(reason),
+            Unresolved::Io(error) => self.fail(&error),
         }
     }
 
-    fn has_room(&mut self, bytes: usize) -> bool {
-        (self.count, self.bytes) = (self.count + 1, self.bytes + bytes);
-        let has_room = self.count <= MAX_FACTS && self.bytes <= MAX_FACT_BYTES;
-        if !has_room {
+    /// Records that `alias` is another name for `target`, unless the two are the same.
+    fn add_link(&mut self, alias: &Path, target: &str) {
+        let path = to_text(&paths::normalize(alias));
+        if path != target && self.reserve(path.len()) {
+            let target = target.to_owned();
+            push_if_new(&mut self.facts.links, Link { path, target });
+        }
+    }
+
+    /// Counts one more fact of this size against the limits, and returns whether it fits.
+    fn reserve(&mut self, bytes: usize) -> bool {
+        self.count += 1;
+        self.bytes += bytes;
+        let fits = self.count <= MAX_FACTS && self.bytes <= MAX_FACT_BYTES;
+        if !fits {
             self.cut_short("the call has too many commands, paths and URLs to list");
         }
-        has_room
+        fits
     }
 }
 
-fn add<T: PartialEq>(list: &mut Vec<T>, item: T) {
+fn unknown_entry(kind: Unknown, reason: &str) -> String {
+    // Masking comes first, because a secret that has been cut in two is no longer recognised.
+    let reason = shorten(masked(reason), MAX_REASON_BYTES);
+    format!("{}: {reason}", kind.prefix())
+}
+
+fn push_if_new<T: PartialEq>(list: &mut Vec<T>, item: T) {
     if !list.contains(&item) {
         list.push(item);
     }
 }
 
-fn text(path: &Path) -> String {
+fn to_text(path: &Path) -> String {
     path.to_string_lossy().into_owned()
 }

@@ -1,4 +1,18 @@
-//! What a tool call would do: its commands, paths and URLs. Nothing is run or fetched to find out.
+//! Works out what a tool call would do: the commands that it runs, the paths that it reads and
+//! writes, and the URLs that it fetches. Nothing is run or fetched to find out.
+//!
+//! [`Facts::of`] is the entry point. The work is divided as follows:
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`tool`] | Reads the arguments that the catalogue says hold commands, paths and URLs |
+//! | [`shell`] | Follows a shell script through every branch |
+//! | [`programs`] | Says which words of a common program are paths, URLs and other commands |
+//! | [`paths`], [`urls`], [`patch`] | Resolve one path, parse one URL, and list a patch's files |
+//! | [`found`] | Collects the results, without repeats and within limits |
+//!
+//! One rule holds throughout: whatever cannot be worked out is recorded in `unknown`, and is never
+//! just left out. A policy can then tell "it does nothing" from "nobody knows what it does".
 
 mod found;
 mod patch;
@@ -8,8 +22,10 @@ mod shell;
 mod tool;
 mod urls;
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 use std::time::Instant;
 
 use serde::Serialize;
@@ -21,42 +37,47 @@ use crate::verdict::Cause;
 use found::Found;
 pub(crate) use programs::Wrappers;
 
-/// The parser recurses, and the caller's stack may be small.
-const STACK_BYTES: usize = 32 << 20;
+/// The stack of the thread that examines a call. The shell parser recurses deeply.
+const STACK_BYTES: usize = 32 * 1024 * 1024;
 
+/// What a tool call would do. Policies read this as `event.facts`.
 #[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Facts {
     commands: Vec<Command>,
     reads: Vec<String>,
     writes: Vec<String>,
-    /// Those of `reads` and `writes` that are reached with all that is below them.
+    /// The entries of `reads` and `writes` that are used together with everything below them.
     recursive: Vec<String>,
     links: Vec<Link>,
     urls: Vec<Url>,
+    /// The reasons why the other lists may be incomplete.
     pub(crate) unknown: Vec<String>,
-    /// Whether the call passed a limit, so that even what it plainly says may be missing here.
+    /// Whether the call exceeded a limit, so that even what it plainly says may be missing here.
     #[serde(skip)]
     pub(crate) is_cut_short: bool,
-    /// About how much text they hold.
+    /// Roughly how much text the facts hold.
     #[serde(skip)]
     pub(crate) bytes: usize,
 }
 
+/// A program and its arguments.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 struct Command {
     program: String,
     args: Vec<String>,
-    /// The places in `args` that are known only when it runs. The place past the end means that there may be more.
+    /// The indexes of the arguments whose values are known only when the command runs. The index
+    /// `args.len()` means that there may be more arguments than are listed.
     computed: Vec<usize>,
 }
 
-/// Another name of a path, or of the workspace or home folder.
+/// Another name for a path, or for the workspace or home folder.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 struct Link {
     path: String,
     target: String,
 }
 
+/// A URL with its host in canonical form.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 struct Url {
     scheme: String,
@@ -66,12 +87,9 @@ struct Url {
 }
 
 impl Facts {
-    /// How many commands, paths and URLs there are.
-    pub(crate) fn count(&self) -> usize {
-        self.commands.len() + self.reads.len() + self.writes.len() + self.urls.len()
-    }
-
-    /// Works on a thread of its own, which has a deep stack and can be left behind if the file system hangs.
+    /// Examines a payload. The facts are empty if it has no tool, or one that the catalogue lacks.
+    ///
+    /// Fails if the file system fails, or if the work is not done by `deadline`.
     pub(crate) fn of(
         payload: &Arc<Payload>,
         turn: &Turn,
@@ -82,37 +100,57 @@ impl Facts {
         let Some(roles) = payload.tool.as_ref().and_then(|tool| catalogue.roles(tool)) else {
             return Ok(Self::default());
         };
-        let (payload, turn, wrappers) = (Arc::clone(payload), turn.clone(), Arc::clone(wrappers));
         may_fail("examining the call", || {
             failure(Cause::Trap, "a test made it fail")
         })?;
-        let (sender, receiver) = mpsc::sync_channel(1);
-        let examine = move || {
+
+        let payload = Arc::clone(payload);
+        let turn = turn.clone();
+        let wrappers = Arc::clone(wrappers);
+        on_own_thread(deadline, move || {
             let mut found = Found::new(&turn);
             tool::examine(&roles, payload.arguments(), &wrappers, &mut found);
-            // Nobody listens if the deadline has passed.
-            drop(sender.send(found.finish()));
-        };
-        let builder = std::thread::Builder::new()
-            .name("callward facts".to_owned())
-            .stack_size(STACK_BYTES);
-        let thread = builder
-            .spawn(examine)
-            .map_err(|error| failure(Cause::Trap, format!("no thread: {error}")))?;
-        match receiver.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
-            Ok(facts) => {
-                // A thread that is ending holds locks, which a `fork` after this decision must not inherit.
-                drop(thread.join());
-                facts
-            }
-            Err(RecvTimeoutError::Timeout) => Err(failure(Cause::Timeout, "it took too long")),
-            Err(RecvTimeoutError::Disconnected) => {
-                Err(failure(Cause::Trap, "callward itself failed"))
-            }
-        }
+            found.finish()
+        })
+    }
+
+    /// How many commands, paths and URLs there are.
+    pub(crate) fn count(&self) -> usize {
+        self.commands.len() + self.reads.len() + self.writes.len() + self.urls.len()
     }
 }
 
-fn failure(cause: Cause, why: impl std::fmt::Display) -> Fault {
-    Fault::of_host(cause, format!("the call could not be examined: {why}"))
+/// Runs `examine` on a new thread, and waits for it until `deadline`.
+///
+/// The caller's own stack may be too small for the parser, and a separate thread can be abandoned
+/// if the file system hangs.
+fn on_own_thread(
+    deadline: Instant,
+    examine: impl FnOnce() -> Result<Facts, Fault> + Send + 'static,
+) -> Result<Facts, Fault> {
+    let (sender, receiver) = mpsc::sync_channel(1);
+    let thread = thread::Builder::new()
+        .name("callward facts".to_owned())
+        .stack_size(STACK_BYTES)
+        .spawn(move || {
+            // Sending fails only if the deadline has passed, and then nobody wants the result.
+            let _ = sender.send(examine());
+        })
+        .map_err(|error| failure(Cause::Trap, format!("no thread: {error}")))?;
+
+    let timeout = deadline.saturating_duration_since(Instant::now());
+    match receiver.recv_timeout(timeout) {
+        Ok(facts) => {
+            // A thread holds locks while it exits. Wait for it, so that a `fork` after this
+            // decision does not inherit them.
+            let _ = thread.join();
+            facts
+        }
+        Err(RecvTimeoutError::Timeout) => Err(failure(Cause::Timeout, "it took too long")),
+        Err(RecvTimeoutError::Disconnected) => Err(failure(Cause::Trap, "callward itself failed")),
+    }
+}
+
+fn failure(cause: Cause, reason: impl Display) -> Fault {
+    Fault::of_host(cause, format!("the call could not be examined: {reason}"))
 }

@@ -1,56 +1,77 @@
-//! The files that a patch writes: in the form that Codex uses, or a unified diff.
+//! Lists the files that a patch writes. It may be a unified diff, or in the format that Codex uses.
 
-const ENVELOPE: [&str; 4] = [
+/// The first line of a patch in Codex's format.
+const CODEX_START: &str = "*** Begin Patch";
+/// The lines of such a patch that name a file start with one of these.
+const CODEX_HEADERS: [&str; 4] = [
     "*** Add File:",
     "*** Update File:",
     "*** Delete File:",
     "*** Move to:",
 ];
 
+/// Every file that applying `patch` may write. A name may appear more than once.
 pub(super) fn files(patch: &str) -> Vec<&str> {
-    let in_envelope = |line| {
-        ENVELOPE
-            .iter()
-            .find_map(|start| str::trim(line).strip_prefix(start))
-    };
-    let mut files: Vec<_> = patch
-        .lines()
-        .filter_map(in_envelope)
-        .map(str::trim)
-        .collect();
-    if patch.trim_start().starts_with("*** Begin Patch") {
+    let mut files: Vec<_> = patch.lines().filter_map(codex_file).collect();
+    if patch.trim_start().starts_with(CODEX_START) {
         return files;
     }
-    for (line, next) in patch.lines().zip(patch.lines().skip(1).chain([""])) {
-        let names = match (
-            line.strip_prefix("--- "),
-            next.strip_prefix("+++ "),
-            line.strip_prefix("diff --git "),
-        ) {
-            (Some(old), Some(new), _) => Some((old, new)),
-            (.., Some(both)) => both.split_once(" b/"),
-            _ => None,
-        };
-        for name in names.into_iter().flat_map(<[_; 2]>::from) {
-            let name = name
-                .split('\t')
-                .next()
-                .unwrap_or(name)
-                .trim()
-                .trim_matches('"');
-            // With any other start, whether the first name counts depends on how the patch is applied.
-            let short = name.strip_prefix("a/").or(name.strip_prefix("b/"));
-            let differs =
-                names.is_some_and(|(old, new)| old.split('/').next() != new.split('/').next());
-            let stripped = name
-                .split_once('/')
-                .filter(|_| short.is_none() && differs && !name.starts_with('/'));
-            files.extend(
-                [short.unwrap_or(name)]
-                    .into_iter()
-                    .chain(stripped.map(|(_, rest)| rest)),
-            );
+    let mut lines = patch.lines().peekable();
+    while let Some(line) = lines.next() {
+        if let Some(header) = DiffHeader::parse(line, lines.peek().copied()) {
+            header.add_files(&mut files);
         }
     }
     files
+}
+
+fn codex_file(line: &str) -> Option<&str> {
+    let line = line.trim();
+    let name = CODEX_HEADERS
+        .iter()
+        .find_map(|header| line.strip_prefix(header))?;
+    Some(name.trim())
+}
+
+/// The two names of a file in a unified diff, as they are written there.
+struct DiffHeader<'a> {
+    old: &'a str,
+    new: &'a str,
+}
+
+impl<'a> DiffHeader<'a> {
+    /// Reads `--- OLD` with `+++ NEW` on the next line, or `diff --git a/OLD b/NEW`.
+    fn parse(line: &'a str, next_line: Option<&'a str>) -> Option<Self> {
+        if let Some(old) = line.strip_prefix("--- ") {
+            let new = next_line?.strip_prefix("+++ ")?;
+            return Some(Self { old, new });
+        }
+        let (old, new) = line.strip_prefix("diff --git ")?.split_once(" b/")?;
+        Some(Self { old, new })
+    }
+
+    fn add_files(&self, files: &mut Vec<&'a str>) {
+        let first_folders_differ = self.old.split('/').next() != self.new.split('/').next();
+        for name in [self.old, self.new].map(file_name) {
+            if let Some(rest) = name.strip_prefix("a/").or(name.strip_prefix("b/")) {
+                files.push(rest);
+                continue;
+            }
+            files.push(name);
+            // With any other prefix, as in `old/x` and `new/x`, it is up to the program that
+            // applies the patch whether the prefix is removed. Both readings count.
+            if first_folders_differ
+                && !name.starts_with('/')
+                && let Some((_, rest)) = name.split_once('/')
+            {
+                files.push(rest);
+            }
+        }
+    }
+}
+
+/// Removes the quotes around a name, and the timestamp that may follow it after a tab.
+fn file_name(field: &str) -> &str {
+    let name = field.split_once('\t').map_or(field, |(name, _)| name);
+    name.trim().trim_matches('"')
 }

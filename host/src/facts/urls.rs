@@ -1,124 +1,157 @@
-//! Finds the host that a URL names.
+//! Parses URLs, to find the host that each one really names.
 
 use url::Host;
 
 use super::Url;
 
+/// These are always taken for a scheme, whatever follows the colon.
+const WEB_SCHEMES: [&str; 3] = ["http", "https", "file"];
+const SSH_PORT: u16 = 22;
+/// The port of a URL that gives none, if its scheme has no default either.
+const NO_PORT: u16 = 0;
+/// How much of a URL is read when it is found in running text.
+const MAX_URL_BYTES: usize = 8192;
+/// At the end of a URL in running text, these belong to the sentence.
+const TRAILING_PUNCTUATION: [char; 10] = ['.', ',', ';', '!', '?', ')', '>', '"', '\'', '`'];
+
+/// The result of [`parse`].
 #[derive(Default)]
 pub(super) struct Parsed {
-    /// Two, where clients disagree on how to read it.
+    /// There are two if clients disagree on how to read the text.
     pub(super) urls: Vec<Url>,
+    /// The path of a `file:` URL.
     pub(super) file: Option<String>,
-    pub(super) doubt: Option<&'static str>,
+    /// Why the result cannot be relied on. It follows the URL in a sentence.
+    pub(super) problem: Option<&'static str>,
 }
 
-/// Text with no scheme is taken for HTTP, as curl and browsers take it.
+impl Parsed {
+    fn problem(problem: &'static str) -> Self {
+        Self {
+            problem: Some(problem),
+            ..Self::default()
+        }
+    }
+}
+
+/// Parses one URL. Text with no scheme is taken for HTTP, as curl and browsers take it.
 pub(super) fn parse(text: &str) -> Parsed {
-    let text = text.trim();
-    let is_scheme = |name: &str| {
-        name.bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"+-".contains(&byte))
-    };
-    let has_scheme = text.split_once(':').is_some_and(|(name, rest)| {
-        let is_port = rest
-            .split('/')
-            .next()
-            .is_some_and(|port| port.parse::<u16>().is_ok());
-        let is_web = ["http", "https", "file"]
-            .iter()
-            .any(|web| web.eq_ignore_ascii_case(name));
-        is_scheme(name) && (is_web || rest.starts_with('/') || !(is_port || rest.contains('@')))
-    });
-    let text = if has_scheme {
-        text.to_owned()
-    } else {
-        format!("http://{}", text.trim_start_matches("//"))
-    };
+    let text = with_scheme(text.trim());
     let Ok(url) = url::Url::parse(&text) else {
-        return Parsed {
-            doubt: Some("is not a URL"),
-            ..Parsed::default()
-        };
+        return Parsed::problem("is not a URL");
     };
     if url.scheme() == "file" {
-        let file = url
-            .to_file_path()
-            .ok()
-            .map(|path| path.to_string_lossy().into_owned());
-        return Parsed {
-            doubt: file.is_none().then_some("is not a local file"),
-            file,
-            urls: Vec::new(),
-        };
+        return parse_file(&url);
     }
-    // A browser takes a backslash for a slash. Most other clients take it for part of the user's name.
-    let literal = text
-        .contains('\\')
-        .then(|| url::Url::parse(&text.replace('\\', "%5C")).ok())
-        .flatten();
-    let mut urls: Vec<_> = [Some(url), literal]
-        .iter()
-        .flatten()
-        .filter_map(convert)
-        .collect();
+
+    let mut readings = vec![url];
+    // A browser takes a backslash for a slash. Most other clients take it for part of the user
+    // name, so they find another host in `http://a.example\@b.example`.
+    if text.contains('\\')
+        && let Ok(other) = url::Url::parse(&text.replace('\\', "%5C"))
+    {
+        readings.push(other);
+    }
+    let mut urls: Vec<_> = readings.iter().filter_map(canonical).collect();
     urls.dedup_by(|a, b| a.host == b.host);
-    let is_plain = |url: &Url| {
-        url.host
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"-_.:[]".contains(&byte))
-    };
-    let doubt = (urls.is_empty() || !urls.iter().all(is_plain)).then_some("names no plain host");
+
+    let is_plain = !urls.is_empty() && urls.iter().all(|url| is_plain_host(&url.host));
     Parsed {
         urls,
         file: None,
-        doubt,
+        problem: (!is_plain).then_some("names no plain host"),
     }
 }
 
-fn convert(url: &url::Url) -> Option<Url> {
-    // Again, because only the hosts of well-known schemes have been made canonical.
-    let host = match Host::parse(url.host_str()?).ok()? {
-        Host::Ipv6(address) => address
-            .to_ipv4_mapped()
-            .map_or(Host::<String>::Ipv6(address), Host::Ipv4),
-        other => other,
+fn parse_file(url: &url::Url) -> Parsed {
+    let Ok(path) = url.to_file_path() else {
+        return Parsed::problem("is not a local file");
+    };
+    Parsed {
+        file: Some(path.to_string_lossy().into_owned()),
+        ..Parsed::default()
+    }
+}
+
+fn with_scheme(text: &str) -> String {
+    if has_scheme(text) {
+        text.to_owned()
+    } else {
+        format!("http://{}", text.trim_start_matches("//"))
+    }
+}
+
+/// Tells `scheme:rest` from `host:port` and from `user:password@host`.
+fn has_scheme(text: &str) -> bool {
+    let Some((name, rest)) = text.split_once(':') else {
+        return false;
+    };
+    let is_scheme_character = |c: char| c.is_ascii_alphanumeric() || matches!(c, '+' | '-');
+    if !name.chars().all(is_scheme_character) {
+        return false;
+    }
+    if rest.starts_with('/') || WEB_SCHEMES.iter().any(|web| web.eq_ignore_ascii_case(name)) {
+        return true;
+    }
+    let port = rest.split_once('/').map_or(rest, |(port, _)| port);
+    port.parse::<u16>().is_err() && !rest.contains('@')
+}
+
+/// Whether a host has only the characters of a domain name or an IP address.
+fn is_plain_host(host: &str) -> bool {
+    host.chars()
+        .all(|c| c.is_ascii_alphanumeric() || "-_.:[]".contains(c))
+}
+
+/// Gives each host one spelling. Returns `None` if the URL has no valid host.
+fn canonical(url: &url::Url) -> Option<Url> {
+    // The host is parsed again, because `url` has done that only for the schemes that it knows.
+    let mut host = Host::parse(url.host_str()?).ok()?;
+    if let Host::Ipv6(address) = host
+        && let Some(mapped) = address.to_ipv4_mapped()
+    {
+        host = Host::Ipv4(mapped);
+    }
+    let port = match url.port_or_known_default() {
+        Some(port) => port,
+        None if url.scheme() == "ssh" => SSH_PORT,
+        None => NO_PORT,
     };
     Some(Url {
         scheme: url.scheme().to_owned(),
         host: host.to_string().trim_end_matches('.').to_owned(),
-        port: url
-            .port_or_known_default()
-            .unwrap_or(if url.scheme() == "ssh" { 22 } else { 0 }),
+        port,
         path: url.path().to_owned(),
     })
 }
 
-/// The URL that an operand of git, scp or rsync stands for, unless it is a local name.
-pub(super) fn remote(text: &str) -> Option<String> {
-    if text.contains("://") {
-        return Some(text.to_owned());
+/// The URL that an operand of git, scp or rsync stands for, or `None` if it is a local name.
+///
+/// Those programs take either a whole URL or `host:path`.
+pub(super) fn remote(operand: &str) -> Option<String> {
+    if operand.contains("://") {
+        return Some(operand.to_owned());
     }
-    let (host, path) = text
-        .split_once(':')
-        .filter(|(host, _)| !host.is_empty() && !host.contains('/'))?;
-    Some(format!(
-        "ssh://{host}/{}",
-        path.trim_start_matches([':', '/'])
-    ))
+    let (host, path) = operand.split_once(':')?;
+    if host.is_empty() || host.contains('/') {
+        return None;
+    }
+    let path = path.trim_start_matches([':', '/']);
+    Some(format!("ssh://{host}/{path}"))
 }
 
-/// The web addresses in a text.
-pub(super) fn within(text: &str) -> impl Iterator<Item = &str> {
-    text.match_indices("://").filter_map(|(place, _)| {
-        let start = text
-            .get(..place)?
-            .trim_end_matches(|c: char| c.is_ascii_alphabetic())
-            .len();
-        let rest = text.get(start..text.floor_char_boundary(start + 8192))?;
-        Some(
-            rest.split(char::is_whitespace)
-                .next()?
-                .trim_end_matches(['.', ',', ';', '!', '?', ')', '>', '"', '\'', '`']),
-        )
-    })
+/// The URLs in running text, such as a prompt.
+pub(super) fn find_all(text: &str) -> impl Iterator<Item = &str> {
+    text.match_indices("://")
+        .filter_map(|(index, _)| url_around(text, index))
+}
+
+/// The URL whose `://` is at this index.
+fn url_around(text: &str, separator_index: usize) -> Option<&str> {
+    let before = text.get(..separator_index)?;
+    let before_scheme = before.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    let start = before_scheme.len();
+    let end = text.floor_char_boundary(start + MAX_URL_BYTES);
+    let word = text.get(start..end)?.split(char::is_whitespace).next()?;
+    Some(word.trim_end_matches(TRAILING_PUNCTUATION))
 }

@@ -1,16 +1,20 @@
-//! Where the shell may be, and `cd`.
+//! Tracks the folders that the shell may be in, and records paths relative to each of them.
 
+use std::mem;
 use std::path::{Path, PathBuf};
 
 use super::{Shell, Word};
 use crate::facts::found::Access;
 use crate::facts::paths;
 
+/// The most folders that are told apart. Any further one counts as unknown.
 const MAX_FOLDERS: usize = 8;
-/// What resolving a path costs, for each name in it.
-const WORK_PER_NAME: usize = 100;
+/// What resolving a path costs for each of its components.
+const WORK_PER_COMPONENT: usize = 100;
+/// How many times following a `cd` looks its target up.
+const LOOKUPS_PER_CD: usize = 4;
 
-/// Never empty. `None` is a folder that is not known.
+/// The folders that a shell may be in. It is never empty, and `None` is an unknown folder.
 #[derive(Clone, PartialEq)]
 pub(super) struct Folders(Vec<Option<PathBuf>>);
 
@@ -19,11 +23,16 @@ impl Folders {
         Self(vec![folder])
     }
 
+    /// Any folder at all.
+    pub(super) fn unknown() -> Self {
+        Self::one(None)
+    }
+
+    /// The folder, if there is exactly one and it is known.
     pub(super) fn only(&self) -> Option<&Path> {
-        if let [folder] = self.0.as_slice() {
-            folder.as_deref()
-        } else {
-            None
+        match self.0.as_slice() {
+            [folder] => folder.as_deref(),
+            _ => None,
         }
     }
 
@@ -31,129 +40,156 @@ impl Folders {
         self.0.iter().map(Option::as_deref)
     }
 
-    pub(super) fn add(&mut self, others: Self) {
+    /// Joins `name` to each folder, for a question to the file system.
+    ///
+    /// The root stands in for an unknown folder, so that an absolute name is still found.
+    pub(super) fn join(&self, name: &str) -> impl Iterator<Item = PathBuf> {
+        self.iter()
+            .map(move |folder| folder.unwrap_or(Path::new("/")).join(name))
+    }
+
+    /// Adds the folders that another branch of the script may be in.
+    pub(super) fn merge(&mut self, others: Self) {
         for folder in others.0 {
-            let folder = folder.filter(|_| self.0.len() < MAX_FOLDERS);
-            if !self.0.contains(&folder) {
-                self.0.push(folder);
-            }
+            self.insert(folder);
         }
     }
 
-    /// Where each leads by this name. `settle` says what `..` and links mean.
-    fn entered(&self, name: &Word, settle: fn(&Path) -> PathBuf) -> Self {
-        let enter = |folder: Option<&Path>| {
-            let path = folder.unwrap_or(Path::new("")).join(&name.text);
-            Self::one((path.is_absolute() && !name.is_computed()).then(|| settle(&path)))
-        };
-        let all = self.iter().map(enter).reduce(|mut all, one| {
-            all.add(one);
-            all
-        });
-        all.unwrap_or(Self::one(None))
+    /// The folders that a program is in after it changes to `name` by itself, as `git -C` does.
+    pub(super) fn after_chdir(&self, name: &Word) -> Self {
+        self.enter(name, Path::to_owned)
     }
 
-    /// Where a program is after it changes folder by itself.
-    pub(super) fn changed_to(&self, name: &Word) -> Self {
-        self.entered(name, Path::to_owned)
+    /// Enters `name` from each folder. `interpret` decides what `..` and links mean.
+    fn enter(&self, name: &Word, interpret: fn(&Path) -> PathBuf) -> Self {
+        if name.is_computed() {
+            return Self::unknown();
+        }
+        let mut entered = Self(Vec::new());
+        for folder in self.iter() {
+            let path = paths::absolute(folder, &name.text);
+            entered.insert(path.as_deref().map(interpret));
+        }
+        entered
+    }
+
+    fn insert(&mut self, mut folder: Option<PathBuf>) {
+        if self.0.len() >= MAX_FOLDERS {
+            folder = None;
+        }
+        if !self.0.contains(&folder) {
+            self.0.push(folder);
+        }
+    }
+
+    /// Whether a folder has been left out because there were too many.
+    fn has_overflowed(&self) -> bool {
+        self.0.len() > MAX_FOLDERS
+    }
+
+    fn all_exist(&self) -> bool {
+        self.iter().all(|folder| folder.is_some_and(Path::is_dir))
+    }
+
+    fn overlaps(&self, other: &Self) -> bool {
+        self.0.iter().any(|folder| other.0.contains(folder))
+    }
+
+    /// What it costs to resolve `name` once from each folder.
+    fn lookup_cost(&self, name: &str) -> usize {
+        let name_components = name.matches('/').count() + 1;
+        let mut components = 0;
+        for folder in self.iter() {
+            components += folder.map_or(0, |folder| folder.components().count());
+            components += name_components;
+        }
+        components * WORK_PER_COMPONENT
     }
 }
 
 impl Shell<'_> {
-    /// `cd`, `pushd` and `popd`.
-    pub(super) fn change_folder(&mut self, program: &str, words: &[Word]) {
-        if !self.can_resolve(&Word::joined(words).text, 4) {
-            self.cwd = Folders::one(None);
+    /// Records a path, from each folder that the shell may be in.
+    pub(super) fn add_path(&mut self, word: &Word, access: Access) {
+        if word.is_computed() {
+            let reason = format!("the path {word} is computed");
+            self.found.add_unknown(access.unknown_kind(), reason);
             return;
         }
+        if self.has_made_links {
+            let reason = format!("{word} may lead through a link that the call makes");
+            self.found.add_unknown(access.unknown_kind(), reason);
+        }
+        if self.cwd.has_overflowed() && !word.text.starts_with('/') {
+            let reason = "it may be in too many folders to follow";
+            self.found.cut_short(reason);
+        }
+        if !self.pay(self.cwd.lookup_cost(&word.text)) {
+            return;
+        }
+        for folder in self.cwd.iter() {
+            self.found.add_path(folder, &word.text, access);
+        }
+    }
+
+    /// Follows `cd`, `pushd` or `popd`.
+    pub(super) fn change_folder(&mut self, program: &str, args: &[Word]) {
+        let cost = self.cwd.lookup_cost(&Word::joined(args).text) * LOOKUPS_PER_CD;
+        if !self.pay(cost) {
+            self.cwd = Folders::unknown();
+            return;
+        }
+        let target = self.change_target(program, args);
+        let may_fail = program == "popd"
+            || self.has_made_links
+            || !target.iter().all(|folder| self.can_enter(folder));
+
+        let before = mem::replace(&mut self.cwd, target);
+        let previous = self.previous_folders.get_or_insert_with(|| before.clone());
+        previous.merge(before.clone());
+        self.cwd_on_failure = may_fail.then_some(before);
+    }
+
+    /// The folders that a `cd`, `pushd` or `popd` leads to if it succeeds.
+    fn change_target(&self, program: &str, args: &[Word]) -> Folders {
         let is_option = |word: &&Word| matches!(word.text.as_str(), "-L" | "-P" | "-e" | "--");
-        let is_physical = words
-            .iter()
-            .take_while(is_option)
-            .any(|word| word.text == "-P");
-        let entered = match words
-            .iter()
-            .skip_while(is_option)
-            .collect::<Vec<_>>()
-            .as_slice()
-        {
-            [] if program == "cd" => Folders::one(self.found.home.clone()),
-            [] if program == "popd" => self.way_back(),
-            [name] if program == "cd" && name.text == "-" => self.way_back(),
-            [name] if program != "popd" && !name.text.starts_with(['-', '+']) => {
-                let (logical, physical) = (
-                    self.cwd.entered(name, paths::tidy),
-                    self.cwd.entered(name, |path| paths::resolve(path).path),
-                );
-                // The shell takes `..` by the text, unless that leads nowhere.
-                let is_real = |folders: &Folders| {
-                    folders
-                        .iter()
-                        .all(|folder| folder.is_some_and(Path::is_dir))
-                };
-                if is_physical || (!is_real(&logical) && is_real(&physical)) {
+        let (options, operands) = args.split_at(args.iter().take_while(is_option).count());
+        match (program, operands) {
+            ("cd", []) => Folders::one(self.found.home.clone()),
+            ("popd", []) => self.way_back(),
+            ("cd", [name]) if name.text == "-" => self.way_back(),
+            ("cd" | "pushd", [name]) if !name.text.starts_with(['-', '+']) => {
+                // The shell removes `..` as text. It follows links first only if `-P` is given, or
+                // if the text leads nowhere.
+                let logical = self.cwd.enter(name, paths::normalize);
+                let physical = self.cwd.enter(name, |path| paths::resolve(path).path);
+                let wants_physical = options.iter().any(|option| option.text == "-P");
+                if wants_physical || (!logical.all_exist() && physical.all_exist()) {
                     physical
                 } else {
                     logical
                 }
             }
-            _ => Folders::one(None),
-        };
-        let can_enter = |folder: Option<&Path>| {
-            folder.is_some_and(|folder| folder.join(".").is_dir() && !self.found.is_written(folder))
-        };
-        let may_fail = program == "popd" || self.has_made_links || !entered.iter().all(can_enter);
-        let before = std::mem::replace(&mut self.cwd, entered);
-        self.left
-            .get_or_insert_with(|| before.clone())
-            .add(before.clone());
-        self.cwd_on_failure = may_fail.then_some(before);
+            _ => Folders::unknown(),
+        }
     }
 
-    /// If the shell may never have moved, it goes back to where it was before this script.
+    /// The folders that `cd -` and `popd` lead to.
+    ///
+    /// Unless the script has certainly moved, they lead to wherever the shell was before the
+    /// script started, which is not known.
     fn way_back(&self) -> Folders {
-        let has_moved = |left: &Folders| !self.cwd.0.iter().any(|folder| left.0.contains(folder));
-        self.left
-            .clone()
-            .filter(has_moved)
-            .unwrap_or(Folders::one(None))
+        match &self.previous_folders {
+            Some(previous) if !previous.overlaps(&self.cwd) => previous.clone(),
+            _ => Folders::unknown(),
+        }
     }
 
-    /// Pays for looking a name up this many times, from each folder.
-    fn can_resolve(&mut self, name: &str, times: usize) -> bool {
-        let depth = |folder: Option<&Path>| folder.map_or(0, |folder| folder.components().count());
-        let names: usize = self
-            .cwd
-            .iter()
-            .map(|folder| depth(folder) + name.matches('/').count() + 1)
-            .sum();
-        self.work
-            .spend(names * times * WORK_PER_NAME)
-            .map_err(|why| self.give_up(why))
-            .is_ok()
-    }
-
-    /// Notes a path from each folder that the shell may be in.
-    pub(super) fn path(&mut self, word: &Word, access: Access) {
-        if word.is_computed() {
-            return self
-                .found
-                .unknown(access.about(), format_args!("the path {word} is computed"));
-        }
-        if self.has_made_links {
-            self.found.unknown(
-                access.about(),
-                format_args!("{word} may lead through a link that the call makes"),
-            );
-        }
-        if self.cwd.0.len() > MAX_FOLDERS && !word.text.starts_with('/') {
-            self.found
-                .cut_short("it may be in too many folders to follow");
-        }
-        if self.can_resolve(&word.text, 1) {
-            self.cwd
-                .iter()
-                .for_each(|folder| self.found.path(folder, &word.text, access));
-        }
+    /// Whether a `cd` to this folder is certain to succeed.
+    fn can_enter(&self, folder: Option<&Path>) -> bool {
+        let Some(folder) = folder else {
+            return false;
+        };
+        // Looking up `.` also checks for permission to enter the folder.
+        folder.join(".").is_dir() && !self.found.is_written(folder)
     }
 }

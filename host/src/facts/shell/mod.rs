@@ -1,8 +1,43 @@
-//! Follows a shell script without running it, and notes all that any path through it could do.
+//! Follows a shell script without running it, and records all that any branch of it could do.
 //!
-//! `parse` makes a tree of the text and `walk` follows it. `scan` and `expand` give each word's value,
-//! `run` opens wrappers and nested shells, and `operands` applies the table of programs.
+//! [`Shell`] is an abstract interpreter. It keeps a little of a real shell's state, such as the
+//! folders that the script may be in, and it takes both sides of every condition.
+//!
+//! # Stages
+//!
+//! Take the script `cd src && timeout 5 cat *.rs > "$OUT"`.
+//!
+//! 1. **Parse.** [`parse`] turns the text into a syntax tree, in which each word is still source
+//!    text. It refuses input that the parser would read slowly, or differently from bash.
+//! 2. **Walk.** [`walk`] visits the lists, pipelines, loops and conditionals, and [`folders`] keeps
+//!    track of `cd`. For each simple command, [`simple`] separates its words from its assignments
+//!    ([`variables`]) and its redirections ([`redirects`]).
+//! 3. **Expand.** [`scan`] reads the quotes and expansions in one word, and [`expand`] gives it its
+//!    value as [`Word`]s, with [`globs`] for wildcards. Here `*.rs` becomes the files in `src`.
+//!    `"$OUT"` is *computed*: its value is known only when the script runs, so the write is
+//!    reported as unknown.
+//! 4. **Run.** [`run`] lists the command, and picks the module that understands its program. A
+//!    *wrapper* only runs another command, so [`wrappers`] opens `timeout 5 cat …` and runs
+//!    `cat …` in its place.
+//! 5. **Classify.** [`operands`] looks `cat` up in the table of programs, and records its operands
+//!    as reads. [`copy`], [`network`], [`find`] and [`sed`] handle what a table cannot express.
+//!
+//! A script within the script starts again at stage 1. That covers `$(…)`, and through [`nested`]
+//! it covers `sh -c`, `eval` and `trap`.
+//!
+//! # When the answer is not certain
+//!
+//! - If there are several possibilities, all of them are recorded. After a `cd` that may fail, a
+//!   relative path counts from both folders.
+//! - If they cannot be listed, [`Shell::unknown`] or [`Found::add_unknown`] says why.
+//! - If a limit is reached, [`Found::cut_short`] says so, and each policy that read the facts asks.
+//!   Every stage pays for its work from one [`WorkBudget`], so no script can take long.
+//!
+//! To support another program, add it to `programs/known.toml`. Code is needed only for a program
+//! whose words are a language of their own: add a module like [`find`], and call it from [`run`].
 
+mod budget;
+mod copy;
 mod expand;
 mod find;
 mod folders;
@@ -11,44 +46,55 @@ mod nested;
 mod network;
 mod operands;
 mod parse;
+mod redirects;
 mod run;
 mod scan;
 mod sed;
+mod simple;
+mod unfollowed;
 mod variables;
 mod walk;
 mod word;
+mod wrappers;
 
 use std::collections::{HashMap, HashSet};
+use std::fmt::Display;
+use std::iter;
 use std::rc::Rc;
 
 use brush_parser::ast::FunctionBody;
 
 use super::Wrappers;
-use super::found::{About, Found};
+use super::found::{Found, Unknown};
+use budget::WorkBudget;
 use folders::Folders;
-use parse::{Dialect, Why, Work};
+use parse::Dialect;
+use unfollowed::Unfollowed;
 pub(super) use word::Word;
 
-/// Of scripts within scripts, wrappers within wrappers, and calls of functions.
+/// How deeply scripts, wrappers and function calls may nest.
 const MAX_DEPTH: usize = 24;
-/// How many times a script that does not parse is tried again, a line shorter.
+/// How many times a script that does not parse is tried again, each time without its last line.
 const MAX_RETRIES: usize = 8;
 
+/// The state of a script that is being followed. Each module beside this one adds its own methods.
 pub(super) struct Shell<'a> {
     found: &'a mut Found,
     wrappers: &'a Wrappers,
-    /// Where the shell may be, if the last command succeeded.
+    /// The folders that the shell may be in if the last command succeeded.
     cwd: Folders,
-    /// Where it may be if that was a `cd` that failed.
+    /// The folders that it may be in if the last command was a `cd` that failed.
     cwd_on_failure: Option<Folders>,
-    /// The folders that it has left, to which `cd -` and `popd` lead back.
-    left: Option<Folders>,
+    /// The folders that it has left, which `cd -` and `popd` may lead back to.
+    previous_folders: Option<Folders>,
     functions: HashMap<String, Rc<FunctionBody>>,
     /// The variables that the script has set to something other than a number.
-    texts: HashSet<String>,
+    text_variables: HashSet<String>,
+    /// Whether the script has made a link, after which no path can be resolved in advance.
     has_made_links: bool,
+    /// What has been used of [`MAX_DEPTH`].
     depth: usize,
-    work: Work,
+    work: WorkBudget,
 }
 
 impl<'a> Shell<'a> {
@@ -58,81 +104,91 @@ impl<'a> Shell<'a> {
             found,
             wrappers,
             cwd_on_failure: None,
-            left: None,
+            previous_folders: None,
             functions: HashMap::new(),
-            texts: HashSet::new(),
+            text_variables: HashSet::new(),
             has_made_links: false,
             depth: 0,
-            work: Work::new(),
+            work: WorkBudget::new(),
         }
     }
 
+    /// Follows a bash script.
     pub(super) fn script(&mut self, text: &str) {
         self.script_in(Dialect::Bash, text);
     }
 
-    /// For a command that is given as a list of words, with no shell.
+    /// Follows a command that is given as a list of words, which no shell expands.
     pub(super) fn run_words(&mut self, words: &[&str]) {
-        self.run(
-            &words
-                .iter()
-                .map(|word| Word::literal(word))
-                .collect::<Vec<_>>(),
-            None,
-        );
+        let words: Vec<_> = words.iter().copied().map(Word::literal).collect();
+        self.run(&words, None);
     }
 
-    /// A shell runs the lines before one that it cannot parse, so those are followed too.
+    /// A shell runs the lines before the first one that it cannot parse. So if the script does not
+    /// parse, this looks for the longest start of it that does, and follows that.
     fn script_in(&mut self, dialect: Dialect, text: &str) {
-        let mut shorter = text
-            .rmatch_indices('\n')
-            .filter_map(|(end, _)| text.get(..end));
-        for text in [text].into_iter().chain(shorter.by_ref().take(MAX_RETRIES)) {
-            match parse::parse(text, dialect, &mut self.work) {
-                Ok(program) => {
-                    return self.deeper(|shell| {
-                        program
-                            .complete_commands
-                            .iter()
-                            .for_each(|list| shell.list(list))
-                    });
+        let line_ends = text.rmatch_indices('\n');
+        let shorter_texts = line_ends.filter_map(|(end, _)| text.get(..end));
+        for (retries, candidate) in iter::once(text).chain(shorter_texts).enumerate() {
+            if retries > MAX_RETRIES {
+                self.found.cut_short(Unfollowed::Unparsable);
+                return;
+            }
+            match parse::parse(candidate, dialect, &mut self.work) {
+                Ok(tree) => {
+                    self.one_level_deeper(|shell| shell.syntax_tree(&tree));
+                    return;
                 }
-                Err(why) => self.give_up(why),
+                Err(reason) => self.give_up(reason),
             }
         }
-        if shorter.next().is_some() {
-            self.found.cut_short(Why::Unparsed);
-        }
     }
 
-    fn deeper(&mut self, follow: impl FnOnce(&mut Self)) {
+    /// Follows something that counts towards [`MAX_DEPTH`].
+    fn one_level_deeper(&mut self, follow: impl FnOnce(&mut Self)) {
         if self.depth >= MAX_DEPTH {
-            return self.give_up(Why::TooDeep);
+            self.give_up(Unfollowed::TooDeep);
+            return;
         }
         self.depth += 1;
         follow(self);
         self.depth -= 1;
     }
 
-    /// Follows something that runs in another process, where a `cd` does not last.
+    /// Follows something that runs in a subshell or another process, where a `cd` does not last.
     fn apart(&mut self, follow: impl FnOnce(&mut Self)) {
-        let before = (
-            self.cwd.clone(),
-            self.cwd_on_failure.take(),
-            self.left.clone(),
-        );
+        let cwd = self.cwd.clone();
+        let cwd_on_failure = self.cwd_on_failure.take();
+        let previous_folders = self.previous_folders.clone();
         follow(self);
-        (self.cwd, self.cwd_on_failure, self.left) = before;
+        self.cwd = cwd;
+        self.cwd_on_failure = cwd_on_failure;
+        self.previous_folders = previous_folders;
     }
 
-    fn give_up(&mut self, why: Why) {
-        match why {
-            Why::Unparsed | Why::Unusual | Why::RunsCode | Why::BinaryEscape => self.unknown(why),
-            Why::TooComplex | Why::TooDeep | Why::ParserFailed => self.found.cut_short(why),
+    /// Pays for some work. If too little is left, records that and returns `false`.
+    #[must_use]
+    fn pay(&mut self, cost: usize) -> bool {
+        match self.work.spend(cost) {
+            Ok(()) => true,
+            Err(reason) => {
+                self.give_up(reason);
+                false
+            }
         }
     }
 
-    fn unknown(&mut self, why: impl std::fmt::Display) {
-        self.found.unknown(About::Command, why);
+    /// Records that a part of the script is not followed.
+    fn give_up(&mut self, reason: Unfollowed) {
+        if reason.cuts_facts_short() {
+            self.found.cut_short(reason);
+        } else {
+            self.unknown(reason);
+        }
+    }
+
+    /// Records that the script may run anything at all, and why.
+    fn unknown(&mut self, reason: impl Display) {
+        self.found.add_unknown(Unknown::Command, reason);
     }
 }

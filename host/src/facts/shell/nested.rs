@@ -1,14 +1,16 @@
-//! Scripts within a script: `sh -c`, a shell's here-document, `source` and `trap`.
+//! Follows the scripts that a script hands to a shell: `sh -c`, `sh <<END`, `source` and `trap`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use super::run::Invocation;
 use super::{Dialect, Folders, Shell, Word};
-use crate::facts::found::{About, Access};
+use crate::facts::found::{Access, Unknown};
 use crate::facts::paths;
 
-/// Options that change neither how a script is read nor what it can reach.
-const PLAIN_LETTERS: &str = "ceuxvlsnCE";
-const PLAIN_NAMES: [&str; 9] = [
+/// A shell's one-letter options that change neither how a script is read nor what it can reach.
+const HARMLESS_LETTERS: &str = "ceuxvlsnCE";
+/// The same for long options, and for the values of `-o`.
+const HARMLESS_NAMES: [&str; 9] = [
     "pipefail",
     "errexit",
     "nounset",
@@ -19,98 +21,140 @@ const PLAIN_NAMES: [&str; 9] = [
     "--login",
     "--posix",
 ];
+/// Syntax of bash that a POSIX shell also accepts, but with another meaning.
+const BASH_ONLY_SYNTAX: [&str; 3] = ["((", "&>", "[["];
 
-impl Shell<'_> {
-    pub(super) fn nested_shell(&mut self, name: &str, words: &[Word], input: Option<&Word>) {
-        let (mut letters, mut words) = (String::new(), words.iter().peekable());
-        while let Some(word) = words.next_if(|word| word.text.starts_with(['-', '+'])) {
-            let is_plain = match word.text.as_str() {
-                "-" | "--" => break,
-                "--version" | "--help" => return,
-                long if long.starts_with("--") => {
-                    words.next_if(|_| matches!(long, "--rcfile" | "--init-file"));
-                    PLAIN_NAMES.contains(&long)
-                }
-                short => short.chars().skip(1).fold(true, |is_plain, letter| {
-                    letters.push(letter);
-                    let value = words.next_if(|_| matches!(letter, 'o' | 'O'));
-                    is_plain
-                        && value.map_or(PLAIN_LETTERS.contains(letter), |value| {
-                            PLAIN_NAMES.contains(&value.text.as_str())
-                        })
-                }),
-            };
-            if !is_plain {
-                self.unknown(format_args!(
-                    "the option {word} changes how `{name}` reads its script"
-                ));
+/// The options that say where a shell gets its script.
+#[derive(Default)]
+struct ShellOptions {
+    /// `-c`: the first operand is the script itself.
+    script_is_operand: bool,
+    /// `-s`: the script comes from standard input, even if there are operands.
+    script_is_input: bool,
+}
+
+impl ShellOptions {
+    /// Reads one option, such as `--norc` or `-eo`, and takes its values from `rest`. Returns
+    /// whether it is harmless.
+    fn read(&mut self, option: &str, rest: &mut &[Word]) -> bool {
+        if option.starts_with("--") {
+            if matches!(option, "--rcfile" | "--init-file") {
+                rest.split_off_first();
+            }
+            return HARMLESS_NAMES.contains(&option);
+        }
+        let mut is_harmless = true;
+        for letter in option.chars().skip(1) {
+            self.script_is_operand |= letter == 'c';
+            self.script_is_input |= letter == 's';
+            if matches!(letter, 'o' | 'O')
+                && let Some(value) = rest.split_off_first()
+            {
+                is_harmless &= HARMLESS_NAMES.contains(&value.text.as_str());
+            } else {
+                is_harmless &= HARMLESS_LETTERS.contains(letter);
             }
         }
-        let script = match (words.next(), input) {
-            (Some(script), _) if letters.contains('c') => script,
-            (Some(file), _) if !letters.contains('s') => return self.script_file(file),
-            (_, Some(script)) if !letters.contains('c') => script,
-            _ => return self.unknown(format_args!("`{name}` runs a script that it is handed")),
-        };
-        self.apart(|shell| shell.script_word(script));
-        // `sh` may be bash, or a shell to which these mean something else.
-        if name.ends_with("sh") && !matches!(name, "bash" | "zsh") {
-            if script.text.contains("$'") && script.text.contains("\\'") {
-                self.unknown("it uses quotes that shells read in different ways");
+        is_harmless
+    }
+}
+
+impl Shell<'_> {
+    /// Follows a command that starts another shell.
+    pub(super) fn nested_shell(&mut self, invocation: Invocation) {
+        let name = invocation.name;
+        let mut rest = invocation.args;
+        let mut options = ShellOptions::default();
+        while let Some((word, after)) = rest.split_first()
+            && word.text.starts_with(['-', '+'])
+        {
+            rest = after;
+            let is_harmless = match word.text.as_str() {
+                "-" | "--" => break,
+                "--version" | "--help" => return,
+                option => options.read(option, &mut rest),
+            };
+            if !is_harmless {
+                let reason = format!("the option {word} changes how `{name}` reads its script");
+                self.unknown(reason);
             }
-            if ["((", "&>", "[["]
-                .iter()
-                .any(|sign| script.text.replace("$((", "").contains(sign))
-            {
-                self.apart(|shell| shell.script_in(Dialect::Posix, &script.text));
-            }
+        }
+
+        match (rest.first(), invocation.input) {
+            (Some(script), _) if options.script_is_operand => self.script_in_shell(name, script),
+            (Some(file), _) if !options.script_is_input => self.script_file(file),
+            (_, Some(script)) if !options.script_is_operand => self.script_in_shell(name, script),
+            _ => self.unknown(format_args!("`{name}` runs a script that it is handed")),
         }
     }
 
-    /// Of a computed script, the part that is written out is still followed.
+    /// Follows a script that the shell called `name` runs.
+    fn script_in_shell(&mut self, name: &str, script: &Word) {
+        self.apart(|shell| shell.script_word(script));
+        if matches!(name, "bash" | "zsh") {
+            return;
+        }
+        // `sh` may be bash, or it may be a POSIX shell. Where the two differ, both readings count.
+        if script.text.contains("$'") && script.text.contains("\\'") {
+            self.unknown("it uses quotes that shells read in different ways");
+        }
+        let without_arithmetic = script.text.replace("$((", "");
+        let mut bash_only = BASH_ONLY_SYNTAX.iter();
+        if bash_only.any(|syntax| without_arithmetic.contains(syntax)) {
+            self.apart(|shell| shell.script_in(Dialect::Posix, &script.text));
+        }
+    }
+
+    /// Follows a word that is run as a script.
+    ///
+    /// A computed script is unknown, but the part of it that is written out is still followed,
+    /// unless it is a single word such as `$COMMAND`.
     pub(super) fn script_word(&mut self, script: &Word) {
         if script.is_computed() {
             self.unknown(format_args!("the script {script} is computed"));
+            if !script.text.contains(char::is_whitespace) {
+                return;
+            }
         }
-        if script.text.contains(char::is_whitespace) || !script.is_computed() {
-            self.script(&script.text);
+        self.script(&script.text);
+    }
+
+    /// Follows `source FILE`.
+    ///
+    /// The file runs in this same shell, so it could change the working directory. That is not
+    /// assumed: an operator who allows the file vouches for it.
+    pub(super) fn source(&mut self, args: &[Word]) {
+        if let Some(file) = args.iter().find(|word| word.text != "--") {
+            self.script_file(file);
         }
     }
 
-    /// The file runs in this shell, so it may leave it anywhere. The operator who allows it vouches for that.
-    pub(super) fn source(&mut self, words: &[Word]) {
-        words
-            .iter()
-            .find(|word| word.text != "--")
-            .into_iter()
-            .for_each(|file| self.script_file(file));
-    }
-
-    /// The script runs later, from wherever the shell is by then.
-    pub(super) fn trap(&mut self, words: &[Word]) {
-        if let Some(script) = words
-            .iter()
-            .find(|word| !word.text.starts_with('-'))
-            .filter(|_| words.len() > 1)
-        {
+    /// Follows `trap SCRIPT SIGNAL`. The script runs later, from wherever the shell is by then.
+    pub(super) fn trap(&mut self, args: &[Word]) {
+        // `trap SIGNAL` only resets the signal.
+        if args.len() < 2 {
+            return;
+        }
+        if let Some(script) = args.iter().find(|word| !word.text.starts_with('-')) {
             self.apart(|shell| {
-                shell.cwd.add(Folders::one(None));
+                shell.cwd.merge(Folders::unknown());
                 shell.script_word(script);
             });
         }
     }
 
+    /// Records that a shell runs a file. The file is not opened, but a policy may trust its name,
+    /// unless it is a stream or the script itself has written it.
     fn script_file(&mut self, file: &Word) {
-        let is_stream = paths::is_device(Path::new(&file.text));
-        let is_written = |folder: Option<&Path>| {
-            self.found
-                .is_written(&folder.unwrap_or(Path::new("/")).join(&file.text))
-        };
-        if file.is_computed() || is_stream || self.cwd.iter().any(is_written) {
+        let is_written = |path: PathBuf| self.found.is_written(&path);
+        if file.is_computed()
+            || paths::is_device(Path::new(&file.text))
+            || self.cwd.join(&file.text).any(is_written)
+        {
             self.unknown(format_args!("the script in {file} is not known"));
         } else {
-            self.found.unknown(About::Script, &file.text);
+            self.found.add_unknown(Unknown::Script, &file.text);
         }
-        self.path(file, Access::READ);
+        self.add_path(file, Access::READ);
     }
 }

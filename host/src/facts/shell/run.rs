@@ -1,182 +1,149 @@
-//! One simple command: lists it, or opens it if it only runs another.
+//! Lists a command whose words have been expanded, and picks the module that knows its program.
 
-use super::{Shell, Word};
+use std::mem;
+use std::rc::Rc;
+
+use super::{Folders, Shell, Word};
 use crate::facts::Command;
-use crate::facts::programs::{Arguments, Program, Role};
+use crate::facts::programs::Program;
 
 /// A program in any other folder may be anything, whatever its name.
 const SYSTEM_FOLDERS: [&str; 4] = ["/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"];
+/// The shells whose scripts can be followed.
+const SHELLS: [&str; 8] = ["sh", "bash", "dash", "ash", "ksh", "mksh", "zsh", "rbash"];
+/// What running a command costs for each of its words, besides one unit for each byte.
+const WORK_PER_WORD: usize = 32;
+
+/// A program, and what it is given.
+#[derive(Clone, Copy)]
+pub(super) struct Invocation<'a> {
+    /// The program's name in lower case, without a folder or `.exe`.
+    pub(super) name: &'a str,
+    pub(super) args: &'a [Word],
+    /// The text of its standard input, if the script holds that.
+    pub(super) input: Option<&'a Word>,
+}
 
 impl Shell<'_> {
-    /// `input` is the text of its standard input, if the script holds that.
+    /// Follows one command. `input` is the text of its standard input, if the script holds that.
     pub(super) fn run(&mut self, words: &[Word], input: Option<&Word>) {
-        let Some((first, rest)) = words.split_first() else {
+        let Some((first, args)) = words.split_first() else {
             return;
         };
-        if let Err(why) = self
-            .work
-            .spend(words.iter().map(|word| word.text.len() + 32).sum())
-        {
-            return self.give_up(why);
+        let costs = words.iter().map(|word| word.text.len() + WORK_PER_WORD);
+        if !self.pay(costs.sum()) {
+            return;
         }
-        if first.is_computed()
-            || (first.text.contains(['*', '?', '[']) && first.text != "[")
-            || first.text.starts_with('=')
-        {
+        if is_computed_program(first) {
             self.unknown(format_args!("the program {first} is computed"));
         }
-        // The function may not have been defined by then, so the program of that name counts too.
-        let after_function = self.functions.get(&first.text).cloned().map(|body| {
-            let before = self.cwd.clone();
-            self.deeper(|shell| shell.compound(&body.0, body.1.as_ref()));
-            std::mem::replace(&mut self.cwd, before)
-        });
-        let (folder, file) = first
-            .text
-            .rsplit_once('/')
-            .map_or((None, first.text.as_str()), |(folder, file)| {
-                (Some(folder), file)
-            });
-        let name = file.to_lowercase().trim_end_matches(".exe").to_owned();
-        let is_genuine =
-            name == file && folder.is_none_or(|folder| SYSTEM_FOLDERS.contains(&folder));
-        let (count, wrappers) = (self.found.commands_seen(), self.wrappers);
-        let program = wrappers.program(&name);
-        let is_shell = matches!(
-            name.as_str(),
-            "sh" | "bash" | "dash" | "ash" | "ksh" | "mksh" | "zsh" | "rbash"
-        );
-        let may_be_replaced = is_genuine
-            && (is_shell || program.is_some_and(|program| program.is_wrapper() && !program.keep));
-        if !may_be_replaced {
-            self.list_command(words);
+        // A function of this name may not be defined on the branch that really runs, so both the
+        // function and the program count.
+        let cwd_after_function = self.call_function(&first.text);
+
+        let name = program_name(&first.text);
+        let program = self.wrappers.program(&name);
+        let commands_before = self.found.commands_seen();
+        if !is_transparent(&first.text, &name, program) {
+            self.list_command(first, args);
         }
-        self.deeper(|shell| match (name.as_str(), program) {
-            _ if is_shell => shell.nested_shell(&name, rest, input),
-            ("cd" | "pushd" | "popd", _) if first.text == name => shell.change_folder(&name, rest),
-            ("source" | ".", _) => shell.source(rest),
-            ("trap", _) => shell.trap(rest),
-            ("find", _) => shell.find(rest),
-            ("let", _) => shell.arithmetic(&Word::joined(rest).text),
-            ("test" | "[", _) if rest.iter().any(|word| word.text == "-v") => {
-                shell.arithmetic(&Word::joined(rest).text)
+        let invocation = Invocation {
+            name: &name,
+            args,
+            input,
+        };
+        self.one_level_deeper(|shell| shell.dispatch(&first.text, invocation, program));
+
+        if let Some(folders) = cwd_after_function {
+            self.cwd.merge(folders);
+        }
+        // A wrapper that turned out to run nothing, such as a bare `env`, is listed after all.
+        if self.found.commands_seen() == commands_before {
+            self.list_command(first, args);
+        }
+    }
+
+    /// Follows the function of this name, if there is one, and returns the folders that it may
+    /// leave the shell in. `self.cwd` stays as it was.
+    fn call_function(&mut self, name: &str) -> Option<Folders> {
+        let body = Rc::clone(self.functions.get(name)?);
+        let before = self.cwd.clone();
+        self.one_level_deeper(|shell| shell.function_body(&body));
+        Some(mem::replace(&mut self.cwd, before))
+    }
+
+    /// Follows what a program does. `path` is the program as the script writes it, and `program`
+    /// is its entry in the table, if it has one.
+    fn dispatch(&mut self, path: &str, invocation: Invocation, program: Option<&Program>) {
+        let Invocation { name, args, .. } = invocation;
+        // `cd` is built into the shell, but `/usr/bin/cd` is a process and cannot change it.
+        let may_be_builtin = path == name;
+        match (name, program) {
+            _ if SHELLS.contains(&name) => self.nested_shell(invocation),
+            ("cd" | "pushd" | "popd", _) if may_be_builtin => self.change_folder(name, args),
+            ("source" | ".", _) => self.source(args),
+            ("trap", _) => self.trap(args),
+            ("find", _) => self.find(args),
+            ("let", _) => self.arithmetic(&Word::joined(args).text),
+            // `-v NAME[…]` evaluates the subscript as arithmetic.
+            ("test" | "[", _) if args.iter().any(|word| word.text == "-v") => {
+                self.arithmetic(&Word::joined(args).text);
             }
-            ("eval" | "command" | "builtin", Some(program)) if first.text == name => {
-                shell.wrapper(&name, program, rest, input)
+            // These three run their command in this same shell, so a `cd` in it lasts.
+            ("eval" | "command" | "builtin", Some(program)) if may_be_builtin => {
+                self.open_wrapper(invocation, program);
             }
             (_, Some(program)) if program.is_wrapper() => {
-                shell.apart(|shell| shell.wrapper(&name, program, rest, input))
+                self.apart(|shell| shell.open_wrapper(invocation, program));
             }
-            (_, Some(program)) => shell.apart(|shell| shell.operands(&name, program, rest, input)),
+            (_, Some(program)) => self.apart(|shell| shell.known_program(invocation, program)),
             (_, None) => {}
-        });
-        after_function
-            .into_iter()
-            .for_each(|folders| self.cwd.add(folders));
-        if self.found.commands_seen() == count {
-            self.list_command(words);
         }
     }
 
-    fn list_command(&mut self, words: &[Word]) {
-        let Some((first, rest)) = words.split_first() else {
-            return;
+    /// Adds a command to `facts.commands`.
+    fn list_command(&mut self, program: &Word, args: &[Word]) {
+        let mut command = Command {
+            program: program.text.clone(),
+            args: Vec::new(),
+            computed: Vec::new(),
         };
-        let given: Vec<_> = rest.iter().filter(|word| **word != Word::more()).collect();
-        let computed = given
-            .iter()
-            .enumerate()
-            .filter(|(_, word)| word.is_computed())
-            .map(|(place, _)| place);
-        self.found.command(Command {
-            program: first.text.clone(),
-            computed: computed
-                .chain(rest.iter().any(|word| word.splits).then_some(given.len()))
-                .collect(),
-            args: given.iter().map(|word| word.text.clone()).collect(),
-        });
-    }
-
-    pub(super) fn wrapper(
-        &mut self,
-        name: &str,
-        program: &Program,
-        words: &[Word],
-        input: Option<&Word>,
-    ) {
-        let arguments = Arguments::of(program, words);
-        let is_about_itself =
-            matches!(words, [only] if matches!(only.text.as_str(), "--version" | "--help"));
-        if is_about_itself || arguments.any(&program.inert).is_some() {
-            return;
+        for word in args.iter().filter(|word| **word != Word::more()) {
+            if word.is_computed() {
+                command.computed.push(command.args.len());
+            }
+            command.args.push(word.text.clone());
         }
-        self.check_options(name, program, &arguments);
-        if let Some(option) = &arguments.unlisted {
-            self.unknown(format_args!(
-                "the option `{option}` of `{name}` is not known"
-            ));
+        // The index past the end says that there may be more arguments.
+        if args.iter().any(|word| word.splits) {
+            command.computed.push(command.args.len());
         }
-        let mut rest = arguments.operands.as_slice();
-        for &role in program
-            .operands
-            .iter()
-            .take_while(|role| !matches!(role, Role::Command | Role::Script))
-        {
-            rest.split_off_first()
-                .into_iter()
-                .for_each(|word| self.use_word(program, role, word, false));
-        }
-        while let Some(assignment) = rest
-            .first()
-            .filter(|word| program.assignments && word.known().contains('='))
-        {
-            self.variable(assignment);
-            rest.split_off_first();
-        }
-        if words
-            .iter()
-            .take(words.len() - rest.len())
-            .any(|word| word.splits)
-        {
-            self.unknown(format_args!(
-                "the words that `{name}` is given are computed"
-            ));
-        }
-        // `env -S` and `flock FILE -c` take a script, and the former adds its operands to it.
-        let option_script = arguments
-            .value(Role::Script)
-            .map(|script| [std::slice::from_ref(script), rest].concat());
-        let values = arguments
-            .values
-            .iter()
-            .filter(|value| value.role != Role::Script);
-        values.for_each(|value| self.use_word(program, value.role, &value.word, false));
-        match (option_script, rest) {
-            (Some(script), _) if name == "env" => self.script_word(&Word::joined(
-                &[&[Word::literal("env")], &script[..]].concat(),
-            )),
-            (Some(script), _) => self.script_word(&Word::joined(&script)),
-            (None, [option, script]) if option.text == "-c" => self.script_word(script),
-            _ if program.operands.contains(&Role::Script) => self.script_word(&Word::joined(rest)),
-            _ if name == "xargs" => self.run(&with_input(&arguments, rest), None),
-            _ => self.run(rest, input),
-        }
+        self.found.add_command(command);
     }
 }
 
-/// The command that `xargs` runs: what it reads takes the place of a placeholder, or else is added.
-fn with_input(arguments: &Arguments, words: &[Word]) -> Vec<Word> {
-    let usual = (arguments.has("-i") || arguments.has("--replace")).then_some("{}");
-    match arguments
-        .value(Role::Placeholder)
-        .map(|word| word.known())
-        .or(usual)
-    {
-        _ if words.is_empty() => Vec::new(),
-        Some(placeholder) => words
-            .iter()
-            .map(|word| word.clone().filled_in_at(placeholder))
-            .collect(),
-        None => [words, &[Word::more()]].concat(),
-    }
+/// Whether it takes running the script to know which program a word names.
+fn is_computed_program(word: &Word) -> bool {
+    let has_wildcard = word.text.contains(['*', '?', '[']) && word.text != "[";
+    // zsh expands `=name` to the path of the program `name`.
+    word.is_computed() || has_wildcard || word.text.starts_with('=')
+}
+
+/// The name under which a program is looked up. Some file systems ignore letter case.
+fn program_name(path: &str) -> String {
+    let file = path.rsplit_once('/').map_or(path, |(_, file)| file);
+    file.to_lowercase().trim_end_matches(".exe").to_owned()
+}
+
+/// Whether a program does nothing but run another command, so that only that command is listed.
+///
+/// That is so for a shell, and for a wrapper that grants no extra power. It must be the system's
+/// own: `./env` may do anything.
+fn is_transparent(path: &str, name: &str, program: Option<&Program>) -> bool {
+    let is_system_program = match path.rsplit_once('/') {
+        Some((folder, file)) => file == name && SYSTEM_FOLDERS.contains(&folder),
+        None => path == name,
+    };
+    let is_plain_wrapper = program.is_some_and(|program| program.is_wrapper() && !program.keep);
+    is_system_program && (is_plain_wrapper || SHELLS.contains(&name))
 }

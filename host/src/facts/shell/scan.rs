@@ -1,195 +1,252 @@
 //! Reads the quotes and expansions of one word, in one pass.
 //!
-//! The tokenizer has decided where the word ends. If this finds a blank or an operator in it, the two
-//! disagree, and the word is refused.
+//! The tokenizer has already decided where the word ends. If the scanner finds an unquoted blank or
+//! operator in it, the two disagree, and the word is refused.
 
-use super::parse::{self, Dialect, Why, Work};
+use super::parse::{self, Dialect};
+use super::{Unfollowed, WorkBudget};
 
+/// How deeply quotes and expansions may nest within one word.
 const MAX_NESTING: usize = 32;
+/// What scanning any word costs, besides one unit for each byte.
+const WORK_PER_WORD: usize = 16;
 
+/// The characters that end a word unless they are quoted.
+const METACHARACTERS: &str = " \t\n;&|<>()";
+/// The parameters whose name is one symbol, as in `$?`, except for `!`.
+const SPECIAL_PARAMETERS: [char; 6] = ['@', '*', '#', '?', '$', '-'];
+/// In `$'…'`, an octal or `\x` escape above this is a raw byte, and not a character.
+const MAX_ASCII: u32 = 0x7f;
+
+/// One character of a word, or one whole expansion.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Piece<'a> {
-    /// It may be a wildcard, a brace or a tilde.
+    /// An unquoted character, which may be a wildcard, a brace or a tilde.
     Bare(char),
+    /// A character that stands for itself.
     Quoted(char),
-    /// Its value is not in the text.
+    /// A variable, a command substitution or arithmetic. Its value is not in the text.
     Expansion {
         source: &'a str,
+        /// Whether its value is certain to stay one word.
         is_quoted: bool,
     },
 }
 
+/// The pieces of a word, and the side effects of expanding it.
 #[derive(Default)]
 pub(super) struct Scanned<'a> {
     pub(super) pieces: Vec<Piece<'a>>,
-    /// The commands that expanding it runs.
+    /// The scripts that it runs.
     pub(super) scripts: Vec<String>,
-    /// The arithmetic that expanding it does.
+    /// The arithmetic expressions that it evaluates.
     pub(super) sums: Vec<&'a str>,
-    /// The variables that expanding it may set.
+    /// The variables that it may set.
     pub(super) assigned: Vec<&'a str>,
 }
 
+/// The context that a text is in, which decides what is special in it.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Place {
+    /// An ordinary word of a command.
     Word,
-    /// Where blanks and operators are plain text: in `[[ ]]`.
-    Loose,
+    /// An operand in `[[ ]]`, where blanks and operators are plain text.
+    Test,
     DoubleQuotes,
     HereDocument,
-    /// Inside `${ }` or arithmetic, where a single quote may or may not quote.
-    Inner,
+    /// The inside of `${ }` or of arithmetic, where a single quote may or may not quote.
+    Expansion,
 }
 
-pub(super) fn scan<'a>(text: &'a str, place: Place, work: &mut Work) -> Result<Scanned<'a>, Why> {
-    work.spend(text.len() + 16)?;
+impl Place {
+    /// Whether wildcards, braces and single quotes have their usual meaning here.
+    fn is_unquoted(self) -> bool {
+        matches!(self, Self::Word | Self::Test)
+    }
+
+    /// Whether a backslash here quotes `c`. If not, the backslash is itself part of the text.
+    fn can_escape(self, c: char) -> bool {
+        match self {
+            Self::Word | Self::Test | Self::Expansion => true,
+            Self::DoubleQuotes => matches!(c, '$' | '`' | '\\' | '"'),
+            Self::HereDocument => matches!(c, '$' | '`' | '\\'),
+        }
+    }
+}
+
+/// Splits the source text of a word into its pieces.
+pub(super) fn scan<'a>(
+    text: &'a str,
+    place: Place,
+    work: &mut WorkBudget,
+) -> Result<Scanned<'a>, Unfollowed> {
+    work.spend(text.len() + WORK_PER_WORD)?;
     let mut scanner = Scanner {
         rest: text,
         work,
         nesting: 0,
         scanned: Scanned::default(),
     };
-    scanner.until(place, None)?;
+    scanner.read_until(None, place)?;
     Ok(scanner.scanned)
 }
 
+/// Whether a character may be part of a variable's name.
+pub(super) fn is_name_character(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
+/// Splits a text into the variable's name that it starts with, which may be empty, and the rest.
+pub(super) fn split_name(text: &str) -> (&str, &str) {
+    let rest = text.trim_start_matches(is_name_character);
+    text.split_at(text.len() - rest.len())
+}
+
+/// A recursive-descent reader. Each method is called just after the opener of what it reads, and
+/// consumes the closer.
 struct Scanner<'a, 'w> {
+    /// The text that has not been read yet.
     rest: &'a str,
-    work: &'w mut Work,
+    work: &'w mut WorkBudget,
+    /// What has been used of [`MAX_NESTING`].
     nesting: usize,
     scanned: Scanned<'a>,
 }
 
 impl<'a> Scanner<'a, '_> {
-    fn until(&mut self, place: Place, end: Option<char>) -> Result<(), Why> {
+    /// Reads up to the character `end`, or to the end of the text if that is `None`.
+    fn read_until(&mut self, end: Option<char>, place: Place) -> Result<(), Unfollowed> {
         self.nesting += 1;
-        let is_bare = matches!(place, Place::Word | Place::Loose);
+        if self.nesting > MAX_NESTING {
+            return Err(Unfollowed::TooDeep);
+        }
         loop {
             let start = self.rest;
-            match self.next() {
-                _ if self.nesting > MAX_NESTING => return Err(Why::TooDeep),
-                found if found == end => break,
-                None => return Err(Why::Unparsed),
-                Some('\\') => self.escape(place),
-                Some('\'') if is_bare => self
-                    .through('\'')?
-                    .chars()
-                    .for_each(|c| self.push(Piece::Quoted(c))),
-                Some('\'') if place == Place::Inner => return Err(Why::Unparsed),
-                Some('"') if place != Place::HereDocument => {
-                    self.until(Place::DoubleQuotes, Some('"'))?
+            let next = self.next();
+            if next == end {
+                break;
+            }
+            match next.ok_or(Unfollowed::Unparsable)? {
+                '\\' => self.backslash(place),
+                '\'' if place.is_unquoted() => self.single_quotes()?,
+                '\'' if place == Place::Expansion => return Err(Unfollowed::Unparsable),
+                '"' if place != Place::HereDocument => self.double_quotes()?,
+                // Arithmetic may hold further pairs of the bracket that ends it.
+                '(' if end == Some(')') => self.read_until(end, place)?,
+                '[' if end == Some(']') => self.read_until(end, place)?,
+                '`' => {
+                    self.backquotes(place)?;
+                    self.push_expansion(start, place);
                 }
-                Some('(') if end == Some(')') => self.until(place, end)?,
-                Some('[') if end == Some(']') => self.until(place, end)?,
-                Some('`') => {
-                    self.expansion(start, !is_bare, |scanner| scanner.backquotes(place))?
+                '$' => self.dollar(start, place)?,
+                c if place == Place::Word && METACHARACTERS.contains(c) => {
+                    return Err(Unfollowed::Unparsable);
                 }
-                Some('$') => self.dollar(start, is_bare)?,
-                Some(' ' | '\t' | '\n' | ';' | '&' | '|' | '<' | '>' | '(' | ')')
-                    if place == Place::Word =>
-                {
-                    return Err(Why::Unparsed);
-                }
-                Some(c) => self.push(if is_bare {
-                    Piece::Bare(c)
-                } else {
-                    Piece::Quoted(c)
-                }),
+                c if place.is_unquoted() => self.push(Piece::Bare(c)),
+                c => self.push(Piece::Quoted(c)),
             }
         }
         self.nesting -= 1;
         Ok(())
     }
 
-    fn escape(&mut self, place: Place) {
-        let escapes = |c| {
-            matches!(place, Place::Word | Place::Loose | Place::Inner)
-                || "$`\\".contains(c)
-                || (c == '"' && place == Place::DoubleQuotes)
-        };
+    fn backslash(&mut self, place: Place) {
         match self.next() {
+            // This joins two lines, and leaves nothing.
             Some('\n') => {}
-            Some(c) if escapes(c) => self.push(Piece::Quoted(c)),
-            other => ['\\']
-                .into_iter()
-                .chain(other)
-                .for_each(|c| self.push(Piece::Quoted(c))),
+            Some(c) if place.can_escape(c) => self.push(Piece::Quoted(c)),
+            Some(c) => {
+                self.push(Piece::Quoted('\\'));
+                self.push(Piece::Quoted(c));
+            }
+            None => self.push(Piece::Quoted('\\')),
         }
     }
 
-    fn dollar(&mut self, start: &'a str, is_bare: bool) -> Result<(), Why> {
-        while self.skip("\\\n") {}
-        let name_length = self.rest.len() - self.rest.trim_start_matches(is_name).len();
-        if is_bare && self.skip("'") {
-            self.ansi_quotes()
-        } else if is_bare && self.skip("\"") {
-            self.until(Place::DoubleQuotes, Some('"'))
-        } else if self.skip("((") {
-            self.expansion(start, true, |scanner| {
-                scanner
-                    .sum(')')
-                    .and_then(|()| scanner.skip(")").then_some(()).ok_or(Why::Unparsed))
-            })
-        } else if self.skip("[") {
-            self.expansion(start, true, |scanner| scanner.sum(']'))
-        } else if self.skip("(") {
-            self.expansion(start, !is_bare, Self::substitution)
-        } else if self.skip("{") {
-            self.expansion(start, !is_bare, Self::parameter)
-        } else if name_length > 0 || self.rest.starts_with(['@', '*', '#', '?', '$', '!', '-']) {
-            self.rest = self.rest.get(name_length.max(1)..).unwrap_or_default();
-            self.expansion(start, !is_bare, |_| Ok(()))
-        } else {
-            self.push(Piece::Quoted('$'));
-            Ok(())
-        }
-    }
-
-    /// Reads an expansion, and leaves one piece for the whole of it.
-    fn expansion(
-        &mut self,
-        start: &'a str,
-        is_quoted: bool,
-        read: impl FnOnce(&mut Self) -> Result<(), Why>,
-    ) -> Result<(), Why> {
-        let count = self.scanned.pieces.len();
-        read(self)?;
-        self.scanned.pieces.truncate(count);
-        let source = self.since(start);
-        // `"$@"` and `"${list[@]}"` give several words even in quotes.
-        let is_list = source == "$@" || (source.starts_with("${") && source.contains('@'));
-        self.push(Piece::Expansion {
-            source,
-            is_quoted: is_quoted && !is_list,
-        });
+    fn single_quotes(&mut self) -> Result<(), Unfollowed> {
+        let (inside, rest) = self.rest.split_once('\'').ok_or(Unfollowed::Unparsable)?;
+        let pieces = inside.chars().map(Piece::Quoted);
+        self.scanned.pieces.extend(pieces);
+        self.rest = rest;
         Ok(())
     }
 
-    /// It ends at the first `)` that closes a whole script, which only the parser can tell.
-    fn substitution(&mut self) -> Result<(), Why> {
-        for (end, _) in self.rest.match_indices(')') {
-            let (script, after) = self.rest.split_at(end);
+    fn double_quotes(&mut self) -> Result<(), Unfollowed> {
+        self.read_until(Some('"'), Place::DoubleQuotes)
+    }
+
+    /// Reads whatever a `$` introduces. `start` is the text from that `$` on.
+    fn dollar(&mut self, start: &'a str, place: Place) -> Result<(), Unfollowed> {
+        while self.skip("\\\n") {}
+        if place.is_unquoted() && self.skip("'") {
+            self.ansi_c_quotes()?;
+        } else if place.is_unquoted() && self.skip("\"") {
+            self.double_quotes()?;
+        } else if self.skip("((") {
+            self.arithmetic(')')?;
+            if !self.skip(")") {
+                return Err(Unfollowed::Unparsable);
+            }
+            self.push_number(start);
+        } else if self.skip("[") {
+            self.arithmetic(']')?;
+            self.push_number(start);
+        } else if self.skip("(") {
+            self.command_substitution()?;
+            self.push_expansion(start, place);
+        } else if self.skip("{") {
+            self.braced_parameter()?;
+            self.push_expansion(start, place);
+        } else if self.skip_parameter_name() {
+            self.push_expansion(start, place);
+        } else {
+            self.push(Piece::Quoted('$'));
+        }
+        Ok(())
+    }
+
+    /// Skips the name in `$NAME` or `$?`, and returns whether there was one.
+    fn skip_parameter_name(&mut self) -> bool {
+        if let Some(rest) = self.rest.strip_prefix(SPECIAL_PARAMETERS) {
+            self.rest = rest;
+            return true;
+        }
+        if self.skip("!") {
+            return true;
+        }
+        let (name, rest) = split_name(self.rest);
+        self.rest = rest;
+        !name.is_empty()
+    }
+
+    /// Reads `$(…)`. It ends at the first `)` that follows a whole script, which only the parser
+    /// can tell.
+    fn command_substitution(&mut self) -> Result<(), Unfollowed> {
+        for (index, _) in self.rest.match_indices(')') {
+            let (script, from_parenthesis) = self.rest.split_at(index);
             match parse::parse(&format!("( {script} )"), Dialect::Bash, self.work) {
                 Ok(_) => {
                     self.scanned.scripts.push(script.to_owned());
-                    self.rest = after.get(1..).unwrap_or_default();
+                    self.rest = from_parenthesis;
+                    self.skip(")");
                     return Ok(());
                 }
-                Err(why) if why != Why::Unparsed => return Err(why),
                 // The tokenizer empties a substitution that shares its line with a here-document.
-                Err(_) if script.trim().is_empty() => break,
-                Err(_) => {}
+                Err(Unfollowed::Unparsable) if script.trim().is_empty() => break,
+                Err(Unfollowed::Unparsable) => {}
+                Err(reason) => return Err(reason),
             }
         }
-        Err(Why::Unparsed)
+        Err(Unfollowed::Unparsable)
     }
 
-    fn backquotes(&mut self, place: Place) -> Result<(), Why> {
+    /// Reads `` `…` ``, the older form of a command substitution.
+    fn backquotes(&mut self, place: Place) -> Result<(), Unfollowed> {
         let mut script = String::new();
         loop {
-            match self.next().ok_or(Why::Unparsed)? {
+            match self.next().ok_or(Unfollowed::Unparsable)? {
                 '`' => break,
-                '\\' => match self.next().ok_or(Why::Unparsed)? {
+                '\\' => match self.next().ok_or(Unfollowed::Unparsable)? {
                     '"' if place == Place::DoubleQuotes => script.push('"'),
                     c @ ('$' | '`' | '\\') => script.push(c),
                     c => script.extend(['\\', c]),
@@ -201,44 +258,42 @@ impl<'a> Scanner<'a, '_> {
         Ok(())
     }
 
-    fn sum(&mut self, end: char) -> Result<(), Why> {
-        let start = self.rest;
-        self.until(Place::Inner, Some(end))?;
-        let sum = self.since(start);
-        self.scanned.sums.push(sum);
-        if sum.len() > 1 {
-            Ok(())
-        } else {
-            Err(Why::Unparsed)
+    /// Reads the expression in `$((…))` or `$[…]`.
+    fn arithmetic(&mut self, end: char) -> Result<(), Unfollowed> {
+        let expression = self.inside_of_expansion(end)?;
+        if expression.starts_with(end) {
+            // The expression is empty.
+            return Err(Unfollowed::Unparsable);
         }
+        self.scanned.sums.push(expression);
+        Ok(())
     }
 
-    fn parameter(&mut self) -> Result<(), Why> {
-        let start = self.rest;
-        self.until(Place::Inner, Some('}'))?;
-        let whole = self.since(start);
-        let named = whole
-            .strip_prefix('#')
-            .filter(|rest| rest.starts_with(is_name))
-            .unwrap_or(whole);
-        let operation = named
-            .strip_prefix(['@', '*', '#', '?', '$', '-'])
-            .unwrap_or(named.trim_start_matches(is_name));
-        let name = named
-            .get(..named.len() - operation.len())
-            .unwrap_or_default();
-        // These take a variable's value for a name or for code.
-        if name.is_empty()
-            || operation.ends_with("@P}")
-            || whole.contains("<(")
-            || whole.contains(">(")
-        {
-            return Err(Why::RunsCode);
+    /// Reads `${NAME}`, or a form with an operation such as `${NAME:-default}` or `${NAME[1]}`.
+    fn braced_parameter(&mut self) -> Result<(), Unfollowed> {
+        let inside = self.inside_of_expansion('}')?;
+        // `${#NAME}` is the length of `NAME`, but `${#}` is a parameter of its own.
+        let parameter = match inside.strip_prefix('#') {
+            Some(rest) if rest.starts_with(is_name_character) => rest,
+            _ => inside,
+        };
+        let (name, operation) = if parameter.starts_with(SPECIAL_PARAMETERS) {
+            parameter.split_at(1)
+        } else {
+            split_name(parameter)
+        };
+
+        // `${!NAME}`, which leaves `name` empty, takes a value for another name. `${NAME@P}` takes
+        // it for a prompt. Either can run code, and so can a process substitution.
+        let has_process = inside.contains("<(") || inside.contains(">(");
+        if name.is_empty() || operation.ends_with("@P}") || has_process {
+            return Err(Unfollowed::RunsCode);
         }
-        let is_default = operation
+        // A subscript is arithmetic, and so is the range in `${NAME:1:2}`.
+        let is_default_value = operation
             .trim_start_matches(':')
             .starts_with(['-', '=', '?', '+']);
-        if operation.starts_with(['[', ':']) && !is_default {
+        if operation.starts_with(['[', ':']) && !is_default_value {
             self.scanned.sums.push(operation);
         }
         if operation.contains('=') {
@@ -247,52 +302,51 @@ impl<'a> Scanner<'a, '_> {
         Ok(())
     }
 
-    /// `$'…'`
-    fn ansi_quotes(&mut self) -> Result<(), Why> {
+    /// Reads up to `end`, and returns that source text with `end` included.
+    ///
+    /// Side effects of the expansions in it are kept. Its pieces are not, because the enclosing
+    /// expansion becomes a single piece.
+    fn inside_of_expansion(&mut self, end: char) -> Result<&'a str, Unfollowed> {
+        let start = self.rest;
+        let piece_count = self.scanned.pieces.len();
+        self.read_until(Some(end), Place::Expansion)?;
+        self.scanned.pieces.truncate(piece_count);
+        Ok(self.text_since(start))
+    }
+
+    /// Reads `$'…'`, which has the escapes of the C language.
+    fn ansi_c_quotes(&mut self) -> Result<(), Unfollowed> {
         loop {
-            let c = match self.next().ok_or(Why::Unparsed)? {
+            let c = match self.next().ok_or(Unfollowed::Unparsable)? {
                 '\'' => return Ok(()),
-                '\\' => self.ansi_escape().ok_or(Why::BinaryEscape)?,
+                '\\' => self.ansi_c_escape().ok_or(Unfollowed::BinaryEscape)?,
                 c => c,
             };
             self.push(Piece::Quoted(c));
         }
     }
 
-    fn ansi_escape(&mut self) -> Option<char> {
-        let (radix, most, limit) = match self.rest.chars().next()? {
-            '0'..='7' => (8, 3, 0x7f),
-            _ => match self.next()? {
-                'x' => (16, 2, 0x7f),
-                'u' => (16, 4, u32::MAX),
-                'U' => (16, 8, u32::MAX),
-                c => {
-                    return "\\'\"?abeEfnrtv"
-                        .chars()
-                        .zip("\\'\"?\x07\x08\x1b\x1b\x0c\n\r\t\x0b".chars())
-                        .find(|pair| pair.0 == c)
-                        .map(|pair| pair.1);
-                }
-            },
+    /// Returns `None` for an escape that is not known, or that does not stand for a character.
+    fn ansi_c_escape(&mut self) -> Option<char> {
+        let code = if self.rest.starts_with(|c: char| c.is_digit(8)) {
+            self.number(8, 3).filter(|code| *code <= MAX_ASCII)?
+        } else {
+            match self.next()? {
+                'x' => self.number(16, 2).filter(|code| *code <= MAX_ASCII)?,
+                'u' => self.number(16, 4)?,
+                'U' => self.number(16, 8)?,
+                letter => return escaped_character(letter),
+            }
         };
-        let (digits, rest) = self.rest.split_at(
-            self.rest
-                .chars()
-                .take(most)
-                .take_while(|c| c.is_digit(radix))
-                .count(),
-        );
-        self.rest = rest;
-        u32::from_str_radix(digits, radix)
-            .ok()
-            .filter(|code| (1..=limit).contains(code))
-            .and_then(char::from_u32)
+        char::from_u32(code).filter(|c| *c != '\0')
     }
 
-    fn through(&mut self, end: char) -> Result<&'a str, Why> {
-        let (inside, rest) = self.rest.split_once(end).ok_or(Why::Unparsed)?;
+    fn number(&mut self, radix: u32, max_digits: usize) -> Option<u32> {
+        let candidates = self.rest.chars().take(max_digits);
+        let length = candidates.take_while(|c| c.is_digit(radix)).count();
+        let (digits, rest) = self.rest.split_at(length);
         self.rest = rest;
-        Ok(inside)
+        u32::from_str_radix(digits, radix).ok()
     }
 
     fn next(&mut self) -> Option<char> {
@@ -302,24 +356,56 @@ impl<'a> Scanner<'a, '_> {
         next
     }
 
-    fn skip(&mut self, start: &str) -> bool {
-        self.rest
-            .strip_prefix(start)
-            .map(|rest| self.rest = rest)
-            .is_some()
+    /// Consumes `prefix` if it comes next, and returns whether it did.
+    fn skip(&mut self, prefix: &str) -> bool {
+        let Some(rest) = self.rest.strip_prefix(prefix) else {
+            return false;
+        };
+        self.rest = rest;
+        true
     }
 
-    fn since(&self, start: &'a str) -> &'a str {
-        start
-            .get(..start.len() - self.rest.len())
-            .unwrap_or_default()
+    /// The text that has been read since `self.rest` was `start`.
+    fn text_since(&self, start: &'a str) -> &'a str {
+        let (text, _) = start.split_at(start.len() - self.rest.len());
+        text
     }
 
     fn push(&mut self, piece: Piece<'a>) {
         self.scanned.pieces.push(piece);
     }
+
+    /// Adds one piece for the expansion that has been read since `start`.
+    fn push_expansion(&mut self, start: &'a str, place: Place) {
+        let source = self.text_since(start);
+        // `"$@"` and `"${list[@]}"` give several words even in quotes.
+        let is_list = source == "$@" || (source.starts_with("${") && source.contains('@'));
+        let is_quoted = !place.is_unquoted() && !is_list;
+        self.push(Piece::Expansion { source, is_quoted });
+    }
+
+    /// Adds one piece for the arithmetic that has been read since `start`. A number is one word
+    /// even without quotes.
+    fn push_number(&mut self, start: &'a str) {
+        self.push(Piece::Expansion {
+            source: self.text_since(start),
+            is_quoted: true,
+        });
+    }
 }
 
-pub(super) fn is_name(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_'
+/// The character that a backslash and this letter stand for in `$'…'`.
+fn escaped_character(letter: char) -> Option<char> {
+    match letter {
+        '\\' | '\'' | '"' | '?' => Some(letter),
+        'a' => Some('\x07'),
+        'b' => Some('\x08'),
+        'e' | 'E' => Some('\x1b'),
+        'f' => Some('\x0c'),
+        'n' => Some('\n'),
+        'r' => Some('\r'),
+        't' => Some('\t'),
+        'v' => Some('\x0b'),
+        _ => None,
+    }
 }

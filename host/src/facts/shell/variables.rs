@@ -1,59 +1,68 @@
-//! The variables that change what runs, and arithmetic, which can run what a variable holds.
+//! Follows assignments and arithmetic.
+//!
+//! The values of variables are not tracked. Only two things matter: whether the script sets a
+//! variable that changes what later commands run, and whether it does arithmetic on text.
 
-use super::scan::is_name;
+use super::scan::{Place, is_name_character, split_name};
 use super::{Shell, Word};
 
-/// A `*` at either end stands for anything. Letter case is ignored, since some programs ignore it.
-const POWERFUL: &str = "PATH NODE_PATH LIBRARY_PATH GCONV_PATH GIT_EXEC_PATH RIPGREP_CONFIG_PATH LD_* DYLD_* HOME PWD OLDPWD CDPATH IFS ENV BASH_* BASHOPTS SHELLOPTS GLOBIGNORE SHELL
-    PS0 PS1 PS2 PS4 PROMPT_COMMAND ZDOTDIR FPATH XDG_CONFIG_* *EDITOR VISUAL *PAGER BROWSER LESS* *ASKPASS *_PROXY
-    NODE_OPTIONS NPM_CONFIG_* YARN_* BUN_OPTIONS PYTHONPATH PYTHONHOME PYTHONSTARTUP PYTHONWARNINGS PYTHONBREAKPOINT
-    PYTHONUSERBASE PYTEST_ADDOPTS PYTEST_PLUGINS PIP_* PERL5* PERLLIB RUBYOPT RUBYLIB GEM_HOME BUNDLE_GEMFILE CLASSPATH
-    JAVA_HOME *JAVA_OPTIONS JAVA_TOOL_OPTIONS JAVA_OPTS MAVEN_OPTS GRADLE_OPTS SBT_OPTS ANT_OPTS
-    DOTNET_STARTUP_HOOKS LUA_INIT PHPRC PHP_INI_SCAN_DIR GOFLAGS GOROOT
-    GOTOOLCHAIN RUSTC RUSTC_* RUSTFLAGS RUSTDOC* RUSTUP_* CARGO_HOME CARGO_BUILD_* CARGO_ALIAS_* CARGO_ENCODED_* *_RUNNER
-    *_LINKER CC CXX LD CARGO *MAKEFLAGS MAKEFILES GIT_SSH* GIT_CONFIG* GIT_DIR GIT_WORK_TREE GIT_EXTERNAL_DIFF GIT_PROXY_COMMAND
-    GIT_COMMON_DIR GIT_INDEX_FILE SSLKEYLOGFILE
-    GIT_TEMPLATE_DIR GIT_ALLOW_PROTOCOL TAR_OPTIONS CURL_HOME WGETRC RSYNC_RSH KUBECONFIG DOCKER_HOST OPENSSL_CONF CALLWARD_*";
+/// The variables that change what a command runs, loads or connects to. A `*` at either end of a
+/// name stands for any text.
+const SENSITIVE_VARIABLES: &[&str] = &[
+    // Where programs, libraries and configuration are looked up.
+    "PATH LIBRARY_PATH GCONV_PATH LD_* DYLD_* XDG_CONFIG_* HOME PWD OLDPWD CDPATH",
+    // The shell.
+    "IFS ENV BASH_* BASHOPTS SHELLOPTS GLOBIGNORE SHELL ZDOTDIR FPATH",
+    "PS0 PS1 PS2 PS4 PROMPT_COMMAND",
+    // Programs that other programs start.
+    "*EDITOR VISUAL *PAGER BROWSER LESS* *ASKPASS",
+    // The network.
+    "*_PROXY SSLKEYLOGFILE OPENSSL_CONF CURL_HOME WGETRC RSYNC_RSH KUBECONFIG DOCKER_HOST",
+    // JavaScript.
+    "NODE_PATH NODE_OPTIONS NPM_CONFIG_* YARN_* BUN_OPTIONS",
+    // Python.
+    "PYTHONPATH PYTHONHOME PYTHONSTARTUP PYTHONWARNINGS PYTHONBREAKPOINT PYTHONUSERBASE",
+    "PYTEST_ADDOPTS PYTEST_PLUGINS PIP_*",
+    // The JVM.
+    "CLASSPATH JAVA_HOME *JAVA_OPTIONS JAVA_TOOL_OPTIONS JAVA_OPTS",
+    "MAVEN_OPTS GRADLE_OPTS SBT_OPTS ANT_OPTS",
+    // Rust, C and make.
+    "RUSTC RUSTC_* RUSTFLAGS RUSTDOC* RUSTUP_* *_RUNNER *_LINKER",
+    "CARGO CARGO_HOME CARGO_BUILD_* CARGO_ALIAS_* CARGO_ENCODED_*",
+    "CC CXX LD *MAKEFLAGS MAKEFILES",
+    // Other languages.
+    "PERL5* PERLLIB RUBYOPT RUBYLIB GEM_HOME BUNDLE_GEMFILE DOTNET_STARTUP_HOOKS LUA_INIT",
+    "PHPRC PHP_INI_SCAN_DIR GOFLAGS GOROOT GOTOOLCHAIN",
+    // git.
+    "GIT_EXEC_PATH GIT_SSH* GIT_CONFIG* GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR GIT_INDEX_FILE",
+    "GIT_EXTERNAL_DIFF GIT_PROXY_COMMAND GIT_TEMPLATE_DIR GIT_ALLOW_PROTOCOL",
+    // Other tools, and callward itself.
+    "RIPGREP_CONFIG_PATH TAR_OPTIONS CALLWARD_*",
+];
+/// Programs read a variable whose name contains one of these in any letter case.
+const CASE_INSENSITIVE_PARTS: [&str; 2] = ["_PROXY", "NPM_CONFIG_"];
+/// The values that turn a pager or an editor off.
+const NO_OP_PROGRAMS: [&str; 4] = ["cat", "true", ":", ""];
+/// The variables for which a mere number is enough to change what runs.
+const SENSITIVE_AS_NUMBERS: [&str; 3] = ["PATH", "HOME", "IFS"];
 
 impl Shell<'_> {
-    /// `value` is `None` if it comes from elsewhere.
+    /// Follows the setting of a variable. `value` is `None` if the script does not show it.
     pub(super) fn assign(&mut self, name: &str, value: Option<&Word>) {
-        let upper = name.to_ascii_uppercase();
-        let is_named = |pattern: &str| match (pattern.strip_prefix('*'), pattern.strip_suffix('*'))
-        {
-            (Some(end), _) => upper.ends_with(end),
-            (_, Some(start)) => upper.starts_with(start),
-            _ => upper == pattern,
-        };
-        // A script's own variables are in lower case, and only a few such names mean anything to a program.
-        let is_read = name == upper
-            || ["_PROXY", "NPM_CONFIG_"]
-                .iter()
-                .any(|part| upper.contains(part));
-        let is_inert = (upper.ends_with("PAGER") || upper.ends_with("EDITOR"))
-            && value.is_some_and(|value| matches!(value.text.as_str(), "cat" | "true" | ":" | ""));
-        if is_read && !is_inert && POWERFUL.split_whitespace().any(is_named) {
+        if is_sensitive(name) && !turns_helper_off(name, value) {
             self.unknown(format_args!("the variable `{name}` changes what runs"));
         }
-        let is_sum = |text: &str| {
-            text.starts_with("$((") && text.ends_with("))") && text.matches(['$', '`']).count() == 1
-        };
-        if !value.is_some_and(|value| {
-            value.text.parse::<i64>().is_ok() || (value.is_computed() && is_sum(&value.text))
-        }) {
-            self.texts.insert(name.to_owned());
+        if !value.is_some_and(is_number) {
+            self.text_variables.insert(name.to_owned());
         }
     }
 
-    /// A word that names a variable, as `export` and `read` take them: `NAME` or `NAME=VALUE`.
-    pub(super) fn variable(&mut self, word: &Word) {
-        let rest = word.known().trim_start_matches(is_name);
-        let name = word
-            .known()
-            .get(..word.known().len() - rest.len())
-            .unwrap_or_default();
+    /// Follows a word that sets a variable, as `export` and `read` take: `NAME` or `NAME=VALUE`.
+    pub(super) fn assign_word(&mut self, word: &Word) {
+        let (name, rest) = split_name(word.known());
         if rest.starts_with('=') || rest.starts_with("+=") {
-            self.assign(name, word.after(name.len() + 1).as_ref());
+            let value = word.after(name.len() + 1);
+            self.assign(name, value.as_ref());
         } else if rest.is_empty() && !word.is_computed() {
             self.assign(name, None);
         } else {
@@ -61,20 +70,74 @@ impl Shell<'_> {
         }
     }
 
-    /// The shell evaluates a variable's text as a sum in turn, and runs any command in a subscript there.
-    pub(super) fn arithmetic(&mut self, sum: &str) {
-        let mut names = sum.split(|c| !is_name(c)).filter(|name| !name.is_empty());
-        let runs_a_command = sum.replace("$((", "").contains("$(") && sum.contains('[')
-            || sum.contains('`') && sum.contains('[');
-        if runs_a_command
-            || names
-                .clone()
-                .any(|name| self.texts.contains(name) || name == "_")
-        {
+    /// Follows an arithmetic expression that has not been expanded yet, as in `(( … ))`.
+    pub(super) fn arithmetic_source(&mut self, source: &str) {
+        self.value(source, Place::Expansion);
+        self.arithmetic(source);
+    }
+
+    /// Checks an arithmetic expression for the ways in which it can run code.
+    ///
+    /// The shell evaluates the text of each variable in it as a further expression, and runs any
+    /// command substitution in a subscript there. So `X='a[$(b)]'; echo $((X))` runs `b`.
+    pub(super) fn arithmetic(&mut self, expression: &str) {
+        let names: Vec<_> = expression
+            .split(|c| !is_name_character(c))
+            .filter(|name| !name.is_empty())
+            .collect();
+        // `$_` is the last argument of the previous command.
+        let holds_text = |name: &&str| *name == "_" || self.text_variables.contains(*name);
+        if has_command_and_subscript(expression) || names.iter().any(holds_text) {
             self.unknown("it does arithmetic on text, which can run code");
         }
-        if sum.contains('=') && names.any(|name| matches!(name, "PATH" | "HOME" | "IFS")) {
+        let has_sensitive_name = names.iter().any(|name| SENSITIVE_AS_NUMBERS.contains(name));
+        if has_sensitive_name && expression.contains('=') {
             self.unknown("its arithmetic may set a variable that changes what runs");
         }
     }
+}
+
+fn is_sensitive(name: &str) -> bool {
+    let upper = name.to_ascii_uppercase();
+    // A script's own variables are usually in lower case, and programs read few such names.
+    let mut parts = CASE_INSENSITIVE_PARTS.iter();
+    if name != upper && !parts.any(|part| upper.contains(part)) {
+        return false;
+    }
+    SENSITIVE_VARIABLES
+        .iter()
+        .flat_map(|group| group.split(' '))
+        .any(|pattern| matches_pattern(pattern, &upper))
+}
+
+fn matches_pattern(pattern: &str, name: &str) -> bool {
+    if let Some(suffix) = pattern.strip_prefix('*') {
+        name.ends_with(suffix)
+    } else if let Some(prefix) = pattern.strip_suffix('*') {
+        name.starts_with(prefix)
+    } else {
+        name == pattern
+    }
+}
+
+/// Whether an assignment only turns a pager or an editor off, as `GIT_PAGER=cat` does.
+fn turns_helper_off(name: &str, value: Option<&Word>) -> bool {
+    let name = name.to_ascii_uppercase();
+    let names_helper = name.ends_with("PAGER") || name.ends_with("EDITOR");
+    names_helper && value.is_some_and(|value| NO_OP_PROGRAMS.contains(&value.text.as_str()))
+}
+
+/// Whether a value is an integer, or a single `$((…))` with no other expansion in it.
+fn is_number(value: &Word) -> bool {
+    let text = &value.text;
+    let is_arithmetic = value.is_computed()
+        && text.starts_with("$((")
+        && text.ends_with("))")
+        && text.matches(['$', '`']).count() == 1;
+    is_arithmetic || text.parse::<i64>().is_ok()
+}
+
+fn has_command_and_subscript(expression: &str) -> bool {
+    let has_command = expression.replace("$((", "").contains("$(") || expression.contains('`');
+    has_command && expression.contains('[')
 }

@@ -1,16 +1,23 @@
 //! One word of a command, as its program would get it.
 
+use std::fmt;
+
+/// One word of a command, after expansion.
+///
+/// A word is *computed* if a part of its value is known only when the script runs. For example,
+/// `src/"$NAME".rs` has the text `src/$NAME.rs`, and only its start, `src/`, is known.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(in crate::facts) struct Word {
-    /// Without quotes. A part that is computed stands as its source.
+    /// The value, without quotes. A computed part appears as its source text.
     pub(in crate::facts) text: String,
-    /// Where the first computed part starts.
+    /// The index in `text` at which the first computed part starts.
     pub(super) computed_from: Option<usize>,
-    /// Whether it may turn into several words.
+    /// Whether it may turn into any number of words, as an unquoted `$NAME` may.
     pub(super) splits: bool,
 }
 
 impl Word {
+    /// A word whose whole value is known.
     pub(super) fn literal(text: &str) -> Self {
         Self {
             text: text.to_owned(),
@@ -18,7 +25,8 @@ impl Word {
         }
     }
 
-    /// Stands for any number of words that come from elsewhere.
+    /// Stands for any number of words that the script does not show, such as those that `xargs`
+    /// reads.
     pub(super) fn more() -> Self {
         Self {
             text: String::new(),
@@ -27,55 +35,65 @@ impl Word {
         }
     }
 
-    /// The same word, computed from where a placeholder first stands in it.
-    pub(super) fn filled_in_at(mut self, placeholder: &str) -> Self {
-        self.computed_from = self
-            .computed_from
-            .into_iter()
-            .chain(self.text.find(placeholder))
-            .min();
-        self
+    /// The words with spaces between them, as `eval` joins them. If any of them is computed, so is
+    /// the whole.
+    pub(super) fn joined(words: &[Self]) -> Self {
+        let texts: Vec<_> = words.iter().map(|word| word.text.as_str()).collect();
+        let is_computed = words.iter().any(Self::is_computed);
+        Self {
+            text: texts.join(" "),
+            computed_from: is_computed.then_some(0),
+            splits: false,
+        }
+    }
+
+    /// The same word, but computed from the first `placeholder` on, as `{}` is for `find -exec`.
+    pub(super) fn with_placeholder(&self, placeholder: &str) -> Self {
+        let starts = [self.computed_from, self.text.find(placeholder)];
+        Self {
+            computed_from: starts.into_iter().flatten().min(),
+            ..self.clone()
+        }
+    }
+
+    /// A word for `text`, which was taken from this word. If this word is computed, so is that one.
+    pub(super) fn with_text(&self, text: &str) -> Self {
+        Self {
+            text: text.to_owned(),
+            computed_from: self.computed_from,
+            splits: self.splits,
+        }
     }
 
     pub(in crate::facts) fn is_computed(&self) -> bool {
         self.computed_from.is_some()
     }
 
-    /// The start of it that is not computed.
+    /// The start of the word, up to its first computed part.
     pub(in crate::facts) fn known(&self) -> &str {
-        self.text
-            .get(..self.computed_from.unwrap_or(self.text.len()))
-            .unwrap_or_default()
+        match self.computed_from {
+            // After `with_text` the index may be out of range, and then nothing counts as known.
+            Some(end) => self.text.get(..end).unwrap_or(""),
+            None => &self.text,
+        }
     }
 
-    /// What follows this many of its known bytes.
+    /// The word without its first `bytes` bytes, or `None` if not all of those are known.
     pub(in crate::facts) fn after(&self, bytes: usize) -> Option<Self> {
-        self.known().get(..bytes)?;
-        let computed_from = self.computed_from.map(|start| start - bytes);
+        if bytes > self.known().len() {
+            return None;
+        }
         Some(Self {
             text: self.text.get(bytes..)?.to_owned(),
-            computed_from,
+            computed_from: self.computed_from.map(|start| start - bytes),
             splits: self.splits,
         })
     }
-
-    /// The words with spaces between, as `eval` joins them.
-    pub(super) fn joined(words: &[Self]) -> Self {
-        let text = words
-            .iter()
-            .map(|word| word.text.as_str())
-            .collect::<Vec<_>>()
-            .join(" ");
-        Self {
-            text,
-            computed_from: words.iter().any(Self::is_computed).then_some(0),
-            splits: false,
-        }
-    }
 }
 
-impl std::fmt::Display for Word {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+/// Shows the word as it appears in an entry of `unknown`.
+impl fmt::Display for Word {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if *self == Self::more() {
             f.write_str("what it is handed")
         } else {

@@ -1,0 +1,30 @@
+//! The bound on how much work one script may cause.
+
+use super::Unfollowed;
+
+/// One unit is about the cost of tokenising one byte. This many take about a fifth of a second.
+const UNITS_PER_SCRIPT: usize = 8 * 1024 * 1024;
+
+/// The work that is left for a script, and for all the scripts within it.
+///
+/// Work is counted and not timed, so a busy machine finds the same facts as an idle one.
+pub(super) struct WorkBudget {
+    units_left: usize,
+}
+
+impl WorkBudget {
+    pub(super) fn new() -> Self {
+        Self {
+            units_left: UNITS_PER_SCRIPT,
+        }
+    }
+
+    /// Takes `cost` from the budget. If less is left, it fails and takes nothing.
+    pub(super) fn spend(&mut self, cost: usize) -> Result<(), Unfollowed> {
+        if cost > self.units_left {
+            return Err(Unfollowed::TooComplex);
+        }
+        self.units_left -= cost;
+        Ok(())
+    }
+}
