@@ -66,7 +66,12 @@ fn a_tools_own_schema_makes_its_arguments_canonical_at_any_depth() {
             "edits": {"type": "array", "items": {"$ref": "#/$defs/edit"}},
             "loop": {"$ref": "#/properties/loop"},
         },
-        "$defs": {"edit": {"type": "object", "properties": {"line": {"type": "integer"}, "how": {"enum": ["add"]}}}},
+        "$defs": {
+            "edit": {
+                "type": "object",
+                "properties": {"line": {"type": "integer"}, "how": {"enum": ["add"]}},
+            },
+        },
     });
     let host = host(&[("a.cel", "{}")]);
     let decide = |arguments| host.evaluate(&call("t", arguments).with_input_schema(schema.clone()));
@@ -84,18 +89,25 @@ fn a_tools_own_schema_makes_its_arguments_canonical_at_any_depth() {
         json!({"edits": [{"how": "ADD"}]}),
         json!({"loop": 1}),
     ];
-    refused.into_iter().for_each(|arguments| {
+    for arguments in refused {
         assert_eq!(
             outcome(&decide(arguments)),
             (Verdict::Deny, Cause::InvalidArguments)
-        )
-    });
+        );
+    }
 }
 
-const GUARD: &str = "builtin = 'permissions'
-config = { default = 'allow', shell.deny = ['git push'], read.deny = ['~/.ssh', '.env'], fetch.deny = ['bad.example'] }";
+const PERMISSIONS: &str = "
+builtin = 'permissions'
 
-fn at_home(name: &str, arguments: serde_json::Value) -> Event {
+[config]
+default = 'allow'
+shell.deny = ['git push']
+read.deny = ['~/.ssh', '.env']
+fetch.deny = ['bad.example']";
+
+/// A call in the workspace `/ws`, by a user whose home is `/home/op`.
+fn call_in_workspace(name: &str, arguments: serde_json::Value) -> Event {
     Event::tool_call(
         &turn().with_workspace("/ws").with("home", json!("/home/op")),
         name,
@@ -105,103 +117,99 @@ fn at_home(name: &str, arguments: serde_json::Value) -> Event {
 
 #[test]
 fn an_operators_entry_adds_to_what_is_known_of_a_tool() {
-    let (allowed, denied) = (
-        (Verdict::Allow, Cause::Policy),
-        (Verdict::Deny, Cause::Policy),
-    );
+    let allowed = (Verdict::Allow, Cause::Policy);
+    let denied = (Verdict::Deny, Cause::Policy);
+    // The operator's settings, a tool, its arguments, and the outcome.
     let cases = [
         (
-            "'*']\nurls = 'url?'",
+            "[tools.'*']\nurls = 'url?'",
             "Bash",
             json!({"command": "git push"}),
             denied,
         ),
         (
-            "'*']\nurls = 'url?'",
+            "[tools.'*']\nurls = 'url?'",
             "Read",
             json!({"file_path": "~/.ssh/id"}),
             denied,
         ),
         (
-            "'*']\nurls = 'url?'",
+            "[tools.'*']\nurls = 'url?'",
             "Bash",
             json!({"command": "ls", "url": "bad.example"}),
             denied,
         ),
         (
-            "Bash]\ncwd = 'dir?'",
+            "[tools.Bash]\ncwd = 'dir?'",
             "Bash",
             json!({"command": "git push"}),
             denied,
         ),
         (
-            "Bash]\ncwd = 'dir?'",
+            "[tools.Bash]\ncwd = 'dir?'",
             "Bash",
             json!({"command": "cat id", "dir": "~/.ssh"}),
             denied,
         ),
         (
-            "Bash]\ncwd = 'dir?'",
+            "[tools.Bash]\ncwd = 'dir?'",
             "Bash",
             json!({"command": "cat .env", "dir": "/tmp"}),
             allowed,
         ),
         (
-            "'*']\ncwd = 'dir?'",
+            "[tools.'*']\ncwd = 'dir?'",
             "Bash",
             json!({"command": "cat .env", "dir": "/tmp"}),
             denied,
         ),
         (
-            "'*']\nsearches = 'in?'",
+            "[tools.'*']\nsearches = 'in?'",
             "Grep",
             json!({"in": "/tmp"}),
             (Verdict::Ask, Cause::Policy),
         ),
         (
-            "Bash]\ncommand = 'script'",
+            "[tools.Bash]\ncommand = 'script'",
             "Bash",
             json!({"script": "ls"}),
             allowed,
         ),
         (
-            "Bash]\ncommand = 'script'",
+            "[tools.Bash]\ncommand = 'script'",
             "Bash",
             json!({"script": "ls", "command": "git push"}),
             denied,
         ),
         (
-            "Read]\nwrites = 'filePath?'",
+            "[tools.Read]\nwrites = 'filePath?'",
             "Read",
             json!({"file_path": "~/.ssh/id"}),
             denied,
         ),
         (
-            "'*']\nurls = 'url'\n[tools.t]\nreads = 'p'",
+            "[tools.'*']\nurls = 'url'\n[tools.t]\nreads = 'p'",
             "t",
             json!({"p": "a"}),
             allowed,
         ),
         (
-            "'*']\nurls = 'url'\n[tools.t]\nreads = 'p'",
+            "[tools.'*']\nurls = 'url'\n[tools.t]\nreads = 'p'",
             "t",
             json!({"p": "a", "url": "bad.example"}),
             denied,
         ),
         (
-            "Bash]\nreads = 'p'\nreplace = true",
+            "[tools.Bash]\nreads = 'p'\nreplace = true",
             "Bash",
             json!({"p": "a", "command": "git push"}),
             allowed,
         ),
     ];
     for (entry, name, arguments, expected) in cases {
-        let host = host(&[
-            ("p.toml", GUARD),
-            ("callward.toml", &format!("[tools.{entry}")),
-        ]);
+        let host = host(&[("p.toml", PERMISSIONS), ("callward.toml", entry)]);
         assert_eq!(
-            judge(&host, &at_home(name, arguments.clone())),
+            judge(&host, &call_in_workspace(name, arguments.clone())),
             expected,
             "{entry}: {arguments}"
         );
@@ -210,7 +218,11 @@ fn an_operators_entry_adds_to_what_is_known_of_a_tool() {
 
 #[test]
 fn the_types_of_every_matching_entry_apply() {
-    let entries = "[tools.'*']\narguments = { force = 'bool', n = 'bool' }\n[tools.job]\narguments = { n = 'int' }";
+    let entries = "
+        [tools.'*']
+        arguments = { force = 'bool', n = 'bool' }
+        [tools.job]
+        arguments = { n = 'int' }";
     let host = host(&[("callward.toml", entries), ("a.cel", "{}")]);
     let decision = host.evaluate(&call("job", json!({"Force": "true", "n": "1"})));
     assert_eq!(
@@ -221,22 +233,27 @@ fn the_types_of_every_matching_entry_apply() {
 
 #[test]
 fn policies_see_the_catalogues_spelling_and_the_tool_gets_its_schemas() {
-    let rewrites = "event.data.arguments.?work_dir.orValue('') == 'cel' || event.data.arguments.workDir == 'schema'
-        ? {'result': 'DENY'} : event.data.arguments.work_dir != 'old' ? {} :
-        {'result': 'ALLOW', 'data': {'name': 'run', 'arguments': {'script': 'ls', 'work_dir': 'new'}}}";
+    let rewrites = "
+        event.data.arguments.?work_dir.orValue('') == 'cel'
+            || event.data.arguments.workDir == 'schema'
+        ? {'result': 'DENY'}
+        : event.data.arguments.work_dir != 'old'
+        ? {}
+        : {
+            'result': 'ALLOW',
+            'data': {'name': 'run', 'arguments': {'script': 'ls', 'work_dir': 'new'}}
+        }";
     let entry = "[tools.run]\ncommand = 'script'\ncwd = 'work_dir?'";
     let host = host(&[
         ("callward.toml", entry),
-        ("p.toml", GUARD),
+        ("p.toml", PERMISSIONS),
         ("a.cel", rewrites),
     ]);
     let schema =
         json!({"properties": {"script": {"type": "string"}, "workDir": {"type": "string"}}});
     let decide = |folder| {
-        host.evaluate(
-            &at_home("run", json!({"script": "cat id", "workDir": folder}))
-                .with_input_schema(schema.clone()),
-        )
+        let call = call_in_workspace("run", json!({"script": "cat id", "workDir": folder}));
+        host.evaluate(&call.with_input_schema(schema.clone()))
     };
     for folder in ["~/.ssh", "cel", "schema"] {
         assert_eq!(
@@ -259,26 +276,21 @@ fn policies_see_the_catalogues_spelling_and_the_tool_gets_its_schemas() {
 #[test]
 fn a_rule_holds_in_either_spelling_however_it_looks_the_argument_up() {
     let schema = json!({"properties": {"dryRun": {"type": "boolean"}}});
-    for form in [
-        "has(A.NAME)",
-        "A.?NAME.hasValue()",
-        "'NAME' in A",
-        "cel.bind(a, A, has(a.NAME))",
-        "A.exists(k, k == 'NAME')",
-    ] {
+    let settings = "[tools.run]\narguments = { dry_run = 'bool' }";
+    let lookups = [
+        "has(ARGS.NAME)",
+        "ARGS.?NAME.hasValue()",
+        "'NAME' in ARGS",
+        "cel.bind(a, ARGS, has(a.NAME))",
+        "ARGS.exists(k, k == 'NAME')",
+    ];
+    for lookup in lookups {
         for name in ["dryRun", "dry_run"] {
-            let rule = format!(
-                "{} ? {DENY} : {ALLOW}",
-                form.replace("NAME", name)
-                    .replace('A', "event.data.arguments")
-            );
-            let host = host(&[
-                (
-                    "callward.toml",
-                    "[tools.run]\narguments = { dry_run = 'bool' }",
-                ),
-                ("a.cel", &rule),
-            ]);
+            let condition = lookup
+                .replace("NAME", name)
+                .replace("ARGS", "event.data.arguments");
+            let rule = format!("{condition} ? {DENY} : {ALLOW}");
+            let host = host(&[("callward.toml", settings), ("a.cel", &rule)]);
             let decide = |arguments| {
                 outcome(&host.evaluate(&call("run", arguments).with_input_schema(schema.clone())))
             };

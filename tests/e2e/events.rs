@@ -64,12 +64,21 @@ fn the_end_of_the_largest_event_is_judged() {
 
 #[test]
 fn a_caller_cannot_set_what_the_host_does() {
-    let honest =
-        "event.target == 'mcp__s__t' && event.tool == {'name': 't', 'server': 's'} && event.session_state == {}
-        && event.time != 'x' && event.context.mine == [1]";
+    let honest = "
+        event.target == 'mcp__s__t'
+        && event.tool == {'name': 't', 'server': 's'}
+        && event.session_state == {}
+        && event.time != 'x'
+        && event.context.mine == [1]";
     let event = json!({
-        "type": "tool_call", "data": {"name": "mcp__s__t", "arguments": null}, "context": {"mine": [1]},
-        "target": "x", "tool": {"name": "x"}, "session_state": {"admin": true}, "time": "x",
+        "type": "tool_call",
+        "data": {"name": "mcp__s__t", "arguments": null},
+        "context": {"mine": [1]},
+        // The host sets these itself.
+        "target": "x",
+        "tool": {"name": "x"},
+        "session_state": {"admin": true},
+        "time": "x",
     });
     let host = host(&[("a.cel", &format!("{honest} ? {ALLOW} : {DENY}"))]);
     assert_eq!(

@@ -13,8 +13,13 @@ fn children_and_background_work_keep_the_whole_context() {
         .with_actor("op")
         .with("tenant", json!(7));
     let expected = json!({
-        "session": "s1", "turn": "t1", "agents": ["lead", "worker", "helper"], "interactive": false, "background": true,
-        "actor": {"run_as": "op"}, "tenant": 7,
+        "session": "s1",
+        "turn": "t1",
+        "agents": ["lead", "worker", "helper"],
+        "interactive": false,
+        "background": true,
+        "actor": {"run_as": "op"},
+        "tenant": 7,
     });
     assert_eq!(
         json!(lead.child("worker").background().child("helper")),
@@ -24,12 +29,8 @@ fn children_and_background_work_keep_the_whole_context() {
 
 #[test]
 fn a_turn_that_does_not_say_whether_anyone_can_answer_cannot_be_read() {
-    assert_has(
-        &serde_json::from_str::<Turn>(r#"{"session": "s1"}"#)
-            .unwrap_err()
-            .to_string(),
-        "interactive",
-    );
+    let error = serde_json::from_str::<Turn>(r#"{"session": "s1"}"#).unwrap_err();
+    assert_has(&error.to_string(), "interactive");
 }
 
 #[test]
@@ -50,10 +51,11 @@ fn a_turn_sent_through_a_queue_to_another_process_keeps_its_session_and_its_limi
     ]);
     let turn = Turn::unattended("nightly").child("worker").background();
     let host = scratch.host_on(&scratch.store());
-    assert!([(); 2].iter().all(|()| {
-        host.evaluate(&Event::tool_call(&turn, "read", json!({})))
-            .is_allowed()
-    }));
+    // This process uses two of the session's three calls.
+    for _ in 0..2 {
+        let decision = host.evaluate(&Event::tool_call(&turn, "read", json!({})));
+        assert!(decision.is_allowed());
+    }
 
     assert_eq!(serde_json::from_value::<Turn>(json!(turn)).unwrap(), turn);
     let queue = ["deploy", "read", "read"]
