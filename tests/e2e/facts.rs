@@ -1,87 +1,120 @@
 //! What the host works out about commands, paths and URLs. No command here is ever run.
 
-use callward::{Answer, Cause, Event, Host, Remember, Turn, Verdict};
+use callward::{Answer, Cause, Event, Host, Remember, Verdict};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
 
 use crate::support::*;
 
-struct Bench {
+const SETTINGS: &str = "
+[wrappers.with-env]
+options = ['-e']
+operands = 1
+
+[tools.run]
+command = 'argv'
+cwd = 'dir?'";
+
+/// A workspace and a home with a few files, and a host that asks about every call. Each approval
+/// then carries the facts of its call.
+struct Fixture {
     scratch: Scratch,
     host: Host,
 }
 
-impl Bench {
+impl Fixture {
     fn new() -> Self {
-        let settings = "[wrappers.with-env]\noptions = ['-e']\noperands = 1\n[tools.run]\ncommand = 'argv'\ncwd = 'dir?'";
-        let scratch = policies(&[("a.cel", ASK), ("callward.toml", settings)]);
-        ["app/src/a.rs", "app/src/b.rs", "app/.env", "home/notes"]
-            .iter()
-            .for_each(|name| drop(scratch.write(name, "")));
+        let scratch = policies(&[("a.cel", ASK), ("callward.toml", SETTINGS)]);
+        for name in ["app/src/a.rs", "app/src/b.rs", "app/.env", "home/notes"] {
+            scratch.write(name, "");
+        }
         Self {
             host: scratch.host(),
             scratch,
         }
     }
 
-    fn turn(&self) -> Turn {
-        turn()
+    /// The [`summary`] of a call's facts, with paths relative to the workspace.
+    fn facts(&self, tool: &str, arguments: Value) -> String {
+        let turn = turn()
             .with_workspace(self.scratch.path("app"))
-            .with("home", json!(self.scratch.path("home")))
-    }
-
-    /// The facts on one line: `program args; r:path w:path R:recursive u:host ?kind`, with paths from the workspace.
-    fn of(&self, tool: &str, arguments: Value) -> String {
-        let decision = self
-            .host
-            .evaluate(&Event::tool_call(&self.turn(), tool, arguments));
-        let facts = decision.approval().unwrap().facts();
-        let list = |key: &str| facts[key].as_array().unwrap().iter();
-        let text = |value: &Value| value.as_str().unwrap().to_owned();
-        let words = |command: &Value| {
-            [&command["program"]]
-                .into_iter()
-                .chain(command["args"].as_array().unwrap())
-                .map(text)
-                .collect::<Vec<_>>()
-        };
-        let mut parts: Vec<_> = list("commands")
-            .map(|command| words(command).join(" ") + ";")
-            .collect();
-        for (key, mark) in [("reads", "r"), ("writes", "w"), ("recursive", "R")] {
-            parts.extend(list(key).map(|path| format!("{mark}:{}", text(path))));
-        }
-        parts.extend(list("urls").map(|url| format!("u:{}", text(&url["host"]))));
-        parts.extend(
-            list("unknown").map(|why| format!("?{}", text(why).split(':').next().unwrap())),
-        );
-        parts.dedup();
+            .with("home", json!(self.scratch.path("home")));
+        let event = Event::tool_call(&turn, tool, arguments);
+        let decision = self.host.evaluate(&event);
         let root = self.scratch.path("").to_string_lossy().into_owned();
-        parts
-            .join(" ")
+        summary(decision.approval().unwrap().facts())
             .replace(&format!("{root}app/"), "")
             .replace(&format!("{root}app"), ".")
             .replace(&root, "../")
     }
 
+    /// Checks pairs of a shell command and the summary of its facts. A summary that starts with
+    /// `…` only has to be a part of the real one.
     #[track_caller]
     fn assert_shell(&self, cases: &[(&str, &str)]) {
-        let found = |(command, expected): &(&str, &str)| {
-            let found = self.of("Bash", json!({"command": command}));
-            let fits = expected
-                .strip_prefix('…')
-                .map_or(found == *expected, |part| found.contains(part));
-            (!fits).then(|| format!("{command:?} gave {found:?}, not {expected:?}"))
-        };
-        let wrong: Vec<_> = cases.iter().filter_map(found).collect();
-        assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+        let mut failures = Vec::new();
+        for (command, expected) in cases {
+            let found = self.facts("Bash", json!({"command": command}));
+            let is_right = match expected.strip_prefix('…') {
+                Some(part) => found.contains(part),
+                None => found == *expected,
+            };
+            if !is_right {
+                failures.push(format!("{command:?} gave {found:?}, not {expected:?}"));
+            }
+        }
+        assert!(failures.is_empty(), "{}", failures.join("\n"));
     }
+}
+
+/// Writes facts on one line: `program args; r:read w:write R:recursive u:host ?unknown`. Of each
+/// unknown, only its kind is shown.
+fn summary(facts: &Value) -> String {
+    let mut parts = Vec::new();
+    for command in facts["commands"].as_array().unwrap() {
+        let mut words = vec![command["program"].as_str().unwrap()];
+        words.extend(strings(&command["args"]));
+        parts.push(words.join(" ") + ";");
+    }
+    for (key, mark) in [("reads", "r"), ("writes", "w"), ("recursive", "R")] {
+        parts.extend(strings(&facts[key]).map(|path| format!("{mark}:{path}")));
+    }
+    for url in facts["urls"].as_array().unwrap() {
+        parts.push(format!("u:{}", url["host"].as_str().unwrap()));
+    }
+    for entry in strings(&facts["unknown"]) {
+        let (kind, _reason) = entry.split_once(':').unwrap();
+        parts.push(format!("?{kind}"));
+    }
+    parts.dedup();
+    parts.join(" ")
+}
+
+fn strings(list: &Value) -> impl Iterator<Item = &str> {
+    let items = list.as_array().unwrap();
+    items.iter().map(|item| item.as_str().unwrap())
+}
+
+fn shell_call(command: &str) -> Event {
+    call("Bash", json!({"command": command}))
+}
+
+#[test]
+fn the_manuals_example_has_the_facts_that_it_shows() {
+    let page = std::fs::read_to_string(repository("docs/facts.md")).unwrap();
+    let blocks: Vec<_> = page
+        .split("```")
+        .filter_map(|block| block.strip_prefix("json\n"))
+        .collect();
+    let decision = host(&[("a.cel", ASK)]).evaluate(&Event::from_json(blocks[0]));
+    let shown: Value = serde_json::from_str(blocks[1]).unwrap();
+    assert_eq!(decision.approval().unwrap().facts(), &shown);
 }
 
 #[test]
 fn every_command_is_found_wherever_it_stands() {
-    Bench::new().assert_shell(&[
+    Fixture::new().assert_shell(&[
         ("a | b && c || d & e\nf", "a; b; c; d; e; f;"),
         ("( (a) ); { b; }; ! time c", "a; b; c;"),
         ("if a; then b; elif c; then d; else e; fi", "a; b; c; d; e;"),
@@ -106,7 +139,7 @@ fn every_command_is_found_wherever_it_stands() {
 
 #[test]
 fn words_are_what_the_program_would_get() {
-    Bench::new().assert_shell(&[
+    Fixture::new().assert_shell(&[
         (r#"g"i"'t' \p$'\x75\163h' "a\"b\c""#, r#"git push a"b\c;"#),
         (
             "{git,push} {a,b{1..2}} {} x{y}",
@@ -125,7 +158,7 @@ fn words_are_what_the_program_would_get() {
 
 #[test]
 fn wrappers_are_opened() {
-    Bench::new().assert_shell(&[
+    Fixture::new().assert_shell(&[
         (
             "env -i -u X A=1 nice -n 5 timeout --sig TERM 9 nohup command exec a -b",
             "a -b;",
@@ -149,7 +182,7 @@ fn wrappers_are_opened() {
 
 #[test]
 fn paths_follow_cd_and_the_table_of_programs() {
-    Bench::new().assert_shell(&[
+    Fixture::new().assert_shell(&[
         ("a < i > o 2>> e &> b >&2 2>/dev/null", "a; r:i w:o w:e w:b"),
         ("cd src; cat ../x", "cd src; cat ../x; r:x"),
         ("cd new && cat x", "cd new; cat x; r:new/x"),
@@ -183,7 +216,7 @@ fn paths_follow_cd_and_the_table_of_programs() {
 
 #[test]
 fn options_are_told_from_paths_for_each_program() {
-    Bench::new().assert_shell(&[
+    Fixture::new().assert_shell(&[
         ("touch -m a; mkdir -m 700 b", "…w:a w:b"),
         ("xxd -ps .env", "xxd -ps .env; r:.env"),
         ("jq --arg a .env . x", "jq --arg a .env . x; r:x"),
@@ -219,7 +252,7 @@ fn options_are_told_from_paths_for_each_program() {
 
 #[test]
 fn what_a_sed_script_reads_writes_and_runs_is_found() {
-    Bench::new().assert_shell(&[
+    Fixture::new().assert_shell(&[
         (
             r"sed -E '/we/,$!{s/[/w]\/e/r/gI;y/we/ew/;bend};:end' x",
             "…end x; r:x",
@@ -235,7 +268,7 @@ fn what_a_sed_script_reads_writes_and_runs_is_found() {
 
 #[test]
 fn a_cd_that_may_not_happen_leaves_both_folders() {
-    Bench::new().assert_shell(&[
+    Fixture::new().assert_shell(&[
         ("cd src 2>/dev/null; a > x", "…; w:src/x"),
         ("cd src 2>&9; a > x", "…w:src/x w:x"),
         ("cd() { :; }; cd src; a > x", "…w:src/x w:x"),
@@ -246,7 +279,7 @@ fn a_cd_that_may_not_happen_leaves_both_folders() {
 
 #[test]
 fn text_that_would_mislead_the_parser_is_harmless_in_quotes_and_here_documents() {
-    Bench::new().assert_shell(&[
+    Fixture::new().assert_shell(&[
         ("a 'b << \"\"'; c # << ''", "a b << \"\"; c;"),
         ("a ')#' <(b)", "b; a )# /dev/fd/63;"),
         ("a <<'E' > ${HOME}/x\ncout << \"\";\nE", "a; w:../home/x"),
@@ -259,18 +292,21 @@ fn text_that_would_mislead_the_parser_is_harmless_in_quotes_and_here_documents()
 
 #[test]
 fn a_pattern_that_leaves_its_folder_reads_where_it_leads() {
-    let bench = Bench::new();
-    assert_eq!(bench.of("Glob", json!({"pattern": "src/**/*.rs"})), "");
+    let fixture = Fixture::new();
+    assert_eq!(fixture.facts("Glob", json!({"pattern": "src/**/*.rs"})), "");
     assert_eq!(
-        bench.of("Glob", json!({"pattern": "../home/*"})),
+        fixture.facts("Glob", json!({"pattern": "../home/*"})),
         "r:../home"
     );
-    assert_eq!(bench.of("Glob", json!({"pattern": "*/../../*"})), "?read");
+    assert_eq!(
+        fixture.facts("Glob", json!({"pattern": "*/../../*"})),
+        "?read"
+    );
 }
 
 #[test]
 fn urls_are_found_with_their_real_host() {
-    Bench::new().assert_shell(&[
+    Fixture::new().assert_shell(&[
         (
             "curl -sSLo out -H 'A: b' -d @.env A.example./x",
             "…r:.env w:out u:a.example",
@@ -341,9 +377,9 @@ fn what_cannot_be_known_is_said_to_be_unknown() {
         "((a) ); b <<E ; c\nE",
         "a ${X:-'}'}",
     ];
-    let bench = Bench::new();
-    bench.assert_shell(&commands.map(|command| (command, "…?command")));
-    bench.assert_shell(&[
+    let fixture = Fixture::new();
+    fixture.assert_shell(&commands.map(|command| (command, "…?command")));
+    fixture.assert_shell(&[
         ("cat $F", "cat $F; ?read"),
         ("cd \"$D\" && cat x", "…?read"),
         ("while a; do cat x; cd src; done", "…?read"),
@@ -362,8 +398,14 @@ fn what_cannot_be_known_is_said_to_be_unknown() {
 
 #[test]
 fn tools_give_facts_by_the_catalogue() {
-    let bench = Bench::new();
-    let patch = "*** Begin Patch\n*** Update File: a\n*** Move to: b\n+*** Add File: no\n*** Delete File: c\n*** End Patch";
+    let fixture = Fixture::new();
+    let patch = "\
+*** Begin Patch
+*** Update File: a
+*** Move to: b
++*** Add File: no
+*** Delete File: c
+*** End Patch";
     let cases = [
         ("Read", json!({"file_path": "$HOME/x"}), "r:../home/x"),
         ("Read", json!({}), "?read"),
@@ -393,27 +435,20 @@ fn tools_give_facts_by_the_catalogue() {
         ("other", json!({"command": "ls"}), ""),
     ];
     for (tool, arguments, expected) in cases {
-        assert_eq!(bench.of(tool, arguments), expected, "{tool}");
+        assert_eq!(fixture.facts(tool, arguments), expected, "{tool}");
     }
 }
 
 #[test]
 fn a_remembered_yes_to_a_tool_does_not_cover_a_call_with_unknown_facts() {
-    let (bench, bash) = (Bench::new(), |command| {
-        call("Bash", json!({"command": command}))
-    });
-    bench
-        .host
-        .store()
-        .answer(
-            &ask(&bench.host, &bash("ls")),
-            &Answer::approve().remember(Remember::Tool),
-        )
-        .unwrap();
-    assert_eq!(
-        ["pwd", "$X"].map(|command| bench.host.evaluate(&bash(command)).cause()),
-        [Cause::Approved, Cause::Policy]
-    );
+    let fixture = Fixture::new();
+    let host = &fixture.host;
+    let approval = ask(host, &shell_call("ls"));
+    let answer = Answer::approve().remember(Remember::Tool);
+    host.store().answer(&approval, &answer).unwrap();
+
+    assert_eq!(host.evaluate(&shell_call("pwd")).cause(), Cause::Approved);
+    assert_eq!(host.evaluate(&shell_call("$X")).cause(), Cause::Policy);
 }
 
 #[test]
@@ -423,23 +458,16 @@ fn facts_are_not_worked_out_unless_a_policy_reads_them() {
         ("size(event.facts.commands) == 0 ? {} : {}", true),
     ] {
         let host = host(&[("a.cel", policy)]);
-        drop(host.evaluate(&call("Bash", json!({"command": "ls"}))));
-        assert_eq!(
-            records(host.store(), "decision")[0]
-                .json()
-                .get("facts")
-                .is_some(),
-            is_recorded
-        );
+        drop(host.evaluate(&shell_call("ls")));
+        let decisions = records(host.store(), "decision");
+        assert_eq!(decisions[0].json().get("facts").is_some(), is_recorded);
     }
 }
 
-/// The last resort of a panic or a hang is never needed.
+/// Checks that a command is examined without a panic or a timeout, either of which is a DENY.
 #[track_caller]
 fn assert_examined(host: &Host, command: &str) {
-    let decision = host
-        .dry_run(&call("Bash", json!({"command": command})))
-        .decision;
+    let decision = host.dry_run(&shell_call(command)).decision;
     let start = command.chars().take(200).collect::<String>();
     assert_ne!(
         decision.result(),
@@ -449,7 +477,8 @@ fn assert_examined(host: &Host, command: &str) {
     );
 }
 
-fn watching_host() -> Host {
+/// A host whose policy reads the facts of every call, and never objects.
+fn host_that_reads_facts() -> Host {
     let scratch = policies(&[
         ("a.cel", "size(event.facts.unknown) > 0 ? {} : {}"),
         ("callward.toml", "timeout = '1h'"),
@@ -509,14 +538,14 @@ fn a_call_past_any_limit_is_asked_about_by_each_policy_that_read_the_facts() {
 fn a_call_past_a_limit_is_still_denied_by_default() {
     let only_ls = format!("event.facts.commands.exists(c, c.program == 'ls') ? {ALLOW} : {{}}");
     let host = host(&[("callward.toml", "default = 'deny'"), ("a.cel", &only_ls)]);
-    let decide = |command| outcome(&host.evaluate(&call("Bash", json!({"command": command}))));
+    let decide = |command| judge(&host, &shell_call(command));
     assert_eq!(decide("make {1..300}"), (Verdict::Deny, Cause::Default));
     assert_eq!(decide("ls; make {1..300}"), (Verdict::Ask, Cause::Policy));
 }
 
 #[test]
 fn deep_and_long_commands_are_bounded() {
-    let host = watching_host();
+    let host = host_that_reads_facts();
     let openers = [
         "(",
         "( ",
@@ -600,7 +629,7 @@ fn no_jumble_of_shell_syntax_stops_the_parser() {
         "[[ ",
         "-",
     ];
-    let host = watching_host();
+    let host = host_that_reads_facts();
     let jumble = prop::collection::vec(prop::sample::select(parts.to_vec()), 1..12)
         .prop_map(|parts| parts.concat());
     let config = Config {
