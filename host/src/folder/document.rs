@@ -1,167 +1,161 @@
-//! A TOML file that is read one setting at a time, so that every mistake is reported at its place.
+//! A TOML file that is read one setting at a time, so that every mistake is reported with its line.
+//!
+//! A setting is named by a JSON pointer, such as `/rules/0/when`. In the methods here, an empty
+//! `help` means that there is none.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::{Map, Number, Value};
+use serde_path_to_error::Segment;
 use toml::Spanned;
-use toml::de::DeValue;
+use toml::de::{DeTable, DeValue};
 
 use super::files::File;
-use super::problem::{Problem, one_of};
+use super::locations::{Location, Locations};
+use super::problem::{Problem, suggest};
 use super::text;
+
+const DURATION_HELP: &str = r#"write a time with its unit, such as "200ms", "30s" or "1h""#;
 
 #[derive(Default)]
 pub(super) struct Document {
     path: PathBuf,
     text: Arc<str>,
+    locations: Locations,
     /// The settings that have not been taken.
     rest: Map<String, Value>,
-    places: Vec<Place>,
-    /// The settings that were asked for.
-    known: Vec<&'static str>,
+    /// The keys that were asked for, from which one is suggested in place of an unknown key.
+    known_keys: Vec<&'static str>,
     pub(super) problems: Vec<Problem>,
 }
 
-struct Place {
-    pointer: String,
-    key: Range<usize>,
-    value: Range<usize>,
-    /// The value, if it is a string.
-    text: Option<String>,
-}
-
 impl Document {
-    pub(super) fn parse(file: &File) -> Result<Self, Problem> {
+    /// Parses a settings file. Having no file is the same as having an empty one.
+    pub(super) fn parse(file: Option<&File>) -> Result<Self, Problem> {
+        let Some(file) = file else {
+            return Ok(Self::default());
+        };
         let text = text::decode(file)?;
-        let root = toml::de::DeTable::parse(&text).map_err(|error| {
-            let problem = Problem::in_file(
-                &file.path,
-                format!("this is not valid TOML: {}", error.message()),
-            );
-            let problem = problem.at(&text, error.span().unwrap_or_default());
-            let line = problem
-                .line()
-                .and_then(|number| text.lines().nth(number - 1));
-            match line.and_then(|line| {
-                line.chars()
-                    .find(|found| found.is_whitespace() && !found.is_ascii())
-            }) {
-                Some(space) => problem.with_help(format!(
-                    "replace U+{:04X} on this line with a plain space",
-                    u32::from(space)
-                )),
-                None => problem,
-            }
-        })?;
+        let root = DeTable::parse(&text).map_err(|error| not_toml(&file.path, &text, &error))?;
         let mut document = Self {
             path: file.path.clone(),
             text: Arc::clone(&text),
             ..Self::default()
         };
-        for (key, value) in root.get_ref() {
-            let value = document.convert(child("", key.get_ref()), key.span(), value);
-            document.rest.insert(key.get_ref().to_string(), value);
-        }
+        document.rest = document.convert_table("", root.get_ref());
         Ok(document)
     }
 
-    fn convert(&mut self, pointer: String, key: Range<usize>, value: &Spanned<DeValue>) -> Value {
-        let text = value.get_ref().as_str().map(str::to_owned);
-        self.places.push(Place {
-            pointer: pointer.clone(),
+    fn convert_table(&mut self, pointer: &str, table: &DeTable) -> Map<String, Value> {
+        let mut object = Map::new();
+        for (key, value) in table {
+            let value = self.convert(&child_pointer(pointer, key.get_ref()), key.span(), value);
+            object.insert(key.get_ref().to_string(), value);
+        }
+        object
+    }
+
+    /// Converts a value to JSON, and notes where it and each of its parts are written.
+    fn convert(&mut self, pointer: &str, key: Range<usize>, value: &Spanned<DeValue>) -> Value {
+        self.locations.add(Location {
+            pointer: pointer.to_owned(),
             key,
             value: value.span(),
-            text,
+            string: value.get_ref().as_str().map(str::to_owned),
         });
-        let converted = match value.get_ref() {
-            DeValue::String(text) => Some(text.as_ref().into()),
-            DeValue::Boolean(flag) => Some((*flag).into()),
-            DeValue::Datetime(time) => Some(time.to_string().into()),
-            DeValue::Integer(number) => i64::from_str_radix(number.as_str(), number.radix())
-                .ok()
-                .map(Into::into),
-            DeValue::Float(number) => number
-                .as_str()
-                .parse()
-                .ok()
-                .and_then(serde_json::Number::from_f64)
-                .map(Into::into),
-            DeValue::Array(items) => Some(
-                items
-                    .iter()
-                    .enumerate()
-                    .map(|(i, item)| self.convert(format!("{pointer}/{i}"), item.span(), item))
-                    .collect(),
-            ),
-            DeValue::Table(table) => {
-                let entry = |(key, item): (&Spanned<toml::de::DeString>, _)| {
-                    (
-                        key.get_ref().to_string(),
-                        self.convert(child(&pointer, key.get_ref()), key.span(), item),
-                    )
-                };
-                Some(table.iter().map(entry).collect())
+        match value.get_ref() {
+            DeValue::String(text) => text.as_ref().into(),
+            DeValue::Boolean(flag) => (*flag).into(),
+            DeValue::Datetime(time) => time.to_string().into(),
+            DeValue::Integer(digits) => {
+                let integer = i64::from_str_radix(digits.as_str(), digits.radix()).ok();
+                self.require_in_range(pointer, integer.map(Number::from))
             }
+            DeValue::Float(digits) => {
+                let float = digits.as_str().parse().ok();
+                self.require_in_range(pointer, float.and_then(Number::from_f64))
+            }
+            DeValue::Array(items) => {
+                let mut array = Vec::new();
+                for (index, item) in items.iter().enumerate() {
+                    array.push(self.convert(&format!("{pointer}/{index}"), item.span(), item));
+                }
+                array.into()
+            }
+            DeValue::Table(table) => self.convert_table(pointer, table).into(),
+        }
+    }
+
+    /// Reports a number that could not be converted. Zero stands in, so that reading can go on.
+    fn require_in_range(&mut self, pointer: &str, number: Option<Number>) -> Value {
+        let Some(number) = number else {
+            self.refuse(pointer, "this number is out of range", "");
+            return 0.into();
         };
-        converted.unwrap_or_else(|| {
-            self.refuse(&pointer, "this number is out of range", "");
-            0.into()
-        })
+        number.into()
     }
 
+    /// Whether the file has this setting, even if it is wrong or has been taken.
     pub(super) fn has(&self, pointer: &str) -> bool {
-        self.places.iter().any(|place| place.pointer == pointer)
+        self.locations.has(pointer)
     }
 
-    /// Takes a setting. One of the wrong type is reported, and is then absent.
+    /// Takes a setting. One of the wrong type is reported, and gives `None`.
     pub(super) fn take<T: DeserializeOwned>(&mut self, key: &'static str) -> Option<T> {
-        self.known.push(key);
+        self.known_keys.push(key);
         let value = self.rest.remove(key)?;
-        self.read(&child("", key), value)
+        self.deserialize(&child_pointer("", key), value)
     }
 
-    /// Reads a value that stands at a pointer.
-    pub(super) fn read<T: DeserializeOwned>(&mut self, pointer: &str, value: Value) -> Option<T> {
+    /// Deserializes the value that was taken from `pointer`. A mistake is reported at the part of
+    /// the value that is wrong, and gives `None`.
+    pub(super) fn deserialize<T: DeserializeOwned>(
+        &mut self,
+        pointer: &str,
+        value: Value,
+    ) -> Option<T> {
         let error = match serde_path_to_error::deserialize(value) {
             Ok(value) => return Some(value),
             Err(error) => error,
         };
-        let pointer =
-            error
-                .path()
-                .iter()
-                .fold(pointer.to_owned(), |pointer, segment| match segment {
-                    serde_path_to_error::Segment::Seq { index } => format!("{pointer}/{index}"),
-                    serde_path_to_error::Segment::Map { key } => child(&pointer, key),
-                    _ => pointer,
-                });
-        let problem = self.problem(&pointer, None, &error.inner().to_string(), "");
-        self.problems.push(problem);
+        let mut pointer = pointer.to_owned();
+        for segment in error.path() {
+            match segment {
+                Segment::Seq { index } => pointer = format!("{pointer}/{index}"),
+                Segment::Map { key } => pointer = child_pointer(&pointer, key),
+                _ => {}
+            }
+        }
+        self.refuse(&pointer, &error.inner().to_string(), "");
         None
     }
 
-    /// Takes a string and makes something of it. `parse` fails with a message, and `help` says what is wanted.
+    /// Takes a string and parses it. If `parse` fails, its message is reported with `help`.
     pub(super) fn take_with<T>(
         &mut self,
         key: &'static str,
         help: &str,
         parse: impl Fn(&str) -> Result<T, String>,
     ) -> Option<T> {
-        let pointer = child("", key);
-        let Value::String(text) = self.take(key)? else {
-            self.refuse(&pointer, &format!("`{key}` must be a string"), help);
-            return None;
+        let parsed = match self.take(key)? {
+            Value::String(text) => parse(&text),
+            _ => Err(format!("`{key}` must be a string")),
         };
-        parse(&text)
-            .map_err(|message| self.refuse(&pointer, &message, help))
-            .ok()
+        match parsed {
+            Ok(value) => Some(value),
+            Err(message) => {
+                self.refuse(&child_pointer("", key), &message, help);
+                None
+            }
+        }
     }
 
-    /// Like [`take_with`](Self::take_with), for a list of strings.
+    /// Like [`take_with`](Self::take_with), for a list of strings. Every bad item is reported, and
+    /// any of them makes the result `None`.
     pub(super) fn take_each<T>(
         &mut self,
         key: &'static str,
@@ -169,50 +163,46 @@ impl Document {
         parse: impl Fn(&str) -> Result<T, String>,
     ) -> Option<Vec<T>> {
         let items: Vec<String> = self.take(key)?;
-        let parse = |(index, item): (usize, &String)| {
-            parse(item)
-                .map_err(|message| self.refuse(&format!("/{key}/{index}"), &message, help))
-                .ok()
-        };
-        items
-            .iter()
-            .enumerate()
-            .map(parse)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .collect()
+        let mut values = Vec::new();
+        for (index, item) in items.iter().enumerate() {
+            match parse(item) {
+                Ok(value) => values.push(value),
+                Err(message) => self.refuse(&format!("/{key}/{index}"), &message, help),
+            }
+        }
+        if values.len() < items.len() {
+            return None;
+        }
+        Some(values)
     }
 
+    /// Takes a time above zero, such as `"30s"`.
     pub(super) fn take_duration(&mut self, key: &'static str) -> Option<Duration> {
-        self.take_with(
-            key,
-            r#"write a time with its unit, such as "200ms", "30s" or "1h""#,
-            |text| {
-                let duration = humantime::parse_duration(text)
-                    .ok()
-                    .filter(|duration| !duration.is_zero());
-                duration.ok_or_else(|| format!("`{key}` must be a time above zero, not `{text}`"))
-            },
-        )
+        let parse = |text: &str| match humantime::parse_duration(text) {
+            Ok(duration) if !duration.is_zero() => Ok(duration),
+            _ => Err(format!("`{key}` must be a time above zero, not `{text}`")),
+        };
+        self.take_with(key, DURATION_HELP, parse)
     }
 
-    /// Reports each setting that nobody asked for.
+    /// Reports each setting that has not been taken.
     pub(super) fn refuse_the_rest(&mut self) {
         for key in std::mem::take(&mut self.rest).keys() {
-            self.refuse(
-                &child("", key),
-                &format!("unknown setting `{key}`"),
-                &one_of(key, &self.known),
-            );
+            let message = format!("unknown setting `{key}`");
+            let help = suggest(key, &self.known_keys);
+            self.refuse(&child_pointer("", key), &message, &help);
         }
     }
 
+    /// Reports a problem at a setting.
     pub(super) fn refuse(&mut self, pointer: &str, message: &str, help: &str) {
-        self.problems
-            .push(self.problem(pointer, None, message, help));
+        let problem = self.problem(pointer, None, message, help);
+        self.problems.push(problem);
     }
 
-    /// A problem at the value that a pointer names, or else at the nearest one that holds it.
+    /// Makes a problem at the value that a pointer names, or else at the nearest one that holds it.
+    ///
+    /// If that value is a string, `within` narrows the problem to a span of it.
     pub(super) fn problem(
         &self,
         pointer: &str,
@@ -220,63 +210,65 @@ impl Document {
         message: &str,
         help: &str,
     ) -> Problem {
-        let (message, help) = match message
-            .split_once(", expected ")
-            .filter(|_| help.is_empty() && message.starts_with("unknown "))
-        {
-            Some((unknown, choices)) => {
-                let choices: Vec<_> = choices.split('`').skip(1).step_by(2).collect();
-                (
-                    unknown,
-                    one_of(unknown.split('`').nth(1).unwrap_or_default(), &choices),
-                )
-            }
-            None => (message, help.to_owned()),
+        let problem = reworded(&self.path, message, help);
+        let Some(location) = self.locations.nearest(pointer) else {
+            return problem;
         };
-        let message = message
-            .replace("unknown field", "unknown setting")
-            .replace("unknown variant", "unknown value");
-        let at_key = message.starts_with("unknown setting");
-        let problem = Problem::in_file(&self.path, message).with_help(help);
-        let holds = |place: &&Place| {
-            pointer
-                .strip_prefix(&place.pointer)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        let span = if problem.message().starts_with("unknown setting") {
+            location.key.clone()
+        } else {
+            let narrowed = within.and_then(|span| location.span_in_file(&self.text, span));
+            narrowed.unwrap_or(location.value.clone())
         };
-        match self
-            .places
-            .iter()
-            .filter(holds)
-            .max_by_key(|place| place.pointer.len())
-        {
-            Some(place) if at_key => problem.at(&self.text, place.key.clone()),
-            Some(place) => problem.at(
-                &self.text,
-                within
-                    .and_then(|span| self.find(place, span))
-                    .unwrap_or(place.value.clone()),
-            ),
-            None => problem,
-        }
-    }
-
-    /// Where a part of a string stands in the file, in which the string has quotes and perhaps escapes.
-    fn find(&self, place: &Place, span: Range<usize>) -> Option<Range<usize>> {
-        let (written, meant) = (self.text.get(place.value.clone())?, place.text.as_deref()?);
-        let part = meant.get(span.clone()).filter(|part| !part.is_empty())?;
-        let start = match written.rfind(meant) {
-            Some(start) => start + span.start,
-            None => {
-                written
-                    .match_indices(part)
-                    .nth(meant.get(..span.start)?.matches(part).count())?
-                    .0
-            }
-        };
-        Some(place.value.start + start..place.value.start + start + part.len())
+        problem.at(&self.text, span)
     }
 }
 
-pub(super) fn child(parent: &str, key: &str) -> String {
+/// The pointer to a key of the table at `parent`.
+pub(super) fn child_pointer(parent: &str, key: &str) -> String {
     format!("{parent}/{}", key.replace('~', "~0").replace('/', "~1"))
+}
+
+fn not_toml(path: &Path, text: &Arc<str>, error: &toml::de::Error) -> Problem {
+    let message = format!("this is not valid TOML: {}", error.message());
+    let problem = Problem::in_file(path, message).at(text, error.span().unwrap_or(0..0));
+    match unusual_space_on_line(&problem) {
+        Some(space) => problem.with_help(format!(
+            "replace U+{:04X} on this line with a plain space",
+            u32::from(space)
+        )),
+        None => problem,
+    }
+}
+
+/// Text that was pasted from a web page may have a space that TOML refuses and nobody can see.
+fn unusual_space_on_line(problem: &Problem) -> Option<char> {
+    let line = problem.text()?.lines().nth(problem.line()? - 1)?;
+    line.chars().find(|c| c.is_whitespace() && !c.is_ascii())
+}
+
+/// Makes a problem of a message that may be serde's, in the words that the manual uses.
+///
+/// serde writes "unknown field `a`, expected one of `b`, `c`". If there is no other help, its list
+/// becomes a suggestion.
+fn reworded(path: &Path, mut message: &str, help: &str) -> Problem {
+    let mut help = help.to_owned();
+    if help.is_empty()
+        && message.starts_with("unknown ")
+        && let Some((unknown, expected)) = message.split_once(", expected ")
+    {
+        let name = backquoted(unknown).next().unwrap_or("");
+        let choices: Vec<_> = backquoted(expected).collect();
+        help = suggest(name, &choices);
+        message = unknown;
+    }
+    let message = message
+        .replace("unknown field", "unknown setting")
+        .replace("unknown variant", "unknown value");
+    Problem::in_file(path, message).with_help(help)
+}
+
+/// The parts of a text that are between backquotes.
+fn backquoted(text: &str) -> impl Iterator<Item = &str> {
+    text.split('`').skip(1).step_by(2)
 }

@@ -1,4 +1,6 @@
-//! Finds and reads the files of a folder. Each is a policy's, is passed over, or is an error.
+//! Reads the files of a folder and groups them by policy.
+//!
+//! A file that the walk does not ignore is either read or reported. None is silently left out.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -6,185 +8,32 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::Problem;
+use super::language::{self, LANGUAGES, Language};
+use super::walk::{self, Entry};
 use crate::sandbox::Compiler;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const MAX_FOLDER_BYTES: usize = 512 << 20;
-pub(super) const MAX_ENTRIES: usize = 20_000;
-pub(super) const MAX_DEPTH: usize = 16;
 
-const IGNORED_ENDINGS: &[&str] = &[
-    ".md",
-    ".markdown",
-    ".test.toml",
-    "~",
-    ".bak",
-    ".orig",
-    ".rej",
-    ".swo",
-    ".swp",
-    ".swx",
-    ".tmp",
-    "___jb_old___",
-    "___jb_tmp___",
-    ":zone.identifier",
-];
-/// Vim writes `4913` to see whether it may.
-const IGNORED_NAMES: &[&str] = &["4913", "__macosx", "desktop.ini", "lost+found", "thumbs.db"];
+const SETTINGS_EXTENSION: &str = "toml";
+/// The host's own settings are in `callward.toml`.
+const HOST_SETTINGS_STEM: &str = "callward";
 
+/// The extensions that have a fixed position in [`PolicyFiles::digests`]. Do not add to them:
+/// digests are stored with approvals, and a new position would change that of every policy.
+const POSITIONAL_EXTENSIONS: [&str; 3] = ["wasm", "cel", SETTINGS_EXTENSION];
+
+/// A file that has been read.
 pub(super) struct File {
     pub(super) path: PathBuf,
     pub(super) bytes: Vec<u8>,
+    /// The SHA-256 of the bytes, in hexadecimal.
     pub(super) digest: String,
-}
-
-/// The files that share one name.
-#[derive(Default)]
-pub(super) struct PolicyFiles {
-    pub(super) wasm: Option<File>,
-    pub(super) cel: Option<File>,
-    pub(super) toml: Option<File>,
-}
-
-impl PolicyFiles {
-    pub(super) fn of_text(name: &str, toml: &str) -> Self {
-        let file = File {
-            path: name.into(),
-            bytes: toml.into(),
-            digest: Compiler::digest(toml.as_bytes()),
-        };
-        Self {
-            toml: Some(file),
-            ..Self::default()
-        }
-    }
-
-    pub(super) fn digests(&self) -> String {
-        [&self.wasm, &self.cel, &self.toml]
-            .map(|file| file.as_ref().map_or("", |file| &file.digest))
-            .join(" ")
-    }
-}
-
-#[derive(Default)]
-pub(super) struct Found {
-    pub(super) host_settings: Option<File>,
-    pub(super) policies: BTreeMap<String, PolicyFiles>,
-}
-
-pub(super) fn read(folder: &Path, problems: &mut Vec<Problem>) -> Found {
-    let mut walk = Walk {
-        found: Found::default(),
-        problems,
-        open: Vec::new(),
-        entries: 0,
-        bytes: 0,
-    };
-    if let Err(error) = walk.folder(folder, "") {
-        let help = if folder.is_file() {
-            "name the folder that holds it"
-        } else {
-            "check the path"
-        };
-        let message = format!("cannot read the folder {}: {error}", folder.display());
-        walk.problems
-            .push(Problem::in_file(folder, message).with_help(help));
-    }
-    walk.found
-}
-
-struct Walk<'a> {
-    found: Found,
-    problems: &'a mut Vec<Problem>,
-    /// The real paths of the folders being read, to stop a link that leads back up.
-    open: Vec<PathBuf>,
-    entries: usize,
-    bytes: usize,
-}
-
-impl Walk<'_> {
-    fn folder(&mut self, folder: &Path, prefix: &str) -> io::Result<()> {
-        let real = folder.canonicalize()?;
-        if self.open.contains(&real) || self.open.len() >= MAX_DEPTH {
-            return Err(io::Error::other(
-                "it leads back to a folder that holds it, or is more than 16 deep",
-            ));
-        }
-        let entries = fs::read_dir(folder)?
-            .take(MAX_ENTRIES + 1)
-            .collect::<io::Result<Vec<_>>>()?;
-        self.entries += entries.len();
-        if self.entries > MAX_ENTRIES {
-            return Err(io::Error::other("there are more than 20,000 files"));
-        }
-        self.open.push(real);
-        for entry in entries {
-            let (path, name) = (
-                entry.path(),
-                entry.file_name().to_string_lossy().into_owned(),
-            );
-            let outcome = match fs::metadata(&path) {
-                _ if is_ignored(&name) => Ok(()),
-                Ok(metadata) if metadata.is_dir() => {
-                    self.folder(&path, &format!("{prefix}{name}/"))
-                }
-                Ok(_) => self.file(&path, prefix, &name),
-                Err(error) => Err(error),
-            };
-            if let Err(error) = outcome {
-                self.problems.push(Problem::in_file(
-                    &path,
-                    format!("cannot read `{name}`: {error}"),
-                ));
-            }
-        }
-        self.open.pop();
-        Ok(())
-    }
-
-    fn file(&mut self, path: &Path, prefix: &str, name: &str) -> io::Result<()> {
-        let (stem, ending) = name.rsplit_once('.').unwrap_or((name, ""));
-        let key = format!("{prefix}{stem}");
-        let mut refuse = |message: String, help| {
-            self.problems
-                .push(Problem::in_file(path, message).with_help(help))
-        };
-        let slot = match ending.to_ascii_lowercase().as_str() {
-            "toml" if stem.eq_ignore_ascii_case("callward") && prefix.is_empty() => {
-                &mut self.found.host_settings
-            }
-            "toml" if stem.eq_ignore_ascii_case("callward") => {
-                refuse(
-                    format!("`{name}` counts only at the top of the folder"),
-                    "move its settings there",
-                );
-                return Ok(());
-            }
-            "toml" => &mut self.found.policies.entry(key).or_default().toml,
-            "cel" => &mut self.found.policies.entry(key).or_default().cel,
-            "wasm" => &mut self.found.policies.entry(key).or_default().wasm,
-            _ => {
-                let help = "a policy is a .cel, .wasm or .toml file; convert this one, or move it out of the folder";
-                refuse(format!("`{name}` would not be enforced"), help);
-                return Ok(());
-            }
-        };
-        match slot {
-            Some(twin) => refuse(
-                format!("`{name}` has the same name as {}", twin.path.display()),
-                "remove one of them",
-            ),
-            None if self.bytes > MAX_FOLDER_BYTES => {
-                return Err(io::Error::other("the folder holds more than 512 MiB"));
-            }
-            None => self.bytes += slot.insert(File::read(path)?).bytes.len(),
-        }
-        Ok(())
-    }
 }
 
 impl File {
     pub(super) fn read(path: &Path) -> io::Result<Self> {
+        // This comes before opening, because opening a pipe would block.
         let metadata = fs::metadata(path)?;
         if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
             return Err(io::Error::other("it is not a plain file of at most 64 MiB"));
@@ -193,18 +42,257 @@ impl File {
         fs::File::open(path)?
             .take(MAX_FILE_BYTES)
             .read_to_end(&mut bytes)?;
-        Ok(Self {
-            path: path.to_owned(),
+        Ok(Self::new(path.to_owned(), bytes))
+    }
+
+    fn new(path: PathBuf, bytes: Vec<u8>) -> Self {
+        Self {
+            path,
             digest: Compiler::digest(&bytes),
             bytes,
+        }
+    }
+}
+
+/// The files of one policy, by extension. They share its name.
+#[derive(Default)]
+pub(super) struct PolicyFiles(BTreeMap<&'static str, File>);
+
+/// A file that holds a policy's logic.
+#[derive(Clone, Copy)]
+pub(super) struct SourceFile<'a> {
+    pub(super) language: &'static Language,
+    pub(super) file: &'a File,
+}
+
+impl PolicyFiles {
+    /// A policy that the runtime supplies as the text of a settings file.
+    pub(super) fn of_settings(name: &str, toml: &str) -> Self {
+        let file = File::new(name.into(), toml.into());
+        Self(BTreeMap::from([(SETTINGS_EXTENSION, file)]))
+    }
+
+    /// Its `NAME.toml`.
+    pub(super) fn settings(&self) -> Option<&File> {
+        self.0.get(SETTINGS_EXTENSION)
+    }
+
+    /// Its other files, in the order of [`LANGUAGES`]. More than one is a mistake.
+    pub(super) fn sources(&self) -> impl Iterator<Item = SourceFile<'_>> {
+        LANGUAGES.iter().filter_map(|language| {
+            let file = self.0.get(language.extension)?;
+            Some(SourceFile { language, file })
+        })
+    }
+
+    /// The file that a problem of the whole policy is reported in.
+    pub(super) fn main(&self) -> Option<&File> {
+        match self.sources().next() {
+            Some(source) => Some(source.file),
+            None => self.settings(),
+        }
+    }
+
+    /// The digests of all its files, as one text that changes whenever one of them does.
+    ///
+    /// It has a field for each of the [`POSITIONAL_EXTENSIONS`], empty if there is no such file,
+    /// and then `EXTENSION:DIGEST` for each other file. So adding a language changes no digest.
+    pub(super) fn digests(&self) -> String {
+        let mut fields = Vec::new();
+        for extension in POSITIONAL_EXTENSIONS {
+            match self.0.get(extension) {
+                Some(file) => fields.push(file.digest.clone()),
+                None => fields.push(String::new()),
+            }
+        }
+        for (extension, file) in &self.0 {
+            if !POSITIONAL_EXTENSIONS.contains(extension) {
+                fields.push(format!("{extension}:{}", file.digest));
+            }
+        }
+        fields.join(" ")
+    }
+}
+
+/// All that was read from a folder.
+#[derive(Default)]
+pub(super) struct FolderFiles {
+    pub(super) host_settings: Option<File>,
+    /// By name. A policy's name is its path in the folder, without the extension.
+    pub(super) policies: BTreeMap<String, PolicyFiles>,
+    /// The size of all these files together.
+    bytes: usize,
+}
+
+impl FolderFiles {
+    /// Reads every file that it can, and adds a problem for each of the others.
+    pub(super) fn read(folder: &Path, problems: &mut Vec<Problem>) -> Self {
+        let mut files = Self::default();
+        for entry in walk::list(folder) {
+            if let Err(problem) = files.add(&entry) {
+                problems.push(problem);
+            }
+        }
+        if problems.is_empty() && files.policies.is_empty() {
+            problems.push(no_policy(folder));
+        }
+        files
+    }
+
+    fn add(&mut self, entry: &Entry) -> Result<(), Problem> {
+        if let Err(error) = &entry.metadata {
+            return Err(unreadable(entry, error));
+        }
+        match Role::of(entry)? {
+            Role::HostSettings => {
+                let file = read_entry(entry, self.host_settings.as_ref(), &mut self.bytes)?;
+                self.host_settings = Some(file);
+            }
+            Role::Policy { name, extension } => {
+                let PolicyFiles(files) = self.policies.entry(name).or_default();
+                let file = read_entry(entry, files.get(extension), &mut self.bytes)?;
+                files.insert(extension, file);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Reads a file, and adds its size to `folder_bytes`.
+///
+/// `duplicate` is an earlier file with the same role, such as `a.CEL` for `a.cel`.
+fn read_entry(
+    entry: &Entry,
+    duplicate: Option<&File>,
+    folder_bytes: &mut usize,
+) -> Result<File, Problem> {
+    if let Some(duplicate) = duplicate {
+        let name = file_name(entry);
+        let message = format!("`{name}` has the same name as {}", duplicate.path.display());
+        return Err(Problem::in_file(&entry.path, message).with_help("remove one of them"));
+    }
+    if *folder_bytes > MAX_FOLDER_BYTES {
+        let error = io::Error::other("the folder holds more than 512 MiB");
+        return Err(unreadable(entry, &error));
+    }
+    let file = File::read(&entry.path).map_err(|error| unreadable(entry, &error))?;
+    *folder_bytes += file.bytes.len();
+    Ok(file)
+}
+
+/// What a file is for, as told by its name.
+enum Role {
+    HostSettings,
+    Policy {
+        name: String,
+        extension: &'static str,
+    },
+}
+
+impl Role {
+    fn of(entry: &Entry) -> Result<Self, Problem> {
+        let name = file_name(entry);
+        let Some((stem, written_extension)) = name.rsplit_once('.') else {
+            return Err(not_enforced(entry));
+        };
+        let extension = known_extensions()
+            .into_iter()
+            .find(|known| known.eq_ignore_ascii_case(written_extension))
+            .ok_or_else(|| not_enforced(entry))?;
+
+        if extension == SETTINGS_EXTENSION && stem.eq_ignore_ascii_case(HOST_SETTINGS_STEM) {
+            if entry.is_at_top() {
+                return Ok(Self::HostSettings);
+            }
+            let message = format!("`{name}` counts only at the top of the folder");
+            return Err(Problem::in_file(&entry.path, message).with_help("move its settings there"));
+        }
+        Ok(Self::Policy {
+            name: policy_name(entry, stem),
+            extension,
         })
     }
 }
 
-pub(super) fn is_ignored(name: &str) -> bool {
-    let name = name.to_lowercase();
-    name.starts_with('.')
-        || (name.starts_with('#') && name.ends_with('#'))
-        || IGNORED_NAMES.contains(&name.as_str())
-        || IGNORED_ENDINGS.iter().any(|ending| name.ends_with(ending))
+/// Joins the file's subfolders and its stem with `/`, on every system.
+fn policy_name(entry: &Entry, stem: &str) -> String {
+    let mut subfolders = entry.relative_path();
+    subfolders.pop();
+    let mut name = String::new();
+    for subfolder in &subfolders {
+        name += &subfolder.to_string_lossy();
+        name.push('/');
+    }
+    name + stem
+}
+
+fn file_name(entry: &Entry) -> String {
+    let name = entry.path.file_name().unwrap_or(entry.path.as_os_str());
+    name.to_string_lossy().into_owned()
+}
+
+/// Every extension that a policy's file may have.
+fn known_extensions() -> Vec<&'static str> {
+    let mut extensions = language::extensions();
+    extensions.push(SETTINGS_EXTENSION);
+    extensions
+}
+
+fn unreadable(entry: &Entry, error: &io::Error) -> Problem {
+    let path = &entry.path;
+    if !entry.is_root() {
+        return Problem::in_file(path, format!("cannot read `{}`: {error}", file_name(entry)));
+    }
+    let help = if path.is_file() {
+        "name the folder that holds it"
+    } else {
+        "check the path"
+    };
+    let message = format!("cannot read the folder {}: {error}", path.display());
+    Problem::in_file(path, message).with_help(help)
+}
+
+fn not_enforced(entry: &Entry) -> Problem {
+    let message = format!("`{}` would not be enforced", file_name(entry));
+    let kinds = language::file_names("", &known_extensions());
+    let help =
+        format!("a policy is a {kinds} file; convert this one, or move it out of the folder");
+    Problem::in_file(&entry.path, message).with_help(help)
+}
+
+fn no_policy(folder: &Path) -> Problem {
+    let message = format!("there is no policy in {}", folder.display());
+    let names = language::file_names("NAME", &known_extensions());
+    let help = format!("add a {names}, or start from `callward init`");
+    Problem::in_file(folder, message).with_help(help)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn digests(extensions: &[&'static str]) -> String {
+        let mut files = PolicyFiles::default();
+        for &extension in extensions {
+            let file = File {
+                path: PathBuf::new(),
+                bytes: Vec::new(),
+                digest: extension.to_uppercase(),
+            };
+            files.0.insert(extension, file);
+        }
+        files.digests()
+    }
+
+    #[test]
+    fn digests_keep_their_stored_form() {
+        assert_eq!(digests(&["toml"]), "  TOML");
+        assert_eq!(digests(&["cel"]), " CEL ");
+        assert_eq!(digests(&["toml", "wasm"]), "WASM  TOML");
+    }
+
+    #[test]
+    fn a_file_in_a_later_language_counts_in_the_digests() {
+        assert_eq!(digests(&["rego", "toml"]), "  TOML rego:REGO");
+    }
 }

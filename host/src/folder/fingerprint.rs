@@ -1,53 +1,49 @@
-//! Tells cheaply whether a folder's files have changed.
+//! Tells whether a folder's files have changed, without reading them.
 
 use std::collections::BTreeMap;
-use std::fs::{self, Metadata};
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::files::{MAX_DEPTH, MAX_ENTRIES, is_ignored};
+use super::walk;
 
-/// The marks of each file that loading would look at, by its path in the folder. Links are followed.
+/// The metadata of each file that loading would look at, by its path within the folder.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Fingerprint(BTreeMap<PathBuf, Marks>);
+pub(crate) struct Fingerprint(BTreeMap<PathBuf, Stamp>);
 
+/// The part of a file's metadata that changes when the file does.
 #[derive(Clone, Debug, Default, PartialEq)]
-struct Marks {
+struct Stamp {
     size: u64,
     modified: Option<SystemTime>,
-    /// The inode and the time of its last change, which `cp -p` cannot put back.
-    identity: (u64, i64, i64),
+    inode: Inode,
+}
+
+/// A file's inode and the time of its last change. Unlike the time of modification, these cannot
+/// be put back by `cp -p`. They are zero on systems other than Unix.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Inode {
+    number: u64,
+    changed_seconds: i64,
+    changed_nanos: i64,
 }
 
 impl Fingerprint {
     pub(crate) fn of(folder: &Path) -> Self {
-        let (mut files, mut waiting, mut seen) = (BTreeMap::new(), vec![PathBuf::new()], 0);
-        while let Some(below) = waiting.pop() {
-            let names = fs::read_dir(folder.join(&below))
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|entry| entry.file_name());
-            for name in names
-                .take(MAX_ENTRIES.saturating_sub(seen))
-                .filter(|name| !is_ignored(&name.to_string_lossy()))
-            {
-                let path = below.join(name);
-                seen += 1;
-                match fs::metadata(folder.join(&path)) {
-                    Ok(metadata) if metadata.is_dir() && path.iter().count() < MAX_DEPTH => {
-                        waiting.push(path)
-                    }
-                    metadata => {
-                        drop(files.insert(path, metadata.map(Marks::from).unwrap_or_default()))
-                    }
-                }
-            }
+        let mut files = BTreeMap::new();
+        for entry in walk::list(folder) {
+            let stamp = match &entry.metadata {
+                Ok(metadata) => Stamp::of(metadata),
+                Err(_) if entry.is_root() => continue,
+                // Loading reports the error. Here it is enough to see it come and go.
+                Err(_) => Stamp::default(),
+            };
+            files.insert(entry.relative_path(), stamp);
         }
         Self(files)
     }
 
-    /// Whether one of those files is gone from these, or is smaller.
+    /// Whether a file in `earlier` has since gone or shrunk.
     #[cfg(feature = "watch")]
     pub(crate) fn lacks_some_of(&self, earlier: &Self) -> bool {
         earlier
@@ -57,19 +53,29 @@ impl Fingerprint {
     }
 }
 
-impl From<Metadata> for Marks {
-    fn from(metadata: Metadata) -> Self {
-        #[cfg(unix)]
-        let identity = {
-            use std::os::unix::fs::MetadataExt;
-            (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
-        };
-        #[cfg(not(unix))]
-        let identity = (0, 0, 0);
+impl Stamp {
+    fn of(metadata: &Metadata) -> Self {
         Self {
             size: metadata.len(),
             modified: metadata.modified().ok(),
-            identity,
+            inode: Inode::of(metadata),
         }
+    }
+}
+
+impl Inode {
+    #[cfg(unix)]
+    fn of(metadata: &Metadata) -> Self {
+        use std::os::unix::fs::MetadataExt;
+        Self {
+            number: metadata.ino(),
+            changed_seconds: metadata.ctime(),
+            changed_nanos: metadata.ctime_nsec(),
+        }
+    }
+
+    #[cfg(not(unix))]
+    fn of(_: &Metadata) -> Self {
+        Self::default()
     }
 }

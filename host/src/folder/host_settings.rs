@@ -1,13 +1,14 @@
-//! `callward.toml`.
+//! The settings of the whole folder, in `callward.toml`.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use callward_secrets::Personal;
 use serde_json::{Map, Value};
 use smol_str::SmolStr;
 
 use super::Problem;
-use super::document::{Document, child};
+use super::document::{Document, child_pointer};
 use super::files::File;
 use crate::catalogue::{Catalogue, Entry};
 use crate::event::ToolPattern;
@@ -15,48 +16,49 @@ use crate::facts::Wrappers;
 use crate::store::Tenant;
 use crate::verdict::Verdict;
 
+const DEFAULT_ASK_TIMEOUT: Duration = Duration::from_secs(3600);
 const MAX_NAMESPACE_BYTES: usize = 64;
 const NAMESPACE_HELP: &str = "write 1 to 64 ASCII letters, digits, `-`, `_` and `.`";
+const VERDICT_HELP: &str = r#"write "allow", "ask" or "deny""#;
 
 pub(crate) struct HostSettings {
     /// Decides a tool call on which every policy abstains.
     pub(crate) default: Verdict,
+    /// How long an ASK waits for its answer.
     pub(crate) ask_timeout: Duration,
-    /// For a whole decision.
+    /// The time limit of a whole decision, if the operator set one.
     pub(crate) timeout: Option<Duration>,
     pub(crate) catalogue: Arc<Catalogue>,
     pub(crate) wrappers: Arc<Wrappers>,
     pub(crate) tenant: Tenant,
     /// Whether a warning stops the folder from loading.
     pub(super) is_strict: bool,
-    /// How long records are kept. `None` is for ever.
+    /// How long records are kept. `None` means for ever.
     pub(crate) retention: Option<Duration>,
 }
 
 impl HostSettings {
+    /// Reads the file, if there is one. A setting that is absent gets its default. So does one
+    /// that is wrong, but that also adds to `problems`, and so the folder will not load.
     pub(super) fn read(file: Option<&File>, problems: &mut Vec<Problem>) -> Self {
-        let parsed = file.and_then(|file| {
-            Document::parse(file)
-                .map_err(|problem| problems.push(problem))
-                .ok()
-        });
-        let mut document = parsed.unwrap_or_default();
-        let default =
-            document.take_with("default", r#"write "allow", "ask" or "deny""#, str::parse);
+        let mut document = match Document::parse(file) {
+            Ok(document) => document,
+            Err(problem) => {
+                problems.push(problem);
+                Document::default()
+            }
+        };
         let settings = Self {
-            default: default.unwrap_or(Verdict::Allow),
+            default: document
+                .take_with("default", VERDICT_HELP, str::parse)
+                .unwrap_or(Verdict::Allow),
             ask_timeout: document
                 .take_duration("ask_timeout")
-                .unwrap_or(Duration::from_secs(3600)),
+                .unwrap_or(DEFAULT_ASK_TIMEOUT),
             timeout: document.take_duration("timeout"),
-            catalogue: Arc::new(catalogue(&mut document)),
+            catalogue: Arc::new(take_catalogue(&mut document)),
             wrappers: Arc::new(document.take("wrappers").unwrap_or_default()),
-            tenant: Tenant {
-                namespace: document
-                    .take_with("namespace", NAMESPACE_HELP, namespace)
-                    .unwrap_or_default(),
-                personal: document.take("personal").unwrap_or_default(),
-            },
+            tenant: take_tenant(&mut document),
             is_strict: document.take("strict").unwrap_or(false),
             retention: document.take_duration("retention"),
         };
@@ -64,9 +66,26 @@ impl HostSettings {
         problems.append(&mut document.problems);
         settings
     }
+
+    /// Adds to the kinds of personal data that the log masks.
+    pub(super) fn mask_also(&mut self, kinds: &[Personal]) {
+        for kind in kinds {
+            if !self.tenant.personal.contains(kind) {
+                self.tenant.personal.push(*kind);
+            }
+        }
+    }
 }
 
-fn namespace(name: &str) -> Result<SmolStr, String> {
+fn take_tenant(document: &mut Document) -> Tenant {
+    let namespace = document.take_with("namespace", NAMESPACE_HELP, parse_namespace);
+    Tenant {
+        namespace: namespace.unwrap_or_default(),
+        personal: document.take("personal").unwrap_or_default(),
+    }
+}
+
+fn parse_namespace(name: &str) -> Result<SmolStr, String> {
     let is_plain = name
         .bytes()
         .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
@@ -77,20 +96,19 @@ fn namespace(name: &str) -> Result<SmolStr, String> {
     }
 }
 
-fn catalogue(document: &mut Document) -> Catalogue {
+/// Takes the `[tools.NAME]` tables.
+fn take_catalogue(document: &mut Document) -> Catalogue {
     let tables: Map<String, Value> = document.take("tools").unwrap_or_default();
-    let tools = tables.into_iter().filter_map(|(name, table)| {
-        let pointer = child("/tools", &name);
-        let entry: Entry = document.read(&pointer, table)?;
-        let pattern = entry.check().and_then(|()| ToolPattern::new(&name));
-        Some((
-            pattern
-                .map_err(|message| document.refuse(&pointer, &message, ""))
-                .ok()?,
-            entry,
-        ))
-    });
-    Catalogue {
-        tools: tools.collect(),
+    let mut tools = Vec::new();
+    for (name, table) in tables {
+        let pointer = child_pointer("/tools", &name);
+        let Some(entry) = document.deserialize::<Entry>(&pointer, table) else {
+            continue;
+        };
+        match entry.check().and_then(|()| ToolPattern::new(&name)) {
+            Ok(pattern) => tools.push((pattern, entry)),
+            Err(message) => document.refuse(&pointer, &message, ""),
+        }
     }
+    Catalogue { tools }
 }

@@ -1,4 +1,14 @@
 //! Loads a policies folder, whole or not at all, into a snapshot that never changes.
+//!
+//! In the order that loading uses them:
+//!
+//! - [`walk`] lists the files, and [`files`] reads them and groups them by policy.
+//! - [`document`] parses TOML, from which [`host_settings`] and [`settings`] take their values.
+//! - [`source`] tells what a policy is written in, from the table in [`language`].
+//! - [`loader`] compiles, starts and configures it, which gives a [`Policy`].
+//!
+//! Each step adds its mistakes to one list of [`Problem`]s and carries on, so that the operator
+//! sees them all at once.
 
 mod document;
 mod files;
@@ -6,19 +16,27 @@ mod fingerprint;
 mod host_settings;
 mod index;
 mod info;
+mod language;
+mod loader;
+mod locations;
 mod policy;
 mod problem;
 mod settings;
+mod source;
 mod text;
+mod walk;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
+use crate::event::Payload;
 use crate::fork::DelaysOnDrop;
 use crate::id::Revision;
 use crate::sandbox::Compiler;
+use files::{File, FolderFiles, PolicyFiles};
 pub(crate) use fingerprint::Fingerprint;
 pub(crate) use host_settings::HostSettings;
 use index::Index;
@@ -26,6 +44,7 @@ pub use info::{ComponentInfo, PolicyInfo};
 pub(crate) use policy::Policy;
 pub use problem::{LoadError, Problem};
 
+/// One revision of a policies folder, ready to run.
 pub(crate) struct Folder {
     /// The digest of all that was loaded.
     pub(crate) revision: Revision,
@@ -35,55 +54,42 @@ pub(crate) struct Folder {
     pub(crate) settings: HostSettings,
     /// In name order.
     pub(crate) policies: DelaysOnDrop<Vec<Arc<Policy>>>,
+    /// Its files, as they were when it was loaded.
     #[cfg_attr(not(feature = "watch"), allow(dead_code))]
     pub(crate) files: Fingerprint,
     index: Index,
 }
 
 impl Folder {
+    /// Loads the folder at `path`, and with it the runtime's `extra` policies, each of which is a
+    /// name and the text of a settings file.
+    ///
     /// A policy whose files are as they were in `previous` is taken from there, with its instances.
     pub(crate) fn load(
         path: &Path,
         extra: &[(String, String)],
         compiler: &Compiler,
         previous: Option<&Self>,
-        files: &Fingerprint,
+        fingerprint: &Fingerprint,
     ) -> Result<Self, LoadError> {
         let mut problems = Vec::new();
-        let mut found = files::read(path, &mut problems);
-        if problems.is_empty() && found.policies.is_empty() {
-            let help = "add a NAME.cel, NAME.wasm or NAME.toml, or start from `callward init`";
-            problems.push(
-                Problem::in_file(path, format!("there is no policy in {}", path.display()))
-                    .with_help(help),
-            );
-        }
+        let mut files = FolderFiles::read(path, &mut problems);
         for (name, toml) in extra {
-            if found
-                .policies
-                .insert(name.clone(), files::PolicyFiles::of_text(name, toml))
-                .is_some()
-            {
-                problems.push(Problem::in_file(
-                    path,
-                    format!("the name `{name}` is taken by one of the runtime's own policies"),
-                ));
+            let policy_files = PolicyFiles::of_settings(name, toml);
+            if files.policies.insert(name.clone(), policy_files).is_some() {
+                let message =
+                    format!("the name `{name}` is taken by one of the runtime's own policies");
+                problems.push(Problem::in_file(path, message));
             }
         }
-        let mut settings = HostSettings::read(found.host_settings.as_ref(), &mut problems);
-        let load = |(name, files): (&String, &files::PolicyFiles)| {
-            let unchanged = previous
-                .and_then(|previous| previous.policy(name))
-                .filter(|old| old.files == files.digests());
-            unchanged
-                .cloned()
-                .or_else(|| Policy::load(name, files, compiler, &mut problems).map(Arc::new))
-        };
-        let policies: Vec<_> = found.policies.iter().filter_map(load).collect();
-        let mut warnings: Vec<_> = policies
-            .iter()
-            .flat_map(|policy| policy.warnings.iter().cloned())
-            .collect();
+        let mut settings = HostSettings::read(files.host_settings.as_ref(), &mut problems);
+        let policies = load_policies(&files.policies, compiler, previous, &mut problems);
+
+        let mut warnings = Vec::new();
+        for policy in &policies {
+            warnings.extend_from_slice(&policy.warnings);
+            settings.mask_also(&policy.personal);
+        }
         if settings.is_strict {
             problems.extend(warnings.drain(..).map(Problem::made_strict));
         }
@@ -91,62 +97,77 @@ impl Folder {
             return Err(LoadError::new(problems));
         }
 
-        for kind in policies.iter().flat_map(|policy| &policy.personal) {
-            if !settings.tenant.personal.contains(kind) {
-                settings.tenant.personal.push(*kind);
-            }
-        }
-
-        let mut digest = Sha256::new();
-        digest.update(
-            found
-                .host_settings
-                .map(|file| file.digest)
-                .unwrap_or_default(),
-        );
-        policies.iter().for_each(|policy| {
-            digest.update(format!("\0{}\0{}", policy.owner.policy, policy.digest))
-        });
-        let revision = Revision::of(&digest.finalize());
-        let place = std::path::absolute(path)
-            .map_err(|error| LoadError::new(vec![Problem::in_file(path, error.to_string())]))?;
-        let path_digest = Compiler::digest(
-            place
-                .components()
-                .collect::<PathBuf>()
-                .as_os_str()
-                .as_encoded_bytes(),
-        );
         Ok(Self {
-            revision,
-            path_digest,
+            revision: revision(files.host_settings.as_ref(), &policies),
+            path_digest: path_digest(path)?,
             warnings,
             settings,
             index: Index::new(&policies),
             policies: DelaysOnDrop::new(policies),
-            files: files.clone(),
+            files: fingerprint.clone(),
         })
     }
 
+    /// The policy with this name.
     pub(crate) fn policy(&self, name: &str) -> Option<&Arc<Policy>> {
-        self.policies.get(
-            self.policies
-                .binary_search_by_key(&name, |policy| &policy.owner.policy)
-                .ok()?,
-        )
+        let index = self
+            .policies
+            .binary_search_by_key(&name, |policy| &policy.owner.policy)
+            .ok()?;
+        self.policies.get(index)
     }
 
     /// The policies that judge this payload, in name order.
-    pub(crate) fn matching(&self, payload: &crate::event::Payload) -> Vec<&Policy> {
+    pub(crate) fn matching(&self, payload: &Payload) -> Vec<&Policy> {
+        // An empty name means that the tool is not known, so no policy can be ruled out.
         let tool = payload.tool.as_ref().filter(|tool| !tool.name().is_empty());
-        let candidates = self
-            .index
+        self.index
             .candidates(payload.phase, tool)
             .iter()
-            .filter_map(|&place| self.policies.get(place));
-        candidates
+            .filter_map(|&index| self.policies.get(index))
             .filter(|policy| policy.is_for(tool))
             .map(Arc::as_ref)
             .collect()
     }
+}
+
+/// Loads the policies in name order. One that fails is left out, and adds to `problems`.
+fn load_policies(
+    files_by_name: &BTreeMap<String, PolicyFiles>,
+    compiler: &Compiler,
+    previous: Option<&Folder>,
+    problems: &mut Vec<Problem>,
+) -> Vec<Arc<Policy>> {
+    let mut policies = Vec::new();
+    for (name, files) in files_by_name {
+        if let Some(loaded) = previous.and_then(|folder| folder.policy(name))
+            && loaded.files == files.digests()
+        {
+            policies.push(Arc::clone(loaded));
+        } else if let Some(policy) = loader::load(name, files, compiler, problems) {
+            policies.push(Arc::new(policy));
+        }
+    }
+    policies
+}
+
+/// Digests the host's settings, and each policy's name and digest. Revisions are stored and
+/// compared, so this must go on giving the same result for the same files.
+fn revision(host_settings: Option<&File>, policies: &[Arc<Policy>]) -> Revision {
+    let mut digest = Sha256::new();
+    if let Some(file) = host_settings {
+        digest.update(&file.digest);
+    }
+    for policy in policies {
+        digest.update(format!("\0{}\0{}", policy.owner.policy, policy.digest));
+    }
+    Revision::of(&digest.finalize())
+}
+
+fn path_digest(path: &Path) -> Result<String, LoadError> {
+    let absolute = std::path::absolute(path)
+        .map_err(|error| LoadError::new(vec![Problem::in_file(path, error.to_string())]))?;
+    // Rebuilding the path from its components drops a trailing slash.
+    let normalized: PathBuf = absolute.components().collect();
+    Ok(Compiler::digest(normalized.as_os_str().as_encoded_bytes()))
 }

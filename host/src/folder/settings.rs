@@ -1,14 +1,21 @@
-//! A policy's `NAME.toml`.
+//! The settings of one policy, in its `NAME.toml`.
 
 use bytesize::ByteSize;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::document::Document;
-use super::problem::one_of;
+use super::problem::suggest;
 use crate::event::{Phase, ToolPattern};
 use crate::sandbox::{Builtin, Isolation, Limits};
 use crate::state::Scope;
+
+const SHA256_HEX_DIGITS: usize = 64;
+
+const TOOLS_HELP: &str = r#"write "name", "server/name" or a glob such as "github/*""#;
+const SHA256_HELP: &str = "`callward inspect FILE` shows a file's digest";
+const MEMORY_HELP: &str = r#"write a size with its unit, such as "32MiB""#;
+const FUEL_HELP: &str = "`callward eval --explain` shows how much a policy uses";
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -18,6 +25,8 @@ pub(super) enum Mode {
     Monitor,
 }
 
+/// The fields are named for their keys. `None` means that the setting is absent, or is wrong and
+/// has been reported.
 pub(super) struct Settings {
     pub(super) on: Option<Vec<Phase>>,
     pub(super) tools: Option<Vec<ToolPattern>>,
@@ -37,98 +46,85 @@ pub(super) struct Settings {
 impl Settings {
     /// Reads all that it can, and leaves the problems in the document.
     pub(super) fn read(document: &mut Document) -> Self {
-        let builtins: Vec<_> = Builtin::named()
-            .iter()
-            .map(|builtin| builtin.name)
-            .collect();
         let settings = Self {
             on: document.take_each("on", "", Phase::named),
-            tools: document.take_each(
-                "tools",
-                r#"write "name", "server/name" or a glob such as "github/*""#,
-                ToolPattern::new,
-            ),
-            limits: limits(document),
+            tools: document.take_each("tools", TOOLS_HELP, ToolPattern::new),
+            limits: take_limits(document),
             fail_open: document
-                .take_each("fail_open", "", phase_after_the_effect)
+                .take_each("fail_open", "", parse_fail_open_phase)
                 .unwrap_or_default(),
             mode: document.take("mode").unwrap_or_default(),
             isolation: document.take("isolation"),
             state: document.take("state").unwrap_or_default(),
             rewrite: document.take("rewrite"),
             labels: document.take("labels"),
-            sha256: document.take_with(
-                "sha256",
-                "`callward inspect FILE` shows a file's digest",
-                sha256,
-            ),
-            builtin: document.take_with("builtin", "", |name| {
-                let found = Builtin::named().iter().find(|builtin| builtin.name == name);
-                found.ok_or_else(|| {
-                    format!("unknown built-in `{name}`; {}", one_of(name, &builtins))
-                })
-            }),
+            sha256: document.take_with("sha256", SHA256_HELP, parse_sha256),
+            builtin: document.take_with("builtin", "", parse_builtin),
             rules: document.take("rules"),
             config: document.take("config").unwrap_or_default(),
         };
-        let lengths = [
-            ("on", settings.on.as_ref().map(Vec::len)),
-            ("tools", settings.tools.as_ref().map(Vec::len)),
-            ("rules", settings.rules.as_ref().map(Vec::len)),
-        ];
-        for (key, _) in lengths.into_iter().filter(|(_, length)| *length == Some(0)) {
-            document.refuse(
-                &format!("/{key}"),
-                &format!("`{key}` is empty, so this policy would never decide"),
-                "fill it in",
-            );
-        }
+        refuse_if_empty(document, "on", settings.on.as_deref());
+        refuse_if_empty(document, "tools", settings.tools.as_deref());
+        refuse_if_empty(document, "rules", settings.rules.as_deref());
         document.refuse_the_rest();
         settings
     }
 }
 
-fn limits(document: &mut Document) -> Limits {
+fn refuse_if_empty<T>(document: &mut Document, key: &str, list: Option<&[T]>) {
+    if let Some([]) = list {
+        let message = format!("`{key}` is empty, so this policy would never decide");
+        document.refuse(&format!("/{key}"), &message, "fill it in");
+    }
+}
+
+fn take_limits(document: &mut Document) -> Limits {
     let limits = Limits {
         fuel: document.take("fuel"),
         fuel_per_byte: document.take("fuel_per_byte"),
         timeout: document.take_duration("timeout"),
-        memory: document.take_with(
-            "memory",
-            r#"write a size with its unit, such as "32MiB""#,
-            |text| {
-                let size = text
-                    .parse::<ByteSize>()
-                    .ok()
-                    .filter(|size| size.0 > 0 && text.ends_with(char::is_alphabetic));
-                size.map(|size| usize::try_from(size.0).unwrap_or(usize::MAX))
-                    .ok_or_else(|| format!("`memory` must be a size, not `{text}`"))
-            },
-        ),
+        memory: document.take_with("memory", MEMORY_HELP, parse_memory),
     };
     if limits.fuel == Some(0) {
-        document.refuse(
-            "/fuel",
-            "`fuel` must be above zero",
-            "`callward eval --explain` shows how much a policy uses",
-        );
+        document.refuse("/fuel", "`fuel` must be above zero", FUEL_HELP);
     }
     limits
 }
 
-fn phase_after_the_effect(name: &str) -> Result<Phase, String> {
-    match Phase::named(name)? {
-        phase if phase.is_before_the_effect() => Err(format!(
-            "`fail_open` cannot hold `{name}`: only tool_result, llm_response and response come after the effect"
-        )),
-        phase => Ok(phase),
+fn parse_memory(text: &str) -> Result<usize, String> {
+    let has_unit = text.ends_with(char::is_alphabetic);
+    match text.parse() {
+        Ok(ByteSize(bytes)) if bytes > 0 && has_unit => {
+            Ok(usize::try_from(bytes).unwrap_or(usize::MAX))
+        }
+        _ => Err(format!("`memory` must be a size, not `{text}`")),
     }
 }
 
-fn sha256(text: &str) -> Result<String, String> {
+/// A fault may be let through only in a phase whose effect has already happened.
+fn parse_fail_open_phase(name: &str) -> Result<Phase, String> {
+    let phase = Phase::named(name)?;
+    if phase.is_before_the_effect() {
+        return Err(format!(
+            "`fail_open` cannot hold `{name}`: \
+             only tool_result, llm_response and response come after the effect"
+        ));
+    }
+    Ok(phase)
+}
+
+fn parse_sha256(text: &str) -> Result<String, String> {
     let digits = text.trim_start_matches("sha256:").to_ascii_lowercase();
-    let is_digest = digits.len() == 64 && digits.bytes().all(|byte| byte.is_ascii_hexdigit());
-    is_digest
-        .then_some(digits)
-        .ok_or_else(|| "`sha256` must be 64 hexadecimal digits".to_owned())
+    if digits.len() == SHA256_HEX_DIGITS && digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        Ok(digits)
+    } else {
+        Err("`sha256` must be 64 hexadecimal digits".to_owned())
+    }
+}
+
+fn parse_builtin(name: &str) -> Result<&'static Builtin, String> {
+    Builtin::named(name).ok_or_else(|| {
+        let help = suggest(name, &Builtin::names());
+        format!("unknown built-in `{name}`; {help}")
+    })
 }

@@ -1,42 +1,65 @@
 //! The components that ship inside the host. Their sources are in `policies/builtin`.
+//!
+//! # Adding a built-in
+//!
+//! 1. Write it as a crate in `policies/builtin/NAME`, and list that in `policies/builtin/rebuild`,
+//!    which builds `host/builtin/NAME.wasm` and `NAME.digests`.
+//! 2. Add `embed!("NAME")` to [`POLICIES`]. Then `builtin = "NAME"` in a policy's settings runs it,
+//!    with the `[config]` table as its configuration.
+//!
+//! A built-in that interprets a policy language is listed in `folder/language.rs` instead.
 
-#[derive(Debug, PartialEq)]
-pub(crate) struct Builtin {
-    pub(crate) name: &'static str,
-    pub(super) bytes: &'static [u8],
-    /// Its digest, and then that of its sources.
-    digests: &'static str,
-}
-
-macro_rules! builtin {
+/// Makes the [`Builtin`] whose files are `host/builtin/NAME.wasm` and `NAME.digests`.
+macro_rules! embed {
     ($name:literal) => {
-        Builtin {
+        $crate::sandbox::Builtin {
             name: $name,
-            bytes: include_bytes!(concat!("../../builtin/", $name, ".wasm")),
-            digests: include_str!(concat!("../../builtin/", $name, ".digests")),
+            bytes: include_bytes!(concat!(
+                env!("CARGO_MANIFEST_DIR"),
+                "/builtin/",
+                $name,
+                ".wasm"
+            )),
+            digests: include_str!(concat!(
+                env!("CARGO_MANIFEST_DIR"),
+                "/builtin/",
+                $name,
+                ".digests"
+            )),
         }
     };
 }
+pub(crate) use embed;
 
-static CEL: Builtin = builtin!("cel");
+/// The built-ins that a policy's settings can name.
+static POLICIES: &[Builtin] = &[embed!("limits"), embed!("permissions"), embed!("secrets")];
 
-/// Those that `builtin = "…"` can name.
-static NAMED: [Builtin; 3] = [
-    builtin!("limits"),
-    builtin!("permissions"),
-    builtin!("secrets"),
-];
+/// A component that ships inside the host. It runs in the same sandbox as any other.
+pub(crate) struct Builtin {
+    pub(crate) name: &'static str,
+    pub(crate) bytes: &'static [u8],
+    /// The digest of `bytes`, and then that of its sources, with white space between.
+    pub(crate) digests: &'static str,
+}
 
 impl Builtin {
+    /// The one that `builtin = "NAME"` stands for.
+    pub(crate) fn named(name: &str) -> Option<&'static Self> {
+        POLICIES.iter().find(|builtin| builtin.name == name)
+    }
+
+    /// Every name that [`named`](Self::named) knows.
+    pub(crate) fn names() -> Vec<&'static str> {
+        POLICIES.iter().map(|builtin| builtin.name).collect()
+    }
+
+    /// The SHA-256 of its bytes. It is read from a file, to save hashing megabytes at each start.
+    #[expect(
+        clippy::expect_used,
+        reason = "the file is part of the build, and a test checks it against the component"
+    )]
     pub(super) fn digest(&self) -> &str {
-        self.digests.split_whitespace().next().unwrap_or_default()
-    }
-
-    pub(crate) fn cel() -> &'static Self {
-        &CEL
-    }
-
-    pub(crate) fn named() -> &'static [Self] {
-        &NAMED
+        let first = self.digests.split_whitespace().next();
+        first.expect("a built-in's digests start with that of its component")
     }
 }

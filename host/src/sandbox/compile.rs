@@ -1,4 +1,6 @@
 //! Turns a Wasm file into a component that is checked and linked, compiling it at most once.
+//!
+//! Its code is looked for among what this process already uses, and then in the [`Cache`].
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -8,58 +10,58 @@ use std::sync::{Arc, LazyLock, OnceLock, Weak};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use wasmtime::Engine;
-use wasmtime::component::{Component, Linker};
+use wasmtime::component::Component;
 
 use super::bindings::PolicyPre;
 use super::cache::Cache;
-use super::instance::Guest;
-use super::{Builtin, engine, imports, module, wasi};
-use crate::fault::shorten;
+use super::errors::{COPY_AGAIN_HELP, Unusable};
+use super::guest::Guest;
+use super::link::link;
+use super::{Builtin, engine, module};
 
-const EXPORT: &str = "callward:policy/guard@";
-pub(super) const HOW_TO_BUILD: &str =
-    "start from `callward new NAME --lang LANG`, and build with `callward build`";
+const COMPILER_STACK_BYTES: usize = 16 << 20;
 
-/// Told the name of each component that is about to be compiled, which takes seconds.
+/// What this process has compiled and still uses, by digest.
+static IN_USE: LazyLock<Mutex<HashMap<String, Slot>>> = LazyLock::new(Mutex::default);
+
+/// A slot is locked while it is filled, so a second thread that wants the same file waits for it.
+type Slot = Arc<Mutex<Weak<Compiled>>>;
+
+/// The built-ins, by name. They are kept for good, so that editing a rule never compiles anything.
+static BUILTINS: LazyLock<Mutex<HashMap<&str, Arc<Compiled>>>> = LazyLock::new(Mutex::default);
+
+/// A callback that gets the name of each component before it is compiled, which takes seconds.
 pub(crate) type Progress = Arc<dyn Fn(&str) + Send + Sync>;
 
+/// A component that is ready to be instantiated.
 pub(crate) struct Compiled {
     pub(super) pre: PolicyPre<Guest>,
-    /// The same on the pooling engine, if it fits there. It is made for the first policy with fresh instances.
-    pub(super) pooled: OnceLock<Option<PolicyPre<Guest>>>,
+    /// The same on the pooling engine. It is set for the first policy that has fresh instances, and
+    /// holds `None` if the component cannot run there.
+    pooled: OnceLock<Option<PolicyPre<Guest>>>,
     /// The SHA-256 of the file.
     pub(crate) digest: String,
+    /// The size of the file, in bytes.
     pub(crate) size: usize,
     pub(crate) imports: Vec<String>,
 }
 
 impl Compiled {
-    pub(super) fn add_to_pool(&self) {
-        self.pooled.get_or_init(|| {
-            let (engine, code) = (
-                engine::pooling()?,
-                self.pre.instance_pre().component().serialize().ok()?,
-            );
-            // SAFETY: these bytes are what `serialize` has just given.
-            #[allow(unsafe_code)]
-            let component = unsafe { Component::deserialize(engine, code) }.ok()?;
-            link(engine, &component).ok()
-        });
+    pub(super) fn add_to_pooling_engine(&self) {
+        self.pooled.get_or_init(|| self.copy_to_pooling_engine());
     }
-}
 
-/// Why a file cannot be a policy.
-pub(crate) struct Unusable {
-    pub(crate) message: String,
-    pub(crate) help: String,
-}
+    pub(super) fn on_pooling_engine(&self) -> Option<&PolicyPre<Guest>> {
+        self.pooled.get()?.as_ref()
+    }
 
-impl Unusable {
-    pub(super) fn new(message: impl Into<String>, help: &str) -> Self {
-        Self {
-            message: shorten(message.into(), 600),
-            help: help.to_owned(),
-        }
+    fn copy_to_pooling_engine(&self) -> Option<PolicyPre<Guest>> {
+        let engine = engine::pooling()?;
+        let code = self.pre.instance_pre().component().serialize().ok()?;
+        // SAFETY: these bytes are what `serialize` has just given.
+        #[allow(unsafe_code)]
+        let component = unsafe { Component::deserialize(engine, code) }.ok()?;
+        link(engine, &component).ok()
     }
 }
 
@@ -70,14 +72,8 @@ pub(crate) struct Compiler {
     pub(crate) is_short_lived: bool,
 }
 
-/// What this process has compiled and still uses, by digest. A slot is locked while it is filled.
-static IN_USE: LazyLock<Mutex<HashMap<String, Slot>>> = LazyLock::new(Mutex::default);
-type Slot = Arc<Mutex<Weak<Compiled>>>;
-
-/// Built-ins are kept for good, so that editing a rule never compiles anything.
-static BUILTINS: Mutex<Vec<(&str, Arc<Compiled>)>> = Mutex::new(Vec::new());
-
 impl Compiler {
+    /// The `cache` folder is not used if it is inside `policies`, or cannot be trusted.
     pub(crate) fn new(
         cache: Option<&Path>,
         policies: Option<&Path>,
@@ -90,52 +86,41 @@ impl Compiler {
         }
     }
 
-    pub(crate) fn short_lived(self, is_short_lived: bool) -> Self {
-        Self {
-            is_short_lived,
-            ..self
-        }
+    pub(crate) fn short_lived(mut self, is_short_lived: bool) -> Self {
+        self.is_short_lived = is_short_lived;
+        self
     }
 
-    pub(crate) fn builtin(&self, builtin: &'static Builtin) -> Result<Arc<Compiled>, Unusable> {
-        if let Some((_, compiled)) = BUILTINS
-            .lock()
-            .iter()
-            .find(|(name, _)| *name == builtin.name)
-        {
-            return Ok(Arc::clone(compiled));
-        }
-        let compiled = self.file(
-            &format!("the built-in {}", builtin.name),
-            builtin.bytes,
-            builtin.digest().to_owned(),
-        )?;
-        BUILTINS.lock().push((builtin.name, Arc::clone(&compiled)));
-        Ok(compiled)
-    }
-
+    /// The SHA-256 of some bytes, in hexadecimal.
     pub(crate) fn digest(bytes: &[u8]) -> String {
         hex::encode(Sha256::digest(bytes))
     }
 
+    pub(crate) fn builtin(&self, builtin: &Builtin) -> Result<Arc<Compiled>, Unusable> {
+        if let Some(compiled) = BUILTINS.lock().get(builtin.name) {
+            return Ok(Arc::clone(compiled));
+        }
+        let name = format!("the built-in {}", builtin.name);
+        let compiled = self.file(&name, builtin.bytes, builtin.digest().to_owned())?;
+        BUILTINS.lock().insert(builtin.name, Arc::clone(&compiled));
+        Ok(compiled)
+    }
+
+    /// Compiles the bytes of a file. `digest` must be theirs, and `name` is for [`Progress`].
     pub(crate) fn file(
         &self,
         name: &str,
         bytes: &[u8],
         digest: String,
     ) -> Result<Arc<Compiled>, Unusable> {
-        let slot = {
-            let mut in_use = IN_USE.lock();
-            in_use.retain(|_, slot| Arc::strong_count(slot) > 1 || slot.lock().strong_count() > 0);
-            Arc::clone(in_use.entry(digest.clone()).or_default())
-        };
+        let slot = slot_for(&digest);
         let mut slot = slot.lock();
         if let Some(compiled) = slot.upgrade() {
             return Ok(compiled);
         }
         let engine = engine::engine()
             .map_err(|message| Unusable::new(message, "see wasmtime's supported platforms"))?;
-        let component = self.component(engine, name, bytes, &digest)?;
+        let component = self.load_or_compile(engine, name, bytes, &digest)?;
         let imports = component
             .component_type()
             .imports(engine)
@@ -152,7 +137,7 @@ impl Compiler {
         Ok(compiled)
     }
 
-    fn component(
+    fn load_or_compile(
         &self,
         engine: &Engine,
         name: &str,
@@ -160,13 +145,7 @@ impl Compiler {
         digest: &str,
     ) -> Result<Component, Unusable> {
         let key = Cache::key(engine, digest);
-        let load = if self.is_short_lived {
-            Cache::map
-        } else {
-            Cache::copy
-        };
-        let cached = || load(self.cache.as_ref()?, engine, &key);
-        if let Some(component) = cached() {
+        if let Some(component) = self.load_cached(engine, &key) {
             return Ok(component);
         }
         module::require_wasm(bytes)?;
@@ -174,87 +153,54 @@ impl Compiler {
             progress(name);
         }
         let _lock = self.cache.as_ref().and_then(Cache::lock);
-        if let Some(component) = cached() {
+        // Another process may have compiled it while this one waited for the lock.
+        if let Some(component) = self.load_cached(engine, &key) {
             return Ok(component);
         }
         let component = compile(engine, bytes)?;
-        self.cache
-            .iter()
-            .for_each(|cache| cache.save(&key, &component));
+        if let Some(cache) = &self.cache {
+            cache.save(&key, &component);
+        }
         Ok(component)
     }
+
+    fn load_cached(&self, engine: &Engine, key: &str) -> Option<Component> {
+        let cache = self.cache.as_ref()?;
+        if self.is_short_lived {
+            cache.map(engine, key)
+        } else {
+            cache.copy(engine, key)
+        }
+    }
 }
 
-/// Compiles on threads of its own: their stacks are large enough, and a shared pool would hang after `fork`.
+/// Finds or makes the slot for a digest, and forgets the slots that are no longer used.
+fn slot_for(digest: &str) -> Slot {
+    let mut slots = IN_USE.lock();
+    // A slot that another thread has may be locked for seconds, so that is tested first.
+    slots.retain(|_, slot| Arc::strong_count(slot) > 1 || slot.lock().strong_count() > 0);
+    Arc::clone(slots.entry(digest.to_owned()).or_default())
+}
+
+/// Compiles on threads of its own. Their stacks are known to be large enough, and a shared pool of
+/// threads would hang after `fork`.
 fn compile(engine: &Engine, bytes: &[u8]) -> Result<Component, Unusable> {
-    let invalid = |why: String| {
-        Unusable::new(
-            format!("it cannot be compiled: {why}"),
-            "if it was being copied, copy it again",
-        )
-    };
     let threads = rayon::ThreadPoolBuilder::new()
-        .stack_size(16 << 20)
+        .stack_size(COMPILER_STACK_BYTES)
         .build()
-        .map_err(|error| invalid(error.to_string()))?;
-    let compile = || {
-        Component::from_binary(engine, &module::as_component(bytes)?)
-            .map_err(|error| invalid(format!("{error:#}")))
-    };
-    catch_unwind(AssertUnwindSafe(|| threads.install(compile)))
-        .unwrap_or_else(|_| Err(invalid("the compiler failed".to_owned())))
+        .map_err(|error| cannot_compile(&error.to_string()))?;
+    let on_threads = || threads.install(|| compile_on_this_thread(engine, bytes));
+    match catch_unwind(AssertUnwindSafe(on_threads)) {
+        Ok(compiled) => compiled,
+        Err(_panic) => Err(cannot_compile("the compiler failed")),
+    }
 }
 
-fn link(engine: &Engine, component: &Component) -> Result<PolicyPre<Guest>, Unusable> {
-    let shape = component.component_type();
-    let exports: Vec<_> = shape.exports(engine).map(|(name, _)| name).collect();
-    match exports.iter().find_map(|name| name.strip_prefix(EXPORT)) {
-        Some(version) if version.starts_with("1.") => {}
-        Some(version) => {
-            let message =
-                format!("it was built for callward:policy@{version}, and this host runs version 1");
-            return Err(Unusable::new(
-                message,
-                "upgrade callward, or build the policy against this release's WIT",
-            ));
-        }
-        None => {
-            let exports = if exports.is_empty() {
-                "nothing".to_owned()
-            } else {
-                exports.join(", ")
-            };
-            let message = format!(
-                "it is a component of another world: it exports {exports}, and not {EXPORT}1.1.0"
-            );
-            return Err(Unusable::new(message, HOW_TO_BUILD));
-        }
-    }
-    let offered = |name: &str| {
-        ["callward:policy/host@1.", "callward:policy/types@1."]
-            .iter()
-            .any(|ours| name.starts_with(ours))
-            || wasi::offers(name)
-    };
-    if let Some((name, _)) = shape.imports(engine).find(|(name, _)| !offered(name)) {
-        let help =
-            "a policy may import callward:policy/host, and WASI 0.2, which here gives no authority";
-        return Err(Unusable::new(
-            format!("it imports `{name}`, which callward does not offer"),
-            help,
-        ));
-    }
-    let link = || {
-        let mut linker = Linker::new(engine);
-        imports::add(&mut linker)?;
-        wasi::add(&mut linker, component)?;
-        PolicyPre::new(linker.instantiate_pre(component)?)
-    };
-    link().map_err(|error| {
-        let help = "it may need a later callward; if not, build it against this release's WIT";
-        Unusable::new(
-            format!("it does not fit the world callward:policy@1.1.0: {error:#}"),
-            help,
-        )
-    })
+fn compile_on_this_thread(engine: &Engine, bytes: &[u8]) -> Result<Component, Unusable> {
+    let binary = module::as_component(bytes)?;
+    Component::from_binary(engine, &binary).map_err(|error| cannot_compile(&format!("{error:#}")))
+}
+
+fn cannot_compile(reason: &str) -> Unusable {
+    Unusable::new(format!("it cannot be compiled: {reason}"), COPY_AGAIN_HELP)
 }

@@ -1,42 +1,59 @@
 //! Runs policies as WebAssembly components. Only this module names wasmtime.
 //!
-//! It has a prepared half, [`Compiler`] and [`Sandbox`], and a half for each call, `instance`.
+//! Each type lasts for a shorter time than the one before it:
+//!
+//! | Type | What it is | Made |
+//! |---|---|---|
+//! | [`Compiled`] | A component's native code, linked to the host | By [`Compiler`], once a file |
+//! | [`Sandbox`] | That code with a policy's configuration and limits | By [`Loading`], at load |
+//! | [`Instance`] | A running copy, with its own memory | For each call, or reused |
+//!
+//! All that a guest can call is in [`imports`] and [`wasi`]. All that it returns is checked in
+//! [`reply`].
 
 mod builtin;
 mod cache;
 mod compile;
 mod engine;
+mod errors;
+mod guest;
 mod imports;
 mod instance;
 mod limits;
+mod link;
+mod loading;
 mod module;
 mod pool;
 mod reply;
+mod timer;
 mod wasi;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
-use serde_json::Value;
 
 use crate::deadline::Deadline;
-use crate::event::Phase;
 use crate::fault::{Fault, may_fail};
 use crate::state::Scope;
 use crate::verdict::Cause;
 use crate::view::PolicyView;
-pub(crate) use builtin::Builtin;
-pub(crate) use compile::{Compiled, Compiler, Progress, Unusable};
+pub(crate) use builtin::{Builtin, embed};
+pub(crate) use compile::{Compiled, Compiler, Progress};
+pub(crate) use errors::{Refusal, Unusable};
 use instance::Instance;
 pub(crate) use limits::{Budget, Limits};
+pub(crate) use loading::{Configured, Loading};
 use pool::Pool;
 pub(crate) use reply::{ConfigProblem, Description, NamedRule, Reply};
 
 #[allow(unsafe_code, unreachable_pub, clippy::all, clippy::restriction)]
 mod bindings {
     wasmtime::component::bindgen!({
-        path: "wit", world: "policy", exports: { default: async }, ownership: Borrowing { duplicate_if_necessary: false },
+        path: "wit",
+        world: "policy",
+        exports: { default: async },
+        ownership: Borrowing { duplicate_if_necessary: false },
     });
 }
 use bindings::callward::policy::types as wit;
@@ -45,93 +62,10 @@ use bindings::callward::policy::types as wit;
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Isolation {
+    /// Every call gets a new instance.
     Fresh,
+    /// An instance that answered without a fault may serve a later call.
     Reuse,
-}
-
-/// A component that has started and described itself, and is yet to be configured.
-pub(crate) struct Loading {
-    pub(crate) description: Description,
-    compiled: Arc<Compiled>,
-    limits: Limits,
-    scope: Scope,
-    instance: Instance,
-}
-
-/// A policy that is ready to run, and what it said as it took its configuration.
-pub(crate) struct Configured {
-    pub(crate) sandbox: Sandbox,
-    /// The names of its rules.
-    pub(crate) rules: Vec<String>,
-    pub(crate) warnings: Vec<ConfigProblem>,
-}
-
-/// Why a component refused its configuration.
-pub(crate) enum Refusal {
-    Problems(Vec<ConfigProblem>),
-    Fault(Fault),
-}
-
-impl Loading {
-    pub(crate) fn start(
-        compiled: Arc<Compiled>,
-        limits: Limits,
-        scope: Scope,
-    ) -> Result<Self, Fault> {
-        let (budget, deadline) = (limits.for_loading(0), Deadline::none());
-        let mut instance = Instance::start(&compiled.pre, scope, limits, budget, &deadline)?;
-        let description = instance.describe(budget, &deadline)?;
-        Ok(Self {
-            description,
-            compiled,
-            limits,
-            scope,
-            instance,
-        })
-    }
-
-    pub(crate) fn configure(
-        self,
-        config: &Value,
-        phases: &[Phase],
-        isolation: Isolation,
-        is_short_lived: bool,
-    ) -> Result<Configured, Refusal> {
-        let Self {
-            compiled,
-            limits,
-            scope,
-            mut instance,
-            ..
-        } = self;
-        let (config, phases) = (
-            config.to_string(),
-            phases.iter().map(|&phase| phase.into()).collect::<Vec<_>>(),
-        );
-        let rules = instance.configure(
-            &config,
-            &phases,
-            limits.for_loading(config.len()),
-            &Deadline::none(),
-        )?;
-        if isolation == Isolation::Fresh && !is_short_lived {
-            compiled.add_to_pool();
-        }
-        let warnings = instance.take_warnings();
-        let idle = (isolation == Isolation::Reuse).then(|| Pool::with(Box::new(instance)));
-        Ok(Configured {
-            sandbox: Sandbox {
-                compiled,
-                config,
-                phases,
-                limits,
-                scope,
-                idle,
-            },
-            rules,
-            warnings,
-        })
-    }
 }
 
 /// A configured policy. Any number of threads can run it at once.
@@ -141,29 +75,39 @@ pub(crate) struct Sandbox {
     phases: Vec<wit::Phase>,
     limits: Limits,
     scope: Scope,
-    /// `None` if every call gets a fresh instance.
+    /// The instances that wait to be reused. `None` if every call gets a fresh one.
     idle: Option<Pool<Box<Instance>>>,
 }
 
 /// One evaluation, and what it cost.
 pub(crate) struct Run {
     pub(crate) reply: Result<Reply, Fault>,
+    /// How much fuel it used.
     pub(crate) fuel: u64,
+    /// How much fuel it could have used.
     pub(crate) fuel_budget: u64,
     pub(crate) time: Duration,
+    /// What the policy logged or printed.
     pub(crate) output: String,
     pub(crate) has_read_facts: bool,
 }
 
+/// A configured instance, and the time at which its evaluation starts.
+struct Ready {
+    instance: Box<Instance>,
+    since: Instant,
+}
+
 impl Sandbox {
+    /// Has the policy evaluate an event. Any failure is a fault in the [`Run`].
     pub(crate) fn run(&self, policy_view: PolicyView, deadline: &Deadline) -> Run {
         let start = deadline.now();
         let budget = self.budget(policy_view.view.payload.size);
-        let (mut instance, ready) = match deadline
-            .check(start)
-            .and_then(|()| self.instance(deadline, start))
-        {
-            Ok(started) => started,
+        let Ready {
+            mut instance,
+            since,
+        } = match self.ready_instance(deadline, start) {
+            Ok(ready) => ready,
             Err(fault) => {
                 return Run {
                     reply: Err(fault),
@@ -175,19 +119,17 @@ impl Sandbox {
                 };
             }
         };
-        let reply = instance.evaluate(policy_view, budget, deadline, ready);
-        let (fuel, fuel_budget) = instance.fuel(budget);
+
+        let reply = instance.evaluate(policy_view, budget, deadline, since);
+        let fuel_budget = instance.fuel_budget(budget);
+        let fuel = fuel_budget.saturating_sub(instance.fuel_left());
         let output = instance.take_output();
         let has_read_facts = instance.has_read_facts();
-        // Memory never shrinks, so an instance that a large event swelled is not worth keeping.
-        if let Some(idle) = self
-            .idle
-            .as_ref()
-            .filter(|_| reply.is_ok() && !instance.has_swollen())
-        {
-            idle.put(instance);
-        } else {
-            drop(instance);
+        // After a fault an instance may be in any state. And memory never shrinks, so one that a
+        // large event made grow is not worth keeping.
+        match &self.idle {
+            Some(idle) if reply.is_ok() && !instance.has_grown_too_much() => idle.put(instance),
+            _ => drop(instance),
         }
         Run {
             reply,
@@ -199,6 +141,7 @@ impl Sandbox {
         }
     }
 
+    /// Its limits for an event of this size.
     pub(crate) fn budget(&self, event_bytes: usize) -> Budget {
         self.limits.for_evaluation(event_bytes, self.config.len())
     }
@@ -209,44 +152,58 @@ impl Sandbox {
     }
 
     pub(crate) fn isolation(&self) -> Isolation {
-        if self.idle.is_some() {
-            Isolation::Reuse
-        } else {
-            Isolation::Fresh
+        match self.idle {
+            Some(_) => Isolation::Reuse,
+            None => Isolation::Fresh,
         }
     }
 
-    /// Starting and configuring have the budget of loading, so that an evaluation's is the same either way.
-    /// So this also returns when the instance was ready.
-    fn instance(
-        &self,
-        deadline: &Deadline,
-        now: Instant,
-    ) -> Result<(Box<Instance>, Instant), Fault> {
+    /// Spends some time now to make each fresh instance start sooner.
+    pub(crate) fn prepare_for_many_calls(&self) {
+        if self.isolation() == Isolation::Fresh {
+            self.compiled.add_to_pooling_engine();
+        }
+    }
+
+    /// Takes an idle instance, or starts and configures a new one.
+    ///
+    /// Starting and configuring have the budget of loading, and the evaluation's own time is
+    /// counted from when they end. So an evaluation has the same limits on either kind of instance.
+    fn ready_instance(&self, deadline: &Deadline, now: Instant) -> Result<Ready, Fault> {
+        deadline.check(now)?;
         may_fail("starting an instance", || {
             Fault::of_host(Cause::OutOfMemory, "a test made it fail")
         })?;
         if let Some(instance) = self.idle.as_ref().and_then(Pool::take) {
-            return Ok((instance, now));
+            return Ok(Ready {
+                instance,
+                since: now,
+            });
         }
         let budget = self.limits.for_loading(self.config.len());
-        let start = |pre| Instance::start(pre, self.scope, self.limits, budget, deadline);
-        // Only a fresh instance gives its place in the pool back.
-        let pooled = self
-            .compiled
-            .pooled
-            .get()
-            .and_then(Option::as_ref)
-            .filter(|_| self.idle.is_none());
-        let mut instance = pooled
-            .and_then(|pre| start(pre).ok())
-            .map_or_else(|| start(&self.compiled.pre), Ok)?;
+        let mut instance = self.start_instance(budget, deadline)?;
         match instance.configure(&self.config, &self.phases, budget, deadline) {
-            Ok(_) => Ok((Box::new(instance), deadline.now())),
+            Ok(_) => Ok(Ready {
+                instance: Box::new(instance),
+                since: deadline.now(),
+            }),
             Err(Refusal::Fault(fault)) => Err(fault),
             Err(Refusal::Problems(_)) => Err(Fault::policy_error(
                 "it refused the configuration that it took at load",
             )),
         }
+    }
+
+    fn start_instance(&self, budget: Budget, deadline: &Deadline) -> Result<Instance, Fault> {
+        let start = |pre| Instance::start(pre, self.scope, self.limits, budget, deadline);
+        // The pooling engine has few slots, and a reused instance would never give its own back.
+        // If that engine is full, the ordinary one is used.
+        if self.isolation() == Isolation::Fresh
+            && let Some(pre) = self.compiled.on_pooling_engine()
+            && let Ok(instance) = start(pre)
+        {
+            return Ok(instance);
+        }
+        start(&self.compiled.pre)
     }
 }

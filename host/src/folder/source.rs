@@ -1,0 +1,225 @@
+//! Tells what a policy is written in, and so which component runs it and with what configuration.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::document::Document;
+use super::files::{File, PolicyFiles, SourceFile};
+use super::language::{self, CEL, Interpreter};
+use super::settings::Settings;
+use super::{Problem, text};
+use crate::sandbox::{Builtin, Compiled, Compiler, ConfigProblem, Unusable};
+
+/// Why a policy did not load. It is empty if the policy's [`Document`] holds the reason already.
+pub(super) type Problems = Vec<Problem>;
+
+/// A policy as the operator wrote it.
+pub(super) struct Definition<'a> {
+    pub(super) name: &'a str,
+    pub(super) files: &'a PolicyFiles,
+    /// The path of [`PolicyFiles::main`].
+    pub(super) path: &'a Path,
+    /// Its `NAME.toml`, which is empty if it has none.
+    pub(super) document: &'a Document,
+    pub(super) settings: &'a Settings,
+}
+
+/// Where a policy's logic is.
+pub(super) enum Source<'a> {
+    /// A file that is a component.
+    Component(&'a File),
+    /// A file of text, which a built-in interprets.
+    Text {
+        interpreter: &'static Interpreter,
+        file: &'a File,
+        text: Arc<str>,
+    },
+    /// The `[[rules]]` of its settings, which are in CEL.
+    Rules(&'a [Value]),
+    /// The built-in that its settings name.
+    Builtin(&'static Builtin),
+}
+
+impl Source<'_> {
+    /// Whether the code that runs is callward's own. Other code is trusted with less by default.
+    pub(super) fn is_trusted(&self) -> bool {
+        !matches!(self, Self::Component(_))
+    }
+}
+
+impl<'a> Definition<'a> {
+    /// Finds the policy's one source, and checks that its settings suit that source.
+    pub(super) fn source(&self) -> Result<Source<'a>, Problems> {
+        self.refuse_two_sources()?;
+        let source_file = self.files.sources().next();
+        self.refuse_settings_without_effect(source_file)?;
+        let Some(SourceFile { language, file }) = source_file else {
+            return self.source_in_settings();
+        };
+        match language.interpreter {
+            Some(interpreter) => Ok(Source::Text {
+                interpreter,
+                file,
+                text: text::decode(file).map_err(|problem| vec![problem])?,
+            }),
+            None => {
+                self.check_pin(file)?;
+                Ok(Source::Component(file))
+            }
+        }
+    }
+
+    fn refuse_two_sources(&self) -> Result<(), Problems> {
+        let mut sources = Vec::new();
+        for source_file in self.files.sources() {
+            sources.push(format!("a .{} file", source_file.language.extension));
+        }
+        if self.document.has("/rules") {
+            sources.push("[[rules]]".to_owned());
+        }
+        if self.document.has("/builtin") {
+            sources.push("`builtin`".to_owned());
+        }
+        if let [first, second, ..] = sources.as_slice() {
+            let message = format!("the policy `{}` has both {first} and {second}", self.name);
+            let problem = Problem::in_file(self.path, message).with_help("give each its own name");
+            return Err(vec![problem]);
+        }
+        Ok(())
+    }
+
+    /// Only a component's file can be pinned, and an interpreter takes no `[config]`.
+    fn refuse_settings_without_effect(
+        &self,
+        source_file: Option<SourceFile>,
+    ) -> Result<(), Problems> {
+        let interpreter = match source_file {
+            Some(SourceFile { language, .. }) => language.interpreter,
+            None if self.document.has("/rules") => Some(&CEL),
+            None => None,
+        };
+        let has_component_file = source_file.is_some() && interpreter.is_none();
+        if self.document.has("/sha256") && !has_component_file {
+            let message = "`sha256` pins a .wasm file, and this policy has none";
+            return self.refuse("/sha256", message, "remove it");
+        }
+        if let Some(interpreter) = interpreter
+            && self.document.has("/config")
+        {
+            let message = format!("{} takes no `config`", interpreter.language);
+            return self.refuse("/config", &message, interpreter.no_config_help);
+        }
+        Ok(())
+    }
+
+    fn check_pin(&self, file: &File) -> Result<(), Problems> {
+        if let Some(pin) = &self.settings.sha256
+            && *pin != file.digest
+        {
+            let message = format!(
+                "`sha256` does not match {}, whose digest is {}",
+                file.path.display(),
+                file.digest
+            );
+            let help = "if you trust the new file, pin that digest";
+            return self.refuse("/sha256", &message, help);
+        }
+        Ok(())
+    }
+
+    /// The source of a policy whose only file is `NAME.toml`.
+    fn source_in_settings(&self) -> Result<Source<'a>, Problems> {
+        if let Some(builtin) = self.settings.builtin {
+            return Ok(Source::Builtin(builtin));
+        }
+        if let Some(rules) = &self.settings.rules {
+            if !self.document.has("/on") {
+                let message = "[[rules]] need `on`, to say in which phases";
+                return self.refuse("/rules", message, r#"add on = ["tool_call"] at the top"#);
+            }
+            return Ok(Source::Rules(rules));
+        }
+        if !self.document.problems.is_empty() {
+            // `builtin` or `rules` may be what was mistyped, so a second problem would mislead.
+            return Err(Problems::new());
+        }
+        let files = language::file_names(self.name, &language::extensions());
+        let help = format!("add [[rules]] or `builtin` to it, or put {files} beside it");
+        self.refuse("", "these settings belong to no policy", &help)
+    }
+
+    /// Compiles the component that runs the source.
+    pub(super) fn compile(
+        &self,
+        source: &Source,
+        compiler: &Compiler,
+    ) -> Result<Arc<Compiled>, Problems> {
+        let compiled = match source {
+            Source::Component(file) => {
+                let name = format!("{}.wasm", self.name);
+                compiler.file(&name, &file.bytes, file.digest.clone())
+            }
+            Source::Text { interpreter, .. } => compiler.builtin(&interpreter.component),
+            Source::Rules(_) => compiler.builtin(&CEL.component),
+            Source::Builtin(builtin) => compiler.builtin(builtin),
+        };
+        compiled.map_err(|Unusable { message, help }| {
+            vec![Problem::in_file(self.path, message).with_help(help)]
+        })
+    }
+
+    /// What that component is configured with.
+    pub(super) fn config(&self, source: &Source) -> Value {
+        match source {
+            Source::Text {
+                interpreter, text, ..
+            } => json!({interpreter.text_key: &**text}),
+            Source::Rules(rules) => json!({"rules": rules}),
+            Source::Component(_) | Source::Builtin(_) => self.settings.config.clone().into(),
+        }
+    }
+
+    /// Traces problems that the component found in that configuration back to the operator's files.
+    pub(super) fn locate_all(&self, source: &Source, found: Vec<ConfigProblem>) -> Vec<Problem> {
+        found
+            .into_iter()
+            .map(|problem| self.locate(source, problem))
+            .collect()
+    }
+
+    fn locate(&self, source: &Source, problem: ConfigProblem) -> Problem {
+        let ConfigProblem {
+            message,
+            pointer,
+            span,
+            help,
+        } = problem;
+        let help = help.as_deref().unwrap_or("");
+        match source {
+            Source::Text { file, text, .. } => Problem::in_file(&file.path, message)
+                .at(text, span.unwrap_or(0..0))
+                .with_help(help),
+            Source::Rules(_) => self.document.problem(&pointer, span, &message, help),
+            Source::Component(_) | Source::Builtin(_) if self.files.settings().is_some() => {
+                let pointer = format!("/config{pointer}");
+                self.document.problem(&pointer, span, &message, help)
+            }
+            Source::Component(_) | Source::Builtin(_) => {
+                let help = format!("its settings go in {}.toml, under [config]", self.name);
+                Problem::in_file(self.path, message).with_help(help)
+            }
+        }
+    }
+
+    /// Fails with a problem at the setting that `pointer` names.
+    pub(super) fn refuse<T>(
+        &self,
+        pointer: &str,
+        message: &str,
+        help: &str,
+    ) -> Result<T, Problems> {
+        Err(vec![self.document.problem(pointer, None, message, help)])
+    }
+}
