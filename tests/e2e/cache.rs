@@ -4,26 +4,35 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, SystemTime};
 
 use callward::{Host, HostBuilder};
 use serde_json::json;
 
 use crate::support::*;
 
-/// Each test has its own guest, because one that is in use is not compiled again.
-fn scratch(name: &str) -> Scratch {
-    policies(&[]).with(
-        "a.wasm",
-        Guest {
-            data: name,
-            ..Guest::default()
-        }
-        .build(),
-    )
+/// A guest that differs from every other by its name. Each test needs its own, because a component
+/// that is in use is not compiled again.
+fn guest(name: &str) -> Vec<u8> {
+    let guest = Guest {
+        data: name,
+        ..Guest::default()
+    };
+    guest.build()
 }
 
+fn scratch(name: &str) -> Scratch {
+    policies(&[]).with("a.wasm", guest(name))
+}
+
+/// Loads the folder, and counts the components that had to be compiled.
 fn compilations(scratch: &Scratch, cache: &Path) -> usize {
     compilations_of(Host::builder(scratch.policies()).cache_dir(cache))
+}
+
+/// The counts of two loads, one after the other.
+fn compilations_twice(scratch: &Scratch, cache: &Path) -> [usize; 2] {
+    [compilations(scratch, cache), compilations(scratch, cache)]
 }
 
 fn compilations_of(builder: HostBuilder) -> usize {
@@ -32,13 +41,8 @@ fn compilations_of(builder: HostBuilder) -> usize {
     let builder = builder.on_compile(move |_| {
         counter.fetch_add(1, Ordering::SeqCst);
     });
-    assert!(
-        builder
-            .load()
-            .unwrap()
-            .evaluate(&call("t", json!({})))
-            .is_allowed()
-    );
+    let host = builder.load().unwrap();
+    assert!(host.evaluate(&call("t", json!({}))).is_allowed());
     count.load(Ordering::SeqCst)
 }
 
@@ -50,48 +54,40 @@ fn only_file(cache: &Path) -> PathBuf {
 fn a_damaged_file_is_compiled_again_and_replaced() {
     let scratch = scratch("damaged");
     let cache = scratch.path("cache");
-    assert_eq!([(); 2].map(|()| compilations(&scratch, &cache)), [1, 0]);
+    assert_eq!(compilations_twice(&scratch, &cache), [1, 0]);
     let damages: [fn(&mut Vec<u8>); 3] = [
         |bytes| bytes[5000] ^= 1,
         |bytes| bytes.truncate(999),
         Vec::clear,
     ];
+    let damage_file = |damage: fn(&mut Vec<u8>)| {
+        let mut bytes = fs::read(only_file(&cache)).unwrap();
+        damage(&mut bytes);
+        fs::write(only_file(&cache), bytes).unwrap();
+    };
+    // A short-lived host maps the file, where any other copies it.
+    let short_lived = || {
+        let builder = Host::builder(scratch.policies()).cache_dir(&cache);
+        compilations_of(builder.short_lived())
+    };
     for damage in damages {
-        let mut bytes = fs::read(only_file(&cache)).unwrap();
-        damage(&mut bytes);
-        fs::write(only_file(&cache), bytes).unwrap();
-        assert_eq!([(); 2].map(|()| compilations(&scratch, &cache)), [1, 0]);
-
-        let mut bytes = fs::read(only_file(&cache)).unwrap();
-        damage(&mut bytes);
-        fs::write(only_file(&cache), bytes).unwrap();
-        let mapping = || {
-            compilations_of(
-                Host::builder(scratch.policies())
-                    .cache_dir(&cache)
-                    .short_lived(),
-            )
-        };
-        assert_eq!([mapping(), mapping()], [1, 0]);
+        damage_file(damage);
+        assert_eq!(compilations_twice(&scratch, &cache), [1, 0]);
+        damage_file(damage);
+        assert_eq!([short_lived(), short_lived()], [1, 0]);
     }
 }
 
 #[test]
 fn files_in_use_stay_however_many_there_are_and_idle_ones_go() {
-    let guest = |name: String| {
-        Guest {
-            data: &name,
-            ..Guest::default()
-        }
-        .build()
-    };
-    let many = (0..70).fold(policies(&[]), |all, n| {
-        all.with(&format!("{n}.wasm"), guest(format!("many {n}")))
-    });
+    let mut many = policies(&[]);
+    for n in 0..70 {
+        many = many.with(&format!("{n}.wasm"), guest(&format!("many {n}")));
+    }
     let cache = many.path("cache");
-    assert_eq!([(); 2].map(|()| compilations(&many, &cache)), [70, 0]);
+    assert_eq!(compilations_twice(&many, &cache), [70, 0]);
 
-    let long_ago = std::time::SystemTime::now() - std::time::Duration::from_secs(3 * 24 * 3600);
+    let long_ago = SystemTime::now() - Duration::from_secs(3 * 24 * 3600);
     let age_all = || {
         for entry in fs::read_dir(&cache).unwrap() {
             fs::File::open(entry.unwrap().path())
@@ -101,14 +97,9 @@ fn files_in_use_stay_however_many_there_are_and_idle_ones_go() {
         }
     };
     age_all();
-    assert_eq!(
-        [
-            compilations(&many, &cache),
-            compilations(&scratch("new"), &cache),
-            compilations(&many, &cache)
-        ],
-        [0, 1, 0]
-    );
+    assert_eq!(compilations(&many, &cache), 0);
+    assert_eq!(compilations(&scratch("new"), &cache), 1);
+    assert_eq!(compilations(&many, &cache), 0);
     age_all();
     compilations(&scratch("newer"), &cache);
     assert_eq!(fs::read_dir(&cache).unwrap().count(), 64);
@@ -121,7 +112,7 @@ fn a_cache_that_cannot_be_made_or_lies_among_the_policies_is_not_used() {
         scratch.write("file", "").join("cache"),
         scratch.path("policies/.cache"),
     ] {
-        assert_eq!([(); 2].map(|()| compilations(&scratch, &cache)), [1, 1]);
+        assert_eq!(compilations_twice(&scratch, &cache), [1, 1]);
     }
 }
 

@@ -18,7 +18,8 @@ fn files_are_read_the_same_however_they_are_saved() {
         text.encode_utf16().flat_map(unit).collect::<Vec<_>>()
     };
     for (ending, text) in [("toml", RULES), ("cel", &format!("// é\n\n{DENY}\n"))] {
-        let (marked, crlf) = (format!("\u{feff}{text}"), text.replace('\n', "\r\n"));
+        let marked = format!("\u{feff}{text}");
+        let crlf = text.replace('\n', "\r\n");
         let saved = [
             marked.clone().into_bytes(),
             crlf.into_bytes(),
@@ -60,6 +61,39 @@ fn a_link_that_dangles_or_loops_is_an_error() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn a_link_to_a_folder_is_followed_unless_its_name_is_ignored() {
+    use std::os::unix::fs::symlink;
+    let scratch = policies(&[("a.cel", ALLOW)]);
+    scratch.write("shared/team/b.cel", ALLOW);
+    symlink("../shared", scratch.path("policies/linked")).unwrap();
+    symlink("../shared", scratch.path("policies/.hidden")).unwrap();
+    symlink("gone", scratch.path("policies/.#a.cel")).unwrap();
+    let loaded = scratch.host().policies();
+    let names: Vec<_> = loaded.iter().map(|policy| policy.name()).collect();
+    assert_eq!(names, ["a", "linked/team/b"]);
+}
+
+#[test]
+fn a_folder_may_have_16_levels_and_no_more() {
+    let nested = |subfolders| policies(&[(&("d/".repeat(subfolders) + "a.cel"), DENY)]);
+    assert_eq!(verdict(&nested(15).host()), Verdict::Deny);
+    assert_has(&nested(16).problems(), "more than 16 deep");
+}
+
+#[test]
+fn a_folder_may_have_20_000_files_and_no_more() {
+    let scratch = policies(&[("a.cel", DENY)]);
+    let folder = scratch.policies();
+    for n in 1..20_000 {
+        std::fs::File::create(folder.join(format!("{n}.md"))).unwrap();
+    }
+    assert_eq!(verdict(&scratch.host()), Verdict::Deny);
+    let problems = scratch.with("one more.md", "").problems();
+    assert_has(&problems, "there are more than 20,000 files");
+}
+
 #[test]
 fn leftovers_notes_and_tests_are_passed_over() {
     let names = [
@@ -71,16 +105,15 @@ fn leftovers_notes_and_tests_are_passed_over() {
         "a.test.toml",
         ".git/config",
     ];
-    let scratch = names
-        .iter()
-        .fold(policies(&[("a.cel", ALLOW)]), |scratch, name| {
-            scratch.with(name, DENY)
-        });
+    let mut scratch = policies(&[("a.cel", ALLOW)]);
+    for name in names {
+        scratch = scratch.with(name, DENY);
+    }
     assert_eq!(verdict(&scratch.host()), Verdict::Allow);
 }
 
 #[test]
-fn each_mistake_is_reported_with_its_place_and_help() {
+fn each_mistake_is_reported_with_its_location_and_help() {
     let cases = [
         ("b.yaml", "", "b.yaml: `b.yaml` would not be enforced"),
         ("b.toml", "fuel = 5", "belong to no policy"),
@@ -176,25 +209,14 @@ fn a_pinned_component_must_have_its_digest() {
     let scratch = policies(&[("a.toml", &format!("sha256 = '{}'", "0".repeat(64)))])
         .with("a.wasm", Guest::evaluating(""));
     let problems = scratch.problems();
-    let digest: String = problems
-        .split("whose digest is ")
-        .nth(1)
-        .unwrap()
-        .chars()
-        .take(64)
-        .collect();
-    assert_eq!(
-        verdict(
-            &scratch
-                .with("a.toml", format!("sha256 = '{digest}'"))
-                .host()
-        ),
-        Verdict::Allow
-    );
+    let (_, after) = problems.split_once("whose digest is ").unwrap();
+    let digest: String = after.chars().take(64).collect();
+    let scratch = scratch.with("a.toml", format!("sha256 = '{digest}'"));
+    assert_eq!(verdict(&scratch.host()), Verdict::Allow);
 }
 
 #[test]
-fn the_revision_follows_the_content_and_not_the_place() {
+fn the_revision_follows_the_content_and_not_the_path() {
     let revision = |text| host(&[("a.cel", text)]).revision();
     assert_eq!(revision(ALLOW), revision(ALLOW));
     assert_ne!(revision(ALLOW), revision(DENY));

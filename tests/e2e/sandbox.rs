@@ -8,7 +8,9 @@ use crate::support::*;
 const SPIN: &str = "(loop (br 0))";
 const ENDLESS_FUEL: &str = "fuel = 1_000_000_000_000_000\n";
 
-/// The guest misbehaves in each phase, but not on an unattended turn, which is how the next call is tested.
+/// Checks that a guest which runs `body` is denied with this cause, in each phase and isolation.
+///
+/// It runs `body` only on an interactive turn, so an unattended one shows that the next call works.
 #[track_caller]
 fn assert_fault(body: &str, settings: &str, cause: Cause) {
     let guest = Guest {
@@ -95,23 +97,20 @@ fn too_many_updates_or_too_long_a_name_is_a_policy_error() {
     }
 }
 
-const IMPORTS: &str = r#"(import "callward:policy/host@1.0.0" "read" (func $read (param i32 i32 i32)))
+const IMPORTS: &str = r#"
+    (import "callward:policy/host@1.0.0" "read" (func $read (param i32 i32 i32)))
     (import "callward:policy/host@1.0.0" "kind" (func $kind (param i32 i32 i32)))
     (import "callward:policy/host@1.0.0" "log" (func $log (param i32 i32)))"#;
 
 fn importing(settings: &str, evaluate: &str, data: &str) -> callward::Host {
-    policies(&[("a.toml", settings)])
-        .with(
-            "a.wasm",
-            Guest {
-                imports: IMPORTS,
-                evaluate,
-                data,
-                ..Guest::default()
-            }
-            .build(),
-        )
-        .host()
+    let guest = Guest {
+        imports: IMPORTS,
+        evaluate,
+        data,
+        ..Guest::default()
+    };
+    let scratch = policies(&[("a.toml", settings)]);
+    scratch.with("a.wasm", guest.build()).host()
 }
 
 #[test]
@@ -141,7 +140,8 @@ fn the_time_spent_on_one_calls_facts_is_not_lent_to_the_next() {
     let reads_or_counts = "(if (local.get 7)
         (then (call $kind (i32.const 1024) (i32.const 6) (i32.const 512)))
         (else (global.set $calls (i32.const 10000000))
-            (loop (global.set $calls (i32.sub (global.get $calls) (i32.const 1))) (br_if 0 (global.get $calls)))))";
+            (loop (global.set $calls (i32.sub (global.get $calls) (i32.const 1)))
+                (br_if 0 (global.get $calls)))))";
     let host = importing(
         &format!("{ENDLESS_FUEL}timeout = '1ms'\nisolation = 'reuse'"),
         reads_or_counts,
@@ -171,7 +171,8 @@ fn a_guest_cannot_hoard_handles() {
         world hoarder { include callward:policy/policy@1.0.0; export things; }";
     let package = wit.push_str("hoarder.wit", hoarder).unwrap();
     let world = wit.select_world(&[package], None).unwrap();
-    let imports = r#"(import "[export]test:hoarder/things" "[resource-new]thing" (func $new (param i32) (result i32)))"#;
+    let imports = r#"(import "[export]test:hoarder/things" "[resource-new]thing"
+        (func $new (param i32) (result i32)))"#;
     let results = [4000, 5000].map(|count| {
         let evaluate =
             &format!("(loop (br_if 0 (i32.lt_u (call $new (i32.const 0)) (i32.const {count}))))");
@@ -209,6 +210,75 @@ fn what_a_policy_logs_is_kept_with_its_secrets_masked() {
         host.evaluate(&call("t", json!({}))).steps()[0].output(),
         "[masked]\n"
     );
+}
+
+/// A policy that calls WASI preview 1, which the host adapts to its own WASI 0.2.
+fn using_wasi(body: &str) -> callward::Host {
+    let imports = r#"
+        (import "wasi_snapshot_preview1" "clock_res_get"
+            (func $resolution (param i32 i32) (result i32)))
+        (import "wasi_snapshot_preview1" "clock_time_get"
+            (func $time (param i32 i64 i32) (result i32)))
+        (import "wasi_snapshot_preview1" "fd_prestat_get"
+            (func $preopened (param i32 i32) (result i32)))
+        (import "wasi_snapshot_preview1" "fd_write"
+            (func $write (param i32 i32 i32 i32) (result i32)))
+        (import "wasi_snapshot_preview1" "poll_oneoff"
+            (func $poll (param i32 i32 i32 i32) (result i32)))
+        (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
+        (import "wasi_snapshot_preview1" "random_get"
+            (func $random (param i32 i32) (result i32)))"#;
+    // The adapter allocates two pages for itself, so it is given room past the guest's own data.
+    let guest = Guest {
+        imports,
+        start: "(drop (memory.grow (i32.const 8)))",
+        evaluate: &format!("(global.set $heap (i32.const 0x30000)) {body}"),
+        data: "hello",
+        ..Guest::default()
+    };
+    policies(&[]).with("a.wasm", guest.build()).host()
+}
+
+#[test]
+fn wasi_gives_clocks_randomness_and_a_log_but_no_folders() {
+    // Each call returns an error number, and the guest traps unless it is the expected one.
+    let host = using_wasi(
+        "(if (call $time (i32.const 0) (i64.const 0) (i32.const 512)) (then unreachable))
+        (if (call $resolution (i32.const 1) (i32.const 512)) (then unreachable))
+        (if (call $random (i32.const 512) (i32.const 8)) (then unreachable))
+        (if (i32.eqz (call $preopened (i32.const 3) (i32.const 512))) (then unreachable))
+        (i32.store (i32.const 512) (i32.const 1024))
+        (i32.store (i32.const 516) (i32.const 5))
+        (if (call $write (i32.const 1) (i32.const 512) (i32.const 1) (i32.const 520))
+            (then unreachable))",
+    );
+    let decision = host.evaluate(&call("t", json!({})));
+    assert_eq!(outcome(&decision), (Verdict::Allow, Cause::Policy));
+    assert_eq!(decision.steps()[0].output(), "hello");
+}
+
+#[test]
+fn a_sleep_returns_at_once_and_moves_the_monotonic_clock() {
+    // The subscription at 2048 waits on clock 1, the monotonic one, for an hour.
+    let host = using_wasi(
+        "(drop (call $time (i32.const 1) (i64.const 0) (i32.const 512)))
+        (i32.store (i32.const 2064) (i32.const 1))
+        (i64.store (i32.const 2072) (i64.const 3_600_000_000_000))
+        (drop (call $poll (i32.const 2048) (i32.const 2112) (i32.const 1) (i32.const 2160)))
+        (drop (call $time (i32.const 1) (i64.const 0) (i32.const 520)))
+        (if (i64.ne (i64.sub (i64.load (i32.const 520)) (i64.load (i32.const 512)))
+                (i64.const 3_600_000_000_000))
+            (then unreachable))",
+    );
+    let decided = judge(&host, &call("t", json!({})));
+    assert_eq!(decided, (Verdict::Allow, Cause::Policy));
+}
+
+#[test]
+fn exiting_is_a_trap_even_with_success() {
+    let decision = using_wasi("(call $exit (i32.const 0))").evaluate(&call("t", json!({})));
+    assert_eq!(outcome(&decision), (Verdict::Deny, Cause::Trap));
+    assert_has(decision.reason().unwrap(), "wasi:cli/exit#exit");
 }
 
 #[test]
@@ -252,9 +322,9 @@ fn a_malformed_return_value_is_a_policy_error() {
         "(call $set (i32.const 160) (i32.const 1026) (i32.const 1))",
         "(return (i32.const 65532))",
     ];
-    bodies
-        .iter()
-        .for_each(|body| assert_fault(body, "", Cause::PolicyError));
+    for body in bodies {
+        assert_fault(body, "", Cause::PolicyError);
+    }
 }
 
 #[test]
@@ -270,25 +340,21 @@ fn a_long_reason_is_cut() {
 
 #[test]
 fn a_loop_at_start_or_in_configuration_stops_the_folder_from_loading() {
-    let start = policies(&[]).with(
-        "a.wasm",
-        Guest {
-            start: SPIN,
-            ..Guest::default()
-        }
-        .build(),
-    );
-    assert_has(&start.problems(), "a.wasm: out_of_fuel while starting");
-    let configure = policies(&[]).with(
-        "a.wasm",
-        Guest {
-            configure: SPIN,
-            ..Guest::default()
-        }
-        .build(),
-    );
+    let problems = |guest: Guest| policies(&[]).with("a.wasm", guest.build()).problems();
+    let spins_at_start = Guest {
+        start: SPIN,
+        ..Guest::default()
+    };
     assert_has(
-        &configure.problems(),
+        &problems(spins_at_start),
+        "a.wasm: out_of_fuel while starting",
+    );
+    let spins_in_configure = Guest {
+        configure: SPIN,
+        ..Guest::default()
+    };
+    assert_has(
+        &problems(spins_in_configure),
         "a.wasm: out_of_fuel while checking its configuration",
     );
 }
@@ -301,7 +367,8 @@ fn an_import_that_is_not_offered_is_named() {
     }
     .build();
     assert_has(&policies(&[]).with("a.wasm", module).problems(), "env");
-    let component = r#"(component (import "acme:shell/run@1.0.0" (instance (export "run" (func))))
+    let component = r#"(component
+        (import "acme:shell/run@1.0.0" (instance (export "run" (func))))
         (instance $guard) (export "callward:policy/guard@1.0.0" (instance $guard)))"#;
     let problems = policies(&[])
         .with("a.wasm", wat::parse_str(component).unwrap())
@@ -352,7 +419,8 @@ fn wasm_that_is_no_policy_is_told_what_it_is() {
 #[test]
 fn a_fresh_policy_carries_nothing_from_one_call_to_the_next() {
     let denies_once_it_remembers = "
-        (if (i32.or (global.get $calls) (i32.load (i32.const 2048))) (then (i32.store8 (i32.const 132) (i32.const 3))))
+        (if (i32.or (global.get $calls) (i32.load (i32.const 2048)))
+            (then (i32.store8 (i32.const 132) (i32.const 3))))
         (global.set $calls (i32.const 1))
         (i32.store (i32.const 2048) (i32.const 1))";
     for (settings, second) in [("", Verdict::Allow), ("isolation = 'reuse'", Verdict::Deny)] {
@@ -418,10 +486,11 @@ fn fail_open_abstains_in_its_phases_only_and_is_recorded() {
 }
 
 #[test]
-fn a_wasm_policy_needs_leave_to_rewrite_or_label() {
+fn a_wasm_policy_needs_permission_to_rewrite_or_label() {
     let rewrites = "(call $set (i32.const 160) (i32.const 1024) (i32.const 3))";
-    let labels = "(i64.store (i32.const 512) (i64.const 0x1_00000401)) (i64.store (i32.const 180) (i64.const 0x1_00000200))";
-    for (evaluate, leave) in [(rewrites, "rewrite = true"), (labels, "labels = ['x']")] {
+    let labels = "(i64.store (i32.const 512) (i64.const 0x1_00000401))
+        (i64.store (i32.const 180) (i64.const 0x1_00000200))";
+    for (evaluate, permission) in [(rewrites, "rewrite = true"), (labels, "labels = ['x']")] {
         let guest = Guest {
             evaluate,
             data: r"\22x\22",
@@ -429,15 +498,11 @@ fn a_wasm_policy_needs_leave_to_rewrite_or_label() {
         }
         .build();
         let decide = |settings| {
-            judge(
-                &policies(&[("a.toml", settings)])
-                    .with("a.wasm", &guest)
-                    .host(),
-                &Event::request(&turn(), "hello"),
-            )
+            let scratch = policies(&[("a.toml", settings)]).with("a.wasm", &guest);
+            judge(&scratch.host(), &Event::request(&turn(), "hello"))
         };
         assert_eq!(decide(""), (Verdict::Deny, Cause::PolicyError));
-        assert_eq!(decide(leave), (Verdict::Allow, Cause::Policy));
+        assert_eq!(decide(permission), (Verdict::Allow, Cause::Policy));
     }
 }
 
@@ -458,14 +523,18 @@ fn a_guest_cannot_overflow_a_small_thread_stack() {
 #[test]
 fn more_callers_than_the_pool_has_room_for_all_get_their_verdicts() {
     // The loop keeps many instances alive at once, and each checks that its memory is its own.
-    let busy = "(if (i32.load (i32.const 2048)) (then unreachable)) (i32.store (i32.const 2048) (i32.const 1))
+    let busy = "(if (i32.load (i32.const 2048)) (then unreachable))
+        (i32.store (i32.const 2048) (i32.const 1))
         (loop (global.set $calls (i32.add (global.get $calls) (i32.const 1)))
             (br_if 0 (i32.lt_u (global.get $calls) (i32.const 5000000))))";
     let host = policies(&[("a.toml", "timeout = '5m'")])
         .with("a.wasm", Guest::evaluating(busy))
         .host();
     let together = std::sync::Barrier::new(200);
-    let calling = || (together.wait(), judge(&host, &call("t", json!({})))).1;
+    let calling = || {
+        together.wait();
+        judge(&host, &call("t", json!({})))
+    };
     let decided = std::thread::scope(|scope| {
         [(); 200]
             .map(|()| scope.spawn(calling))

@@ -21,9 +21,9 @@ fn a_cel_policy_that_reads_the_facts_and_never_unknown_gets_a_warning() {
         { name = 'b', when = 'size(event.?facts.orValue({}).reads) > 0', result = 'ask' },";
     assert_eq!(warnings("a.toml", &format!("{rules}]")), [(4, message)]);
 
-    let minds =
+    let reads_unknown =
         format!("{rules}{{ name = 'c', when = 'size(event.facts.unknown) > 0', result = 'ask' }}]");
-    assert_eq!(warnings("a.toml", &minds), []);
+    assert_eq!(warnings("a.toml", &reads_unknown), []);
     for quiet in [
         "cel.bind(f, event.facts, size(f.reads + f['unknown']) > 0) ? {} : {}",
         "has(event.data.facts) ? {} : {}",
@@ -62,19 +62,15 @@ fn init_writes_a_strict_folder_and_no_example_has_a_warning() {
     scratch.write("new/a.cel", IGNORES_UNKNOWN);
     assert_eq!(callward(&scratch, "check --policies new", "").status, 2);
 
-    let examples = ["builtins", "cel"]
-        .map(|kind| std::fs::read_dir(repository("policies/examples").join(kind)).unwrap());
-    for folder in examples
-        .into_iter()
-        .flatten()
-        .map(|entry| entry.unwrap().path())
-        .chain([repository("policies/starter")])
-    {
-        Ran::of(
-            command(&scratch, "check --strict --policies").arg(folder),
-            b"",
-        )
-        .ok();
+    let mut folders = vec![repository("policies/starter")];
+    for examples in ["policies/examples/builtins", "policies/examples/cel"] {
+        for entry in std::fs::read_dir(repository(examples)).unwrap() {
+            folders.push(entry.unwrap().path());
+        }
+    }
+    for folder in folders {
+        let mut check = command(&scratch, "check --strict --policies");
+        Ran::of(check.arg(folder), b"").ok();
     }
 }
 
@@ -84,13 +80,8 @@ fn windows_that_cannot_all_fit_the_state_get_a_warning() {
         let calls: Vec<_> = (1..=count)
             .map(|hours| format!("{{ max = 5000, per = '{hours}h' }}"))
             .collect();
-        host(&[(
-            "l.toml",
-            &format!("builtin = 'limits'\nconfig.calls = [{}]", calls.join(", ")),
-        )])
-        .status()
-        .warnings()
-        .len()
+        let settings = format!("builtin = 'limits'\nconfig.calls = [{}]", calls.join(", "));
+        host(&[("l.toml", &settings)]).status().warnings().len()
     };
     assert_eq!([3, 4].map(windows), [0, 1]);
 }
