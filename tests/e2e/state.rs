@@ -13,6 +13,7 @@ fn counter(result: &str) -> String {
     )
 }
 
+/// What each counter holds now, found without counting.
 fn counts(host: &Host, event: &Event) -> Vec<String> {
     host.dry_run(event)
         .decision
@@ -41,7 +42,8 @@ fn updates_commit_by_the_final_result() {
 
 #[test]
 fn an_approved_call_counts_once() {
-    let (host, event) = (host(&[("a.cel", &counter("ASK"))]), call("t", json!({})));
+    let host = host(&[("a.cel", &counter("ASK"))]);
+    let event = call("t", json!({}));
     ask(&host, &event);
     host.store()
         .answer(&ask(&host, &event), &Answer::approve())
@@ -53,16 +55,12 @@ fn an_approved_call_counts_once() {
 #[test]
 fn state_belongs_to_a_session_an_actor_or_everyone() {
     let counter = counter("ALLOW");
-    let scopes = [
-        ("b.toml", "state = 'actor'"),
-        ("c.toml", "state = 'global'"),
-    ];
     let host = host(&[
         ("a.cel", &counter),
         ("b.cel", &counter),
+        ("b.toml", "state = 'actor'"),
         ("c.cel", &counter),
-        scopes[0],
-        scopes[1],
+        ("c.toml", "state = 'global'"),
     ]);
     let event =
         |session, actor| Event::request(&Turn::interactive(session).with_actor(actor), "hello");
@@ -93,17 +91,14 @@ fn a_stored_label_reaches_other_policies_and_overrides_the_callers() {
 #[test]
 fn an_update_that_does_not_fit_or_passes_the_quota_is_a_policy_error() {
     let update = |action| {
-        host(&[(
-            "a.cel",
-            &format!(
-                "{{'result': 'ABSTAIN', 'state_updates': [{{'key': 'k', 'action': '{action}', 'value': event.data}}]}}"
-            ),
-        )])
+        let policy = format!(
+            "{{'result': 'ABSTAIN',
+              'state_updates': [{{'key': 'k', 'action': '{action}', 'value': event.data}}]}}"
+        );
+        host(&[("a.cel", &policy)])
     };
-    let (appending, event) = (
-        update("append"),
-        Event::request(&turn(), &"x".repeat(100_000)),
-    );
+    let appending = update("append");
+    let event = Event::request(&turn(), &"x".repeat(100_000));
     assert_eq!(
         [(); 3].map(|()| appending.evaluate(&event).cause()),
         [Cause::Default, Cause::Default, Cause::PolicyError]
@@ -116,11 +111,9 @@ fn an_update_that_does_not_fit_or_passes_the_quota_is_a_policy_error() {
 
 #[test]
 fn a_dry_run_takes_state_returns_updates_and_commits_nothing() {
-    let (host, event, mut state) = (
-        host(&[("a.cel", THREE_CALLS)]),
-        call("t", json!({})),
-        State::default(),
-    );
+    let host = host(&[("a.cel", THREE_CALLS)]);
+    let event = call("t", json!({}));
+    let mut state = State::default();
     let allowed = [(); 4].map(|()| {
         let run = host.dry_run_with(&event, &state);
         state = state.clone().updated(&run.updates).unwrap();
@@ -140,17 +133,12 @@ fn a_full_store_in_memory_drops_records_and_refuses_new_state_but_forgets_none()
     let store = Store::memory_with_capacity(20_000);
     let host = policies(&[("a.cel", THREE_CALLS)]).host_on(&store);
     let in_session = |number: i32| {
-        host.evaluate(&Event::tool_call(
-            &Turn::interactive(&number.to_string()),
-            "t",
-            json!({}),
-        ))
+        let turn = Turn::interactive(&number.to_string());
+        host.evaluate(&Event::tool_call(&turn, "t", json!({})))
     };
-    assert!(
-        [0, 0, 0]
-            .into_iter()
-            .all(|number| in_session(number).is_allowed())
-    );
+    for _ in 0..3 {
+        assert!(in_session(0).is_allowed());
+    }
     let full = (1..1000)
         .find(|&number| in_session(number).cause() == Cause::StoreUnavailable)
         .unwrap();
@@ -187,28 +175,34 @@ fn updates_that_fit_alone_and_not_together_deny_and_none_commits() {
 
 #[test]
 fn confirming_commits_nothing_where_callward_does_the_asking() {
-    let (host, event) = (host(&[("a.cel", &counter("ASK"))]), call("t", json!({})));
+    let host = host(&[("a.cel", &counter("ASK"))]);
+    let event = call("t", json!({}));
     ask(&host, &event);
     assert!(!host.confirm(&event).unwrap());
 }
 
 #[test]
 fn a_flag_that_a_result_sets_is_kept_when_its_other_updates_do_not_fit() {
-    let taints = "event.type == 'tool_call' ? (has(event.session_state.tainted) && has(event.context.labels.read) ? {'result': 'DENY'} : {}) :
-        event.target == 'fill' ? {'result': 'ABSTAIN', 'state_updates': [{'key': 'k', 'action': 'set', 'value': event.data.result}]} :
+    const STATE_QUOTA: usize = 256 * 1024;
+    let taints = "
+        event.type == 'tool_call' ? (
+            has(event.session_state.tainted) && has(event.context.labels.read)
+                ? {'result': 'DENY'} : {}) :
+        event.target == 'fill' ? {'result': 'ABSTAIN', 'state_updates': [
+            {'key': 'k', 'action': 'set', 'value': event.data.result}]} :
         {'result': 'ABSTAIN', 'set_labels': {'read': 'yes'}, 'state_updates': [
             {'key': 'text', 'action': 'append', 'value': event.data.result},
             {'key': 'tainted', 'action': 'set', 'value': true}]}";
-    for filling in [0, (256 << 10) - 3] {
+    // The second fills the state exactly, with its key and its two quotes.
+    for filling in [0, STATE_QUOTA - 3] {
         let host = host(&[("a.cel", taints)]);
-        assert!(
-            host.evaluate(&call("fill", json!({})).result(json!("x".repeat(filling)), false))
-                .is_allowed()
-        );
+        let fill = call("fill", json!({})).result(json!("x".repeat(filling)), false);
+        assert!(host.evaluate(&fill).is_allowed());
         assert!(host.evaluate(&call("send", json!({}))).is_allowed());
         let result =
             host.evaluate(&call("read", json!({})).result(json!("x".repeat(300_000)), false));
         assert_eq!(outcome(&result), (Verdict::Deny, Cause::PolicyError));
+        assert_has(result.reason().unwrap(), "256 KiB and 62 levels");
         assert_has(result.reason().unwrap(), "start a new session");
         assert_eq!(
             judge(&host, &call("send", json!({}))),
@@ -230,11 +224,8 @@ fn questions_that_nobody_answered_do_not_keep_a_store_full() {
     let store = Store::memory_with_capacity(1 << 20).with_clock(clock.clone());
     let host = policies(&[("a.cel", ASK), ("callward.toml", "ask_timeout = '1s'")]).host_on(&store);
     let large = |number: i32| {
-        host.evaluate(&call(
-            "t",
-            json!({"n": number, "text": "x".repeat(100_000)}),
-        ))
-        .cause()
+        let arguments = json!({"n": number, "text": "x".repeat(100_000)});
+        host.evaluate(&call("t", arguments)).cause()
     };
     let causes: Vec<_> = (0..20).map(large).collect();
     assert_eq!(causes.last(), Some(&Cause::StoreUnavailable));
@@ -252,14 +243,16 @@ fn failing_open_on_a_full_quota_keeps_the_verdict_and_the_replacement() {
             ("a.cel", &format!("{{{verdict}, {keep}}}")),
             ("a.toml", settings),
         ]);
-        let result = json!({"type": "tool_result", "data": {"result": "x".repeat(300_000)}, "context": {"session": "s"}});
+        let result = json!({
+            "type": "tool_result",
+            "data": {"result": "x".repeat(300_000)},
+            "context": {"session": "s"},
+        });
         host.evaluate(&Event::from_json(result.to_string().as_bytes()))
     };
     assert_eq!(decide("'result': 'DENY'").result(), Verdict::Deny);
     assert_eq!(decide("'result': 'ASK'").result(), Verdict::Ask);
     let redacted = decide("'result': 'ALLOW', 'data': {'result': 'gone'}");
-    assert_eq!(
-        (redacted.result(), redacted.data()),
-        (Verdict::Allow, Some(&json!({"result": "gone"})))
-    );
+    assert_eq!(redacted.result(), Verdict::Allow);
+    assert_eq!(redacted.data(), Some(&json!({"result": "gone"})));
 }

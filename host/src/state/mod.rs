@@ -1,7 +1,12 @@
 //! What policies remember: each one's private state, and the session's labels.
+//!
+//! Each is a JSON object in one entry of the store. A policy never writes to them. Its verdict
+//! carries [`Changes`], which the host makes when it commits the decision.
 
 mod changes;
-mod updates;
+mod quota;
+mod update;
+mod values;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -10,10 +15,11 @@ use smol_str::SmolStr;
 use crate::event::Turn;
 use crate::event::json::Stored;
 use crate::store::{Key, StoreError, Tenant, Transaction};
-pub(crate) use changes::{Action, Changes, Update};
-pub use updates::{State, Updates};
+pub(crate) use changes::Changes;
+pub(crate) use update::{Action, Update};
+pub use values::{State, Updates};
 
-/// Whose state it is.
+/// Which turns share one state of a policy.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Scope {
@@ -31,7 +37,10 @@ pub(crate) struct Owner {
 }
 
 impl Owner {
-    /// Turns with no session share one state, and so do those with no actor: their counters still count.
+    /// The entry that holds this policy's state for a turn.
+    ///
+    /// Turns with no session share one state, and so do those with no actor. So leaving either out
+    /// does not escape a counter.
     pub(crate) fn key(&self, turn: &Turn, tenant: &Tenant) -> Key {
         let owner = match self.scope {
             Scope::Session => Key::session_owner(turn.session()),
@@ -42,6 +51,7 @@ impl Owner {
     }
 }
 
+/// Reads a state or a session's labels. They are empty if there is no such entry.
 pub(crate) fn read(transaction: &Transaction, key: &Key) -> Result<Map<String, Value>, StoreError> {
     match transaction.get(key)? {
         Some(Stored(Value::Object(map))) => Ok(map),
