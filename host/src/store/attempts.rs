@@ -1,4 +1,4 @@
-//! Makes a transaction again after a conflict, in turn with the others that lost one over the same owner.
+//! Repeats a transaction after a conflict, in turn with the others that lost one.
 
 use std::hash::{BuildHasher, RandomState};
 use std::time::Instant;
@@ -10,35 +10,38 @@ use super::{Key, Store, StoreError, Tenant, Transaction};
 use crate::deadline::Deadline;
 use crate::fork;
 
-const QUEUES: usize = 64;
+/// Owners are spread over this many queues. Two that share one only wait a little longer.
+const QUEUE_COUNT: usize = 64;
 
-/// Where this process's losers wait, so that they do not all run again at once.
+/// Where this process's threads wait after a conflict, so that they do not all run again at once.
 pub(super) struct Queues {
-    locks: [Mutex<()>; QUEUES],
-    spread: RandomState,
+    locks: [Mutex<()>; QUEUE_COUNT],
+    hasher: RandomState,
 }
 
 impl Queues {
     pub(super) fn new() -> Self {
         Self {
-            locks: [const { Mutex::new(()) }; QUEUES],
-            spread: RandomState::new(),
+            locks: [const { Mutex::new(()) }; QUEUE_COUNT],
+            hasher: RandomState::new(),
         }
     }
 
+    /// Waits for a turn in the queue of this key's owner. Returns `None` at the deadline.
     fn join(&self, key: &Key, deadline: Instant) -> Option<MutexGuard<'_, ()>> {
-        self.locks
-            .get(self.spread.hash_one(&key.owner) as usize % QUEUES)?
-            .try_lock_until(deadline)
+        let index = self.hasher.hash_one(&key.owner) as usize % QUEUE_COUNT;
+        self.locks.get(index)?.try_lock_until(deadline)
     }
 }
 
-/// The transactions of one atomic step.
+/// Hands out the transactions of one atomic step: the first, and one more after each conflict.
 pub(crate) struct Attempts<'a> {
     store: &'a Store,
     tenant: &'a Tenant,
     deadline: Deadline,
+    /// This step's turn in its queue, which it keeps from its first conflict until it ends.
     turn: Option<MutexGuard<'a, ()>>,
+    /// A child that was forked during a turn would find the queue locked for ever.
     _delay: fork::Delay,
 }
 
@@ -53,11 +56,14 @@ impl<'a> Attempts<'a> {
         }
     }
 
+    /// Starts the first attempt, which waits for nobody.
     pub(crate) fn first(&self) -> Transaction {
         Transaction::until(self.store, self.tenant, self.deadline.clone())
     }
 
-    /// Waits for this step's turn, after another writer changed an entry that it had read.
+    /// Starts another attempt, after another writer changed an entry that the last one had read.
+    ///
+    /// It waits for its turn, first among this process's threads and then among processes.
     pub(crate) fn after_conflict(&mut self, changed: &Key) -> Result<Transaction, StoreError> {
         let deadline = self.deadline.in_real_time();
         let backend = self.store.backend.open();
@@ -65,12 +71,13 @@ impl<'a> Attempts<'a> {
             self.turn = self.store.queues.join(changed, deadline);
         }
         if Instant::now() >= deadline {
-            return Err(backend.unavailable(&"other writers kept changing what this one had read"));
+            let detail = "other writers kept changing what this one had read";
+            return Err(StoreError::unavailable(backend.name(), detail));
         }
-        let queued = backend.queue_for(changed, deadline)?;
+        let backend_with_turn = backend.queue_for(changed, deadline)?;
         let mut transaction = self.first();
-        if let Some(queued) = queued {
-            transaction.backend = Handle(queued);
+        if let Some(backend) = backend_with_turn {
+            transaction.backend = Handle(backend);
         }
         Ok(transaction)
     }

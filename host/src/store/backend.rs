@@ -1,33 +1,191 @@
-//! The interface that each kind of store implements.
+//! The interface that each kind of store implements. [`Backend`] states the contract.
 
-use std::fmt::Display;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Instant;
 
 use smol_str::SmolStr;
 
-use super::Key;
+use super::{Key, RecordFilter, StoreError};
 use crate::fork;
 use crate::id::RecordId;
-use crate::store::{RecordFilter, StoreError};
 use crate::time::Time;
 use crate::verdict::{Cause, Verdict};
 
+/// One kind of store: a map of entries, and a log of records.
+///
+/// An entry has a [`Key`], a JSON text, and perhaps a time at which it is due to expire. A record
+/// is a [`Row`]. A back end never looks inside the JSON, and holds no rule about approvals or
+/// state. Retrying after a conflict is not its job either.
+///
+/// # What every back end must do
+///
+/// - **Commit atomically.** [`commit`](Self::commit) compares and writes as one step, among all
+///   the threads and processes that share the store. Budgets and single-use approvals rely on it.
+/// - **Report every failure.** A failure is an error, and never `None` or an empty list. An error
+///   denies the decision, whereas "no entry" would reset a count or forget a rejection.
+/// - **Keep to the deadline.** A method blocks its thread, and gives up with
+///   [`StoreError::Unavailable`] at about its `deadline`. The thread may belong to an async
+///   runtime, so a method must not start another runtime on it.
+/// - **Keep text exactly.** What is read is byte for byte what was written. An owner, a session, a
+///   server and a tool are named by an agent, so they can be long and can hold any character,
+///   even NUL.
+/// - **Leave alone what it does not understand.** A store in a later format gives
+///   [`StoreError::Newer`] and is not written to, even if it was upgraded after it was opened.
+/// - **Survive `fork`.** No other thread is inside a method while the process forks. But a child
+///   must not use its parent's connections or threads: see [`fork::generation`].
+///
+/// # Adding one
+///
+/// 1. Implement this trait in a module beside `sqlite`, behind a cargo feature. `memory` is the
+///    shortest example.
+/// 2. Give it a URL scheme in [`Store::open`](super::Store::open).
+/// 3. Run the tests that all stores share on it, with one `suite!` in `tests/e2e/stores.rs`. A
+///    store that needs a server follows `tests/postgres/suite.rs`.
+pub(crate) trait Backend: Send + Sync + 'static {
+    /// Names the store in messages. It must hold no password.
+    fn name(&self) -> &str;
+
+    /// Finishes opening a store that could not be reached at first, so that
+    /// [`secret`](Self::secret) is the store's own.
+    ///
+    /// Each decision starts with this, so it must cost nothing once it has succeeded.
+    fn prepare(&self, _deadline: Instant) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    /// The key of this store's digests.
+    ///
+    /// It is drawn from [`random_bytes`](crate::id::random_bytes) when the store is created, and
+    /// is kept with the data, since approvals are found by their digests. Only a back end that
+    /// fails every read and write may return `None`.
+    fn secret(&self) -> Option<&Secret>;
+
+    /// Tells apart the copies of its data that `fork` makes, so that only one uses an approval.
+    ///
+    /// The default is for a store whose data is outside the process, and so is never copied.
+    fn copy_number(&self) -> u64 {
+        0
+    }
+
+    /// Reads the latest committed JSON of an entry, even if it is due to expire.
+    fn get(&self, key: &Key, deadline: Instant) -> Result<Content, StoreError>;
+
+    /// Writes a whole batch, or nothing.
+    ///
+    /// If any of the batch's entries no longer holds its [`before`](Touched::before), even one
+    /// that was only read, this returns [`Commit::Conflict`]. Otherwise it does three things:
+    ///
+    /// 1. It stores the [`after`](Touched::after) of each entry that has a
+    ///    [`write`](Touched::write), or removes the entry if that is `None`.
+    /// 2. It marks sessions as used at the batch's time: the batch's own, and the owner of each
+    ///    entry that it stores. The time of a session's last use never goes back.
+    /// 3. It appends the records to the log, each with a sequence number above all earlier ones.
+    ///
+    /// A store that outlasts the process returns [`Commit::Done`] only once all that is durable.
+    /// A batch with no entries never conflicts.
+    fn commit(&self, batch: Batch, deadline: Instant) -> Result<Commit, StoreError>;
+
+    /// Waits behind the other processes that lost a conflict over this key's owner.
+    ///
+    /// It returns a back end that holds the turn, on which the caller makes its next attempt. The
+    /// default returns `None`, and the caller then tries again on this one. That is always
+    /// correct, but slow when many processes write one entry.
+    fn queue_for(
+        &self,
+        _key: &Key,
+        _deadline: Instant,
+    ) -> Result<Option<Arc<dyn Backend>>, StoreError> {
+        Ok(None)
+    }
+
+    /// Returns the key and JSON of each entry whose name starts with `prefix`, in any order.
+    fn scan(&self, prefix: &str, deadline: Instant) -> Result<Vec<(Key, Arc<str>)>, StoreError>;
+
+    /// Returns the records that match, oldest first. [`RecordFilter::matches`] defines a match.
+    ///
+    /// It must not return a record while one with a lower sequence number may still be committed.
+    /// A reader that follows the log would miss that one.
+    fn records(
+        &self,
+        filter: &RecordFilter,
+        deadline: Instant,
+    ) -> Result<Vec<RawRecord>, StoreError>;
+
+    /// Returns up to `limit` of the entries that are due at or before `now`.
+    ///
+    /// A back end never expires an entry itself. The caller rewrites or removes each of these.
+    fn due(&self, now: Time, limit: u32, deadline: Instant) -> Result<Vec<Key>, StoreError>;
+
+    /// Removes old records, and returns how many. Their sequence numbers are never used again.
+    fn prune(&self, pruning: Pruning, deadline: Instant) -> Result<u64, StoreError>;
+
+    /// Gives a little of its free space back to the system, and returns whether there is more.
+    fn shrink(&self, _deadline: Instant) -> Result<bool, StoreError> {
+        Ok(false)
+    }
+
+    /// Removes all of an owner's entries, as one step. An owner that has none is no error.
+    fn remove_owner(&self, owner: &str, deadline: Instant) -> Result<(), StoreError>;
+
+    /// Removes the entries of each session that was last used at or before this time.
+    ///
+    /// It returns how many sessions had any. Owners that are not sessions are never removed.
+    fn remove_idle_sessions(&self, before: Time, deadline: Instant) -> Result<u64, StoreError>;
+}
+
+/// The random key of a store's digests.
+pub(crate) type Secret = [u8; 32];
+
 /// An entry's JSON, or `None` if there is no such entry.
 pub(crate) type Content = Option<Arc<str>>;
+
+/// What is committed as one step.
+pub(crate) struct Batch {
+    /// Each entry that the transaction read. No key is here twice.
+    pub(crate) entries: Vec<Touched>,
+    pub(crate) records: Vec<Row>,
+    /// The owner that stands for the session in which this step happened, if there is one.
+    pub(crate) session_owner: Option<String>,
+    pub(crate) time: Time,
+}
+
+/// How an attempt to commit ended, if the store itself did not fail.
+#[derive(Debug, PartialEq)]
+#[must_use = "after a conflict, nothing has been written"]
+pub(crate) enum Commit {
+    /// Everything was written.
+    Done,
+    /// Nothing was written, because another writer changed this entry after it had been read, or
+    /// is ahead in the queue to change it.
+    Conflict(Key),
+}
 
 /// An entry that a transaction read, and may have changed.
 #[derive(Clone)]
 pub(crate) struct Touched {
     pub(crate) key: Key,
+    /// What the store held when the entry was read.
     pub(crate) before: Content,
+    /// What the store is to hold after the commit.
     pub(crate) after: Content,
-    /// When `after` expires, if it is to be written.
+    /// `Some` if `after` is to be written, with this expiry. `None` if the entry was only read.
     pub(crate) write: Option<Expiry>,
 }
 
-/// When an entry, or a part of it, is next due to go.
+impl Touched {
+    /// An entry that has been read and not changed.
+    pub(super) fn unchanged(key: Key, content: Content) -> Self {
+        Self {
+            key,
+            before: content.clone(),
+            after: content,
+            write: None,
+        }
+    }
+}
+
+/// When an entry, or a part of it, is next due to expire.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Expiry {
     Never,
@@ -35,6 +193,7 @@ pub(crate) enum Expiry {
 }
 
 impl Expiry {
+    /// The earliest of these times, or `Never` if there are none.
     pub(crate) fn earliest(times: impl IntoIterator<Item = Time>) -> Self {
         times.into_iter().min().map_or(Self::Never, Self::At)
     }
@@ -47,17 +206,7 @@ impl Expiry {
     }
 }
 
-/// Which records to remove.
-#[derive(Clone)]
-pub(crate) struct Pruning {
-    pub(crate) before: Time,
-    /// `None` is every namespace.
-    pub(crate) namespace: Option<SmolStr>,
-    /// At most this many, so that no decision waits long for the store.
-    pub(crate) limit: u32,
-}
-
-/// A record, and the columns that it can be found by.
+/// A record to be written, and the columns that it can be found by.
 #[derive(Clone, Debug)]
 pub(crate) struct Row {
     pub(crate) id: RecordId,
@@ -71,93 +220,29 @@ pub(crate) struct Row {
     pub(crate) json: String,
 }
 
-/// What is committed as one step.
-pub(crate) struct Batch<'a> {
-    pub(crate) entries: Vec<Touched>,
-    pub(crate) records: Vec<Row>,
-    /// The session that this shows to be in use.
-    pub(crate) session: Option<&'a str>,
-    pub(crate) time: Time,
+/// A record that has been read from the log, and not parsed yet.
+pub(crate) struct RawRecord {
+    /// Its position in the log. The first is 1, and there may be gaps.
+    pub(crate) sequence: u64,
+    pub(crate) json: String,
 }
 
-/// Each method gives up, with an error, at about its deadline.
-pub(crate) trait Backend: Send + Sync + 'static {
-    /// Names the store in messages. It holds no password.
-    fn name(&self) -> &str;
-
-    /// Makes [`secret`](Self::secret) valid, in a store that could not be reached when it was opened.
-    fn prepare(&self, _: Instant) -> Result<(), StoreError> {
-        Ok(())
-    }
-
-    /// The random key of this store's digests.
-    fn secret(&self) -> &[u8; 32];
-
-    /// Tells apart the copies that `fork` makes of a store in memory. Any other store has one.
-    fn copy_number(&self) -> u64 {
-        0
-    }
-
-    fn get(&self, key: &Key, deadline: Instant) -> Result<Content, StoreError>;
-
-    /// Waits behind the other processes that lost a conflict over this key's owner.
-    ///
-    /// Returns the store to make the next attempt on. `None` is this one, for a store that needs no such queue.
-    fn queue_for(&self, _: &Key, _: Instant) -> Result<Option<Arc<dyn Backend>>, StoreError> {
-        Ok(None)
-    }
-
-    /// Writes the whole batch. If an entry no longer holds its `before`, writes nothing and returns its key.
-    fn commit(&self, batch: Batch, deadline: Instant) -> Result<Option<Key>, StoreError>;
-
-    /// The entries whose name starts so, whoever owns them.
-    fn scan(&self, prefix: &str, deadline: Instant) -> Result<Vec<(Key, Arc<str>)>, StoreError>;
-
-    /// Each matching record's place in the log and its JSON, oldest first.
-    fn records(
-        &self,
-        filter: &RecordFilter,
-        deadline: Instant,
-    ) -> Result<Vec<(u64, String)>, StoreError>;
-
-    /// The first few entries that are due to expire by this time.
-    fn due(&self, now: Time, limit: u32, deadline: Instant) -> Result<Vec<Key>, StoreError>;
-
-    /// Returns how many records it removed.
-    fn prune(&self, pruning: Pruning, deadline: Instant) -> Result<u64, StoreError>;
-
-    /// Gives a little of the room that is free back to the system. Returns whether there is more.
-    fn shrink(&self, _: Instant) -> Result<bool, StoreError> {
-        Ok(false)
-    }
-
-    fn remove_owner(&self, owner: &str, deadline: Instant) -> Result<(), StoreError>;
-
-    fn remove_idle_sessions(&self, before: Time, deadline: Instant) -> Result<u64, StoreError>;
-
-    fn damaged(&self, key: &Key) -> StoreError {
-        let detail = format!(
-            "its entry `{}` cannot be read; ending that session removes it",
-            key.name
-        );
-        StoreError::Damaged {
-            name: self.name().to_owned(),
-            detail,
-        }
-    }
-
-    fn unavailable(&self, detail: &dyn Display) -> StoreError {
-        StoreError::Unavailable {
-            name: self.name().to_owned(),
-            detail: detail.to_string(),
-        }
-    }
+/// Which records to remove.
+#[derive(Clone)]
+pub(crate) struct Pruning {
+    /// Only records from before this time are removed.
+    pub(crate) before: Time,
+    /// `None` means every namespace.
+    pub(crate) namespace: Option<SmolStr>,
+    /// At most this many are removed, so that no decision waits long for the store.
+    pub(crate) limit: u32,
 }
 
-/// The only way to a backend, so that each use of one delays a `fork`.
+/// The only way to reach a back end, so that each use of one delays a `fork`.
 #[derive(Clone)]
 pub(crate) struct Handle(pub(super) Arc<dyn Backend>);
 
+/// A back end that may be called. No other thread can fork until this is dropped.
 pub(crate) struct InUse<'a> {
     backend: &'a dyn Backend,
     _delay: fork::Delay,

@@ -1,11 +1,16 @@
 //! Where state, approvals and records are kept.
 //!
-//! A store is a map of JSON entries and a log. A decision reads entries without a lock, then commits
-//! its writes and its record only if all that it read is unchanged; if not, it is made again. So a
-//! decision is one atomic step, and one that reads nothing waits for no other.
+//! A store is a map of JSON entries, and a log. A decision reads entries without a lock. It then
+//! commits its writes and its record, but only if all that it read is unchanged. If not, it is made
+//! again. So a decision is one atomic step, and one that reads nothing waits for no other.
+//!
+//! - [`transaction`] gathers the reads and writes of one step, and [`attempts`] repeats the step.
+//! - [`backend`] is the contract that each kind of store meets, and says how to add a kind.
+//! - [`mod@format`] is what must stay the same from one release to the next.
 
 mod attempts;
 mod backend;
+mod error;
 mod filter;
 mod format;
 mod memory;
@@ -15,142 +20,185 @@ mod record;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod transaction;
+mod unavailable;
 
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+use serde::de::DeserializeOwned;
+
 use crate::deadline::Deadline;
-use crate::fault::Fault;
+use crate::fork;
+use crate::id::random_bytes;
 use crate::time::{Clock, Time};
-use crate::verdict::Cause;
 pub(crate) use attempts::Attempts;
 use attempts::Queues;
 use backend::{Backend, Handle};
-pub(crate) use backend::{Expiry, Pruning, Row};
+pub(crate) use backend::{Commit, Expiry, Pruning, Row};
+pub use error::StoreError;
 pub use filter::RecordFilter;
 pub(crate) use format::{APPROVALS, EntryKind, Key, REMEMBERED, Tenant, digest};
+use memory::Memory;
 pub use record::Record;
-pub(crate) use transaction::{Commit, Transaction};
+pub(crate) use transaction::Transaction;
+use unavailable::Unavailable;
 
 /// How long an operation outside a decision waits for the store.
 pub(crate) const STORE_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Keeps state, approvals and the audit log. It is cheap to clone, and several hosts can share one.
+const DEFAULT_MEMORY_BYTES: usize = 256 * 1024 * 1024;
+
+/// Keeps the policies' state, the approvals and the audit log.
+///
+/// | Kind | Made by | Shared by |
+/// |---|---|---|
+/// | In memory | [`Store::memory`] | The threads of one process |
+/// | SQLite | [`Store::open`] with a path | The processes of one machine |
+/// | PostgreSQL | [`Store::open`] with a URL | Any number of machines |
+///
+/// A store is cheap to clone, and its clones are the same store. Several hosts can share one. Its
+/// methods block the calling thread, and each step gives up on a busy store after ten seconds.
+///
+/// # Examples
+///
+/// ```
+/// use callward::{Event, Host, RecordFilter, Store, Turn};
+///
+/// # let policies = tempfile::tempdir()?;
+/// # std::fs::write(policies.path().join("all.cel"), r#"{"result": "ALLOW"}"#)?;
+/// let store = Store::memory();
+/// let host = Host::builder(&policies).store(store.clone()).load()?;
+/// let decision = host.evaluate(&Event::request(&Turn::interactive("session-1"), "Hello"));
+///
+/// let records = store.records(&RecordFilter::default().session("session-1"))?;
+/// assert_eq!(records[0].id(), decision.id());
+///
+/// store.end_session("session-1")?;
+/// # Ok::<(), anyhow::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Store {
     pub(crate) backend: Handle,
     queues: Arc<Queues>,
-    /// `None` is the system's.
+    /// `None` means the system's clock.
     pub(crate) clock: Option<Arc<dyn Clock>>,
 }
 
-/// Why a store could not be opened, read or written.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum StoreError {
-    /// A later release wrote it. It was left untouched.
-    #[error(
-        "The store {name} has format version {version}, which is newer than this callward reads. Upgrade callward."
-    )]
-    #[non_exhaustive]
-    Newer {
-        /// Which store.
-        name: String,
-        /// Its format's version.
-        version: i64,
-    },
-    /// It is damaged, or is not callward's. It was left untouched.
-    #[error("The store {name} is damaged, or is not a callward store: {detail}.")]
-    #[non_exhaustive]
-    Damaged {
-        /// Which store.
-        name: String,
-        /// What was found.
-        detail: String,
-    },
-    /// It is full, locked or out of reach. Trying again may work.
-    #[error("The store {name} is unavailable: {detail}.")]
-    #[non_exhaustive]
-    Unavailable {
-        /// Which store.
-        name: String,
-        /// What went wrong.
-        detail: String,
-    },
-}
-
-impl From<StoreError> for Fault {
-    fn from(error: StoreError) -> Self {
-        Self::of_host(Cause::StoreUnavailable, error.to_string())
-    }
-}
-
 impl Store {
-    /// A store that lasts as long as this process, with room for 256 MiB of state.
+    /// Creates a store that lasts as long as this process, with room for 256 MiB of state.
+    ///
+    /// A host has such a store by default. See [`Store::memory_with_capacity`] for the details.
     pub fn memory() -> Self {
-        Self::memory_with_capacity(256 << 20)
+        Self::memory_with_capacity(DEFAULT_MEMORY_BYTES)
     }
 
-    /// A store in memory with room for this many bytes of state and approvals, and an eighth as many of records.
+    /// Creates a store in memory with room for this many bytes of state and approvals.
     ///
-    /// When it is full, old records are dropped. State never is: a decision that needs more room is denied.
+    /// The log gets an eighth as many bytes again, and drops its oldest records when it is full.
+    /// State is never dropped: a decision that needs more room for it is denied.
+    ///
+    /// A store needs a secret from the system's random generator. If that fails, the store is
+    /// unavailable for good: every decision is denied, and every method returns an error.
     pub fn memory_with_capacity(bytes: usize) -> Self {
-        Self::new(memory::Memory::new(bytes))
+        match random_bytes() {
+            Ok(secret) => Self::new(Memory::new(bytes, secret)),
+            Err(error) => Self::new(Unavailable::new(memory::NAME, error)),
+        }
     }
 
     /// Opens a store that processes can share: the path of an SQLite file, or a `postgres://` URL.
     ///
-    /// A file is created, for its owner only, if there is none. So are the tables in a database. A server that
-    /// cannot be reached is no error here: decisions are denied until it can. Each kind needs its cargo feature.
-    ///
+    /// A file that does not exist is created, for its owner only. So are the tables in a database.
     /// A store of an earlier format is upgraded, after which earlier releases refuse it.
-    pub fn open(place: impl AsRef<Path>) -> Result<Self, StoreError> {
-        let _delay = crate::fork::delay();
-        let place = place.as_ref();
-        match place.to_str().and_then(|url| Some((url, url.split_once("://")?.0))) {
+    ///
+    /// The two kinds need the cargo features `sqlite` and `postgres`, which are on by default.
+    ///
+    /// # Errors
+    ///
+    /// - [`StoreError::Newer`] if a later release wrote the store.
+    /// - [`StoreError::Damaged`] if it is damaged, or is another program's database.
+    /// - [`StoreError::Unavailable`] if the file cannot be opened, the URL is not valid, the
+    ///   server refuses the login, or this build lacks that kind of store.
+    ///
+    /// A server that cannot be reached is no error here. Decisions are denied until it can be.
+    ///
+    /// # Examples
+    ///
+    /// ```no_run
+    /// use callward::Store;
+    ///
+    /// let local = Store::open("/var/lib/agent/store.db")?;
+    /// let shared = Store::open("postgres://agent@db.example.com/callward?sslmode=verify-full")?;
+    /// # Ok::<(), callward::StoreError>(())
+    /// ```
+    pub fn open(location: impl AsRef<Path>) -> Result<Self, StoreError> {
+        let _delay = fork::delay();
+        let location = location.as_ref();
+        match Url::of(location) {
             #[cfg(feature = "sqlite")]
-            None => sqlite::Sqlite::open(place).map(Self::new),
+            None => sqlite::Sqlite::open(location).map(Self::new),
             #[cfg(feature = "postgres")]
-            Some((url, "postgres" | "postgresql")) => postgres::Postgres::open(url).map(Self::new),
-            _ => Err(StoreError::Unavailable {
-                name: "that was named".to_owned(),
-                detail: "it is neither an SQLite file nor a postgres:// URL, or this build lacks that kind".to_owned(),
-            }),
+            Some(url) if matches!(url.scheme, "postgres" | "postgresql") => {
+                postgres::Postgres::open(url.text).map(Self::new)
+            }
+            // The location is not quoted, since it may hold a password.
+            _ => Err(StoreError::unavailable(
+                "that was named",
+                "it is neither an SQLite file nor a postgres:// URL, or this build lacks that kind",
+            )),
         }
     }
 
-    /// Uses another clock for `event.time`, records, expiry and timeouts. Waiting for the store keeps to real time.
+    /// Uses another clock for `event.time`, records, expiry and timeouts.
+    ///
+    /// The default is the system's clock. Waiting for a busy store always goes by real time.
     #[must_use]
-    pub fn with_clock(self, clock: impl Clock) -> Self {
-        Self {
-            clock: Some(Arc::new(clock)),
-            ..self
-        }
+    pub fn with_clock(mut self, clock: impl Clock) -> Self {
+        self.clock = Some(Arc::new(clock));
+        self
     }
 
-    /// The records that match, oldest first. One that is damaged has the kind `unreadable`.
+    /// Returns the records that match a filter, oldest first.
+    ///
+    /// A damaged record does not hide the others. It is returned with the kind `unreadable`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the store cannot be read.
     pub fn records(&self, filter: &RecordFilter) -> Result<Vec<Record>, StoreError> {
-        let rows = self.backend.open().records(filter, default_deadline())?;
-        Ok(rows
+        let found = self.backend.open().records(filter, default_deadline())?;
+        let records = found
             .into_iter()
-            .map(|(sequence, json)| Record::read(sequence, &json))
-            .collect())
+            .map(|raw| Record::read(raw.sequence, &raw.json));
+        Ok(records.collect())
     }
 
     /// Forgets a session's state, labels, approvals and remembered answers. Its records stay.
+    ///
+    /// A session that the store does not know is no error.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the store cannot be written.
     pub fn end_session(&self, session: &str) -> Result<(), StoreError> {
-        self.backend
-            .open()
-            .remove_owner(&Key::session_owner(session), default_deadline())
+        let owner = Key::session_owner(session);
+        self.backend.open().remove_owner(&owner, default_deadline())
     }
 
-    /// Ends each session that has had no decision for this long, and returns how many had anything to forget.
+    /// Ends each session that has had no decision for this long, as [`Store::end_session`] does.
+    ///
+    /// It returns how many of those sessions had anything to forget. No session ends by itself, so
+    /// a program that runs for long should call one of these two methods.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the store cannot be written. Some sessions may have been ended by then.
     pub fn expire_sessions(&self, idle: Duration) -> Result<u64, StoreError> {
-        self.backend
-            .open()
-            .remove_idle_sessions(self.now().before(idle), default_deadline())
+        let last_use = self.now().before(idle);
+        let backend = self.backend.open();
+        backend.remove_idle_sessions(last_use, default_deadline())
     }
 
     fn new(backend: impl Backend) -> Self {
@@ -161,17 +209,19 @@ impl Store {
         }
     }
 
+    /// The time on the store's clock.
     pub(crate) fn now(&self) -> Time {
-        self.clock
-            .as_ref()
-            .map_or_else(SystemTime::now, |clock| clock.now())
-            .into()
+        match &self.clock {
+            Some(clock) => clock.now().into(),
+            None => SystemTime::now().into(),
+        }
     }
 
-    /// The entries whose name starts so, whoever owns them.
+    /// Reads each entry whose name starts with `prefix`, whoever owns it.
     ///
-    /// A damaged one must not hide the rest, and is left out. Each decision that needs it is denied, and names it.
-    pub(crate) fn scan<T: serde::de::DeserializeOwned>(
+    /// A damaged entry is logged and left out, so that it does not hide the rest. Each decision
+    /// that needs it is denied, with a reason that names it.
+    pub(crate) fn scan<T: DeserializeOwned>(
         &self,
         prefix: &str,
     ) -> Result<Vec<(Key, T)>, StoreError> {
@@ -181,43 +231,60 @@ impl Store {
             match serde_json::from_str(&json) {
                 Ok(value) => readable.push((key, value)),
                 Err(_) => {
-                    tracing::error!(error = %self.backend.open().damaged(&key), "an entry is left out")
+                    let error = StoreError::damaged_entry(self.backend.open().name(), &key);
+                    tracing::error!(%error, "an entry is left out");
                 }
             }
         }
         Ok(readable)
     }
 
-    /// Runs `change` as one atomic step, again if another writer came between.
+    /// Runs `change` as one atomic step. It is run again if another writer came between.
     pub(crate) fn atomically<T, E: From<StoreError>>(
         &self,
         tenant: &Tenant,
         mut change: impl FnMut(&Arc<Transaction>) -> Result<T, E>,
     ) -> Result<T, E> {
-        // Preparing may upgrade the store, which has a time limit of its own.
+        // Preparing may upgrade the store. That has its own time limit, so it comes first.
         Transaction::new(self, tenant).prepare()?;
         let mut attempts = Attempts::new(self, tenant, Deadline::after(STORE_TIMEOUT));
         let mut transaction = Arc::new(attempts.first());
         loop {
             let value = change(&transaction)?;
-            match transaction.commit(None)? {
-                Commit::Done => return Ok(value),
-                Commit::Conflict(changed) => {
-                    transaction = Arc::new(attempts.after_conflict(&changed)?)
-                }
-            }
+            let Commit::Conflict(changed) = transaction.commit(None)? else {
+                return Ok(value);
+            };
+            transaction = Arc::new(attempts.after_conflict(&changed)?);
         }
     }
 }
 
-pub(crate) fn default_deadline() -> Instant {
-    Instant::now() + STORE_TIMEOUT
-}
-
 impl fmt::Debug for Store {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Store")
-            .field(&self.backend.open().name())
-            .finish()
+        let backend = self.backend.open();
+        f.debug_tuple("Store").field(&backend.name()).finish()
     }
+}
+
+/// The location of a store that is not a file.
+#[cfg_attr(
+    not(feature = "postgres"),
+    expect(dead_code, reason = "no URL is opened")
+)]
+struct Url<'a> {
+    scheme: &'a str,
+    text: &'a str,
+}
+
+impl<'a> Url<'a> {
+    fn of(location: &'a Path) -> Option<Self> {
+        let text = location.to_str()?;
+        let (scheme, _) = text.split_once("://")?;
+        Some(Self { scheme, text })
+    }
+}
+
+/// When an operation that starts now, outside a decision, gives up.
+pub(crate) fn default_deadline() -> Instant {
+    Instant::now() + STORE_TIMEOUT
 }

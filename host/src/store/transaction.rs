@@ -1,47 +1,43 @@
 //! Gathers the reads, writes and records of one atomic step.
 
+use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::backend::{Batch, Content, Handle, Touched};
+use super::backend::{Batch, Commit, Content, Handle, Touched};
 use super::{Expiry, Key, Row, STORE_TIMEOUT, Store, StoreError, Tenant};
 use crate::deadline::Deadline;
 use crate::fault::may_fail;
 use crate::time::Time;
 
-/// The least time that the store gets, so that a decision that ran out of time can still be recorded.
-const GRACE: Duration = Duration::from_millis(250);
+/// The least time that a call of the store gets, so that a decision which has run out of time can
+/// still be recorded.
+const MIN_STORE_TIMEOUT: Duration = Duration::from_millis(250);
 
+/// One attempt at an atomic step.
+///
+/// It reads each entry from the store at most once, and takes no lock there. Its writes stay in
+/// memory until [`commit`](Self::commit). Dropping it discards them.
 pub(crate) struct Transaction {
     pub(crate) backend: Handle,
     pub(crate) tenant: Tenant,
-    /// The one time that the whole step happens at.
+    /// The one time at which the whole step happens.
     pub(crate) now: Time,
     deadline: Deadline,
-    gathered: Mutex<Gathered>,
-}
-
-/// How an attempt to commit ended, if the store itself did not fail.
-#[derive(Debug, PartialEq)]
-#[must_use = "after a conflict, nothing has been written"]
-pub(crate) enum Commit {
-    /// Everything was written.
-    Done,
-    /// Nothing was written, because another writer changed this entry after it had been read.
-    Conflict(Key),
+    staged: Mutex<Staged>,
 }
 
 #[derive(Default)]
-struct Gathered {
+struct Staged {
     entries: Vec<Touched>,
     records: Vec<Row>,
 }
 
 impl Transaction {
-    /// Starts a transaction that waits for the store for the usual time.
+    /// Starts a transaction that gives up after [`STORE_TIMEOUT`].
     pub(crate) fn new(store: &Store, tenant: &Tenant) -> Self {
         Self::until(store, tenant, Deadline::after(STORE_TIMEOUT))
     }
@@ -53,20 +49,14 @@ impl Transaction {
             tenant: tenant.clone(),
             now: store.now(),
             deadline,
-            gathered: Mutex::default(),
+            staged: Mutex::default(),
         }
     }
 
     /// Reaches the store if it has not been reached yet, so that digests have their key.
     pub(crate) fn prepare(&self) -> Result<(), StoreError> {
-        may_fail("reaching the store", || {
-            self.unavailable(&"a test made it fail")
-        })?;
+        self.may_fail("reaching the store")?;
         self.backend.open().prepare(self.store_deadline())
-    }
-
-    pub(crate) fn unavailable(&self, detail: &dyn std::fmt::Display) -> StoreError {
-        self.backend.open().unavailable(detail)
     }
 
     /// When all work for this step must end.
@@ -74,26 +64,16 @@ impl Transaction {
         &self.deadline
     }
 
-    /// When one call of the backend gives up.
-    fn store_deadline(&self) -> Instant {
-        let now = Instant::now();
-        self.deadline
-            .in_real_time()
-            .clamp(now + GRACE, now + STORE_TIMEOUT)
-    }
-
-    /// Reads an entry, with this transaction's own writes.
+    /// Reads an entry. It sees this transaction's own writes.
     pub(crate) fn get<T: DeserializeOwned>(&self, key: &Key) -> Result<Option<T>, StoreError> {
-        let json = self.with_entry(key, |entry| entry.after.clone())?;
-        json.map(|json| serde_json::from_str(&json).map_err(|_| self.damaged(key)))
-            .transpose()
+        let Some(json) = self.with_entry(key, |entry| entry.after.clone())? else {
+            return Ok(None);
+        };
+        let value = serde_json::from_str(&json).map_err(|_| self.damaged(key))?;
+        Ok(Some(value))
     }
 
-    pub(crate) fn damaged(&self, key: &Key) -> StoreError {
-        self.backend.open().damaged(key)
-    }
-
-    /// Writes an entry, or removes it.
+    /// Writes an entry, or removes it if `value` is `None`.
     pub(crate) fn put<T: Serialize>(
         &self,
         key: &Key,
@@ -102,9 +82,9 @@ impl Transaction {
     ) -> Result<(), StoreError> {
         let content = self.encode(value)?;
         self.with_entry(key, |entry| {
-            let is_unchanged =
-                content == entry.before && (content.is_none() || expiry == Expiry::Never);
-            entry.write = (!is_unchanged).then_some(expiry);
+            let sets_expiry = content.is_some() && expiry != Expiry::Never;
+            let needs_write = content != entry.before || sets_expiry;
+            entry.write = needs_write.then_some(expiry);
             entry.after = content;
         })
     }
@@ -114,122 +94,125 @@ impl Transaction {
         self.with_entry(key, |entry| entry.write = Some(expiry))
     }
 
-    /// Reads a list, which is empty if there is no such entry.
+    /// Reads an entry that holds a list. An empty list is stored as no entry.
     pub(crate) fn list<T: DeserializeOwned>(&self, key: &Key) -> Result<Vec<T>, StoreError> {
         Ok(self.get(key)?.unwrap_or_default())
     }
 
+    /// Writes an entry that holds a list, or removes it if the list is empty.
     pub(crate) fn put_list<T: Serialize>(
         &self,
         key: &Key,
         items: &[T],
         expiry: Expiry,
     ) -> Result<(), StoreError> {
-        self.put(key, Some(&items).filter(|items| !items.is_empty()), expiry)?;
-        // The list may be as it was, and have been due.
         if items.is_empty() {
-            Ok(())
-        } else {
-            self.reschedule(key, expiry)
+            return self.put::<()>(key, None, expiry);
         }
+        self.put(key, Some(&items), expiry)?;
+        // `put` skips a list that is unchanged and never expires. But the stored one may be due.
+        self.reschedule(key, expiry)
     }
 
-    /// Takes an entry to hold this, without reading it. Only for a transaction that is never committed.
+    /// Pretends that an entry holds this value, without reading the store.
+    ///
+    /// It is only for a transaction that is never committed.
     pub(crate) fn assume<T: Serialize>(
         &self,
         key: Key,
         value: Option<&T>,
     ) -> Result<(), StoreError> {
-        let content = self.encode(value)?;
-        self.gathered.lock().entries.push(Touched {
-            key,
-            before: content.clone(),
-            after: content,
-            write: None,
-        });
+        let entry = Touched::unchanged(key, self.encode(value)?);
+        self.staged.lock().entries.push(entry);
         Ok(())
     }
 
-    /// The entries that were read, as they were.
+    /// The entries that have been read, as they were before this transaction.
     pub(crate) fn reads(&self) -> Vec<(Key, Content)> {
-        self.gathered
-            .lock()
-            .entries
-            .iter()
-            .map(|entry| (entry.key.clone(), entry.before.clone()))
-            .collect()
+        let as_read = |entry: &Touched| (entry.key.clone(), entry.before.clone());
+        self.staged.lock().entries.iter().map(as_read).collect()
     }
 
-    /// Takes back all writes. What was read must still be unchanged to commit.
+    /// Takes back all writes to entries. What was read must still be unchanged at the commit.
     pub(crate) fn undo(&self) {
-        for entry in &mut self.gathered.lock().entries {
+        for entry in &mut self.staged.lock().entries {
             entry.after = entry.before.clone();
             entry.write = None;
         }
     }
 
+    /// Adds a record to what will be committed.
     pub(crate) fn record(&self, row: Row) {
-        self.gathered.lock().records.push(row);
+        self.staged.lock().records.push(row);
     }
 
-    /// Commits, unless an entry that was read has changed.
+    /// Commits, unless an entry that was read has changed. It counts as a use of `session`.
     pub(crate) fn commit(&self, session: Option<&str>) -> Result<Commit, StoreError> {
         self.commit_at(session, self.now)
     }
 
-    /// [`commit`](Self::commit), without counting as a use of the sessions whose entries it writes.
+    /// Commits, without counting as a use of the sessions whose entries it writes.
     pub(crate) fn commit_upkeep(&self) -> Result<Commit, StoreError> {
+        // The time of a session's last use never goes back, so the earliest time leaves it alone.
         self.commit_at(None, Time::default())
     }
 
+    /// The error for this transaction's store being unavailable.
+    pub(crate) fn unavailable(&self, detail: &dyn Display) -> StoreError {
+        StoreError::unavailable(self.backend.open().name(), detail)
+    }
+
+    /// The error for an entry that does not hold what its kind should.
+    pub(crate) fn damaged(&self, key: &Key) -> StoreError {
+        StoreError::damaged_entry(self.backend.open().name(), key)
+    }
+
     fn commit_at(&self, session: Option<&str>, time: Time) -> Result<Commit, StoreError> {
-        let Gathered { entries, records } = std::mem::take(&mut *self.gathered.lock());
-        may_fail("committing", || self.unavailable(&"a test made it fail"))?;
-        let changed = self.backend.open().commit(
-            Batch {
-                entries,
-                records,
-                session,
-                time,
-            },
-            self.store_deadline(),
-        )?;
-        Ok(changed.map_or(Commit::Done, Commit::Conflict))
+        let Staged { entries, records } = std::mem::take(&mut *self.staged.lock());
+        self.may_fail("committing")?;
+        let batch = Batch {
+            entries,
+            records,
+            session_owner: session.map(Key::session_owner),
+            time,
+        };
+        self.backend.open().commit(batch, self.store_deadline())
     }
 
-    pub(super) fn hasher(&self) -> blake3::Hasher {
-        blake3::Hasher::new_keyed(self.backend.open().secret())
-    }
-
-    fn encode<T: Serialize>(&self, value: Option<&T>) -> Result<Content, StoreError> {
-        let json = value
-            .map(serde_json::to_string)
-            .transpose()
-            .map_err(|error| self.unavailable(&error))?;
-        Ok(json.map(Into::into))
-    }
-
+    /// Runs `access` on this transaction's copy of an entry, which is read on its first use.
     fn with_entry<T>(
         &self,
         key: &Key,
-        act: impl FnOnce(&mut Touched) -> T,
+        access: impl FnOnce(&mut Touched) -> T,
     ) -> Result<T, StoreError> {
-        let Gathered { entries, .. } = &mut *self.gathered.lock();
-        if let Some(entry) = entries.iter_mut().find(|entry| entry.key == *key) {
-            return Ok(act(entry));
+        let mut staged = self.staged.lock();
+        if let Some(entry) = staged.entries.iter_mut().find(|entry| entry.key == *key) {
+            return Ok(access(entry));
         }
-        may_fail("reading an entry", || {
-            self.unavailable(&"a test made it fail")
-        })?;
+        self.may_fail("reading an entry")?;
         let content = self.backend.open().get(key, self.store_deadline())?;
-        let mut entry = Touched {
-            key: key.clone(),
-            before: content.clone(),
-            after: content,
-            write: None,
-        };
-        let value = act(&mut entry);
-        entries.push(entry);
+        let mut entry = Touched::unchanged(key.clone(), content);
+        let value = access(&mut entry);
+        staged.entries.push(entry);
         Ok(value)
+    }
+
+    fn encode<T: Serialize>(&self, value: Option<&T>) -> Result<Content, StoreError> {
+        let Some(value) = value else {
+            return Ok(None);
+        };
+        let json = serde_json::to_string(value).map_err(|error| self.unavailable(&error))?;
+        Ok(Some(json.into()))
+    }
+
+    /// When a call of the back end that starts now gives up.
+    fn store_deadline(&self) -> Instant {
+        let now = Instant::now();
+        let deadline = self.deadline.in_real_time();
+        deadline.clamp(now + MIN_STORE_TIMEOUT, now + STORE_TIMEOUT)
+    }
+
+    fn may_fail(&self, step: &'static str) -> Result<(), StoreError> {
+        may_fail(step, || self.unavailable(&"a test made it fail"))
     }
 }

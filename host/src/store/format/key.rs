@@ -1,16 +1,24 @@
 //! The owners and names of entries.
+//!
+//! An owner is `session:NAME`, `actor:NAME` or `global`. The start of an entry's name says what
+//! [kind](EntryKind) of entry it is.
 
 use super::Tenant;
 
 /// Starts the name of each owner that is a session.
 pub(crate) const SESSION: &str = "session:";
+const ACTOR: &str = "actor:";
+const GLOBAL: &str = "global";
+
+// Each of these starts the names of one kind of entry.
 pub(crate) const APPROVALS: &str = "approvals/";
 pub(crate) const REMEMBERED: &str = "remembered/";
 const HELD: &str = "held/";
 const STATE: &str = "state/";
 const LABELS: &str = "labels";
+
 /// Stands between a name and its namespace. A policy's name is a path, and so never holds it.
-const IN_NAMESPACE: &str = "//";
+const NAMESPACE_SEPARATOR: &str = "//";
 
 /// Names an entry. All of an owner's entries can be removed together.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -28,16 +36,17 @@ pub(crate) enum EntryKind<'a> {
     Labels,
     /// The approvals whose ids start alike: a list of `StoredApproval`.
     Approvals,
-    /// The answers that are remembered about one actor and tool: a list of `Kept`.
+    /// The answers that are remembered about one actor and tool: a list of `StoredAnswer`.
     Remembered,
     /// The updates that wait for one call: a `Held`.
     Held,
-    /// A later release wrote it.
+    /// A kind that only a later release knows.
     Other,
 }
 
 impl Key {
-    /// An approval's id starts with this many digits of its call's digest, which name the entry that holds it.
+    /// An approval's id starts with this many digits of its call's digest. Those digits name the
+    /// entry that holds it.
     pub(crate) const APPROVAL_DIGITS: usize = 10;
 
     pub(crate) fn session_owner(session: &str) -> String {
@@ -45,11 +54,11 @@ impl Key {
     }
 
     pub(crate) fn actor_owner(actor: &str) -> String {
-        format!("actor:{actor}")
+        [ACTOR, actor].concat()
     }
 
     pub(crate) fn global_owner() -> String {
-        "global".to_owned()
+        GLOBAL.to_owned()
     }
 
     pub(crate) fn state(owner: String, policy: &str, tenant: &Tenant) -> Self {
@@ -66,7 +75,7 @@ impl Key {
         }
     }
 
-    // The next three are named by digests, of which the namespace is a part.
+    // The next three need no namespace in their names, since it is a part of each digest.
 
     pub(crate) fn approvals(session: &str, call_digest: &str) -> Self {
         Self {
@@ -89,18 +98,18 @@ impl Key {
         }
     }
 
+    /// The name of the entry that holds the approval with this id, or those of this call.
     pub(crate) fn approvals_name(id_or_digest: &str) -> String {
-        APPROVALS
-            .chars()
-            .chain(id_or_digest.chars().take(Self::APPROVAL_DIGITS))
-            .collect()
+        let mut name = APPROVALS.to_owned();
+        name.extend(id_or_digest.chars().take(Self::APPROVAL_DIGITS));
+        name
     }
 
     pub(crate) fn kind(&self) -> EntryKind<'_> {
-        let name = self
-            .name
-            .split_once(IN_NAMESPACE)
-            .map_or(self.name.as_str(), |(name, _)| name);
+        let name = match self.name.split_once(NAMESPACE_SEPARATOR) {
+            Some((name, _namespace)) => name,
+            None => &self.name,
+        };
         match name.strip_prefix(STATE) {
             Some(policy) => EntryKind::State(policy),
             None if name == LABELS => EntryKind::Labels,
@@ -116,6 +125,6 @@ fn in_namespace(name: String, tenant: &Tenant) -> String {
     if tenant.namespace.is_empty() {
         name
     } else {
-        [&name, IN_NAMESPACE, &tenant.namespace].concat()
+        [&name, NAMESPACE_SEPARATOR, &tenant.namespace].concat()
     }
 }

@@ -1,11 +1,16 @@
 //! The stored format: its version, its tables, the names of its entries and its digests.
 //!
-//! A store is a log of records, and a map of entries. Each entry has an owner, a name, JSON, and perhaps a time
-//! at which it expires. [`Key`] lists the kinds of entry.
+//! A store is a log of records, and a map of entries. Each entry has an owner, a name, JSON, and
+//! perhaps a time at which it expires. [`EntryKind`] lists the kinds of entry.
 //!
-//! A new kind of entry needs no new version: it takes a name of its own, and an owner of its own if it must outlast
-//! sessions. Releases that do not know it pass it over, and remove it when it expires. Neither does an index, or a
-//! field that an older release can ignore safely. Any other change adds a migration, and none is ever edited.
+//! Three kinds of change need no new version:
+//!
+//! - A new kind of entry. It takes a name of its own, and an owner of its own if it must outlast
+//!   sessions. Releases that do not know it ignore it, and remove it when it expires.
+//! - A new index.
+//! - A new field that an older release can safely ignore.
+//!
+//! Any other change adds a migration. A migration that has been released is never edited.
 
 mod digest;
 mod key;
@@ -19,11 +24,11 @@ use smol_str::SmolStr;
 pub(crate) use digest::digest;
 pub(crate) use key::{APPROVALS, EntryKind, Key, REMEMBERED, SESSION};
 
-/// What a folder's settings say about how its data is kept, in a store that other folders may share.
+/// How one policies folder's data is kept, in a store that other folders may share.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Tenant {
-    /// Keeps its entries apart from those of other folders. Folders that name none share the empty one.
+    /// Keeps its entries apart from those of other folders. The default is the empty one.
     #[serde(skip_serializing_if = "SmolStr::is_empty")]
     pub(crate) namespace: SmolStr,
     /// The kinds of personal data that are masked in its records.

@@ -1,7 +1,8 @@
-//! A store's two connections, which are closed before each `fork` and made again when they are next needed.
+//! A store's two connections. They are closed before each `fork`, and made again when next needed.
 //!
-//! A child that inherits an open connection also inherits SQLite's belief that this process holds the file's locks,
-//! but not the locks. Even its new connections then take none, and another process deletes the log under them.
+//! A child that inherits an open connection does not inherit the file's locks, but SQLite believes
+//! that it still holds them. Even the child's new connections then take none, and another process
+//! can delete the write-ahead log while they use it.
 
 use std::sync::Arc;
 
@@ -11,8 +12,10 @@ use rusqlite::config::DbConfig;
 
 use crate::fork;
 
-static OPEN: Mutex<Vec<Arc<Slots>>> = Mutex::new(Vec::new());
+/// The connections of every store that is open in this process.
+static OPEN_STORES: Mutex<Vec<Arc<Slots>>> = Mutex::new(Vec::new());
 
+/// Holds a connection, or `None` if one has to be made first.
 pub(super) type Slot = Mutex<Option<Connection>>;
 
 struct Slots {
@@ -30,11 +33,11 @@ impl Connections {
             writer: Mutex::new(Some(writer)),
             reader: Mutex::new(None),
         });
-        OPEN.lock().push(Arc::clone(&slots));
+        OPEN_STORES.lock().push(Arc::clone(&slots));
         Self(slots)
     }
 
-    /// Threads queue here, which is fairer and quicker than SQLite's own waiting.
+    /// Writing threads queue for this one, which is fairer and quicker than SQLite's own waiting.
     pub(super) fn writer(&self) -> &Slot {
         &self.0.writer
     }
@@ -48,20 +51,23 @@ impl Connections {
 impl Drop for Connections {
     fn drop(&mut self) {
         let _delay = fork::delay();
-        OPEN.lock().retain(|slots| !Arc::ptr_eq(slots, &self.0));
-        // The reader first: the last to close folds the log into the file, and only the writer may.
+        OPEN_STORES
+            .lock()
+            .retain(|slots| !Arc::ptr_eq(slots, &self.0));
+        // The last connection to close moves the write-ahead log into the file. Only the writer is
+        // allowed to do that, so the reader closes first.
         *self.reader().lock() = None;
         let mut writer = self.writer().lock();
         if let Some(connection) = writer.take() {
-            // If this fails, the log only stays beside the file.
+            // If this fails, the log stays beside the file, which loses nothing.
             drop(connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false));
         }
     }
 }
 
-/// No other thread is at work while this runs.
+/// Runs just before a fork, when no other thread is using a store.
 fn close_all() {
-    for slots in OPEN.lock().iter() {
+    for slots in OPEN_STORES.lock().iter() {
         *slots.reader.lock() = None;
         *slots.writer.lock() = None;
     }

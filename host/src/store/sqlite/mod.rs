@@ -1,169 +1,99 @@
-//! The store in an SQLite file, which processes can share.
+//! The store in an SQLite file, which the processes of one machine can share.
+//!
+//! SQLite allows one writer at a time, so a commit compares and writes in one of its transactions.
 
 mod connections;
+mod entries;
+mod failure;
 mod open;
 mod records;
+mod tables;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, params};
+use rusqlite::{Connection, TransactionBehavior};
 
-use super::backend::{Backend, Batch, Content, Pruning};
-use super::format::migrations::VERSION;
-use super::format::{Key, SESSION};
-use crate::store::{RecordFilter, StoreError};
+use super::backend::{Backend, Batch, Commit, Content, Pruning, RawRecord, Secret};
+use super::{Key, RecordFilter, StoreError};
 use crate::time::Time;
 use connections::{Connections, Slot};
+use failure::Failure;
 
-/// How many free pages one step of shrinking gives back: 4 MiB.
-const PAGES_AT_ONCE: u32 = 1000;
-/// How long emptying the log waits for readers, while it keeps writers out.
+/// How many free pages one step of shrinking gives back: about 4 MiB.
+const PAGES_PER_STEP: u32 = 1000;
+
+/// How long emptying the write-ahead log waits for readers. It keeps writers out meanwhile.
 const CHECKPOINT_TIMEOUT: Duration = Duration::from_millis(100);
 
 pub(super) struct Sqlite {
+    /// It is absolute, since a connection may be made after the working directory has changed.
     path: PathBuf,
     name: String,
-    secret: [u8; 32],
+    secret: Secret,
     connections: Connections,
 }
 
 impl Sqlite {
     pub(super) fn open(path: &Path) -> Result<Self, StoreError> {
         let name = path.display().to_string();
-        let path = std::path::absolute(path).map_err(|error| StoreError::Unavailable {
-            name: format!("`{name}`"),
-            detail: error.to_string(),
-        })?;
-        let (connection, secret) = open::open(&path, &name)?;
+        // This fails for an empty path, which only the quotes make visible in a message.
+        let path = std::path::absolute(path)
+            .map_err(|error| StoreError::unavailable(&format!("`{name}`"), error))?;
+        let (writer, secret) = open::open(&path).map_err(|failure| failure.into_error(&name))?;
         Ok(Self {
             path,
             name,
             secret,
-            connections: Connections::new(connection),
+            connections: Connections::new(writer),
         })
     }
 
-    fn with<T>(
+    /// Runs work on the connection in a slot, which is made first if the slot is empty.
+    fn with_connection<T>(
         &self,
         slot: &Slot,
         deadline: Instant,
-        work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
+        work: impl FnOnce(&mut Connection) -> Result<T, Failure>,
     ) -> Result<T, StoreError> {
-        let mut slot = slot
-            .try_lock_until(deadline)
-            .ok_or_else(|| self.unavailable(&"it is busy"))?;
-        let connection = match &mut *slot {
-            Some(connection) => connection,
-            None => {
-                slot.insert(open::connect(&self.path).map_err(|error| explain(&self.name, &error))?)
-            }
+        let attempt = || {
+            let mut slot = slot.try_lock_until(deadline).ok_or(Failure::Busy)?;
+            let connection = match &mut *slot {
+                Some(connection) => connection,
+                None => slot.insert(open::connect(&self.path)?),
+            };
+            connection.busy_timeout(deadline.saturating_duration_since(Instant::now()))?;
+            work(connection)
         };
-        let done = connection
-            .busy_timeout(deadline.saturating_duration_since(Instant::now()))
-            .and_then(|()| work(connection));
-        done.map_err(|error| explain(&self.name, &error))
+        attempt().map_err(|failure| failure.into_error(&self.name))
     }
 
+    /// Runs work that only reads. It does not wait for writers.
+    fn read<T>(
+        &self,
+        deadline: Instant,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, StoreError> {
+        let reader = self.connections.reader();
+        self.with_connection(reader, deadline, |connection| Ok(work(connection)?))
+    }
+
+    /// Runs work in a transaction that keeps all other writers out.
     fn write<T>(
         &self,
         deadline: Instant,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T, StoreError> {
-        let written = self.with(self.connections.writer(), deadline, |connection| {
+        self.with_connection(self.connections.writer(), deadline, |connection| {
             let transaction =
                 connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            // A later release may have upgraded the file since it was opened.
-            let version = transaction
-                .prepare_cached("PRAGMA user_version")?
-                .query_row([], |row| row.get(0))?;
-            if version != VERSION {
-                return Ok(Err(version));
-            }
+            tables::check_version(&transaction)?;
             let value = work(&transaction)?;
-            transaction.commit().map(|()| Ok(value))
-        });
-        written?.map_err(|version| StoreError::Newer {
-            name: self.name.clone(),
-            version,
+            transaction.commit()?;
+            Ok(value)
         })
     }
-}
-
-fn explain(name: &str, error: &rusqlite::Error) -> StoreError {
-    let (name, detail) = (name.to_owned(), error.to_string());
-    match error.sqlite_error_code() {
-        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-            StoreError::Damaged { name, detail }
-        }
-        _ => StoreError::Unavailable { name, detail },
-    }
-}
-
-fn read_entry(connection: &Connection, key: &Key) -> rusqlite::Result<Content> {
-    let mut select =
-        connection.prepare_cached("SELECT json FROM entries WHERE owner = ?1 AND name = ?2")?;
-    select
-        .query_row([&key.owner, &key.name], |row| row.get(0))
-        .optional()
-}
-
-fn write_batch(connection: &Connection, batch: &Batch) -> rusqlite::Result<()> {
-    let run =
-        |sql, values: &[&dyn rusqlite::ToSql]| connection.prepare_cached(sql)?.execute(values);
-    let time = batch.time.millis();
-    for entry in &batch.entries {
-        let Some(expiry) = entry.write else { continue };
-        let Key { owner, name } = &entry.key;
-        if let Some(json) = &entry.after {
-            run(
-                "INSERT INTO entries VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET json = ?3, expires = ?4",
-                params![owner, name, json, expiry.time().map(Time::millis)],
-            )?;
-            run(
-                "INSERT INTO owners VALUES (?1, ?2) ON CONFLICT DO UPDATE SET last_used = max(last_used, ?2)",
-                params![owner, time],
-            )?;
-        } else {
-            run(
-                "DELETE FROM entries WHERE owner = ?1 AND name = ?2",
-                params![owner, name],
-            )?;
-            run(
-                "DELETE FROM owners WHERE owner = ?1 AND NOT EXISTS (SELECT 1 FROM entries WHERE owner = ?1)",
-                params![owner],
-            )?;
-        }
-    }
-    if let Some(owner) = batch.session.map(Key::session_owner) {
-        run(
-            "UPDATE owners SET last_used = ?2 WHERE owner = ?1 AND last_used < ?2",
-            params![owner, time],
-        )?;
-    }
-    for row in &batch.records {
-        let (result, cause) = (
-            row.result.map(|result| result.as_str()),
-            row.cause.map(|cause| cause.as_str()),
-        );
-        run(
-            "INSERT INTO records (id, time, session, server, tool, result, cause, json, namespace)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            params![
-                row.id.as_str(),
-                row.time.millis(),
-                &*row.session,
-                &*row.server,
-                &*row.tool,
-                result,
-                cause,
-                row.json,
-                &*row.namespace
-            ],
-        )?;
-    }
-    Ok(())
 }
 
 impl Backend for Sqlite {
@@ -171,69 +101,40 @@ impl Backend for Sqlite {
         &self.name
     }
 
-    fn secret(&self) -> &[u8; 32] {
-        &self.secret
+    fn secret(&self) -> Option<&Secret> {
+        Some(&self.secret)
     }
 
     fn get(&self, key: &Key, deadline: Instant) -> Result<Content, StoreError> {
-        self.with(self.connections.reader(), deadline, |connection| {
-            read_entry(connection, key)
-        })
+        self.read(deadline, |connection| entries::get(connection, key))
     }
 
-    fn commit(&self, batch: Batch, deadline: Instant) -> Result<Option<Key>, StoreError> {
-        self.write(deadline, |connection| {
-            for entry in &batch.entries {
-                if read_entry(connection, &entry.key)? != entry.before {
-                    return Ok(Some(entry.key.clone()));
-                }
-            }
-            write_batch(connection, &batch).map(|()| None)
-        })
+    fn commit(&self, batch: Batch, deadline: Instant) -> Result<Commit, StoreError> {
+        self.write(deadline, |connection| compare_and_write(connection, &batch))
     }
 
     fn scan(&self, prefix: &str, deadline: Instant) -> Result<Vec<(Key, Arc<str>)>, StoreError> {
-        self.with(self.connections.reader(), deadline, |connection| {
-            let sql = "SELECT owner, name, json FROM entries WHERE name >= ?1 AND name < ?1 || char(1114111)";
-            let mut select = connection.prepare_cached(sql)?;
-            select
-                .query_map([prefix], |row| Ok((Key { owner: row.get(0)?, name: row.get(1)? }, row.get(2)?)))?
-                .collect()
-        })
+        self.read(deadline, |connection| entries::scan(connection, prefix))
     }
 
     fn records(
         &self,
         filter: &RecordFilter,
         deadline: Instant,
-    ) -> Result<Vec<(u64, String)>, StoreError> {
-        // On a connection of its own: a long search must not hold up the decisions that read state.
-        self.with(&Slot::default(), deadline, |connection| {
-            records::search(connection, filter)
+    ) -> Result<Vec<RawRecord>, StoreError> {
+        // A search has its own connection, so that a long one does not hold up decisions.
+        self.with_connection(&Slot::default(), deadline, |connection| {
+            Ok(records::search(connection, filter)?)
         })
     }
 
     fn due(&self, now: Time, limit: u32, deadline: Instant) -> Result<Vec<Key>, StoreError> {
-        self.with(self.connections.reader(), deadline, |connection| {
-            let sql =
-                "SELECT owner, name FROM entries WHERE expires <= ?1 ORDER BY expires LIMIT ?2";
-            let mut select = connection.prepare_cached(sql)?;
-            select
-                .query_map(params![now.millis(), limit], |row| {
-                    Ok(Key {
-                        owner: row.get(0)?,
-                        name: row.get(1)?,
-                    })
-                })?
-                .collect()
-        })
+        self.read(deadline, |connection| entries::due(connection, now, limit))
     }
 
     fn prune(&self, pruning: Pruning, deadline: Instant) -> Result<u64, StoreError> {
-        // They are found by the reader, so that there is no write unless something goes.
-        let old = self.with(self.connections.reader(), deadline, |connection| {
-            records::old(connection, &pruning)
-        })?;
+        // The reader finds them, so that nothing is written unless there is something to remove.
+        let old = self.read(deadline, |connection| records::old(connection, &pruning))?;
         if old.is_empty() {
             return Ok(0);
         }
@@ -241,42 +142,76 @@ impl Backend for Sqlite {
     }
 
     fn shrink(&self, deadline: Instant) -> Result<bool, StoreError> {
-        let freed = self.write(deadline, |connection| {
-            // It gives a row for each page, and none in a file that version 1 made, which reuses them.
-            let mut vacuum =
-                connection.prepare(&format!("PRAGMA incremental_vacuum({PAGES_AT_ONCE})"))?;
-            vacuum
-                .query_map([], |_| Ok(()))?
-                .try_fold(0, |count, page| page.map(|()| count + 1))
-        })?;
-        if freed == PAGES_AT_ONCE {
+        if self.write(deadline, release_free_pages)? == PAGES_PER_STEP {
             return Ok(true);
         }
-        // The log may hold earlier copies of pages that have been overwritten.
-        self.with(self.connections.writer(), deadline, |connection| {
-            connection.busy_timeout(CHECKPOINT_TIMEOUT)?;
-            connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(false))
-        })
+        self.with_connection(self.connections.writer(), deadline, empty_write_ahead_log)?;
+        Ok(false)
     }
 
     fn remove_owner(&self, owner: &str, deadline: Instant) -> Result<(), StoreError> {
         self.write(deadline, |connection| {
-            connection.execute("DELETE FROM entries WHERE owner = ?1", [owner])?;
-            connection
-                .execute("DELETE FROM owners WHERE owner = ?1", [owner])
-                .map(drop)
+            entries::remove_owner(connection, owner)
         })
     }
 
     fn remove_idle_sessions(&self, before: Time, deadline: Instant) -> Result<u64, StoreError> {
-        const IDLE: &str = "FROM owners WHERE owner GLOB ?1 || '*' AND last_used <= ?2";
-        let values = params![SESSION, before.millis()];
         self.write(deadline, |connection| {
-            connection.execute(
-                &format!("DELETE FROM entries WHERE owner IN (SELECT owner {IDLE})"),
-                values,
-            )?;
-            Ok(connection.execute(&format!("DELETE {IDLE}"), values)? as u64)
+            entries::remove_idle_sessions(connection, before)
         })
     }
+}
+
+fn compare_and_write(connection: &Connection, batch: &Batch) -> rusqlite::Result<Commit> {
+    for entry in &batch.entries {
+        if entries::get(connection, &entry.key)? != entry.before {
+            return Ok(Commit::Conflict(entry.key.clone()));
+        }
+    }
+    for entry in &batch.entries {
+        let Some(expiry) = entry.write else { continue };
+        match &entry.after {
+            Some(json) => entries::put(connection, &entry.key, json, expiry, batch.time)?,
+            None => entries::remove(connection, &entry.key)?,
+        }
+    }
+    if let Some(owner) = &batch.session_owner {
+        entries::mark_used(connection, owner, batch.time)?;
+    }
+    for row in &batch.records {
+        records::append(connection, row)?;
+    }
+    Ok(Commit::Done)
+}
+
+/// Gives some free pages back to the file system, and returns how many.
+///
+/// A file that version 1 created gives none back. It reuses them instead.
+fn release_free_pages(connection: &Connection) -> rusqlite::Result<u32> {
+    let sql = format!("PRAGMA incremental_vacuum({PAGES_PER_STEP})");
+    let mut vacuum = connection.prepare(&sql)?;
+    // Each row that is fetched releases one page.
+    let mut rows = vacuum.query([])?;
+    let mut released = 0;
+    while rows.next()?.is_some() {
+        released += 1;
+    }
+    Ok(released)
+}
+
+/// The log may still hold copies of what has been deleted and overwritten in the file.
+fn empty_write_ahead_log(connection: &mut Connection) -> Result<(), Failure> {
+    connection.busy_timeout(CHECKPOINT_TIMEOUT)?;
+    connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
+    Ok(())
+}
+
+/// Runs a statement that is prepared once for each connection. Returns how many rows it changed.
+fn execute(
+    connection: &Connection,
+    sql: &str,
+    values: impl rusqlite::Params,
+) -> rusqlite::Result<u64> {
+    let changed = connection.prepare_cached(sql)?.execute(values)?;
+    Ok(changed as u64)
 }

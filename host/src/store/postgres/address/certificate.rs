@@ -1,7 +1,12 @@
-//! What one X.509 certificate says. An extension that is repeated or cannot be read makes the whole unreadable.
+//! What one X.509 certificate says.
+//!
+//! An extension that is repeated or cannot be read makes the whole certificate unreadable.
 
+use std::fs;
 use std::net::IpAddr;
+use std::path::Path;
 
+use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{
     CertificateDer, SignatureVerificationAlgorithm, SubjectPublicKeyInfoDer, UnixTime,
 };
@@ -27,7 +32,7 @@ pub(super) struct Certificate {
     signature: Signature,
 }
 
-/// Byte for byte as the issuer signed it.
+/// The issuer's signature, and the exact bytes that it covers.
 #[derive(Debug)]
 struct Signature {
     message: Vec<u8>,
@@ -40,11 +45,10 @@ impl Certificate {
         let parsed = x509_cert::Certificate::from_der(der)?;
         let fields = parsed.tbs_certificate;
         let parts = Vec::<AnyRef<'_>>::from_der(der)?;
-        let ([message, algorithm, _], Some(value)) =
-            (parts.as_slice(), parsed.signature.as_bytes())
-        else {
+        let [message, algorithm, _signature] = parts.as_slice() else {
             return Err(der::ErrorKind::Failed.into());
         };
+        let value = parsed.signature.as_bytes().ok_or(der::ErrorKind::Failed)?;
         if fields.signature != parsed.signature_algorithm {
             return Err(der::ErrorKind::Failed.into());
         }
@@ -62,7 +66,7 @@ impl Certificate {
         })
     }
 
-    /// For would-be issuers, where leaving one out can only refuse more servers.
+    /// Parses possible issuers, and skips unreadable ones. That can only refuse more servers.
     pub(super) fn parse_readable(all: &[CertificateDer<'_>]) -> Vec<Self> {
         all.iter().filter_map(|der| Self::parse(der).ok()).collect()
     }
@@ -82,14 +86,14 @@ impl Certificate {
 
     /// Whether this is a current authority for servers.
     pub(super) fn is_authority(&self, now: UnixTime) -> bool {
-        self.basic_constraints
-            .as_ref()
-            .is_some_and(|constraints| constraints.ca)
-            && self.may_sign(now)
+        let constraints = self.basic_constraints.as_ref();
+        constraints.is_some_and(|constraints| constraints.ca) && self.may_sign(now)
     }
 
-    /// Whether this, being trusted, can vouch for others. As in OpenSSL, a root may lack basic constraints if it is
-    /// a self-issued X.509 v1 certificate or states its key usage.
+    /// Whether this trusted certificate can vouch for others.
+    ///
+    /// As in OpenSSL, a root may lack basic constraints if it states its key usage, or if it is a
+    /// self-issued X.509 v1 certificate.
     pub(super) fn is_usable_root(&self, now: UnixTime) -> bool {
         let is_authority = match &self.basic_constraints {
             Some(constraints) => constraints.ca,
@@ -179,9 +183,9 @@ impl Certificate {
 
     /// Whether it is for `host`, by libpq's rules.
     ///
-    /// Name constraints are only ever checked against alternative names of the right type. So under an issuer that
-    /// has them (`is_constrained`), neither the common name nor an address written as a DNS name counts.
-    pub(super) fn is_for_host(&self, host: &str, is_constrained: bool) -> der::Result<bool> {
+    /// Name constraints are only ever checked against alternative names of the right type. So if
+    /// any issuer has them, neither the common name nor an address written as a DNS name counts.
+    pub(super) fn is_for_host(&self, host: &str, issuers: &[&Self]) -> der::Result<bool> {
         let mut dns_names = Vec::new();
         let mut addresses = Vec::new();
         let alternative_names = extension::<SubjectAltName>(&self.fields)?;
@@ -192,26 +196,50 @@ impl Certificate {
                 _ => {}
             }
         }
-        let mut attributes = self.fields.subject.0.iter().flat_map(|part| part.0.iter());
-        let common_name = attributes
-            .find(|attribute| attribute.oid == COMMON_NAME)
-            .map(|name| name.value.value());
+        let is_constrained = issuers.iter().any(|issuer| issuer.has_name_constraints());
 
-        let octets = match host.parse() {
-            Ok(IpAddr::V4(address)) => address.octets().to_vec(),
-            Ok(IpAddr::V6(address)) => address.octets().to_vec(),
-            Err(_) if dns_names.is_empty() => {
-                return Ok(
-                    !is_constrained && common_name.is_some_and(|name| matches_dns_name(name, host))
-                );
+        let Some(octets) = address_octets(host) else {
+            let is_host = |name: &[u8]| matches_dns_name(name, host);
+            if dns_names.is_empty() {
+                return Ok(!is_constrained && self.common_name().is_some_and(is_host));
             }
-            Err(_) => return Ok(dns_names.iter().any(|name| matches_dns_name(name, host))),
+            return Ok(dns_names.into_iter().any(is_host));
         };
+        if addresses.contains(&octets.as_slice()) {
+            return Ok(true);
+        }
         let is_host = |name: &[u8]| name.eq_ignore_ascii_case(host.as_bytes());
         let is_in_dns_name = dns_names.into_iter().any(is_host);
-        let is_in_common_name = addresses.is_empty() && common_name.is_some_and(is_host);
-        Ok(addresses.contains(&octets.as_slice())
-            || (!is_constrained && (is_in_dns_name || is_in_common_name)))
+        let is_in_common_name = addresses.is_empty() && self.common_name().is_some_and(is_host);
+        Ok(!is_constrained && (is_in_dns_name || is_in_common_name))
+    }
+
+    /// The first common name of its subject.
+    fn common_name(&self) -> Option<&[u8]> {
+        let mut attributes = self.fields.subject.0.iter().flat_map(|part| part.0.iter());
+        let name = attributes.find(|attribute| attribute.oid == COMMON_NAME)?;
+        Some(name.value.value())
+    }
+}
+
+/// Reads the certificates in the file that the setting `keyword` names. There is at least one.
+pub(super) fn read_pem_file(
+    path: &Path,
+    keyword: &str,
+) -> Result<Vec<CertificateDer<'static>>, String> {
+    let file = format!("the `{keyword}` file {}", path.display());
+    let content = fs::read(path).map_err(|error| format!("{file} cannot be read: {error}"))?;
+    match CertificateDer::pem_slice_iter(&content).collect::<Result<Vec<_>, _>>() {
+        Ok(certificates) if !certificates.is_empty() => Ok(certificates),
+        _ => Err(format!("{file} does not hold certificates in PEM format")),
+    }
+}
+
+/// The host as a certificate would hold it, if it is an IP address and not a name.
+fn address_octets(host: &str) -> Option<Vec<u8>> {
+    match host.parse().ok()? {
+        IpAddr::V4(address) => Some(address.octets().to_vec()),
+        IpAddr::V6(address) => Some(address.octets().to_vec()),
     }
 }
 
@@ -233,7 +261,9 @@ fn matches_dns_name(pattern: &[u8], host: &str) -> bool {
     }
 }
 
-/// webpki reads X.509 v1 only as a trust anchor, so this asks for one. It takes the key and trusts nothing.
+/// The key in a certificate of any version.
+///
+/// webpki reads X.509 v1 only as a trust anchor, so this asks for one. That trusts nothing.
 pub(super) fn public_key(
     certificate: &CertificateDer<'_>,
 ) -> Result<SubjectPublicKeyInfoDer<'static>, Error> {

@@ -1,4 +1,4 @@
-//! Every connection keyword of libpq 18, with its environment variable and the values that callward accepts.
+//! Every connection keyword of libpq 18, its environment variable, and the values that it may have.
 
 use Accepts::{Anything, Nothing, OneOf};
 
@@ -96,7 +96,8 @@ pub(super) const KEYWORDS: &[Keyword] = &[
         Some("PGSSLMAXPROTOCOLVERSION"),
         Anything,
     ),
-    // Never read: these values ask for what callward does anyway, or concern features that it never uses.
+    // These are never read. Their values ask for what callward does anyway, or concern features
+    // that it never uses.
     keyword("client_encoding", Some("PGCLIENTENCODING"), Anything),
     keyword("sslcompression", Some("PGSSLCOMPRESSION"), Anything),
     keyword(

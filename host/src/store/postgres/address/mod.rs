@@ -1,16 +1,20 @@
-//! Where the database is and how to reach it, from a `postgres://` URL, the `PG*` variables and libpq's files.
+//! Where the database is and how to reach it, from a URL, the `PG*` variables and libpq's files.
 //!
-//! Each setting means what it does to libpq, is harmless, or is refused by name. `docs/postgres.md` lists them.
-//! Messages name a setting and do not quote it, because a badly encoded password can end up in any part of a URL.
+//! Each setting means what it does to libpq, is harmless, or is refused by name. `docs/postgres.md`
+//! lists them. A message names a setting and never quotes its value, because a badly encoded
+//! password can end up in any part of a URL.
 
 mod certificate;
 mod connect;
 mod error;
+mod identity;
 mod keywords;
 mod passfile;
 mod servers;
+mod session;
 mod settings;
 mod tls;
+mod trust;
 mod url;
 mod verify;
 
@@ -25,6 +29,10 @@ use servers::Server;
 use settings::Settings;
 use tls::Tls;
 
+/// Where Linux says how many seconds a connection is idle before its first keepalive.
+const SYSTEM_KEEPALIVE_IDLE_FILE: &str = "/proc/sys/net/ipv4/tcp_keepalive_time";
+
+/// All that is needed to make a connection.
 pub(super) struct Address {
     /// The hosts and the database, for messages. It holds no password.
     pub(super) name: String,
@@ -53,7 +61,8 @@ impl Address {
     ///
     /// # Errors
     ///
-    /// If a setting is unknown, invalid or not supported, or a file that TLS needs cannot be used.
+    /// Fails if a setting is unknown, invalid or not supported, or if a file that TLS needs cannot
+    /// be used.
     pub(super) fn parse(url: &str) -> Result<Self, String> {
         let settings = Settings::read(url)?;
         let servers = servers::list(&settings)?;
@@ -79,11 +88,7 @@ impl Address {
         Ok(Self {
             name: format!("postgres://{}/{database}", hosts.join(",")),
             in_random_order: settings.text("load_balance_hosts")? == Some("random"),
-            role: match settings.text("target_session_attrs")? {
-                Some("primary") => Some(Role::Primary),
-                Some("standby") => Some(Role::Standby),
-                _ => None,
-            },
+            role: wanted_role(&settings)?,
             connect_timeout: settings.seconds("connect_timeout")?,
             tls: Tls::from_settings(&settings, &servers)?,
             servers,
@@ -93,14 +98,21 @@ impl Address {
     }
 }
 
+fn wanted_role(settings: &Settings) -> Result<Option<Role>, String> {
+    match settings.text("target_session_attrs")? {
+        Some("primary") => Ok(Some(Role::Primary)),
+        Some("standby") => Ok(Some(Role::Standby)),
+        _ => Ok(None),
+    }
+}
+
 fn set_session_options(config: &mut Config, settings: &Settings) -> Result<(), String> {
     if let Some(options) = settings.text("options")? {
         config.options(options);
     }
-    if let Some(name) = settings
-        .text("application_name")?
-        .or(settings.text("fallback_application_name")?)
-    {
+    let name = settings.text("application_name")?;
+    let fallback_name = settings.text("fallback_application_name")?;
+    if let Some(name) = name.or(fallback_name) {
         config.application_name(name);
     }
     config.channel_binding(match settings.text("channel_binding")? {
@@ -118,10 +130,8 @@ fn set_session_options(config: &mut Config, settings: &Settings) -> Result<(), S
 
 fn set_tcp_options(config: &mut Config, settings: &Settings) -> Result<(), String> {
     config.keepalives(settings.integer("keepalives")? != Some(0));
-    if let Some(idle) = settings
-        .seconds("keepalives_idle")?
-        .or_else(system_keepalive_idle)
-    {
+    let idle = settings.seconds("keepalives_idle")?;
+    if let Some(idle) = idle.or_else(system_keepalive_idle) {
         config.keepalives_idle(idle);
     }
     if let Some(interval) = settings.seconds("keepalives_interval")? {
@@ -136,8 +146,9 @@ fn set_tcp_options(config: &mut Config, settings: &Settings) -> Result<(), Strin
     Ok(())
 }
 
-/// libpq leaves the idle time to the system, but the driver always sets one. Its own is two hours, the usual default.
+/// libpq leaves the idle time to the system, but the driver always sets one. If the system's is not
+/// known, the driver sets two hours, which is the usual default.
 fn system_keepalive_idle() -> Option<Duration> {
-    let seconds = std::fs::read_to_string("/proc/sys/net/ipv4/tcp_keepalive_time").ok()?;
+    let seconds = std::fs::read_to_string(SYSTEM_KEEPALIVE_IDLE_FILE).ok()?;
     seconds.trim().parse().ok().map(Duration::from_secs)
 }

@@ -22,38 +22,44 @@ impl Passfile {
 
     /// The password on the first line that matches, or why there is none.
     ///
-    /// The file is read for each connection, so that a password can be changed while callward runs.
+    /// The file is read for each connection, so that a password can change while callward runs.
     pub(super) fn password(&self, server: &Server) -> Result<Vec<u8>, String> {
+        let content = self.read()?;
+        let port = server.port.to_string();
+        let wanted = [server.host.as_str(), &port, &self.database, &self.user];
+        let found = content
+            .split(|byte| *byte == b'\n')
+            .filter(|line| !line.starts_with(b"#"))
+            .find_map(|line| password_if_matching(line, wanted));
+        match found {
+            Some(password) if !password.is_empty() => Ok(password),
+            _ => Err(format!("{} has none for this server", self.path.display())),
+        }
+    }
+
+    /// Reads the file, unless libpq would ignore it.
+    fn read(&self) -> Result<Vec<u8>, String> {
         let path = self.path.display();
-        let metadata =
-            fs::metadata(&self.path).map_err(|error| format!("{path} cannot be read: {error}"))?;
+        let unreadable = |error| format!("{path} cannot be read: {error}");
+        let metadata = fs::metadata(&self.path).map_err(unreadable)?;
         if !metadata.is_file() {
             return Err(format!("{path} is not a plain file"));
         }
         #[cfg(unix)]
         {
+            use std::os::unix::fs::MetadataExt;
             const GROUP_AND_OTHERS: u32 = 0o077;
-            if std::os::unix::fs::MetadataExt::mode(&metadata) & GROUP_AND_OTHERS != 0 {
+            if metadata.mode() & GROUP_AND_OTHERS != 0 {
                 return Err(format!(
                     "{path} is ignored because other users have access to it; use `chmod 600`"
                 ));
             }
         }
-        let content =
-            fs::read(&self.path).map_err(|error| format!("{path} cannot be read: {error}"))?;
-
-        let port = server.port.to_string();
-        let wanted = [server.host.as_str(), &port, &self.database, &self.user];
-        let mut lines = content
-            .split(|byte| *byte == b'\n')
-            .filter(|line| !line.starts_with(b"#"));
-        let password = lines.find_map(|line| password_if_matching(line, wanted));
-        password
-            .filter(|password| !password.is_empty())
-            .ok_or_else(|| format!("{path} has none for this server"))
+        fs::read(&self.path).map_err(unreadable)
     }
 }
 
+/// The line's password, if each of its first four fields is `*` or the wanted value.
 fn password_if_matching(line: &[u8], wanted: [&str; 4]) -> Option<Vec<u8>> {
     let mut rest = line.strip_suffix(b"\r").unwrap_or(line);
     for value in wanted {
@@ -75,14 +81,14 @@ fn password_if_matching(line: &[u8], wanted: [&str; 4]) -> Option<Vec<u8>> {
     Some(password)
 }
 
-/// Removes `value` and the colon after it. Any byte of it may be escaped, and a backslash must be. A colon need
-/// not be, so an IPv6 address can be written as it is.
+/// Removes `value` and the colon after it from the start of a line.
+///
+/// Any byte of the value may be escaped, and a backslash must be. A colon need not be, so an IPv6
+/// address can be written as it is.
 fn strip_field<'a>(mut line: &'a [u8], value: &str) -> Option<&'a [u8]> {
     for byte in value.bytes() {
-        line = line
-            .strip_prefix(b"\\")
-            .unwrap_or(line)
-            .strip_prefix(&[byte])?;
+        let unescaped = line.strip_prefix(b"\\").unwrap_or(line);
+        line = unescaped.strip_prefix(&[byte])?;
     }
     line.strip_prefix(b":")
 }

@@ -1,22 +1,22 @@
 //! Turns the `ssl*` settings and the files in `~/.postgresql` into a TLS configuration.
 
-use std::fs;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustls::crypto::{CryptoProvider, ring};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::crypto::ring;
+use rustls::sign::SingleCertAndKey;
 use rustls::version::{TLS12, TLS13};
 use rustls::{ClientConfig, SupportedProtocolVersion};
 use tokio_postgres::config::SslNegotiation;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::certificate::{Certificate, public_key};
+use super::identity::Identity;
 use super::servers::{Route, Server};
-use super::settings::{Settings, in_home};
-use super::verify::{Check, Verifier};
+use super::settings::Settings;
+use super::trust::Trust;
+use super::verify::Verifier;
+
+/// Names the protocol in a handshake that starts without PostgreSQL's own request for TLS.
+const ALPN_PROTOCOL: &[u8] = b"postgresql";
 
 pub(super) struct Tls {
     pub(super) mode: Mode,
@@ -29,28 +29,24 @@ pub(super) struct Tls {
     sends_host_name: bool,
 }
 
-/// When TLS is used. What is checked is a matter of [`Trust`].
+/// When TLS is used. [`Trust`] says what is checked then.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Mode {
+    /// Only if the server refuses clear text.
     Allow,
+    /// If the server has it.
     Prefer,
+    /// Always.
     Require,
 }
 
-enum Trust {
-    AnyCertificate,
-    File {
-        path: PathBuf,
-        checks_name: bool,
-    },
-    /// Anyone can get a certificate from a public authority, so with these roots the name is always checked.
-    System(Arc<[Certificate]>),
-}
-
-/// The client's own certificate and key.
-struct Identity {
-    certificate: PathBuf,
-    key: PathBuf,
+/// The versions of TLS that libpq's settings can name, oldest first.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Version {
+    Tls10,
+    Tls11,
+    Tls12,
+    Tls13,
 }
 
 impl Tls {
@@ -67,50 +63,27 @@ impl Tls {
             "prefer" => Some(Mode::Prefer),
             _ => Some(Mode::Require),
         };
-        let is_direct = settings.text("sslnegotiation")? == Some("direct");
-        if is_direct && mode != Some(Mode::Require) {
-            let source = settings.source("sslnegotiation");
-            return Err(format!(
-                "`{source}` is `direct`, which needs an `sslmode` of `require` or stronger"
-            ));
-        }
+        let negotiation = negotiation(settings, mode)?;
         let Some(mode) = mode else { return Ok(None) };
-        if servers
-            .iter()
-            .all(|server| server.route == Route::UnixSocket)
-        {
+        let is_socket = |server: &Server| server.route == Route::UnixSocket;
+        if servers.iter().all(is_socket) {
             return Ok(None);
         }
-        let lacks_name = |server: &Server| {
-            matches!(
-                server.route,
-                Route::Fixed {
-                    has_host_name: false,
-                    ..
-                }
-            )
-        };
-        if sslmode == "verify-full" && servers.iter().any(lacks_name) {
-            return Err(format!(
-                "`verify-full` needs a host name beside `{}`",
-                settings.source("hostaddr")
-            ));
+        if sslmode == "verify-full" && servers.iter().any(Server::has_only_an_address) {
+            let source = settings.source("hostaddr");
+            return Err(format!("`verify-full` needs a host name beside `{source}`"));
         }
 
         let tls = Self {
             mode,
-            negotiation: if is_direct {
-                SslNegotiation::Direct
-            } else {
-                SslNegotiation::Postgres
-            },
+            negotiation,
             has_named_roots: settings.bytes("sslrootcert").is_some(),
             trust: Trust::from_settings(settings, sslmode)?,
             identity: Identity::from_settings(settings)?,
             versions,
             sends_host_name: settings.text("sslsni")? != Some("0"),
         };
-        // A file that cannot be used is reported when the store is opened, and not by denied decisions.
+        // This reports a file that cannot be used now, and not later by denied decisions.
         tls.connector()?;
         Ok(Some(tls))
     }
@@ -132,26 +105,29 @@ impl Tls {
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(verifier));
         let mut config = match &self.identity {
-            Some(identity) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(
-                identity.load(&provider)?,
-            ))),
+            Some(identity) => {
+                let resolver = SingleCertAndKey::from(identity.load(&provider)?);
+                builder.with_client_cert_resolver(Arc::new(resolver))
+            }
             None => builder.with_no_client_auth(),
         };
         config.enable_sni = self.sends_host_name;
         if self.negotiation == SslNegotiation::Direct {
-            config.alpn_protocols = vec![b"postgresql".to_vec()];
+            config.alpn_protocols = vec![ALPN_PROTOCOL.to_vec()];
         }
         Ok(MakeRustlsConnect::new(config))
     }
 }
 
+/// The `sslmode` in force, which `sslrootcert=system` raises to `verify-full`.
 fn sslmode(settings: &Settings) -> Result<&str, String> {
     let sslmode = settings.text("sslmode")?;
     if settings.text("sslrootcert")? != Some("system") {
         return Ok(sslmode.unwrap_or("prefer"));
     }
     if sslmode == Some("disable") {
-        let (mode, roots) = (settings.source("sslmode"), settings.source("sslrootcert"));
+        let mode = settings.source("sslmode");
+        let roots = settings.source("sslrootcert");
         return Err(format!(
             "`{mode}` is `disable`, but `{roots}` is `system`, which means `verify-full`"
         ));
@@ -159,154 +135,43 @@ fn sslmode(settings: &Settings) -> Result<&str, String> {
     Ok("verify-full")
 }
 
+fn negotiation(settings: &Settings, mode: Option<Mode>) -> Result<SslNegotiation, String> {
+    if settings.text("sslnegotiation")? != Some("direct") {
+        return Ok(SslNegotiation::Postgres);
+    }
+    if mode != Some(Mode::Require) {
+        let why = "is `direct`, which needs an `sslmode` of `require` or stronger";
+        return Err(settings.problem("sslnegotiation", why));
+    }
+    Ok(SslNegotiation::Direct)
+}
+
+/// The versions that rustls has and that the settings allow, newest first.
 fn versions(settings: &Settings) -> Result<Vec<&'static SupportedProtocolVersion>, String> {
-    let minor_version = |keyword| match settings
-        .text(keyword)?
-        .map(str::to_ascii_lowercase)
-        .as_deref()
-    {
-        None => Ok(None),
-        Some("tlsv1") => Ok(Some(0)),
-        Some("tlsv1.1") => Ok(Some(1)),
-        Some("tlsv1.2") => Ok(Some(2)),
-        Some("tlsv1.3") => Ok(Some(3)),
-        Some(_) => Err(format!(
-            "`{}` is not one of: TLSv1, TLSv1.1, TLSv1.2, TLSv1.3",
-            settings.source(keyword)
-        )),
-    };
-    let lowest = minor_version("ssl_min_protocol_version")?.unwrap_or(2);
-    let highest = minor_version("ssl_max_protocol_version")?.unwrap_or(3);
+    let oldest = version(settings, "ssl_min_protocol_version")?.unwrap_or(Version::Tls12);
+    let newest = version(settings, "ssl_max_protocol_version")?.unwrap_or(Version::Tls13);
     let mut versions = Vec::new();
-    for (minor, version) in [(3, &TLS13), (2, &TLS12)] {
-        if (lowest..=highest).contains(&minor) {
-            versions.push(version);
+    for (version, supported) in [(Version::Tls13, &TLS13), (Version::Tls12, &TLS12)] {
+        if (oldest..=newest).contains(&version) {
+            versions.push(supported);
         }
     }
     if versions.is_empty() {
-        return Err(format!(
-            "`{}` is below TLSv1.2 or the minimum",
-            settings.source("ssl_max_protocol_version")
-        ));
+        let why = "is below TLSv1.2 or the minimum";
+        return Err(settings.problem("ssl_max_protocol_version", why));
     }
     Ok(versions)
 }
 
-impl Trust {
-    fn from_settings(settings: &Settings, sslmode: &str) -> Result<Self, String> {
-        // As in libpq, a file of roots is used in every mode, and not only in the two that verify.
-        let file = match settings.text("sslrootcert")? {
-            Some("system") => return Ok(Self::system()),
-            Some(path) => Some(PathBuf::from(path)),
-            None => in_home(".postgresql/root.crt").filter(|path| path.exists()),
-        };
-        if file.is_none() && !sslmode.starts_with("verify-") {
-            return Ok(Self::AnyCertificate);
-        }
-        if in_home(".postgresql/root.crl").is_some_and(|path| path.exists()) {
-            return Err(
-                "~/.postgresql/root.crl exists, and callward does not support revocation lists"
-                    .to_owned(),
-            );
-        }
-        Ok(match file {
-            Some(path) => Self::File {
-                path,
-                checks_name: sslmode == "verify-full",
-            },
-            None => Self::system(),
-        })
-    }
-
-    /// A root that cannot be read is left out, which can only refuse more servers.
-    fn system() -> Self {
-        Self::System(
-            Certificate::parse_readable(&rustls_native_certs::load_native_certs().certs).into(),
-        )
-    }
-
-    fn load(&self) -> Result<Option<Check>, String> {
-        match self {
-            Self::AnyCertificate => Ok(None),
-            Self::System(roots) => Ok(Some(Check {
-                roots: Arc::clone(roots),
-                checks_name: true,
-            })),
-            Self::File { path, checks_name } => {
-                let roots = Certificate::parse_readable(&read_certificates(path, "sslrootcert")?);
-                Ok(Some(Check {
-                    roots: roots.into(),
-                    checks_name: *checks_name,
-                }))
-            }
-        }
-    }
-}
-
-impl Identity {
-    /// As in libpq, a certificate file that does not exist means that no certificate is sent.
-    fn from_settings(settings: &Settings) -> Result<Option<Self>, String> {
-        if settings.text("sslcertmode")? == Some("disable") {
-            return Ok(None);
-        }
-        let certificate = settings.path_or_in_home("sslcert", ".postgresql/postgresql.crt")?;
-        let Some(certificate) = certificate.filter(|path| path.exists()) else {
-            return Ok(None);
-        };
-        let key = settings.path_or_in_home("sslkey", ".postgresql/postgresql.key")?;
-        Ok(Some(Self {
-            certificate,
-            key: key.ok_or("`sslcert` needs an `sslkey`")?,
-        }))
-    }
-
-    fn load(&self, provider: &CryptoProvider) -> Result<CertifiedKey, String> {
-        let chain = read_certificates(&self.certificate, "sslcert")?;
-        let unusable = |why: &str| format!("the `sslkey` file {} {why}", self.key.display());
-        let unreadable = |error| unusable(&format!("cannot be read: {error}"));
-        if is_exposed(&fs::metadata(&self.key).map_err(unreadable)?) {
-            return Err(unusable(
-                "is open to other users; use `chmod 600`, or `chmod 640` if root owns it",
-            ));
-        }
-        let content = fs::read(&self.key).map_err(unreadable)?;
-        // The parsers' own errors are left out, because they can quote the key.
-        let key = PrivateKeyDer::from_pem_slice(&content)
-            .ok()
-            .or_else(|| PrivateKeyDer::try_from(content).ok());
-        let key = key.and_then(|key| provider.key_provider.load_private_key(key).ok());
-        let key =
-            key.ok_or_else(|| unusable("is encrypted, or holds no key that callward supports"))?;
-        // rustls can compare the two, but refuses an X.509 v1 certificate in doing so.
-        if key.public_key()
-            != chain
-                .first()
-                .and_then(|certificate| public_key(certificate).ok())
-        {
-            return Err(unusable("does not match the certificate in `sslcert`"));
-        }
-        Ok(CertifiedKey::new(chain, key))
-    }
-}
-
-/// libpq's rule: only the owner may have access to a key, except that root may let a group read it.
-#[cfg(unix)]
-fn is_exposed(key: &fs::Metadata) -> bool {
-    use std::os::unix::fs::MetadataExt;
-    let forbidden = if key.uid() == 0 { 0o037 } else { 0o077 };
-    key.mode() & forbidden != 0
-}
-
-#[cfg(not(unix))]
-fn is_exposed(_: &fs::Metadata) -> bool {
-    false
-}
-
-fn read_certificates(path: &Path, keyword: &str) -> Result<Vec<CertificateDer<'static>>, String> {
-    let file = format!("the `{keyword}` file {}", path.display());
-    let content = fs::read(path).map_err(|error| format!("{file} cannot be read: {error}"))?;
-    match CertificateDer::pem_slice_iter(&content).collect::<Result<Vec<_>, _>>() {
-        Ok(certificates) if !certificates.is_empty() => Ok(certificates),
-        _ => Err(format!("{file} does not hold certificates in PEM format")),
+fn version(settings: &Settings, keyword: &'static str) -> Result<Option<Version>, String> {
+    let Some(name) = settings.text(keyword)? else {
+        return Ok(None);
+    };
+    match name.to_ascii_lowercase().as_str() {
+        "tlsv1" => Ok(Some(Version::Tls10)),
+        "tlsv1.1" => Ok(Some(Version::Tls11)),
+        "tlsv1.2" => Ok(Some(Version::Tls12)),
+        "tlsv1.3" => Ok(Some(Version::Tls13)),
+        _ => Err(settings.problem(keyword, "is not one of: TLSv1, TLSv1.1, TLSv1.2, TLSv1.3")),
     }
 }

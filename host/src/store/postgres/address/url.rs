@@ -1,5 +1,6 @@
-//! Splits a URL into keywords and values. It is libpq's grammar, not the web's: there can be several hosts, and
-//! `+` is not a space.
+//! Splits a URL into keywords and values.
+//!
+//! The grammar is libpq's and not the web's: there can be several hosts, and `+` is not a space.
 
 use percent_encoding::percent_decode_str;
 
@@ -40,8 +41,10 @@ pub(super) fn parse(url: &str) -> Result<Vec<Pair>, String> {
     Ok(pairs)
 }
 
-/// A password may hold a bare `/`. But `a:1/b@c` is also the database `b@c` on host `a`, which is how libpq reads
-/// it, and a wrong guess would send the password to another host.
+/// Whether a bare `/` before the `@` gives the URL two readings.
+///
+/// A password may hold one. But `a:1/b@c` is also the database `b@c` on the host `a`, which is how
+/// libpq reads it. A wrong guess would send the password to another host.
 fn is_ambiguous(credentials: &str, location: &str) -> bool {
     match credentials.split_once('/') {
         Some((authority, _)) => {
@@ -77,35 +80,32 @@ fn parse_query(query: &str) -> Result<Vec<Pair>, String> {
     for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
         let (name, value) = parameter.split_once('=').ok_or(INVALID)?;
         let name = percent_decode_str(name).decode_utf8_lossy();
-        let value = decode(value);
-        let pair = match name.as_ref() {
-            // libpq's other spellings of `sslmode`.
-            "ssl" if value == b"true" => ("sslmode", b"require".to_vec()),
-            "requiressl" if value.starts_with(b"1") => ("sslmode", b"require".to_vec()),
-            "requiressl" => ("sslmode", b"prefer".to_vec()),
-            // The driver's spelling, which URLs written for callward may use.
-            "keepalives_retries" => ("keepalives_count", value),
-            name => match keywords::find(name) {
-                Some(keyword) => (keyword.name, value),
-                // The name may be a piece of a password that holds a bare `?` or `&`.
-                None if query.contains('@')
-                    || pairs
-                        .iter()
-                        .any(|(keyword, _)| keyword.ends_with("password")) =>
-                {
-                    return Err(format!("a parameter is unknown, or {INVALID}"));
-                }
-                None => {
-                    return Err(format!(
-                        "its URL has the unknown parameter `{}`",
-                        name.escape_debug()
-                    ));
-                }
-            },
-        };
-        pairs.push(pair);
+        if let Some(pair) = known_pair(&name, decode(value)) {
+            pairs.push(pair);
+            continue;
+        }
+        // The name is not quoted if it could be a piece of a password with a bare `?` or `&`.
+        let is_password = |(keyword, _): &Pair| keyword.ends_with("password");
+        if query.contains('@') || pairs.iter().any(is_password) {
+            return Err(format!("a parameter is unknown, or {INVALID}"));
+        }
+        let name = name.escape_debug();
+        return Err(format!("its URL has the unknown parameter `{name}`"));
     }
     Ok(pairs)
+}
+
+/// The keyword and the value that a parameter stands for, or `None` if it is unknown.
+fn known_pair(name: &str, value: Vec<u8>) -> Option<Pair> {
+    match name {
+        // libpq's other spellings of `sslmode`.
+        "ssl" if value == b"true" => Some(("sslmode", b"require".to_vec())),
+        "requiressl" if value.starts_with(b"1") => Some(("sslmode", b"require".to_vec())),
+        "requiressl" => Some(("sslmode", b"prefer".to_vec())),
+        // The driver's spelling, which URLs written for callward may use.
+        "keepalives_retries" => Some(("keepalives_count", value)),
+        _ => Some((keywords::find(name)?.name, value)),
+    }
 }
 
 fn decode(text: &str) -> Vec<u8> {

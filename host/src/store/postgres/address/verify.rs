@@ -1,8 +1,9 @@
 //! Decides whether to trust a server's certificate.
 //!
-//! webpki finds and checks the chain wherever it can. It follows the web's rules, and so refuses two kinds of
-//! certificate that PostgreSQL's manual tells people to make: X.509 v1, and one that is marked as an authority.
-//! Those go through [`Chain::find_plain`], which refuses whatever it cannot check.
+//! webpki finds and checks the chain wherever it can. It follows the web's rules, and so refuses
+//! two kinds of certificate that PostgreSQL's manual tells people to make: X.509 v1, and one that
+//! is marked as an authority. Those go through [`Chain::find_plain`], which refuses whatever it
+//! cannot check.
 
 use std::sync::Arc;
 
@@ -21,7 +22,8 @@ const MAX_INTERMEDIATES: usize = 6;
 
 #[derive(Debug)]
 pub(super) struct Verifier {
-    /// With `None` any certificate will do. The server must still hold its key, which channel binding relies on.
+    /// With `None`, any certificate will do. The server must still hold that certificate's key,
+    /// which channel binding relies on.
     pub(super) check: Option<Check>,
     pub(super) algorithms: WebPkiSupportedAlgorithms,
 }
@@ -41,7 +43,7 @@ impl ServerCertVerifier for Verifier {
         _ocsp_response: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let Some(Check { roots, checks_name }) = &self.check else {
+        let Some(check) = &self.check else {
             return Ok(ServerCertVerified::assertion());
         };
         let server = Certificate::parse(server).map_err(|_| CertificateError::BadEncoding)?;
@@ -49,32 +51,19 @@ impl ServerCertVerifier for Verifier {
 
         let intermediates = Certificate::parse_readable(intermediates);
         let is_its_own_root =
-            server.is_self_issued() && roots.iter().any(|root| root.der == server.der);
+            server.is_self_issued() && check.roots.iter().any(|root| root.der == server.der);
         let issuers = if is_its_own_root {
             Vec::new()
         } else {
-            // webpki takes a root as a name and a key, so its dates and purposes are checked here.
-            let chain = Chain {
-                server: &server,
-                intermediates: intermediates
-                    .iter()
-                    .filter(|issuer| issuer.is_authority(now))
-                    .collect(),
-                roots: roots
-                    .iter()
-                    .filter(|root| root.is_usable_root(now))
-                    .collect(),
-                algorithms: self.algorithms.all,
-            };
-            chain.find(now)?
+            let algorithms = self.algorithms.all;
+            Chain::new(&server, &intermediates, &check.roots, algorithms, now).find()?
         };
 
-        if *checks_name {
-            let is_constrained = issuers.iter().any(|issuer| issuer.has_name_constraints());
-            if !server
-                .is_for_host(&host.to_str(), is_constrained)
-                .map_err(|_| CertificateError::BadEncoding)?
-            {
+        if check.checks_name {
+            let is_for_host = server
+                .is_for_host(&host.to_str(), &issuers)
+                .map_err(|_| CertificateError::BadEncoding)?;
+            if !is_for_host {
                 return Err(CertificateError::NotValidForName.into());
             }
         }
@@ -88,19 +77,12 @@ impl ServerCertVerifier for Verifier {
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         // rustls has no counterpart for TLS 1.2 that takes a bare key.
-        let offered = self
-            .algorithms
-            .mapping
-            .iter()
-            .find(|(scheme, _)| *scheme == signed.scheme);
-        let (_, algorithms) =
-            offered.ok_or(PeerMisbehaved::SignedHandshakeWithUnadvertisedSigScheme)?;
-        check_signature(
-            server,
-            algorithms.iter().copied(),
-            message,
-            signed.signature(),
-        )?;
+        let mut offered = self.algorithms.mapping.iter();
+        let Some((_, algorithms)) = offered.find(|(scheme, _)| *scheme == signed.scheme) else {
+            return Err(PeerMisbehaved::SignedHandshakeWithUnadvertisedSigScheme.into());
+        };
+        let algorithms = algorithms.iter().copied();
+        check_signature(server, algorithms, message, signed.signature())?;
         Ok(HandshakeSignatureValid::assertion())
     }
 
@@ -118,67 +100,82 @@ impl ServerCertVerifier for Verifier {
     }
 }
 
-/// The search for a chain. Every intermediate and root in it is current and may sign certificates for servers.
+/// The search for a chain from a server's certificate to a root.
 struct Chain<'a> {
     server: &'a Certificate,
     intermediates: Vec<&'a Certificate>,
     roots: Vec<&'a Certificate>,
     algorithms: &'static [&'static dyn SignatureVerificationAlgorithm],
+    now: UnixTime,
 }
 
 impl<'a> Chain<'a> {
+    /// Keeps only the intermediates and roots that are current, and may sign for servers.
+    ///
+    /// webpki takes a root as just a name and a key, and would not check its dates and purposes.
+    fn new(
+        server: &'a Certificate,
+        intermediates: &'a [Certificate],
+        roots: &'a [Certificate],
+        algorithms: &'static [&'static dyn SignatureVerificationAlgorithm],
+        now: UnixTime,
+    ) -> Self {
+        let intermediates = intermediates.iter().filter(|each| each.is_authority(now));
+        let roots = roots.iter().filter(|root| root.is_usable_root(now));
+        Self {
+            server,
+            intermediates: intermediates.collect(),
+            roots: roots.collect(),
+            algorithms,
+            now,
+        }
+    }
+
     /// Returns the issuers, from the server's own to the root.
-    fn find(&self, now: UnixTime) -> Result<Vec<&'a Certificate>, CertificateError> {
-        let issuers = match self.find_with_webpki(now) {
+    fn find(&self) -> Result<Vec<&'a Certificate>, CertificateError> {
+        let found = match self.find_with_webpki() {
             Err(webpki::Error::UnsupportedCertVersion | webpki::Error::CaUsedAsEndEntity) => {
                 self.find_plain()
             }
-            result => result,
+            found => found,
         };
-        issuers
-            .and_then(check_path_limits)
-            .map_err(|error| match error {
-                webpki::Error::UnknownIssuer => CertificateError::UnknownIssuer,
-                other => CertificateError::Other(OtherError(Arc::new(other))),
-            })
+        let issuers = found.map_err(certificate_error)?;
+        check_path_limits(&issuers).map_err(certificate_error)?;
+        Ok(issuers)
     }
 
-    fn find_with_webpki(&self, now: UnixTime) -> Result<Vec<&'a Certificate>, webpki::Error> {
-        let (anchors, roots): (Vec<_>, Vec<_>) = self
-            .roots
-            .iter()
-            .filter_map(|root| Some((anchor_from_trusted_cert(&root.der).ok()?, *root)))
-            .unzip();
-        let intermediates: Vec<_> = self
-            .intermediates
-            .iter()
-            .map(|issuer| issuer.der.clone())
-            .collect();
+    fn find_with_webpki(&self) -> Result<Vec<&'a Certificate>, webpki::Error> {
+        // Each anchor has the same index as the root that it was made from.
+        let mut anchors = Vec::new();
+        let mut roots = Vec::new();
+        for root in &self.roots {
+            if let Ok(anchor) = anchor_from_trusted_cert(&root.der) {
+                anchors.push(anchor);
+                roots.push(*root);
+            }
+        }
+        let intermediates = self.intermediates.iter().map(|issuer| issuer.der.clone());
+        let intermediates: Vec<_> = intermediates.collect();
         let server = EndEntityCert::try_from(&self.server.der)?;
-        let usage = KeyUsage::server_auth();
         let path = server.verify_for_usage(
             self.algorithms,
             &anchors,
             &intermediates,
-            now,
-            usage,
+            self.now,
+            KeyUsage::server_auth(),
             None,
             None,
         )?;
 
         let mut issuers = Vec::new();
         for used in path.intermediate_certificates() {
-            let issuer = self
-                .intermediates
-                .iter()
-                .find(|issuer| issuer.der == used.der());
+            let mut candidates = self.intermediates.iter();
+            let issuer = candidates.find(|issuer| issuer.der == used.der());
             issuers.push(*issuer.ok_or(webpki::Error::UnknownIssuer)?);
         }
-        let root = anchors
-            .iter()
-            .zip(roots)
-            .find(|(anchor, _)| *anchor == path.anchor());
-        issuers.push(root.ok_or(webpki::Error::UnknownIssuer)?.1);
+        let root_index = anchors.iter().position(|anchor| anchor == path.anchor());
+        let root = root_index.and_then(|index| roots.get(index));
+        issuers.push(*root.ok_or(webpki::Error::UnknownIssuer)?);
         Ok(issuers)
     }
 
@@ -190,7 +187,7 @@ impl<'a> Chain<'a> {
             if subject.has_unknown_critical_extension() {
                 return Err(webpki::Error::UnsupportedCriticalExtension);
             }
-            // Only webpki applies name constraints, so an issuer that has them cannot be used here.
+            // Only webpki applies name constraints, so an issuer that has them is of no use here.
             let signed_it = |issuer: &&Certificate| {
                 !issuer.has_name_constraints() && subject.is_signed_by(issuer, self.algorithms)
             };
@@ -210,14 +207,21 @@ impl<'a> Chain<'a> {
     }
 }
 
-fn check_path_limits(issuers: Vec<&Certificate>) -> Result<Vec<&Certificate>, webpki::Error> {
+/// Checks that no issuer has more authorities below it than it allows.
+fn check_path_limits(issuers: &[&Certificate]) -> Result<(), webpki::Error> {
     for (authorities_below, issuer) in issuers.iter().enumerate() {
-        if issuer
-            .path_limit()
-            .is_some_and(|limit| authorities_below > limit)
+        if let Some(limit) = issuer.path_limit()
+            && authorities_below > limit
         {
             return Err(webpki::Error::PathLenConstraintViolated);
         }
     }
-    Ok(issuers)
+    Ok(())
+}
+
+fn certificate_error(error: webpki::Error) -> CertificateError {
+    match error {
+        webpki::Error::UnknownIssuer => CertificateError::UnknownIssuer,
+        other => CertificateError::Other(OtherError(Arc::new(other))),
+    }
 }
