@@ -4,7 +4,9 @@ use std::fs;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use callward::{Cause, Event, Host, Store, StoreError, Turn, Verdict};
+use callward::{
+    Answer, Cause, Clock, Event, Host, Record, RecordFilter, Store, StoreError, Turn, Verdict,
+};
 use rusqlite::Connection;
 use serde_json::json;
 
@@ -13,18 +15,12 @@ use crate::support::*;
 #[cfg(unix)]
 #[test]
 fn the_files_are_for_their_owner_only() {
-    use std::os::unix::fs::PermissionsExt;
+    use std::os::unix::fs::MetadataExt;
     let scratch = policies(&[]);
     let _store = scratch.store();
     for name in ["store.db", "store.db-wal", "store.db-shm"] {
-        assert_eq!(
-            fs::metadata(scratch.path(name))
-                .unwrap()
-                .permissions()
-                .mode()
-                & 0o777,
-            0o600
-        );
+        let mode = fs::metadata(scratch.path(name)).unwrap().mode();
+        assert_eq!(mode & 0o777, 0o600, "{name}");
     }
 }
 
@@ -70,7 +66,8 @@ fn a_newer_foreign_or_damaged_file_is_refused_by_name_and_left_untouched() {
 #[test]
 fn a_decision_that_cannot_be_recorded_is_denied_and_changes_no_state() {
     let scratch = policies(&[("a.cel", THREE_CALLS), ("callward.toml", "timeout = '1s'")]);
-    let (host, event) = (scratch.host_on(&scratch.store()), call("t", json!({})));
+    let host = scratch.host_on(&scratch.store());
+    let event = call("t", json!({}));
     let other = Connection::open(scratch.path("store.db")).unwrap();
     let faults = [
         ("BEGIN EXCLUSIVE", "ROLLBACK"),
@@ -96,15 +93,15 @@ fn a_decision_that_cannot_be_recorded_is_denied_and_changes_no_state() {
 #[test]
 fn a_decision_does_not_wait_for_the_store_past_its_own_deadline() {
     let scratch = policies(&[("a.cel", ALLOW), ("callward.toml", "timeout = '200ms'")]);
-    let (host, other) = (
-        scratch.host_on(&scratch.store()),
-        Connection::open(scratch.path("store.db")).unwrap(),
-    );
+    let host = scratch.host_on(&scratch.store());
+    let other = Connection::open(scratch.path("store.db")).unwrap();
     other.execute_batch("BEGIN EXCLUSIVE").unwrap();
     let (decided, wait) = mpsc::channel::<()>();
-    // The lock goes when the decision is in, or else well before the store's own patience ends.
-    let holder =
-        std::thread::spawn(move || drop((wait.recv_timeout(Duration::from_secs(6)), other)));
+    // The lock goes once the decision is made, or else well before the store's own timeout.
+    let holder = std::thread::spawn(move || {
+        let _ = wait.recv_timeout(Duration::from_secs(6));
+        drop(other);
+    });
     assert_eq!(host.evaluate(&call("t", json!({}))).result(), Verdict::Deny);
     drop(decided);
     holder.join().unwrap();
@@ -135,16 +132,12 @@ fn processes_that_start_together_share_one_budget() {
 /// The fixture is never made again: it is what version 1 wrote.
 #[test]
 fn a_store_of_version_1_opens_whole() {
-    let (scratch, fixture) = (policies(&[]), repository("tests/fixtures/store-v1"));
+    let scratch = policies(&[]);
+    let fixture = repository("tests/fixtures/store-v1");
     scratch.write("store.db", fs::read(fixture.join("store.db")).unwrap());
     let store = scratch.store();
-    assert_eq!(
-        (
-            records(&store, "decision").len(),
-            records(&store, "answer").len()
-        ),
-        (8, 4)
-    );
+    assert_eq!(records(&store, "decision").len(), 8);
+    assert_eq!(records(&store, "answer").len(), 4);
     let pending = store.approvals().unwrap().remove(0);
 
     let host = Host::builder(fixture.join("policies"))
@@ -154,14 +147,8 @@ fn a_store_of_version_1_opens_whole() {
         .unwrap();
     let decide = |session, name, id| {
         let arguments = json!({"command": "git push", "n": [1, -2, 0.5, null, true]});
-        host.evaluate(
-            &Event::tool_call(
-                &Turn::interactive(session).with_actor("op"),
-                name,
-                arguments,
-            )
-            .with_call_id(id),
-        )
+        let turn = Turn::interactive(session).with_actor("op");
+        host.evaluate(&Event::tool_call(&turn, name, arguments).with_call_id(id))
     };
     assert_eq!(decide("s1", "count", "c1").reason(), Some("2 marked"));
     assert_eq!(
@@ -170,13 +157,8 @@ fn a_store_of_version_1_opens_whole() {
     );
     assert_eq!(decide("s1", "Bash", "c1").reason(), Some("Approved by op."));
     assert_eq!(decide("s1", "rejected", "c1").reason(), Some("Not this."));
-    assert_eq!(
-        [
-            decide("s2", "always", "c2").cause(),
-            decide("s1", "never", "c2").cause()
-        ],
-        [Cause::Approved, Cause::Rejected]
-    );
+    assert_eq!(decide("s2", "always", "c2").cause(), Cause::Approved);
+    assert_eq!(decide("s1", "never", "c2").cause(), Cause::Rejected);
 }
 
 #[test]
@@ -184,10 +166,8 @@ fn state_that_cannot_be_read_denies_even_where_the_policy_fails_open() {
     let counts = "{'result': 'ALLOW', 'reason': string(event.session_state.?n.orValue(0)),
         'state_updates': [{'key': 'n', 'action': 'increment', 'value': 1}]}";
     let scratch = policies(&[("a.cel", counts), ("a.toml", "fail_open = ['response']")]);
-    let (host, event) = (
-        scratch.host_on(&scratch.store()),
-        Event::response(&turn(), "bye"),
-    );
+    let host = scratch.host_on(&scratch.store());
+    let event = Event::response(&turn(), "bye");
     assert!(host.evaluate(&event).is_allowed());
     Connection::open(scratch.path("store.db"))
         .unwrap()
@@ -203,23 +183,19 @@ fn state_that_cannot_be_read_denies_even_where_the_policy_fails_open() {
 #[test]
 fn an_approval_that_shares_an_entry_with_another_call_neither_covers_it_nor_goes_with_it() {
     let scratch = policies(&[("a.cel", ASK)]);
-    let (host, [first, second]) = (
-        scratch.host_on(&scratch.store()),
-        ["t", "u"].map(|name| call(name, json!({}))),
-    );
-    let (approved, pending) = (ask(&host, &first), ask(&host, &second));
-    host.store()
-        .answer(&approved, &callward::Answer::approve())
-        .unwrap();
-    let join = "UPDATE entries SET json = (SELECT json_group_array(json(value)) FROM entries, json_each(entries.json))";
+    let host = scratch.host_on(&scratch.store());
+    let [first, second] = ["t", "u"].map(|name| call(name, json!({})));
+    let approved = ask(&host, &first);
+    let pending = ask(&host, &second);
+    host.store().answer(&approved, &Answer::approve()).unwrap();
+    let join = "UPDATE entries SET json =
+        (SELECT json_group_array(json(value)) FROM entries, json_each(entries.json))";
     Connection::open(scratch.path("store.db"))
         .unwrap()
         .execute(&format!("{join} WHERE json LIKE '%{pending}%'"), [])
         .unwrap();
     assert_eq!(ask(&host, &second), pending);
-    host.store()
-        .answer(&pending, &callward::Answer::approve())
-        .unwrap();
+    host.store().answer(&pending, &Answer::approve()).unwrap();
     assert!(host.evaluate(&second).is_allowed());
     assert_eq!(host.store().approvals().unwrap().len(), 2);
 }
@@ -246,12 +222,9 @@ fn a_reserved_key_that_is_stored_already_is_read_as_it_is_and_a_bad_row_hides_no
     }
 
     let odd = json!({"env": {"$serde_json::private::RawValue": "\"staging\""}});
-    let log = host
-        .store()
-        .records(&callward::RecordFilter::default())
-        .unwrap();
+    let log = host.store().records(&RecordFilter::default()).unwrap();
     assert_eq!(
-        log.iter().map(callward::Record::kind).collect::<Vec<_>>(),
+        log.iter().map(Record::kind).collect::<Vec<_>>(),
         ["decision", "unreadable", "decision"]
     );
     assert_eq!(log[0].json()["data"]["arguments"], odd);
@@ -275,24 +248,15 @@ fn a_reserved_key_that_is_stored_already_is_read_as_it_is_and_a_bad_row_hides_no
 
 #[test]
 fn pruning_leaves_nothing_of_a_record_or_an_expired_question_and_shrinks_the_file() {
-    let (scratch, clock) = (policies(&[("a.cel", ASK)]), StillClock::default());
+    let scratch = policies(&[("a.cel", ASK)]);
+    let clock = StillClock::default();
     let host = scratch.host_on(&scratch.store().with_clock(clock.clone()));
+    let text = format!("marker {}", "x".repeat(5000));
     for number in 0..300 {
-        ask(
-            &host,
-            &call(
-                "t",
-                json!({"n": number, "text": format!("marker {}", "x".repeat(5000))}),
-            ),
-        );
+        ask(&host, &call("t", json!({"n": number, "text": text})));
     }
     clock.advance(2 * 24 * 3600);
-    assert_eq!(
-        host.store()
-            .prune_records(callward::Clock::now(&clock))
-            .unwrap(),
-        300
-    );
+    assert_eq!(host.store().prune_records(clock.now()).unwrap(), 300);
     // Another process reads them, since closing a file drops this one's locks on it.
     let mut cat = std::process::Command::new("cat");
     let bytes = cat
@@ -308,12 +272,9 @@ fn pruning_leaves_nothing_of_a_record_or_an_expired_question_and_shrinks_the_fil
 fn a_backup_or_a_dump_is_a_whole_store_that_readers_do_not_lock() {
     let scratch = policies(&[("a.cel", THREE_CALLS)]);
     let event = call("t", json!({}));
-    assert!(
-        scratch
-            .host_on(&scratch.store())
-            .evaluate(&event)
-            .is_allowed()
-    );
+    let host = scratch.host_on(&scratch.store());
+    assert!(host.evaluate(&event).is_allowed());
+    drop(host);
     let original = Connection::open(scratch.path("store.db")).unwrap();
     for (name, change) in [
         ("backup.db", ""),

@@ -1,17 +1,21 @@
-//! One suite for every kind of store.
+//! The tests that every kind of store must pass.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Barrier};
 use std::time::{Duration, Instant, SystemTime};
 
 use callward::{
-    Answer, ApprovalStatus, Cause, Clock, Event, Host, RecordFilter, Remember, Store, Turn, Verdict,
+    Answer, ApprovalStatus, Cause, Clock, Event, Host, Record, RecordFilter, Remember, Store, Turn,
+    Verdict,
 };
 use serde_json::json;
 
 use crate::support::*;
 
-/// Runs the suite on the store that `$open` makes of a scratch folder. Opening twice must reach the same store.
+/// Declares a module `$kind` that runs each test on one kind of store.
+///
+/// `$opener` is evaluated once for each test. It makes a fresh store, and gives a closure that
+/// opens that same store each time it is called.
 macro_rules! suite {
     ($kind:ident, $opener:expr) => {
         mod $kind {
@@ -36,21 +40,30 @@ macro_rules! suite {
     };
 }
 
+/// Opens the store of one test.
 pub(crate) type Open<'a> = &'a dyn Fn() -> Store;
 
 /// Judges one event many times at once, on several hosts, and returns the causes.
 fn race(scratch: &Scratch, open: Open, event: &Event) -> Vec<Cause> {
-    let hosts: Vec<Host> = (0..3).map(|_| scratch.host_on(&open())).collect();
-    let together = &Barrier::new(12);
+    const HOSTS: usize = 3;
+    const THREADS: usize = 12;
+    let hosts: Vec<Host> = (0..HOSTS).map(|_| scratch.host_on(&open())).collect();
+    let start = &Barrier::new(THREADS);
     std::thread::scope(|scope| {
-        let racer =
-            |host| scope.spawn(move || (together.wait(), Host::evaluate(host, event).cause()).1);
-        let threads: Vec<_> = hosts.iter().cycle().take(12).map(racer).collect();
-        threads
-            .into_iter()
-            .map(|thread| thread.join().unwrap())
-            .collect()
+        let mut threads = Vec::new();
+        for host in hosts.iter().cycle().take(THREADS) {
+            threads.push(scope.spawn(move || {
+                start.wait();
+                host.evaluate(event).cause()
+            }));
+        }
+        let causes = threads.into_iter().map(|thread| thread.join().unwrap());
+        causes.collect()
     })
+}
+
+fn call_in(session: &str, tool: &str) -> Event {
+    Event::tool_call(&Turn::interactive(session), tool, json!({}))
 }
 
 fn count(causes: &[Cause], wanted: Cause) -> usize {
@@ -58,36 +71,24 @@ fn count(causes: &[Cause], wanted: Cause) -> usize {
 }
 
 pub(crate) fn a_budget_is_spent_exactly(open: Open) {
-    let causes = race(
-        &policies(&[("a.cel", THREE_CALLS)]),
-        open,
-        &call("t", json!({})),
-    );
-    assert_eq!(
-        (
-            count(&causes, Cause::Default),
-            count(&causes, Cause::Policy)
-        ),
-        (3, 9)
-    );
+    let scratch = policies(&[("a.cel", THREE_CALLS)]);
+    let causes = race(&scratch, open, &call("t", json!({})));
+    assert_eq!(count(&causes, Cause::Default), 3);
+    assert_eq!(count(&causes, Cause::Policy), 9);
     assert_eq!(records(&open(), "decision").len(), 12);
 }
 
 pub(crate) fn an_approval_is_used_exactly_once(open: Open) {
-    let (scratch, event) = (policies(&[("a.cel", ASK)]), call("t", json!({})));
+    let scratch = policies(&[("a.cel", ASK)]);
+    let event = call("t", json!({}));
     race(&scratch, open, &event);
     let [approval] = &open().approvals().unwrap()[..] else {
         panic!("not one approval")
     };
     open().answer(approval.id(), &Answer::approve()).unwrap();
     let causes = race(&scratch, open, &event);
-    assert_eq!(
-        (
-            count(&causes, Cause::Approved),
-            count(&causes, Cause::Policy)
-        ),
-        (1, 11)
-    );
+    assert_eq!(count(&causes, Cause::Approved), 1);
+    assert_eq!(count(&causes, Cause::Policy), 11);
 }
 
 pub(crate) fn ending_or_expiring_a_session_forgets_only_that_session(open: Open) {
@@ -99,14 +100,7 @@ pub(crate) fn ending_or_expiring_a_session_forgets_only_that_session(open: Open)
         ("b.toml", "on = ['request']"),
     ])
     .host_on(&store);
-    let allowed = |session| {
-        host.evaluate(&Event::tool_call(
-            &Turn::interactive(session),
-            "t",
-            json!({}),
-        ))
-        .is_allowed()
-    };
+    let allowed = |session| host.evaluate(&call_in(session, "t")).is_allowed();
     for session in ["ended", "idle", "busy"] {
         assert_eq!([session; 4].map(allowed), [true, true, true, false]);
         let id = ask(&host, &Event::request(&Turn::interactive(session), "hello"));
@@ -119,13 +113,8 @@ pub(crate) fn ending_or_expiring_a_session_forgets_only_that_session(open: Open)
     assert!(!allowed("busy"));
     assert_eq!(store.expire_sessions(Duration::from_secs(50)).unwrap(), 1);
     assert_eq!(["ended", "idle", "busy"].map(allowed), [true, true, false]);
-    assert_eq!(
-        (
-            store.approvals().unwrap().len(),
-            store.remembered().unwrap().len()
-        ),
-        (1, 1)
-    );
+    assert_eq!(store.approvals().unwrap().len(), 1);
+    assert_eq!(store.remembered().unwrap().len(), 1);
 }
 
 pub(crate) fn records_are_filtered_paged_and_pruned(open: Open) {
@@ -134,58 +123,36 @@ pub(crate) fn records_are_filtered_paged_and_pruned(open: Open) {
     let host = policies(&[("a.cel", DENY), ("a.toml", "tools = ['/rm']")]).host_on(&store);
     let ids = [("s1", "ls"), ("s2", "rm"), ("s1", "mcp__fs__rm")].map(|(session, name)| {
         clock.advance(10);
-        host.evaluate(&Event::tool_call(
-            &Turn::interactive(session),
-            name,
-            json!({}),
-        ))
-        .id()
-        .to_owned()
+        host.evaluate(&call_in(session, name)).id().to_owned()
     });
-    let (all, second) = (RecordFilter::default, clock.now() - Duration::from_secs(10));
+    let all = RecordFilter::default;
+    let second = clock.now() - Duration::from_secs(10);
+    // Which of the three decisions a filter finds.
     let found = |filter: RecordFilter| -> Vec<usize> {
-        store
-            .records(&filter)
-            .unwrap()
-            .iter()
-            .map(|record| ids.iter().position(|id| id == record.id()).unwrap())
-            .collect()
+        let index_of = |record: &Record| ids.iter().position(|id| id == record.id()).unwrap();
+        let records = store.records(&filter).unwrap();
+        records.iter().map(index_of).collect()
     };
     assert_eq!(found(all().session("s1")), [0, 2]);
-    assert_eq!(
-        [
-            found(all().tool("rm")),
-            found(all().tool("fs/rm")),
-            found(all().tool("/rm"))
-        ],
-        [vec![1, 2], vec![2], vec![1]]
-    );
-    assert_eq!(
-        [
-            found(all().result(Verdict::Deny)),
-            found(all().cause(Cause::Policy)),
-            found(all().id(&ids[1]))
-        ],
-        [[1]; 3]
-    );
-    assert_eq!(
-        [found(all().since(second)), found(all().until(second))],
-        [vec![1, 2], vec![0]]
-    );
-    assert_eq!(
-        [found(all().first(2)), found(all().last(2))],
-        [[0, 1], [1, 2]]
-    );
-    assert_eq!(
-        found(all().after(store.records(&all()).unwrap()[0].sequence())),
-        [1, 2]
-    );
+    assert_eq!(found(all().tool("rm")), [1, 2]);
+    assert_eq!(found(all().tool("fs/rm")), [2]);
+    assert_eq!(found(all().tool("/rm")), [1]);
+    assert_eq!(found(all().result(Verdict::Deny)), [1]);
+    assert_eq!(found(all().cause(Cause::Policy)), [1]);
+    assert_eq!(found(all().id(&ids[1])), [1]);
+    assert_eq!(found(all().since(second)), [1, 2]);
+    assert_eq!(found(all().until(second)), [0]);
+    assert_eq!(found(all().first(2)), [0, 1]);
+    assert_eq!(found(all().last(2)), [1, 2]);
+    let first_sequence = store.records(&all()).unwrap()[0].sequence();
+    assert_eq!(found(all().after(first_sequence)), [1, 2]);
     assert_eq!(store.prune_records(second).unwrap(), 1);
     assert_eq!(found(all()), [1, 2]);
 }
 
 pub(crate) fn odd_names_stay_text(open: Open) {
     let host = policies(&[("a.cel", THREE_CALLS)]).host_on(&open());
+    // It does not repeat itself, so a database cannot compress it to fit in an index.
     let long = (0..2000)
         .map(|n| (n * 7919 % 10007).to_string())
         .collect::<String>();
@@ -212,17 +179,13 @@ pub(crate) fn odd_names_stay_text(open: Open) {
                 Cause::Policy
             ]
         );
-        assert_eq!(
-            open()
-                .records(&RecordFilter::default().session(session))
-                .unwrap()
-                .len(),
-            4
-        );
+        let of_session = RecordFilter::default().session(session);
+        assert_eq!(open().records(&of_session).unwrap().len(), 4);
     }
 }
 
-/// A clock that spends a call of the budget on another host, after a decision has read it and before that commits.
+/// A clock that spends a call of the budget on another host. It does so after a decision has read
+/// the budget, and before that decision commits.
 struct Rival {
     host: Host,
     readings: AtomicU64,
@@ -237,10 +200,8 @@ impl Clock for Rival {
     /// Only a policy that spins has the clock read this often.
     fn monotonic(&self) -> Instant {
         if self.readings.fetch_add(1, Ordering::SeqCst) == 100 {
-            self.has_spent.store(
-                self.host.evaluate(&call("t", json!({}))).is_allowed(),
-                Ordering::SeqCst,
-            );
+            let is_allowed = self.host.evaluate(&call("t", json!({}))).is_allowed();
+            self.has_spent.store(is_allowed, Ordering::SeqCst);
         }
         Instant::now()
     }
@@ -249,7 +210,8 @@ impl Clock for Rival {
 pub(crate) fn a_decision_that_loses_a_conflict_is_made_again(open: Open) {
     let rival = policies(&[("a.cel", THREE_CALLS)]).host_on(&open());
     let event = call("t", json!({}));
-    assert!(rival.evaluate(&event).is_allowed() && rival.evaluate(&event).is_allowed());
+    assert!(rival.evaluate(&event).is_allowed());
+    assert!(rival.evaluate(&event).is_allowed());
 
     let has_spent = Arc::<AtomicBool>::default();
     let clock = Rival {
@@ -285,41 +247,28 @@ pub(crate) fn what_has_expired_goes_by_itself(open: Open) {
         ["soon", "late", "refused", "remembered", "held"].map(|name| call(name, json!({})));
     let ids = [&soon, &late, &refused, &remembered].map(|event| ask(&host, event));
     store.answer(&ids[2], &Answer::reject()).unwrap();
-    store
-        .answer(
-            &ids[3],
-            &Answer::approve()
-                .remember(Remember::Tool)
-                .lasting(Duration::from_secs(5)),
-        )
-        .unwrap();
+    let for_five_seconds = Answer::approve()
+        .remember(Remember::Tool)
+        .lasting(Duration::from_secs(5));
+    store.answer(&ids[3], &for_five_seconds).unwrap();
     assert_eq!(
         host.with_runtime_asking().evaluate(&held).result(),
         Verdict::Ask
     );
+    // Lets time pass, and then makes an unrelated decision, which does the upkeep.
     let pass = |seconds| {
         clock.advance(seconds);
-        assert!(
-            host.evaluate(&Event::request(&Turn::interactive("other"), "hello"))
-                .is_allowed()
-        );
+        let unrelated = Event::request(&Turn::interactive("other"), "hello");
+        assert!(host.evaluate(&unrelated).is_allowed());
     };
 
     pass(11);
-    assert_eq!(
-        store
-            .approvals()
-            .unwrap()
-            .iter()
-            .map(|approval| approval.id())
-            .collect::<Vec<_>>(),
-        [&ids[2]]
-    );
+    let approvals = store.approvals().unwrap();
+    let listed: Vec<_> = approvals.iter().map(|approval| approval.id()).collect();
+    assert_eq!(listed, [&ids[2]]);
     let stub = store.approval(&ids[0]).unwrap().unwrap();
-    assert_eq!(
-        (stub.status(), stub.data()),
-        (ApprovalStatus::Expired, &json!(null))
-    );
+    assert_eq!(stub.status(), ApprovalStatus::Expired);
+    assert_eq!(stub.data(), &json!(null));
     assert_eq!(
         [(); 2].map(|()| host.evaluate(&soon).cause()),
         [Cause::ApprovalExpired, Cause::Policy]
@@ -338,26 +287,24 @@ pub(crate) fn retention_prunes_only_its_own_namespace(open: Open) {
     let clock = StillClock::default();
     let store = open().with_clock(clock.clone());
     let with = |settings| policies(&[("a.cel", "{}"), ("callward.toml", settings)]).host_on(&store);
-    let (brief, keeping) = (with("namespace = 'brief'\nretention = '90d'"), with(""));
+    let brief = with("namespace = 'brief'\nretention = '90d'");
+    let keeping = with("");
     let decide = |host: &Host| host.evaluate(&call("t", json!({}))).id().to_owned();
-    let (_old, kept) = (decide(&brief), decide(&keeping));
+    let _old = decide(&brief);
+    let kept = decide(&keeping);
     clock.advance(89 * 24 * 3600);
     let recent = decide(&brief);
     assert_eq!(records(&store, "decision").len(), 3);
     clock.advance(2 * 24 * 3600);
     let left = [kept, recent, decide(&keeping), decide(&brief)];
-    assert_eq!(
-        records(&store, "decision")
-            .iter()
-            .map(|record| record.id())
-            .collect::<Vec<_>>(),
-        left
-    );
+    let decisions = records(&store, "decision");
+    assert_eq!(decisions.iter().map(Record::id).collect::<Vec<_>>(), left);
 }
 
 pub(crate) fn namespaces_share_no_state_label_or_answer(open: Open) {
     let marks = format!(
-        "has(event.context.labels.seen) ? {DENY} : {{'result': 'ABSTAIN', 'set_labels': {{'seen': 'yes'}}}}"
+        "has(event.context.labels.seen) ? {DENY} :
+         {{'result': 'ABSTAIN', 'set_labels': {{'seen': 'yes'}}}}"
     );
     let files = [
         ("count.cel", THREE_CALLS),

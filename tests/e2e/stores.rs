@@ -1,4 +1,4 @@
-//! Runs the suite on the stores that need no server. `tests/postgres` runs it on PostgreSQL.
+//! Runs `store_suite` on the stores that need no server. `tests/postgres` runs it on PostgreSQL.
 
 suite!(memory, {
     let store = callward::Store::memory();

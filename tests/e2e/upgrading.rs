@@ -1,4 +1,6 @@
-//! A store that version 1 wrote is upgraded whole. The fixture is never made again. `tests/postgres` has its twin.
+//! A store that version 1 wrote is upgraded whole.
+//!
+//! The fixtures are never made again. `tests/postgres` tests the same for PostgreSQL.
 
 use std::fs;
 
@@ -9,15 +11,12 @@ use serde_json::json;
 use crate::support::*;
 
 fn version_1() -> Scratch {
-    let (fixture, mut scratch) = (repository("tests/fixtures/store-v1/rules"), policies(&[]));
-    for entry in fs::read_dir(fixture.join("policies"))
-        .unwrap()
-        .map(Result::unwrap)
-    {
-        scratch = scratch.with(
-            entry.file_name().to_str().unwrap(),
-            fs::read(entry.path()).unwrap(),
-        );
+    let fixture = repository("tests/fixtures/store-v1/rules");
+    let mut scratch = policies(&[]);
+    for entry in fs::read_dir(fixture.join("policies")).unwrap() {
+        let path = entry.unwrap().path();
+        let name = path.file_name().unwrap().to_str().unwrap();
+        scratch = scratch.with(name, fs::read(&path).unwrap());
     }
     scratch.write("store.db", fs::read(fixture.join("store.db")).unwrap());
     scratch
@@ -28,21 +27,12 @@ fn assert_whole(host: &Host) {
     let bash = |command| call("Bash", json!({"command": command}));
     let cause = |command| host.evaluate(&bash(command)).cause();
     assert_eq!(records(host.store(), "answer").len(), 3);
-    assert_eq!(
-        [
-            cause("sudo ls; git push origin"),
-            cause("make all; npm publish")
-        ],
-        [Cause::Approved, Cause::Rejected]
-    );
-    assert_eq!(
-        [
-            cause("make; reboot"),
-            cause("make; reboot"),
-            cause("git push")
-        ],
-        [Cause::Approved, Cause::Policy, Cause::Policy]
-    );
+    assert_eq!(cause("sudo ls; git push origin"), Cause::Approved);
+    assert_eq!(cause("make all; npm publish"), Cause::Rejected);
+    // This approval is good for one call.
+    assert_eq!(cause("make; reboot"), Cause::Approved);
+    assert_eq!(cause("make; reboot"), Cause::Policy);
+    assert_eq!(cause("git push"), Cause::Policy);
 
     let approvals = host.store().approvals().unwrap();
     let pending = approvals
@@ -79,12 +69,8 @@ fn an_upgrade_that_fails_at_its_last_step_leaves_version_1_and_is_done_the_next_
             "CREATE TRIGGER t BEFORE INSERT ON meta BEGIN SELECT RAISE(FAIL, 'full'); END",
         )
         .unwrap();
-    assert_has(
-        &Store::open(scratch.path("store.db"))
-            .unwrap_err()
-            .to_string(),
-        "full",
-    );
+    let error = Store::open(scratch.path("store.db")).unwrap_err();
+    assert_has(&error.to_string(), "full");
     assert_eq!(
         database.query_row("PRAGMA user_version", [], |row| row.get(0)),
         Ok(1)
@@ -99,7 +85,8 @@ fn an_upgrade_that_is_killed_at_any_point_loses_nothing() {
     let scratch = version_1();
     let open = || Connection::open(scratch.path("store.db")).unwrap();
     let fill = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?1)
-        INSERT INTO records (id, time, session, server, tool, json) SELECT hex(randomblob(8)), i, 'x', '', '', '{}' FROM n";
+        INSERT INTO records (id, time, session, server, tool, json)
+        SELECT hex(randomblob(8)), i, 'x', '', '', '{}' FROM n";
     open().execute(fill, [COPIES]).unwrap();
     // Each is killed a little later than the last, until one gets through.
     for delay in (0..).step_by(3) {
@@ -113,14 +100,8 @@ fn an_upgrade_that_is_killed_at_any_point_loses_nothing() {
             break;
         }
     }
-    assert_eq!(
-        open().query_row(
-            "SELECT count(*) FROM records WHERE session = 'x'",
-            [],
-            |row| row.get(0)
-        ),
-        Ok(COPIES)
-    );
+    let count = "SELECT count(*) FROM records WHERE session = 'x'";
+    assert_eq!(open().query_row(count, [], |row| row.get(0)), Ok(COPIES));
     assert_whole(&scratch.host_on(&scratch.store()));
 }
 

@@ -17,7 +17,9 @@ PASSWORD = "pass-that-must-not-show"
 
 class Server:
     def __init__(self, folder):
-        self.folder, self.process, self.databases = folder, None, itertools.count()
+        self.folder = folder
+        self.process = None
+        self.databases = itertools.count()
         self.bin = max(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda path: int(path.parent.name))
         self.owner = {"user": "postgres", "cwd": folder} if os.geteuid() == 0 else {"cwd": folder}
         if os.geteuid() == 0:

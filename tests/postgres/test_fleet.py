@@ -80,7 +80,8 @@ def test_four_processes_spend_a_budget_exactly_and_use_an_approval_once(fleet, u
 
 
 def test_killing_the_server_under_load_loses_no_acknowledged_decision(fleet, url, server):
-    decisions, is_over = [], threading.Event()
+    decisions = []
+    is_over = threading.Event()
 
     def load(each):
         while not is_over.is_set():
@@ -89,7 +90,8 @@ def test_killing_the_server_under_load_loses_no_acknowledged_decision(fleet, url
         return []
 
     def wait_for(count, cause):
-        start, limit = len(decisions), time.monotonic() + 60
+        start = len(decisions)
+        limit = time.monotonic() + 60
         while sum(d["cause"] == cause for d in decisions[start:]) < count:
             assert time.monotonic() < limit
             time.sleep(0.01)
@@ -130,6 +132,31 @@ def test_a_server_that_hangs_or_is_down_at_the_start_denies_and_the_host_recover
     assert fleet[-1].call("push")["approval"]["id"] == id
 
 
+def test_a_connection_is_used_again_unless_its_work_failed(folder, url, server):
+    def connections():
+        others = "datname = current_database() AND pid <> pg_backend_pid() AND application_name <> 'psql'"
+        sql = f"SELECT pid FROM pg_stat_activity WHERE {others} AND backend_type = 'client backend'"
+        return server.sql(url, sql).split()
+
+    host = Process(folder, url)
+    assert host.call("free")["result"] == "ALLOW"
+    (first,) = connections()
+    assert all(host.call("free")["result"] == "ALLOW" for _ in range(5))
+    assert connections() == [first]
+
+    # The commit writes the count and then fails, which leaves its transaction open.
+    server.sql(url, "ALTER TABLE callward_records ADD CONSTRAINT refuse CHECK (false) NOT VALID")
+    assert host.call("spend", budget=1)["cause"] == "store_unavailable"
+    limit = time.monotonic() + 60
+    while first in connections():
+        assert time.monotonic() < limit
+        time.sleep(0.05)
+
+    server.sql(url, "ALTER TABLE callward_records DROP CONSTRAINT refuse")
+    assert [host.call("spend", budget=1)["result"] for _ in range(2)] == ["ALLOW", "DENY"]
+    host.process.communicate()
+
+
 def test_a_session_that_is_held_up_holds_up_no_other(fleet, url):
     assert fleet[0].call("spend", budget=9)["result"] == "ALLOW"
     holder = subprocess.Popen(["psql", url, "-Atq"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
@@ -144,7 +171,8 @@ def test_a_session_that_is_held_up_holds_up_no_other(fleet, url):
 
 
 def test_an_answer_on_one_host_wakes_a_waiter_on_another(folder, url):
-    asked, never = [], threading.Event()
+    asked = []
+    never = threading.Event()
 
     def approver(approval):
         asked.append(command("approvals", "approve", approval.id, "--store", url))
@@ -245,7 +273,8 @@ def version_1(server, url):
 
 
 def assert_whole(policies, url):
-    host, turn = callward.Host(policies, store=url), callward.Turn.interactive("s1")
+    host = callward.Host(policies, store=url)
+    turn = callward.Turn.interactive("s1")
     assert len(host.store.records()) == 10
     (pending,) = [approval.id for approval in host.store.approvals() if approval.status == "pending"]
     commands = ["sudo ls; git push origin", "make all; npm publish", "make; reboot", "make; reboot", "sudo reboot"]
