@@ -38,19 +38,28 @@ export type Facts = {
     unknown: string[];
 };
 export type Policy<Config> = {
+    /**
+     * The policy's own name. Decisions use its file's name.
+     */
     name: string;
+    /**
+     * The default is "0.0.0".
+     */
     version?: string;
+    /**
+     * The phases that it can judge. The operator may choose fewer.
+     */
     phases: Phase[];
     /**
      * Named so that `callward test` can list those never reached.
      */
     rules?: string[];
     /**
-     * Checks the `[config]` table, once.
+     * Checks the `[config]` table. Without it, the policy takes no settings.
      */
     configure?: (table: Record<string, unknown>) => Config;
     /**
-     * Returning nothing abstains.
+     *   Judges one event. Returning nothing abstains.
      */
     evaluate: (event: Event, config: Config) => Verdict | null | undefined;
 };
@@ -75,12 +84,14 @@ export type Policy<Config> = {
 /**
  * @template Config
  * @typedef {object} Policy
- * @property {string} name
- * @property {string} [version]
- * @property {Phase[]} phases
+ * @property {string} name The policy's own name. Decisions use its file's name.
+ * @property {string} [version] The default is "0.0.0".
+ * @property {Phase[]} phases The phases that it can judge. The operator may choose fewer.
  * @property {string[]} [rules] Named so that `callward test` can list those never reached.
- * @property {(table: Record<string, unknown>) => Config} [configure] Checks the `[config]` table, once.
- * @property {(event: Event, config: Config) => Verdict | null | undefined} evaluate Returning nothing abstains.
+ * @property {(table: Record<string, unknown>) => Config} [configure]
+ *   Checks the `[config]` table. Without it, the policy takes no settings.
+ * @property {(event: Event, config: Config) => Verdict | null | undefined} evaluate
+ *   Judges one event. Returning nothing abstains.
  */
 /**
  * Gives a policy its types, and returns it as it is.
@@ -89,13 +100,14 @@ export type Policy<Config> = {
  * @returns {Policy<Config>}
  */
 export declare function definePolicy<Config = undefined>(policy: Policy<Config>): Policy<Config>;
-/** A mistake in the configuration. */
+/** A mistake in the configuration. Throwing one from `configure` stops the folder from loading. */
 export declare class ConfigError extends Error {
     at: string;
     help: string | undefined;
     /**
      * @param {string} message
-     * @param {{at?: string, help?: string}} [options] `at` is a JSON pointer, by which the host shows the place.
+     * @param {{at?: string, help?: string}} [options] `at` is a JSON pointer into the `[config]`
+     *   table, by which the host finds the line. `help` says how to put the mistake right.
      */
     constructor(message: string, { at, help }?: {
         at?: string;
@@ -107,7 +119,7 @@ export declare class ConfigError extends Error {
      */
     static refuseUnknown(others: Record<string, unknown>): void;
 }
-/** An event. Only the parts that a policy reads are copied into its sandbox. */
+/** The step that a policy judges. Only the parts that it reads are copied into its sandbox. */
 export declare class Event {
     #private;
     phase: Phase;
@@ -121,7 +133,8 @@ export declare class Event {
      */
     constructor(phase: Phase, turn: Turn, tool: Tool | undefined, read: (pointer: string) => any);
     /**
-     * The value at a JSON pointer, such as `/context/actor/run_as`. Null is undefined. Each read makes a new copy.
+     * The value at a JSON pointer, such as `/context/actor/run_as`, or undefined if it is missing or
+     * null. Each read makes a new copy.
      * @param {string} pointer
      * @returns {any}
      */
@@ -136,22 +149,31 @@ export declare class Event {
      * @returns {Record<string, any>}
      */
     get arguments(): Record<string, any>;
-    /** @returns {Record<string, any>} */
+    /**
+     * All of the turn's context, such as `actor`, `workspace` and `model`.
+     * @returns {Record<string, any>}
+     */
     get context(): Record<string, any>;
     /**
      * This policy's own state. Change it through the verdict.
      * @returns {Record<string, any>}
      */
     get state(): Record<string, any>;
-    /** @returns {Record<string, string>} */
+    /**
+     * The session's labels, which all of its policies share.
+     * @returns {Record<string, string>}
+     */
     get labels(): Record<string, string>;
-    /** @returns {Facts} */
+    /**
+     * What the host found in the tool call. A policy that reads these must check `unknown` too.
+     * @returns {Facts}
+     */
     get facts(): Facts;
     /**
      * An event for a unit test.
      * @param {Phase} phase
      * @param {unknown} data
-     * @param {Record<string, any>} [fields] Its others, such as `session_state`, `context` and `facts`.
+     * @param {Record<string, any>} [fields] Other keys, such as `session_state` and `facts`.
      */
     static of(phase: Phase, data: unknown, fields?: Record<string, any>): Event;
     /**
@@ -170,7 +192,12 @@ export declare class Event {
      */
     static toolResult(name: string, args: Record<string, unknown>, result: unknown, fields?: Record<string, any>): Event;
 }
-/** A policy's answer. Start from one of the four outcomes and chain the rest. Each method returns a new verdict. */
+/**
+ * A policy's answer. Start from one of the four outcomes and chain the rest. Each method returns a
+ * new verdict.
+ * @example
+ * Verdict.ask("That is a large refund.", { rule: "large" }).increment("refunded", 9000);
+ */
 export declare class Verdict {
     #private;
     outcome: Outcome;
@@ -198,12 +225,16 @@ export declare class Verdict {
     constructor(outcome: Outcome, reason?: string, rule?: string);
     /** No opinion. Updates and a replacement still count. */
     static abstain(): Verdict;
-    /** @param {{reason?: string, rule?: string}} [options] */
+    /**
+     * Lets the step go ahead, unless another policy is stricter.
+     * @param {{reason?: string, rule?: string}} [options]
+     */
     static allow({ reason, rule }?: {
         reason?: string;
         rule?: string;
     }): Verdict;
     /**
+     * Has a person approve the step first. A remembered answer covers only this `rule`.
      * @param {string} reason
      * @param {{rule?: string}} [options]
      */
@@ -211,6 +242,7 @@ export declare class Verdict {
         rule?: string;
     }): Verdict;
     /**
+     * Stops the step, whatever other policies say.
      * @param {string} reason
      * @param {{rule?: string}} [options]
      */
@@ -223,18 +255,26 @@ export declare class Verdict {
      */
     replace(data: unknown): Verdict;
     /**
+     * Sets a key of the policy's state.
      * @param {string} key
      * @param {unknown} value
      */
     set(key: string, value: unknown): Verdict;
-    /** @param {string} key */
+    /**
+     * Adds to a number in the policy's state. A missing key counts as 0.
+     * @param {string} key
+     */
     increment(key: string, by?: number): Verdict;
     /**
+     * Appends to a list in the policy's state. A missing key counts as an empty list.
      * @param {string} key
      * @param {unknown} item
      */
     append(key: string, item: unknown): Verdict;
-    /** @param {string} key */
+    /**
+     * Removes a key of the policy's state.
+     * @param {string} key
+     */
     delete(key: string): Verdict;
     /**
      * Sets one of the session's labels. The operator must have listed it in `labels`.
@@ -243,7 +283,7 @@ export declare class Verdict {
      */
     label(name: string, value: string): Verdict;
     /**
-     * Names one of several rules that it rests on, each of which needs its own answer. Name them all.
+     * Names one of several rules behind the verdict. Each needs its own answer. Name them all.
      * @param {string} name
      * @param {string} [reason]
      */

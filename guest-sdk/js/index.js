@@ -1,5 +1,5 @@
-// Write a callward policy in JavaScript. Export `definePolicy({...})` from policy.js, and run `callward build`.
-// An exception denies the event, with the cause `policy_error` and the exception's message.
+// Write a callward policy in JavaScript. Export `definePolicy({...})` from policy.js, and run
+// `callward build`. An exception denies the event, with the cause `policy_error` and its message.
 
 /**
  * @typedef {"request" | "llm_request" | "tool_call" | "tool_result" | "llm_response" | "response"} Phase
@@ -24,12 +24,14 @@
 /**
  * @template Config
  * @typedef {object} Policy
- * @property {string} name
- * @property {string} [version]
- * @property {Phase[]} phases
+ * @property {string} name The policy's own name. Decisions use its file's name.
+ * @property {string} [version] The default is "0.0.0".
+ * @property {Phase[]} phases The phases that it can judge. The operator may choose fewer.
  * @property {string[]} [rules] Named so that `callward test` can list those never reached.
- * @property {(table: Record<string, unknown>) => Config} [configure] Checks the `[config]` table, once.
- * @property {(event: Event, config: Config) => Verdict | null | undefined} evaluate Returning nothing abstains.
+ * @property {(table: Record<string, unknown>) => Config} [configure]
+ *   Checks the `[config]` table. Without it, the policy takes no settings.
+ * @property {(event: Event, config: Config) => Verdict | null | undefined} evaluate
+ *   Judges one event. Returning nothing abstains.
  */
 
 /**
@@ -42,11 +44,12 @@ export function definePolicy(policy) {
   return policy;
 }
 
-/** A mistake in the configuration. */
+/** A mistake in the configuration. Throwing one from `configure` stops the folder from loading. */
 export class ConfigError extends Error {
   /**
    * @param {string} message
-   * @param {{at?: string, help?: string}} [options] `at` is a JSON pointer, by which the host shows the place.
+   * @param {{at?: string, help?: string}} [options] `at` is a JSON pointer into the `[config]`
+   *   table, by which the host finds the line. `help` says how to put the mistake right.
    */
   constructor(message, { at = "", help } = {}) {
     super(message);
@@ -59,11 +62,14 @@ export class ConfigError extends Error {
    * @param {Record<string, unknown>} others
    */
   static refuseUnknown(others) {
-    for (const key of Object.keys(others)) throw new ConfigError(`unknown setting \`${key}\``, { at: `/${key}` });
+    const [key] = Object.keys(others);
+    if (key !== undefined) {
+      throw new ConfigError(`unknown setting \`${key}\``, { at: `/${key}` });
+    }
   }
 }
 
-/** An event. Only the parts that a policy reads are copied into its sandbox. */
+/** The step that a policy judges. Only the parts that it reads are copied into its sandbox. */
 export class Event {
   /** @type {(pointer: string) => any} */
   #read;
@@ -82,7 +88,8 @@ export class Event {
   }
 
   /**
-   * The value at a JSON pointer, such as `/context/actor/run_as`. Null is undefined. Each read makes a new copy.
+   * The value at a JSON pointer, such as `/context/actor/run_as`, or undefined if it is missing or
+   * null. Each read makes a new copy.
    * @param {string} pointer
    * @returns {any}
    */
@@ -103,10 +110,14 @@ export class Event {
    * @returns {Record<string, any>}
    */
   get arguments() {
-    return this.get(this.phase === "tool_result" ? "/request_data/arguments" : "/data/arguments") ?? {};
+    const call = this.phase === "tool_result" ? "/request_data" : "/data";
+    return this.get(`${call}/arguments`) ?? {};
   }
 
-  /** @returns {Record<string, any>} */
+  /**
+   * All of the turn's context, such as `actor`, `workspace` and `model`.
+   * @returns {Record<string, any>}
+   */
   get context() {
     return this.get("/context") ?? {};
   }
@@ -119,31 +130,40 @@ export class Event {
     return this.get("/session_state") ?? {};
   }
 
-  /** @returns {Record<string, string>} */
+  /**
+   * The session's labels, which all of its policies share.
+   * @returns {Record<string, string>}
+   */
   get labels() {
     return this.get("/context/labels") ?? {};
   }
 
-  /** @returns {Facts} */
+  /**
+   * What the host found in the tool call. A policy that reads these must check `unknown` too.
+   * @returns {Facts}
+   */
   get facts() {
-    return { commands: [], reads: [], writes: [], recursive: [], links: [], urls: [], unknown: [], ...this.get("/facts") };
+    const empty = { commands: [], reads: [], writes: [], recursive: [], links: [], urls: [], unknown: [] };
+    return { ...empty, ...this.get("/facts") };
   }
 
   /**
    * An event for a unit test.
    * @param {Phase} phase
    * @param {unknown} data
-   * @param {Record<string, any>} [fields] Its others, such as `session_state`, `context` and `facts`.
+   * @param {Record<string, any>} [fields] Other keys, such as `session_state` and `facts`.
    */
   static of(phase, data, fields = {}) {
-    const { session = "", turn = "", agents = [], interactive = true, background = false } = fields.context ?? {};
+    const context = fields.context ?? {};
+    const { session = "", turn: id = "", agents = [], interactive = true, background = false } = context;
+    const turn = { session, id, agents, interactive, background };
     /** @param {string} pointer */
     const read = (pointer) => {
-      const keys = pointer.split("/").slice(1);
-      const whole = JSON.parse(JSON.stringify({ type: phase, data, ...fields }));
-      return keys.reduce((value, key) => value?.[key.replaceAll("~1", "/").replaceAll("~0", "~")], whole);
+      // Going through JSON gives the policy a copy, as the host does.
+      const copy = JSON.parse(JSON.stringify({ type: phase, data, ...fields }));
+      return valueAt(copy, pointer);
     };
-    return new Event(phase, { session, id: turn, agents, interactive, background }, fields.tool, read);
+    return new Event(phase, turn, fields.tool, read);
   }
 
   /**
@@ -153,7 +173,8 @@ export class Event {
    * @param {Record<string, any>} [fields]
    */
   static toolCall(name, args = {}, fields = {}) {
-    return Event.of("tool_call", { name, arguments: args }, { target: name, tool: { name, server: "" }, ...fields });
+    const defaults = { target: name, tool: { name, server: "" } };
+    return Event.of("tool_call", { name, arguments: args }, { ...defaults, ...fields });
   }
 
   /**
@@ -164,12 +185,31 @@ export class Event {
    * @param {Record<string, any>} [fields]
    */
   static toolResult(name, args, result, fields = {}) {
-    const own = { target: name, tool: { name, server: "" }, request_data: { name, arguments: args } };
-    return Event.of("tool_result", { result, is_error: false }, { ...own, ...fields });
+    const defaults = { target: name, tool: { name, server: "" }, request_data: { name, arguments: args } };
+    return Event.of("tool_result", { result, is_error: false }, { ...defaults, ...fields });
   }
 }
 
-/** A policy's answer. Start from one of the four outcomes and chain the rest. Each method returns a new verdict. */
+/**
+ * The value at a JSON pointer, or undefined if nothing is there.
+ * @param {any} root
+ * @param {string} pointer
+ */
+function valueAt(root, pointer) {
+  let value = root;
+  for (const segment of pointer.split("/").slice(1)) {
+    const key = segment.replaceAll("~1", "/").replaceAll("~0", "~");
+    value = value?.[key];
+  }
+  return value;
+}
+
+/**
+ * A policy's answer. Start from one of the four outcomes and chain the rest. Each method returns a
+ * new verdict.
+ * @example
+ * Verdict.ask("That is a large refund.", { rule: "large" }).increment("refunded", 9000);
+ */
 export class Verdict {
   /** @type {unknown} */
   replacement = undefined;
@@ -196,12 +236,16 @@ export class Verdict {
     return new Verdict("abstain");
   }
 
-  /** @param {{reason?: string, rule?: string}} [options] */
+  /**
+   * Lets the step go ahead, unless another policy is stricter.
+   * @param {{reason?: string, rule?: string}} [options]
+   */
   static allow({ reason, rule } = {}) {
     return new Verdict("allow", reason, rule);
   }
 
   /**
+   * Has a person approve the step first. A remembered answer covers only this `rule`.
    * @param {string} reason
    * @param {{rule?: string}} [options]
    */
@@ -210,6 +254,7 @@ export class Verdict {
   }
 
   /**
+   * Stops the step, whatever other policies say.
    * @param {string} reason
    * @param {{rule?: string}} [options]
    */
@@ -226,6 +271,7 @@ export class Verdict {
   }
 
   /**
+   * Sets a key of the policy's state.
    * @param {string} key
    * @param {unknown} value
    */
@@ -233,12 +279,16 @@ export class Verdict {
     return this.#update({ key, action: "set", value });
   }
 
-  /** @param {string} key */
+  /**
+   * Adds to a number in the policy's state. A missing key counts as 0.
+   * @param {string} key
+   */
   increment(key, by = 1) {
     return this.#update({ key, action: "increment", value: by });
   }
 
   /**
+   * Appends to a list in the policy's state. A missing key counts as an empty list.
    * @param {string} key
    * @param {unknown} item
    */
@@ -246,7 +296,10 @@ export class Verdict {
     return this.#update({ key, action: "append", value: item });
   }
 
-  /** @param {string} key */
+  /**
+   * Removes a key of the policy's state.
+   * @param {string} key
+   */
   delete(key) {
     return this.#update({ key, action: "delete", value: null });
   }
@@ -261,7 +314,7 @@ export class Verdict {
   }
 
   /**
-   * Names one of several rules that it rests on, each of which needs its own answer. Name them all.
+   * Names one of several rules behind the verdict. Each needs its own answer. Name them all.
    * @param {string} name
    * @param {string} [reason]
    */

@@ -3,9 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 Phase = Literal["request", "llm_request", "tool_call", "tool_result", "llm_response", "response"]
+
+# In the order of the WIT's enum.
+PHASES: tuple[Phase, ...] = get_args(Phase)
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,11 @@ class Tool:
 
 @dataclass(frozen=True)
 class Command:
-    """`computed` has the places in `args` that are known only when the command runs."""
+    """One command that would run.
+
+    `computed` has the indexes of the arguments whose value is known only when the command runs.
+    The index `len(args)` means that there may be more arguments.
+    """
 
     program: str
     args: Sequence[str] = ()
@@ -46,6 +53,8 @@ class Link:
 
 @dataclass(frozen=True)
 class Url:
+    """One URL that would be fetched. `scheme` and `host` are in lower case."""
+
     scheme: str
     host: str
     port: int = 0
@@ -54,7 +63,11 @@ class Url:
 
 @dataclass(frozen=True)
 class Facts:
-    """The commands, paths and URLs in a tool call. `unknown` says why they may be incomplete."""
+    """The commands, paths and URLs in a tool call.
+
+    `unknown` says why the other lists may be incomplete. A computed command, such as `$CMD -rf x`,
+    is only there, so a policy that reads the facts must check it too.
+    """
 
     commands: Sequence[Command] = ()
     reads: Sequence[str] = ()
@@ -66,13 +79,23 @@ class Facts:
 
 
 class Event:
-    """An event. Only the parts that a policy reads are copied into its sandbox."""
+    """The step that a policy is asked to judge.
+
+    `phase`, `turn` and `tool` come with it; `tool` is None outside the two tool phases. Any other
+    part is copied into the sandbox only when the policy reads it.
+    """
 
     def __init__(self, phase: Phase, turn: Turn, tool: Tool | None, read: Callable[[str], Any]) -> None:
-        self.phase, self.turn, self.tool, self._read = phase, turn, tool, read
+        self.phase = phase
+        self.turn = turn
+        self.tool = tool
+        self._read = read
 
     def get(self, pointer: str, default: Any = None) -> Any:
-        """The value at a JSON pointer, such as `/context/actor/run_as`."""
+        """The value at a JSON pointer, such as `/context/actor/run_as`.
+
+        Returns `default` if the value is missing or null.
+        """
         value = self._read(pointer)
         return default if value is None else value
 
@@ -84,10 +107,12 @@ class Event:
     @cached_property
     def arguments(self) -> dict[str, Any]:
         """The tool call's arguments, in either tool phase."""
-        return dict(self.get("/request_data/arguments" if self.phase == "tool_result" else "/data/arguments", {}))
+        call = "/request_data" if self.phase == "tool_result" else "/data"
+        return dict(self.get(f"{call}/arguments", {}))
 
     @cached_property
     def context(self) -> dict[str, Any]:
+        """All of the turn's context, such as `actor`, `workspace` and `model`."""
         return dict(self.get("/context", {}))
 
     @cached_property
@@ -97,46 +122,64 @@ class Event:
 
     @cached_property
     def labels(self) -> dict[str, str]:
+        """The session's labels, which all of its policies share."""
         return dict(self.get("/context/labels", {}))
 
     @cached_property
     def facts(self) -> Facts:
-        def known(kind: Any, fields: Mapping[str, Any]) -> Any:
-            # A later host may add fields.
-            return kind(**{name: value for name, value in fields.items() if name in kind.__dataclass_fields__})
-
+        """What the host found in the tool call. They are empty outside the two tool phases."""
         found = dict(self.get("/facts", {}))
         for name, kind in (("commands", Command), ("links", Link), ("urls", Url)):
-            found[name] = [known(kind, fields) for fields in found.get(name, ())]
-        facts: Facts = known(Facts, found)
+            found[name] = [_from_known_fields(kind, fields) for fields in found.get(name, ())]
+        facts: Facts = _from_known_fields(Facts, found)
         return facts
 
     @classmethod
     def of(cls, phase: Phase, data: Any, **fields: Any) -> "Event":
-        """An event for a unit test. `fields` are its others, such as `session_state`, `context` and `facts`."""
+        """Makes an event for a unit test.
+
+        `fields` are its other keys, such as `session_state`, `context` and `facts`.
+        """
         whole = {"type": phase, "data": data, **fields}
-        context = fields.get("context", {})
-        core = {key: context[key] for key in ("session", "agents", "interactive", "background") if key in context}
+        turn = _turn_in(fields.get("context", {}))
         tool = Tool(**fields["tool"]) if "tool" in fields else None
-        return cls(phase, Turn(id=context.get("turn", ""), **core), tool, partial(_at, whole))
+        return cls(phase, turn, tool, partial(_value_at, whole))
 
     @classmethod
     def tool_call(cls, name: str, arguments: Mapping[str, Any] | None = None, **fields: Any) -> "Event":
-        """A call for a unit test."""
+        """Makes a tool call for a unit test. `fields` are as for `of`."""
         call = {"name": name, "arguments": dict(arguments or {})}
-        return cls.of("tool_call", call, **{"target": name, "tool": {"name": name}, **fields})
+        fields = {"target": name, "tool": {"name": name}, **fields}
+        return cls.of("tool_call", call, **fields)
 
     @classmethod
     def tool_result(cls, name: str, arguments: Mapping[str, Any], result: Any, **fields: Any) -> "Event":
-        """A result for a unit test."""
-        own = {"target": name, "tool": {"name": name}, "request_data": {"name": name, "arguments": dict(arguments)}}
-        return cls.of("tool_result", {"result": result, "is_error": False}, **{**own, **fields})
+        """Makes the successful result of a call, for a unit test. `fields` are as for `of`."""
+        call = {"name": name, "arguments": dict(arguments)}
+        fields = {"target": name, "tool": {"name": name}, "request_data": call, **fields}
+        return cls.of("tool_result", {"result": result, "is_error": False}, **fields)
 
 
-def _at(value: Any, pointer: str) -> Any:
-    for key in pointer.split("/")[1:]:
-        if isinstance(value, list) and key.isdigit() and int(key) < len(value):
+def _from_known_fields(kind: Any, fields: Mapping[str, Any]) -> Any:
+    """Builds a dataclass, without the fields that a later host may have added."""
+    known = {name: value for name, value in fields.items() if name in kind.__dataclass_fields__}
+    return kind(**known)
+
+
+def _turn_in(context: Mapping[str, Any]) -> Turn:
+    names = ("session", "agents", "interactive", "background")
+    given = {name: context[name] for name in names if name in context}
+    return Turn(id=context.get("turn", ""), **given)
+
+
+def _value_at(value: Any, pointer: str) -> Any:
+    """The value at a JSON pointer, or None if nothing is there."""
+    for segment in pointer.split("/")[1:]:
+        key = segment.replace("~1", "/").replace("~0", "~")
+        if isinstance(value, dict):
+            value = value.get(key)
+        elif isinstance(value, list) and key.isdigit() and int(key) < len(value):
             value = value[int(key)]
         else:
-            value = value.get(key.replace("~1", "/").replace("~0", "~")) if isinstance(value, dict) else None
+            return None
     return value
