@@ -1,4 +1,5 @@
-/* Stands in for the host in unit tests. */
+/* Stands in for the host in unit tests. Nothing is freed between calls, so that a test can compare
+ * one verdict with the next. */
 
 #include "internal.h"
 
@@ -8,60 +9,96 @@
 #include <stdlib.h>
 #include <string.h>
 
-static cw_json sample;
+/* The JSON of the event that is being tested. */
+static cw_json test_event;
 
-static cw_json part(cw_json value, const char *key) {
-    long place = strtol(key, NULL, 10);
-    for (cw_item item = {0}; cw_next(value, &item); place--) {
-        if (item.key ? strcmp(item.key, key) == 0 : place == 0) return item.value;
+/* The value of an object at this key, or of a list at the index that the key spells. */
+static cw_json child(cw_json container, const char *key) {
+    long wanted_index = strtol(key, NULL, 10);
+    cw_item item = {0};
+    for (long index = 0; cw_next(container, &item); index++) {
+        bool is_wanted = item.key ? strcmp(item.key, key) == 0 : index == wanted_index;
+        if (is_wanted) {
+            return item.value;
+        }
     }
-    return (cw_json){NULL, 0};
+    return CW_ABSENT;
+}
+
+/* The key that one segment of a JSON pointer spells. */
+static const char *unescape_segment(const char *segment, size_t length) {
+    char *key = cw_allocate(length + 1);
+    char *out = key;
+    for (size_t index = 0; index < length; index++) {
+        if (segment[index] == '~' && index + 1 < length) {
+            index++;
+            *out++ = segment[index] == '1' ? '/' : '~';
+        } else {
+            *out++ = segment[index];
+        }
+    }
+    return key;
 }
 
 cw_json cw_read(const char *pointer) {
-    cw_json value = sample;
-    while (*pointer++ == '/') {
-        char *key = cw_allocate(strlen(pointer) + 1), *end = key;
-        for (; *pointer && *pointer != '/'; pointer++) {
-            bool is_escape = *pointer == '~' && pointer[1];
-            *end++ = (char)(!is_escape ? *pointer : *++pointer == '1' ? '/' : '~');
-        }
-        value = part(value, key);
+    cw_json value = test_event;
+    while (*pointer == '/') {
+        const char *segment = pointer + 1;
+        size_t length = strcspn(segment, "/");
+        value = child(value, unescape_segment(segment, length));
+        pointer = segment + length;
     }
     return value;
 }
 
-void cw_log(const char *message) { fprintf(stderr, "%s\n", message); }
+void cw_log(const char *message) {
+    fprintf(stderr, "%s\n", message);
+}
 
-/* Answers are the host's business, so a unit test has no use for the names. */
-void cw_name_rule(const char *name, const char *reason) { (void)name, (void)reason; }
+/* The names matter only to remembered answers, which a unit test does not have. */
+void cw_name_rule(const char *name, const char *reason) {
+    (void)name;
+    (void)reason;
+}
 
-/* Nothing is freed, so that a test can compare one verdict with the next. */
 const char *cw_test_configure(const char *config) {
-    cw_end_call(true);
+    cw_end_call_and_keep();
     cw_run_configure(cw_raw(config));
     const cw_config_problem *first = cw_added.problems.items;
     return first ? first->message.items : NULL;
 }
 
 cw_verdict cw_test_event(const cw_event *event, const char *whole) {
-    cw_end_call(true);
-    sample = cw_raw(whole);
+    cw_end_call_and_keep();
+    test_event = cw_raw(whole);
     return callward_policy.evaluate(event);
 }
 
 cw_verdict cw_test_tool_call(const char *tool, const char *arguments, const char *state) {
-    cw_event event = {CW_TOOL_CALL, "", "", (const char *[]){NULL}, true, false, tool, ""};
-    const char *form = "{\"data\":{\"name\":%s,\"arguments\":%s},\"session_state\":%s}";
-    return cw_test_event(&event, cw_format(form, cw_quote(tool).text, arguments, state));
+    cw_event event = {
+        .phase = CW_TOOL_CALL,
+        .session = "",
+        .turn = "",
+        .agents = (const char *[]){NULL},
+        .interactive = true,
+        .background = false,
+        .tool = tool,
+        .server = "",
+    };
+    const char *whole = cw_format("{\"data\":{\"name\":%s,\"arguments\":%s},\"session_state\":%s}",
+                                  cw_quote(tool).text, arguments, state);
+    return cw_test_event(&event, whole);
 }
 
 cw_json cw_test_update(const char *key) {
     const cw_state_update *updates = cw_added.updates.items;
-    for (size_t place = cw_added.updates.count; place-- > 0;) {
-        if (strcmp(updates[place].key.items, key) == 0) return updates[place].value;
+    cw_json last = CW_ABSENT;
+    for (size_t index = 0; index < cw_added.updates.count; index++) {
+        if (strcmp(updates[index].key.items, key) == 0) {
+            last = updates[index].value;
+        }
     }
-    return (cw_json){NULL, 0};
+    return last;
 }
 
 #endif
