@@ -1,4 +1,4 @@
-"""Builds policies with the real toolchains, as an author would. A toolchain that is missing is a failure."""
+"""Builds policies with the real toolchains, as an author would. A missing one is a failure."""
 
 import json
 import subprocess
@@ -14,7 +14,8 @@ class Project:
     """A folder that `callward new` made, outside the checkout."""
 
     def __init__(self, parent, language):
-        self.language, self.folder = language, parent / "refund-guard"
+        self.language = language
+        self.folder = parent / "refund-guard"
         subprocess.run(["callward", "new", self.folder.name, "--lang", language], cwd=parent, check=True)
 
     def run(self, *words, status=0, stdin=""):

@@ -50,9 +50,12 @@ def test_the_decisions_are_identical(projects):
     calls = [{"cents": cents, "note": f"n{cents} 5500005555555559 é\t"} for cents in range(0, 9000, 1300)]
     events = [{"type": "tool_call", "data": {"name": "refund", "arguments": call}} for call in calls + calls]
     keys = ("result", "cause", "policy", "rule", "reason", "data")
-    decisions = [[[d.get(key) for key in keys] for d in project.judge(*events)] for project in projects.values()]
-    assert {decision[0] for decision in decisions[0]} == {"ALLOW", "ASK", "DENY"}
-    assert decisions == [decisions[0]] * 4
+    decisions = {}
+    for language, project in projects.items():
+        decisions[language] = [{key: decision.get(key) for key in keys} for decision in project.judge(*events)]
+    assert {decision["result"] for decision in decisions["rust"]} == {"ALLOW", "ASK", "DENY"}
+    for language in ("python", "js", "c"):
+        assert decisions[language] == decisions["rust"], language
 
 
 @pytest.mark.parametrize(

@@ -13,13 +13,12 @@ impl Policy for Curious {
 
     fn evaluate(&self, event: &Event) -> Result<Verdict, Error> {
         assert!(event.phase() == Phase::ToolResult, "broken");
-        let (turn, program) = (event.turn(), event.facts()?.commands.remove(0).program);
-        let [kept, seen] =
-            [event.state("key")?, event.label("seen")?].map(|text| text.unwrap_or("-".to_owned()));
-        let reason = format!(
-            "{} {} {program} {kept} {seen}",
-            turn.session, turn.agents[1]
-        );
+        let session = &event.turn().session;
+        let agent = &event.turn().agents[1];
+        let program = event.facts()?.commands.remove(0).program;
+        let kept = event.state("key")?.unwrap_or("-".to_owned());
+        let seen = event.label("seen")?.unwrap_or("-".to_owned());
+        let reason = format!("{session} {agent} {program} {kept} {seen}");
         Ok(Verdict::allow()
             .reason(reason)
             .set("key", "kept")
