@@ -4,11 +4,16 @@
 
 #include "callward_policy.h"
 
-static long long ask_above, budget;
+/* A word of this many digits, or more, is taken for a card number. */
+enum { MIN_CARD_DIGITS = 13 };
+
+static long long ask_above;
+static long long budget;
 
 static void configure(cw_json config) {
     cw_refuse_unknown(config, (const char *[]){"ask_above", "budget", NULL});
-    if (!cw_integer(cw_get(config, "ask_above"), &ask_above) || !cw_integer(cw_get(config, "budget"), &budget)) {
+    if (!cw_integer(cw_get(config, "ask_above"), &ask_above) ||
+        !cw_integer(cw_get(config, "budget"), &budget)) {
         cw_problem("", "`ask_above` and `budget` must be whole numbers");
     } else if (ask_above > budget) {
         cw_problem("/ask_above", "`ask_above` is more than `budget`");
@@ -16,25 +21,34 @@ static void configure(cw_json config) {
 }
 
 static const char *hide_cards(const char *note) {
-    static const char card[] = "[card]";
-    char *hidden = cw_allocate(strlen(note) + 1), *end = hidden;
+    static const char mask[] = "[card]";
+    /* The mask is shorter than any card number, so the result fits. */
+    char *hidden = cw_allocate(strlen(note) + 1);
+    char *out = hidden;
     while (*note) {
-        size_t length = *note == ' ' ? 1 : strcspn(note, " ");
-        bool is_card = length >= 13 && strspn(note, "0123456789") == length;
-        size_t size = is_card ? sizeof card - 1 : length;
-        memcpy(end, is_card ? card : note, size);
-        end += size;
+        size_t length = strcspn(note, " ");
+        if (length == 0) {
+            *out++ = *note++;
+            continue;
+        }
+        bool is_card = length >= MIN_CARD_DIGITS && strspn(note, "0123456789") == length;
+        size_t size = is_card ? strlen(mask) : length;
+        memcpy(out, is_card ? mask : note, size);
+        out += size;
         note += length;
     }
     return hidden;
 }
 
 static cw_verdict evaluate(const cw_event *event) {
-    long long cents, refunded = 0;
-    if (strcmp(event->tool, "refund") != 0) return (cw_verdict){.outcome = CW_ABSTAIN};
+    if (strcmp(event->tool, "refund") != 0) {
+        return (cw_verdict){.outcome = CW_ABSTAIN};
+    }
+    long long cents;
     if (!cw_integer(cw_argument(event, "cents"), &cents) || cents < 0) {
         return (cw_verdict){.error = "`cents` must be a whole number, 0 or more"};
     }
+    long long refunded = 0;
     cw_integer(cw_state("refunded"), &refunded);
     long long left = budget > refunded ? budget - refunded : 0;
     if (cents > left) {
@@ -49,7 +63,8 @@ static cw_verdict evaluate(const cw_event *event) {
     }
     const char *note = cw_text(cw_argument(event, "note"));
     if (note) {
-        cw_json arguments = cw_with(cw_read("/data/arguments"), "note", cw_quote(hide_cards(note)));
+        cw_json hidden = cw_quote(hide_cards(note));
+        cw_json arguments = cw_with(cw_read("/data/arguments"), "note", hidden);
         verdict.replacement = cw_with(cw_read("/data"), "arguments", arguments);
     }
     cw_update(CW_INCREMENT, "refunded", cw_argument(event, "cents"));

@@ -2,6 +2,9 @@
 
 import { ConfigError, Verdict, definePolicy } from "./callward-policy/index.js";
 
+// A word of 13 or more digits.
+const CARD = /(?<![^ ])[0-9]{13,}(?![^ ])/g;
+
 /**
  * @param {unknown} value
  * @returns {value is number}
@@ -16,24 +19,34 @@ export default definePolicy({
 
   configure({ ask_above: askAbove, budget, ...others }) {
     ConfigError.refuseUnknown(others);
-    if (!isCents(askAbove) || !isCents(budget)) throw new ConfigError("`ask_above` and `budget` must be whole numbers");
-    if (askAbove > budget) throw new ConfigError("`ask_above` is more than `budget`", { at: "/ask_above" });
+    if (!isCents(askAbove) || !isCents(budget)) {
+      throw new ConfigError("`ask_above` and `budget` must be whole numbers");
+    }
+    if (askAbove > budget) {
+      throw new ConfigError("`ask_above` is more than `budget`", { at: "/ask_above" });
+    }
     return { askAbove, budget };
   },
 
   evaluate(event, { askAbove, budget }) {
-    if (event.tool?.name !== "refund") return undefined;
+    if (event.tool?.name !== "refund") {
+      return undefined;
+    }
     const { cents, note } = event.arguments;
-    if (!isCents(cents)) throw new Error("`cents` must be a whole number, 0 or more");
+    if (!isCents(cents)) {
+      throw new Error("`cents` must be a whole number, 0 or more");
+    }
     const left = Math.max(0, budget - (event.state.refunded ?? 0));
-    if (cents > left) return Verdict.deny(`Only ${left} cents are left to refund.`, { rule: "budget" });
+    if (cents > left) {
+      return Verdict.deny(`Only ${left} cents are left to refund.`, { rule: "budget" });
+    }
 
     let verdict =
       cents > askAbove
         ? Verdict.ask(`A refund of ${cents} cents needs approval.`, { rule: "large" })
         : Verdict.allow({ rule: "small" });
     if (typeof note === "string") {
-      const hidden = note.replace(/(?<![^ ])[0-9]{13,}(?![^ ])/g, "[card]");
+      const hidden = note.replace(CARD, "[card]");
       verdict = verdict.replace({ ...event.data, arguments: { ...event.arguments, note: hidden } });
     }
     return verdict.increment("refunded", cents);

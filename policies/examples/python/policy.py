@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from callward_policy import ConfigError, Event, Verdict, policy
 
+# A word of 13 or more digits.
 CARD = re.compile(r"(?<![^ ])[0-9]{13,}(?![^ ])")
 
 
@@ -22,7 +23,7 @@ class Config:
 def evaluate(event: Event, config: Config) -> Verdict | None:
     if event.tool is None or event.tool.name != "refund":
         return None
-    cents, note = event.arguments.get("cents"), event.arguments.get("note")
+    cents = event.arguments.get("cents")
     if type(cents) is not int or cents < 0:
         raise ValueError("`cents` must be a whole number, 0 or more")
     left = max(0, config.budget - event.state.get("refunded", 0))
@@ -33,6 +34,7 @@ def evaluate(event: Event, config: Config) -> Verdict | None:
         verdict = Verdict.ask(f"A refund of {cents} cents needs approval.", rule="large")
     else:
         verdict = Verdict.allow(rule="small")
+    note = event.arguments.get("note")
     if isinstance(note, str):
         hidden = CARD.sub("[card]", note)
         verdict = verdict.replace({**event.data, "arguments": {**event.arguments, "note": hidden}})

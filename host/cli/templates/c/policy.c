@@ -13,7 +13,8 @@ static void configure(cw_json config) {
 static cw_verdict evaluate(const cw_event *event) {
     double amount;
     if (!cw_number(cw_argument(event, "amount"), &amount)) {
-        return (cw_verdict){.outcome = CW_DENY, .rule = "no-amount", .reason = "A payment needs an amount."};
+        const char *reason = "A payment needs an amount.";
+        return (cw_verdict){.outcome = CW_DENY, .rule = "no-amount", .reason = reason};
     }
     if (amount > ask_above) {
         const char *reason = cw_format("A payment of %g needs approval.", amount);

@@ -8,14 +8,20 @@ export default definePolicy({
   // Gets the [config] table of policies/@NAME@.toml.
   configure({ ask_above, ...others }) {
     ConfigError.refuseUnknown(others);
-    if (typeof ask_above !== "number") throw new ConfigError("`ask_above` must be a number", { at: "/ask_above" });
+    if (typeof ask_above !== "number") {
+      throw new ConfigError("`ask_above` must be a number", { at: "/ask_above" });
+    }
     return { askAbove: ask_above };
   },
 
   evaluate(event, { askAbove }) {
     const { amount } = event.arguments;
-    if (typeof amount !== "number") return Verdict.deny("A payment needs an amount.", { rule: "no-amount" });
-    if (amount > askAbove) return Verdict.ask(`A payment of ${amount} needs approval.`, { rule: "large" });
+    if (typeof amount !== "number") {
+      return Verdict.deny("A payment needs an amount.", { rule: "no-amount" });
+    }
+    if (amount > askAbove) {
+      return Verdict.ask(`A payment of ${amount} needs approval.`, { rule: "large" });
+    }
     return Verdict.allow({ rule: "small" });
   },
 });

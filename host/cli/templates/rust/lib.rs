@@ -22,13 +22,14 @@ impl Policy for Payments {
     }
 
     fn evaluate(&self, event: &Event) -> Result<Verdict, Error> {
-        Ok(match event.argument::<f64>("amount")? {
-            None => Verdict::deny("A payment needs an amount.").rule("no-amount"),
-            Some(amount) if amount > self.ask_above => {
-                Verdict::ask(format!("A payment of {amount} needs approval.")).rule("large")
-            }
-            Some(_) => Verdict::allow().rule("small"),
-        })
+        let Some(amount) = event.argument::<f64>("amount")? else {
+            return Ok(Verdict::deny("A payment needs an amount.").rule("no-amount"));
+        };
+        if amount > self.ask_above {
+            let reason = format!("A payment of {amount} needs approval.");
+            return Ok(Verdict::ask(reason).rule("large"));
+        }
+        Ok(Verdict::allow().rule("small"))
     }
 }
 

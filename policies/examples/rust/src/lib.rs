@@ -6,6 +6,9 @@
 use callward_policy::{ConfigError, Error, Event, Phase, Policy, Verdict, json};
 use serde::Deserialize;
 
+/// A word of this many digits, or more, is taken for a card number.
+const MIN_CARD_DIGITS: usize = 13;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct RefundGuard {
@@ -39,14 +42,13 @@ impl Policy for RefundGuard {
         let Ok(Some(cents)) = event.argument::<u64>("cents") else {
             return Err("`cents` must be a whole number, 0 or more".into());
         };
-        let left = self
-            .budget
-            .saturating_sub(event.state("refunded")?.unwrap_or(0));
+        let refunded = event.state("refunded")?.unwrap_or(0);
+        let left = self.budget.saturating_sub(refunded);
         if cents > left {
-            return Ok(
-                Verdict::deny(format!("Only {left} cents are left to refund.")).rule("budget"),
-            );
+            let reason = format!("Only {left} cents are left to refund.");
+            return Ok(Verdict::deny(reason).rule("budget"));
         }
+
         let mut verdict = if cents > self.ask_above {
             Verdict::ask(format!("A refund of {cents} cents needs approval.")).rule("large")
         } else {
@@ -64,11 +66,15 @@ impl Policy for RefundGuard {
 }
 
 fn hide_cards(note: &str) -> String {
-    let is_card = |word: &str| word.len() >= 13 && word.bytes().all(|byte| byte.is_ascii_digit());
-    note.split(' ')
+    let words: Vec<_> = note
+        .split(' ')
         .map(|word| if is_card(word) { "[card]" } else { word })
-        .collect::<Vec<_>>()
-        .join(" ")
+        .collect();
+    words.join(" ")
+}
+
+fn is_card(word: &str) -> bool {
+    word.len() >= MIN_CARD_DIGITS && word.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 callward_policy::export_policy!(RefundGuard);
@@ -78,36 +84,30 @@ mod tests {
     use super::*;
 
     fn judge(event: &Event) -> Verdict {
-        RefundGuard::from_config(json!({"ask_above": 5000, "budget": 20000}))
-            .unwrap()
-            .evaluate(event)
-            .unwrap()
+        let config = json!({"ask_above": 5000, "budget": 20000});
+        let policy = RefundGuard::from_config(config).unwrap();
+        policy.evaluate(event).unwrap()
     }
 
     #[test]
     fn a_small_refund_is_allowed_and_counted() {
-        let verdict = judge(&Event::tool_call("refund", json!({"cents": 900})));
-        assert_eq!(
-            verdict,
-            Verdict::allow().rule("small").increment("refunded", 900)
-        );
+        let event = Event::tool_call("refund", json!({"cents": 900}));
+        let expected = Verdict::allow().rule("small").increment("refunded", 900);
+        assert_eq!(judge(&event), expected);
     }
 
     #[test]
     fn no_refund_may_pass_the_budget() {
         let event = Event::tool_call("refund", json!({"cents": 900}))
             .with("/session_state/refunded", json!(19500));
-        assert_eq!(
-            judge(&event),
-            Verdict::deny("Only 500 cents are left to refund.").rule("budget")
-        );
+        let expected = Verdict::deny("Only 500 cents are left to refund.").rule("budget");
+        assert_eq!(judge(&event), expected);
     }
 
     #[test]
-    fn a_misspelt_setting_is_refused_at_its_place() {
-        let error = RefundGuard::from_config(json!({"ask_above": 1, "budgte": 2}))
-            .err()
-            .unwrap();
+    fn a_misspelt_setting_is_refused_with_its_pointer() {
+        let config = json!({"ask_above": 1, "budgte": 2});
+        let error = RefundGuard::from_config(config).err().unwrap();
         assert_eq!(
             error.to_string(),
             "/budgte: unknown field `budgte`, expected `ask_above` or `budget`"
