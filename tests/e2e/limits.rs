@@ -89,3 +89,10 @@ fn a_choice_in_braces_may_be_empty_or_hold_a_slash() {
         [true, true, true, false]
     );
 }
+
+#[test]
+fn the_mcp_prefix_chooses_tools_as_it_does_in_a_policys_settings() {
+    let tools = ["mcp__ci__deploy", "mcp__cd__deploy", "deploy", "ci"];
+    assert_eq!(counted("mcp__*", tools), [true, true, false, false]);
+    assert_eq!(counted("mcp__ci", tools), [true, false, false, false]);
+}

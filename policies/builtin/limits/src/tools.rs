@@ -1,7 +1,7 @@
 //! A limit's `tools`: `name`, `server/name` or `/name`, with wildcards and braces.
 
 use callward_patterns::braces::{self, Lone};
-use callward_patterns::tool::{Dialect, ToolPattern};
+use callward_patterns::tool::{self, Glob, ToolPattern};
 use callward_policy::{ConfigError, Event, Phase, Tool, warn};
 use serde::Deserialize;
 
@@ -11,7 +11,7 @@ use serde::Deserialize;
 pub(crate) struct Tools {
     /// The patterns as the operator wrote them, with commas between.
     pub(crate) text: String,
-    patterns: Vec<ToolPattern>,
+    patterns: Vec<ToolPattern<Matcher>>,
 }
 
 impl Tools {
@@ -31,14 +31,37 @@ impl TryFrom<Vec<String>> for Tools {
         }
         let mut patterns = Vec::new();
         for text in texts.iter().flat_map(|text| alternatives(text)) {
-            let pattern = ToolPattern::new(&text, Dialect::Limits)
-                .map_err(|_| format!("`{text}` names no tool"))?;
+            let pattern = parse(&text).ok_or_else(|| format!("`{text}` names no tool"))?;
             patterns.push(pattern);
         }
         Ok(Self {
             text: texts.join(", "),
             patterns,
         })
+    }
+}
+
+fn parse(text: &str) -> Option<ToolPattern<Matcher>> {
+    // `mcp__server__` lacks its name. It would be taken for all the tools of `server__`.
+    let (server, _) = tool::split(text);
+    if server.is_some_and(|server| server.ends_with("__") && text.ends_with(server)) {
+        return None;
+    }
+    ToolPattern::new(text).ok()
+}
+
+struct Matcher(glob::Pattern);
+
+impl Glob for Matcher {
+    fn new(text: &str) -> Result<Self, String> {
+        match glob::Pattern::new(text) {
+            Ok(pattern) => Ok(Self(pattern)),
+            Err(error) => Err(error.to_string()),
+        }
+    }
+
+    fn matches(&self, name: &str) -> bool {
+        self.0.matches(name)
     }
 }
 
