@@ -68,14 +68,3 @@ pub(crate) fn random_bytes<const N: usize>() -> Result<[u8; N], NoRandomness> {
     getrandom::fill(&mut bytes).map_err(NoRandomness)?;
     Ok(bytes)
 }
-
-pub(crate) fn random<const BYTES: usize>() -> [u8; BYTES] {
-    let mut bytes = [0; BYTES];
-    if getrandom::fill(&mut bytes).is_err() {
-        use std::hash::{BuildHasher, RandomState};
-        use std::time::Instant;
-        // The standard library seeds its hashers in a way of its own, and gives each a new key.
-        bytes.fill_with(|| RandomState::new().hash_one(Instant::now()) as u8);
-    }
-    bytes
-}
