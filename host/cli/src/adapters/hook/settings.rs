@@ -72,10 +72,9 @@ pub(crate) fn project_path(runtime: &Runtime) -> PathBuf {
 /// The user's own settings file.
 pub(crate) fn user_path(runtime: &Runtime) -> Result<PathBuf> {
     if let Some(variable) = runtime.settings.folder_variable
-        && let Some(folder) = std::env::var_os(variable)
-        && !folder.is_empty()
+        && let Some(folder) = callward_plumbing::folders::from_variable(variable)
     {
-        return Ok(Path::new(&folder).join(runtime.settings.file));
+        return Ok(folder.join(runtime.settings.file));
     }
     let home =
         std::env::home_dir().context("There is no home folder. Name the file with --settings.")?;
