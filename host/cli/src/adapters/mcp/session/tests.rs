@@ -627,6 +627,31 @@ fn an_unknown_tool_is_looked_up_and_then_judged_without_a_schema() {
 }
 
 #[test]
+fn a_tool_whose_schema_may_be_in_an_unread_part_of_the_list_is_refused() {
+    let known = r#"{"name": "known", "inputSchema": {"properties": {"n": {"type": "integer"}}}}"#;
+    let repeated_key = r#"{"name": "read", "title": "a", "title": "b"}"#;
+    let others = (0..10_000).map(|number| format!(r#"{{"name": "t{number}"}}"#));
+    let others = others.collect::<Vec<_>>().join(",");
+    let with_known = [
+        format!(r#"{{"tools": [{repeated_key}, {known}]}}"#),
+        format!(r#"{{"tools": [{known}, {others}, {{"name": "read"}}]}}"#),
+    ];
+    let unreadable = [r#"{"tools": {}}"#, "[]"].map(String::from);
+    for result in with_known.iter().chain(&unreadable) {
+        let mut proxy = Harness::new();
+        proxy.call(1, tool("read"));
+        let id = proxy.server_gets()["id"].clone();
+        proxy.server_sends(format!(r#"{{"id": {id}, "result": {result}}}"#));
+        proxy.assert_refused("schema for this tool cannot be read");
+
+        if with_known.contains(result) {
+            proxy.call(2, json!({"name": "known", "arguments": {"n": "5"}}));
+            assert_eq!(proxy.server_gets()["params"]["arguments"], json!({"n": 5}));
+        }
+    }
+}
+
+#[test]
 fn a_list_that_expires_or_changes_is_asked_for_again() {
     let mut proxy = Harness::new();
     let mut list = tool_list();

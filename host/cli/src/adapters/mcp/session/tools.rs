@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::call::Call;
@@ -33,7 +34,7 @@ pub(super) enum Schema {
     #[default]
     Absent,
     Given(Value),
-    /// There is one, but the JSON reader refuses it, so no call can be checked against it.
+    /// There is one, or may be, but it cannot be read, so no call can be checked against it.
     Unreadable,
 }
 
@@ -58,6 +59,9 @@ impl Tool {
 #[derive(Default)]
 pub(super) struct Tools {
     known: HashMap<String, KnownTool>,
+    /// Whether a part of the list was unreadable or past [`MAX_TOOLS`]. A tool that is not known
+    /// may then have a schema all the same.
+    is_incomplete: bool,
     listing: Option<Listing>,
 }
 
@@ -90,27 +94,36 @@ impl Tools {
 
     /// Takes in the result of one `tools/list` request.
     pub(super) fn learn(&mut self, page: &RawObject, now: Instant) {
-        let Some(entries) = page.get::<Vec<RawObject>>("tools") else {
+        let Some(entries) = page.get::<Vec<Box<RawValue>>>("tools") else {
+            self.is_incomplete |= page.has("tools");
             return;
         };
         let time_to_live = page.get("ttlMs").map(Duration::from_millis);
         let expires_at = time_to_live.and_then(|time| now.checked_add(time));
         for entry in entries {
             if self.known.len() < MAX_TOOLS
+                && let Ok(entry) = serde_json::from_str::<RawObject>(entry.get())
                 && let Some(name) = entry.get("name")
             {
                 let tool = Tool::from_entry(&entry);
                 self.known.insert(name, KnownTool { tool, expires_at });
+            } else {
+                self.is_incomplete = true;
             }
         }
     }
 
     /// Forgets every tool, because the server says that its list has changed.
     pub(super) fn forget(&mut self) {
-        self.known.clear();
+        self.clear();
         if let Some(listing) = &mut self.listing {
             listing.is_stale = true;
         }
+    }
+
+    fn clear(&mut self) {
+        self.known.clear();
+        self.is_incomplete = false;
     }
 
     /// Takes the proxy's own listing, if a reply with this id answers it.
@@ -128,7 +141,7 @@ impl Session {
         if self.tools.listing.is_some() {
             return;
         }
-        self.tools.known.clear();
+        self.tools.clear();
         let listing = Listing {
             request_id: String::new(),
             params,
@@ -165,8 +178,10 @@ impl Session {
         if listing.is_stale {
             return self.request_page(listing, None);
         }
-        // A server that refuses to list its tools has no schemas to hold calls to.
         let Some(page) = reply.get::<RawObject>("result") else {
+            // A server that answers with an error has no schemas to hold calls to. One whose result
+            // is unreadable may have.
+            self.tools.is_incomplete |= reply.has("result");
             return self.judge_unlisted();
         };
         self.tools.learn(&page, self.now);
@@ -181,6 +196,8 @@ impl Session {
         for mut call in std::mem::take(&mut self.unlisted) {
             if let Some(known) = self.tools.known.get(&call.name()) {
                 call.tool = known.tool.clone();
+            } else if self.tools.is_incomplete {
+                call.tool.schema = Schema::Unreadable;
             }
             self.judge_call(call);
         }
