@@ -72,17 +72,7 @@ pub(super) fn check_tokens(tokens: &[Token]) -> Result<(), Unfollowed> {
     while let Some(token) = rest.split_off_first() {
         match token {
             Token::Operator(operator, _) if operator == "<<" || operator == "<<-" => {
-                // The tokenizer gives the delimiter, the body and the closing delimiter.
-                let Some(
-                    [
-                        Token::Word(delimiter, _),
-                        Token::Word(body, _),
-                        Token::Word(..),
-                    ],
-                ) = rest.split_off(..3)
-                else {
-                    return Err(Unfollowed::Ambiguous);
-                };
+                let (delimiter, body) = take_here_document(&mut rest)?;
                 check_here_document(delimiter, body)?;
             }
             Token::Word(word, _) if is_oversized_descriptor(word, rest.first()) => {
@@ -95,6 +85,16 @@ pub(super) fn check_tokens(tokens: &[Token]) -> Result<(), Unfollowed> {
         }
     }
     Ok(())
+}
+
+/// Takes the three words that the tokenizer gives after `<<`: the delimiter, the body and the
+/// closing delimiter. Returns the first two.
+fn take_here_document<'a>(tokens: &mut &'a [Token]) -> Result<(&'a str, &'a str), Unfollowed> {
+    use Token::Word;
+    match tokens.split_off(..3) {
+        Some([Word(delimiter, _), Word(body, _), Word(..)]) => Ok((delimiter, body)),
+        _ => Err(Unfollowed::Ambiguous),
+    }
 }
 
 /// Refuses a here-document that bash may end on a different line than the tokenizer did.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::panic::catch_unwind;
 
-use brush_parser::{ParserOptions, Token};
+use brush_parser::{ParserOptions, Token, uncached_tokenize_str};
 
 use crate::facts::shell::scan::is_name_character;
 use crate::facts::shell::{Unfollowed, WorkBudget};
@@ -65,10 +65,9 @@ fn empty_delimiter(text: &str, index: usize) -> Option<usize> {
 fn tokenize_with_markers(text: &str, options: &ParserOptions) -> Result<Vec<Token>, Unfollowed> {
     let marked = insert_markers(text);
     // The tokenizer panics on some here-documents that are cut short inside a substitution.
-    let mut tokens =
-        catch_unwind(|| brush_parser::uncached_tokenize_str(&marked, &options.tokenizer_options()))
-            .map_err(|_| Unfollowed::ParserFailed)?
-            .map_err(|_| Unfollowed::Unparsable)?;
+    let mut tokens = catch_unwind(|| uncached_tokenize_str(&marked, &options.tokenizer_options()))
+        .map_err(|_| Unfollowed::ParserFailed)?
+        .map_err(|_| Unfollowed::Unparsable)?;
 
     for token in &mut tokens {
         if let Token::Word(word, _) = token {
