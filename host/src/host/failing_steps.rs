@@ -11,7 +11,7 @@ use crate::decide::Decision;
 use crate::event::{Event, Turn};
 use crate::fault::injection::{Failure, PLAN, Plan};
 use crate::store::{RecordFilter, Store};
-use crate::verdict::Verdict;
+use crate::verdict::{Cause, Verdict};
 
 /// Reads facts, state and labels, and updates both of the latter.
 const COUNTING: &str = "{
@@ -119,4 +119,23 @@ fn each_step_that_fails_gives_a_denial_with_a_record_and_uses_nothing_up() {
         "starting an instance",
     ];
     assert_eq!(failed_steps, all.into());
+}
+
+#[test]
+fn a_store_that_got_no_secret_denies_every_decision() {
+    let host = load();
+    PLAN.set(Some(Plan {
+        passes: 0,
+        failure: Failure::Error,
+        failed: None,
+    }));
+    let host = host.with_store(Store::memory());
+    assert_eq!(PLAN.take().unwrap().failed, Some("drawing random bytes"));
+    for decision in [
+        host.evaluate(&bash("ls")),
+        host.dry_run(&bash("ls")).decision,
+    ] {
+        assert_eq!(decision.result(), Verdict::Deny);
+        assert_eq!(decision.cause(), Cause::StoreUnavailable);
+    }
 }
