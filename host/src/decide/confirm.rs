@@ -153,7 +153,7 @@ impl Confirming<'_> {
         if self.payload.phase == asked_phase {
             Some(Arc::clone(self.payload))
         } else {
-            self.payload.its_call().map(Arc::new)
+            self.payload.call_of_result().map(Arc::new)
         }
     }
 }

@@ -62,7 +62,7 @@ pub struct Event {
     pub(crate) turn: Turn,
     pub(crate) call_id: Option<Arc<str>>,
     /// Pairs the records of a call that has no `call_id`.
-    pub(crate) stand_in_id: Option<Arc<str>>,
+    pub(crate) fallback_record_id: Option<Arc<str>>,
     /// The event's data, or the fault for which it will be denied.
     pub(crate) payload: Result<Arc<Payload>, Fault>,
     delivery_check: Option<DeliveryCheck>,
@@ -189,7 +189,7 @@ impl Event {
     /// counts as none. It is not used if the event has a call id.
     #[must_use]
     pub fn with_record_id(mut self, id: &str) -> Self {
-        self.stand_in_id = non_empty(id);
+        self.fallback_record_id = non_empty(id);
         self
     }
 
@@ -292,14 +292,14 @@ impl Event {
 
     /// The id that pairs this call's records.
     pub(crate) fn record_id(&self) -> Option<&str> {
-        self.call_id().or(self.stand_in_id.as_deref())
+        self.call_id().or(self.fallback_record_id.as_deref())
     }
 
     fn with_payload(turn: Turn, payload: Result<Payload, Fault>) -> Self {
         Self {
             turn,
             call_id: None,
-            stand_in_id: None,
+            fallback_record_id: None,
             payload: payload.map(Arc::new),
             delivery_check: None,
         }

@@ -90,7 +90,7 @@ impl Payload {
     }
 
     /// A result's call, as a payload of its own.
-    pub(crate) fn its_call(&self) -> Option<Self> {
+    pub(crate) fn call_of_result(&self) -> Option<Self> {
         let call = self.request_data.clone()?;
         Self::new(Phase::ToolCall, call, self.size).ok()
     }

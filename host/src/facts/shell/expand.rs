@@ -6,7 +6,7 @@ use std::path::Path;
 use callward_patterns::braces::{self, Group, MAX_ALTERNATIVES, Symbol};
 
 use super::globs::Unexpanded;
-use super::scan::{self, Piece, Place};
+use super::scan::{self, Context, Piece};
 use super::{Shell, Word, globs};
 
 /// No more choices are taken from one pair of braces. It is enough to pass the limit, and so to be
@@ -45,7 +45,7 @@ impl Shell<'_> {
     }
 
     /// The value of text that stays one word, such as a here-document.
-    pub(super) fn value(&mut self, source: &str, context: Place) -> Word {
+    pub(super) fn value(&mut self, source: &str, context: Context) -> Word {
         match self.scan_pieces(source, context) {
             Some(pieces) => self.join_pieces(&pieces).word,
             None => unreadable(source),
@@ -53,7 +53,7 @@ impl Shell<'_> {
     }
 
     fn expand_word(&mut self, source: &str, overflow: Overflow) -> Vec<Word> {
-        let Some(pieces) = self.scan_pieces(source, Place::Word) else {
+        let Some(pieces) = self.scan_pieces(source, Context::Word) else {
             return vec![unreadable(source)];
         };
         let Some(alternatives) = self.expand_braces(source, pieces) else {
@@ -69,7 +69,7 @@ impl Shell<'_> {
 
     /// Splits a word into its pieces, and follows the commands, assignments and arithmetic that
     /// expanding it would carry out. It is `None` if the word cannot be read.
-    fn scan_pieces<'t>(&mut self, source: &'t str, context: Place) -> Option<Vec<Piece<'t>>> {
+    fn scan_pieces<'t>(&mut self, source: &'t str, context: Context) -> Option<Vec<Piece<'t>>> {
         let scanned = match scan::scan(source, context, &mut self.work) {
             Ok(scanned) => scanned,
             Err(why) => {
@@ -78,13 +78,13 @@ impl Shell<'_> {
             }
         };
         for script in &scanned.scripts {
-            self.apart(|shell| shell.script(script));
+            self.in_subshell(|shell| shell.script(script));
         }
         for name in &scanned.assigned {
             self.assign(name, None);
         }
-        for sum in &scanned.sums {
-            self.arithmetic(sum);
+        for expression in &scanned.arithmetic {
+            self.arithmetic(expression);
         }
         Some(scanned.pieces)
     }

@@ -52,12 +52,12 @@ impl Shell<'_> {
                 }
                 "-exec" | "-ok" => {
                     let command = take_command(&mut args);
-                    self.apart(|shell| shell.run(&command, None));
+                    self.in_subshell(|shell| shell.run(&command, None));
                 }
                 // These run the command in the folder of each file that is found.
                 "-execdir" | "-okdir" => {
                     let command = take_command(&mut args);
-                    self.apart(|shell| {
+                    self.in_subshell(|shell| {
                         shell.cwd = Folders::unknown();
                         shell.run(&command, None);
                     });

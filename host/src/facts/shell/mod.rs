@@ -156,7 +156,7 @@ impl<'a> Shell<'a> {
     }
 
     /// Follows something that runs in a subshell or another process, where a `cd` does not last.
-    fn apart(&mut self, follow: impl FnOnce(&mut Self)) {
+    fn in_subshell(&mut self, follow: impl FnOnce(&mut Self)) {
         let cwd = self.cwd.clone();
         let cwd_on_failure = self.cwd_on_failure.take();
         let previous_folders = self.previous_folders.clone();

@@ -90,7 +90,7 @@ impl Shell<'_> {
 
     /// Follows a script that the shell called `name` runs.
     fn script_in_shell(&mut self, name: &str, script: &Word) {
-        self.apart(|shell| shell.script_word(script));
+        self.in_subshell(|shell| shell.script_word(script));
         if matches!(name, "bash" | "zsh") {
             return;
         }
@@ -101,7 +101,7 @@ impl Shell<'_> {
         let without_arithmetic = script.text.replace("$((", "");
         let mut bash_only = BASH_ONLY_SYNTAX.iter();
         if bash_only.any(|syntax| without_arithmetic.contains(syntax)) {
-            self.apart(|shell| shell.script_in(Dialect::Posix, &script.text));
+            self.in_subshell(|shell| shell.script_in(Dialect::Posix, &script.text));
         }
     }
 
@@ -136,7 +136,7 @@ impl Shell<'_> {
             return;
         }
         if let Some(script) = args.iter().find(|word| !word.text.starts_with('-')) {
-            self.apart(|shell| {
+            self.in_subshell(|shell| {
                 shell.cwd.merge(Folders::unknown());
                 shell.script_word(script);
             });

@@ -176,7 +176,7 @@ impl Shell<'_> {
             Role::Sed => self.sed(word),
             Role::Cwd => self.cwd = self.cwd.after_chdir(word),
             Role::Variable => self.assign_word(word),
-            Role::Script => self.apart(|shell| shell.script_word(word)),
+            Role::Script => self.in_subshell(|shell| shell.script_word(word)),
             Role::Setting if !is_safe_setting(program, word) => {
                 self.unknown(format_args!("the setting {word} may change what runs"));
             }

@@ -4,7 +4,7 @@ use brush_parser::ast::{
     self, IoFileRedirectKind as Kind, IoFileRedirectTarget as Target, IoRedirect,
 };
 
-use super::scan::Place;
+use super::scan::Context;
 use super::{Shell, Word};
 use crate::facts::found::{Access, Unknown};
 use crate::facts::paths::OUTPUT_DESCRIPTORS;
@@ -29,7 +29,7 @@ impl Shell<'_> {
         match redirect {
             IoRedirect::OutputAndError(word, _) => self.open(word, &Kind::Write),
             IoRedirect::HereString(descriptor, word) => {
-                let text = self.value(&word.value, Place::Word);
+                let text = self.value(&word.value, Context::Word);
                 if descriptor.unwrap_or(STDIN) == STDIN {
                     *input = Some(text);
                 }
@@ -53,7 +53,7 @@ impl Shell<'_> {
 
     fn here_document(&mut self, document: &ast::IoHereDocument) -> Word {
         if document.requires_expansion {
-            self.value(&document.doc.value, Place::HereDocument)
+            self.value(&document.doc.value, Context::HereDocument)
         } else {
             Word::literal(&document.doc.value)
         }

@@ -94,9 +94,11 @@ impl Shell<'_> {
                 self.open_wrapper(invocation, program);
             }
             (_, Some(program)) if program.is_wrapper() => {
-                self.apart(|shell| shell.open_wrapper(invocation, program));
+                self.in_subshell(|shell| shell.open_wrapper(invocation, program));
             }
-            (_, Some(program)) => self.apart(|shell| shell.known_program(invocation, program)),
+            (_, Some(program)) => {
+                self.in_subshell(|shell| shell.known_program(invocation, program))
+            }
             (_, None) => {}
         }
     }

@@ -40,14 +40,14 @@ pub(super) struct Scanned<'a> {
     /// The scripts that it runs.
     pub(super) scripts: Vec<String>,
     /// The arithmetic expressions that it evaluates.
-    pub(super) sums: Vec<&'a str>,
+    pub(super) arithmetic: Vec<&'a str>,
     /// The variables that it may set.
     pub(super) assigned: Vec<&'a str>,
 }
 
 /// The context that a text is in, which decides what is special in it.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Place {
+pub(super) enum Context {
     /// An ordinary word of a command.
     Word,
     /// An operand in `[[ ]]`, where blanks and operators are plain text.
@@ -58,7 +58,7 @@ pub(super) enum Place {
     Expansion,
 }
 
-impl Place {
+impl Context {
     /// Whether wildcards, braces and single quotes have their usual meaning here.
     fn is_unquoted(self) -> bool {
         matches!(self, Self::Word | Self::Test)
@@ -77,7 +77,7 @@ impl Place {
 /// Splits the source text of a word into its pieces.
 pub(super) fn scan<'a>(
     text: &'a str,
-    place: Place,
+    context: Context,
     work: &mut WorkBudget,
 ) -> Result<Scanned<'a>, Unfollowed> {
     work.spend(text.len() + WORK_PER_WORD)?;
@@ -87,7 +87,7 @@ pub(super) fn scan<'a>(
         nesting: 0,
         scanned: Scanned::default(),
     };
-    scanner.read_until(None, place)?;
+    scanner.read_until(None, context)?;
     Ok(scanner.scanned)
 }
 
@@ -115,7 +115,7 @@ struct Scanner<'a, 'w> {
 
 impl<'a> Scanner<'a, '_> {
     /// Reads up to the character `end`, or to the end of the text if that is `None`.
-    fn read_until(&mut self, end: Option<char>, place: Place) -> Result<(), Unfollowed> {
+    fn read_until(&mut self, end: Option<char>, context: Context) -> Result<(), Unfollowed> {
         self.nesting += 1;
         if self.nesting > MAX_NESTING {
             return Err(Unfollowed::TooDeep);
@@ -127,22 +127,22 @@ impl<'a> Scanner<'a, '_> {
                 break;
             }
             match next.ok_or(Unfollowed::Unparsable)? {
-                '\\' => self.backslash(place),
-                '\'' if place.is_unquoted() => self.single_quotes()?,
-                '\'' if place == Place::Expansion => return Err(Unfollowed::Unparsable),
-                '"' if place != Place::HereDocument => self.double_quotes()?,
+                '\\' => self.backslash(context),
+                '\'' if context.is_unquoted() => self.single_quotes()?,
+                '\'' if context == Context::Expansion => return Err(Unfollowed::Unparsable),
+                '"' if context != Context::HereDocument => self.double_quotes()?,
                 // Arithmetic may hold further pairs of the bracket that ends it.
-                '(' if end == Some(')') => self.read_until(end, place)?,
-                '[' if end == Some(']') => self.read_until(end, place)?,
+                '(' if end == Some(')') => self.read_until(end, context)?,
+                '[' if end == Some(']') => self.read_until(end, context)?,
                 '`' => {
-                    self.backquotes(place)?;
-                    self.push_expansion(start, place);
+                    self.backquotes(context)?;
+                    self.push_expansion(start, context);
                 }
-                '$' => self.dollar(start, place)?,
-                c if place == Place::Word && METACHARACTERS.contains(c) => {
+                '$' => self.dollar(start, context)?,
+                c if context == Context::Word && METACHARACTERS.contains(c) => {
                     return Err(Unfollowed::Unparsable);
                 }
-                c if place.is_unquoted() => self.push(Piece::Bare(c)),
+                c if context.is_unquoted() => self.push(Piece::Bare(c)),
                 c => self.push(Piece::Quoted(c)),
             }
         }
@@ -150,11 +150,11 @@ impl<'a> Scanner<'a, '_> {
         Ok(())
     }
 
-    fn backslash(&mut self, place: Place) {
+    fn backslash(&mut self, context: Context) {
         match self.next() {
             // This joins two lines, and leaves nothing.
             Some('\n') => {}
-            Some(c) if place.can_escape(c) => self.push(Piece::Quoted(c)),
+            Some(c) if context.can_escape(c) => self.push(Piece::Quoted(c)),
             Some(c) => {
                 self.push(Piece::Quoted('\\'));
                 self.push(Piece::Quoted(c));
@@ -172,15 +172,15 @@ impl<'a> Scanner<'a, '_> {
     }
 
     fn double_quotes(&mut self) -> Result<(), Unfollowed> {
-        self.read_until(Some('"'), Place::DoubleQuotes)
+        self.read_until(Some('"'), Context::DoubleQuotes)
     }
 
     /// Reads whatever a `$` introduces. `start` is the text from that `$` on.
-    fn dollar(&mut self, start: &'a str, place: Place) -> Result<(), Unfollowed> {
+    fn dollar(&mut self, start: &'a str, context: Context) -> Result<(), Unfollowed> {
         while self.skip("\\\n") {}
-        if place.is_unquoted() && self.skip("'") {
+        if context.is_unquoted() && self.skip("'") {
             self.ansi_c_quotes()?;
-        } else if place.is_unquoted() && self.skip("\"") {
+        } else if context.is_unquoted() && self.skip("\"") {
             self.double_quotes()?;
         } else if self.skip("((") {
             self.arithmetic(')')?;
@@ -193,12 +193,12 @@ impl<'a> Scanner<'a, '_> {
             self.push_number(start);
         } else if self.skip("(") {
             self.command_substitution()?;
-            self.push_expansion(start, place);
+            self.push_expansion(start, context);
         } else if self.skip("{") {
             self.braced_parameter()?;
-            self.push_expansion(start, place);
+            self.push_expansion(start, context);
         } else if self.skip_parameter_name() {
-            self.push_expansion(start, place);
+            self.push_expansion(start, context);
         } else {
             self.push(Piece::Quoted('$'));
         }
@@ -241,13 +241,13 @@ impl<'a> Scanner<'a, '_> {
     }
 
     /// Reads `` `…` ``, the older form of a command substitution.
-    fn backquotes(&mut self, place: Place) -> Result<(), Unfollowed> {
+    fn backquotes(&mut self, context: Context) -> Result<(), Unfollowed> {
         let mut script = String::new();
         loop {
             match self.next().ok_or(Unfollowed::Unparsable)? {
                 '`' => break,
                 '\\' => match self.next().ok_or(Unfollowed::Unparsable)? {
-                    '"' if place == Place::DoubleQuotes => script.push('"'),
+                    '"' if context == Context::DoubleQuotes => script.push('"'),
                     c @ ('$' | '`' | '\\') => script.push(c),
                     c => script.extend(['\\', c]),
                 },
@@ -265,7 +265,7 @@ impl<'a> Scanner<'a, '_> {
             // The expression is empty.
             return Err(Unfollowed::Unparsable);
         }
-        self.scanned.sums.push(expression);
+        self.scanned.arithmetic.push(expression);
         Ok(())
     }
 
@@ -294,7 +294,7 @@ impl<'a> Scanner<'a, '_> {
             .trim_start_matches(':')
             .starts_with(['-', '=', '?', '+']);
         if operation.starts_with(['[', ':']) && !is_default_value {
-            self.scanned.sums.push(operation);
+            self.scanned.arithmetic.push(operation);
         }
         if operation.contains('=') {
             self.scanned.assigned.push(name);
@@ -309,7 +309,7 @@ impl<'a> Scanner<'a, '_> {
     fn inside_of_expansion(&mut self, end: char) -> Result<&'a str, Unfollowed> {
         let start = self.rest;
         let piece_count = self.scanned.pieces.len();
-        self.read_until(Some(end), Place::Expansion)?;
+        self.read_until(Some(end), Context::Expansion)?;
         self.scanned.pieces.truncate(piece_count);
         Ok(self.text_since(start))
     }
@@ -376,11 +376,11 @@ impl<'a> Scanner<'a, '_> {
     }
 
     /// Adds one piece for the expansion that has been read since `start`.
-    fn push_expansion(&mut self, start: &'a str, place: Place) {
+    fn push_expansion(&mut self, start: &'a str, context: Context) {
         let source = self.text_since(start);
         // `"$@"` and `"${list[@]}"` give several words even in quotes.
         let is_list = source == "$@" || (source.starts_with("${") && source.contains('@'));
-        let is_quoted = !place.is_unquoted() && !is_list;
+        let is_quoted = !context.is_unquoted() && !is_list;
         self.push(Piece::Expansion { source, is_quoted });
     }
 

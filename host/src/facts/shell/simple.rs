@@ -4,7 +4,7 @@ use brush_parser::ast::{
     self, AssignmentName, AssignmentValue, CommandPrefixOrSuffixItem as Item, IoRedirect,
 };
 
-use super::scan::Place;
+use super::scan::Context;
 use super::{Shell, Word, redirects};
 
 /// The word that bash passes instead of `<(command)` or `>(command)`.
@@ -46,7 +46,7 @@ impl Shell<'_> {
             match item {
                 // `IFS=… read` only says how this one `read` splits its line, which is harmless.
                 Item::AssignmentWord(_, word) if is_read && word.value.starts_with("IFS=") => {
-                    self.value(&word.value, Place::Word);
+                    self.value(&word.value, Context::Word);
                 }
                 Item::AssignmentWord(assignment, _) => self.assignment(assignment),
                 _ => self.expand_item(item, &mut expanded),
@@ -108,7 +108,7 @@ impl Shell<'_> {
         };
         match &assignment.value {
             AssignmentValue::Scalar(word) => {
-                let value = self.value(&word.value, Place::Word);
+                let value = self.value(&word.value, Context::Word);
                 self.assign(name, Some(&value));
             }
             AssignmentValue::Array(elements) => {
@@ -116,7 +116,7 @@ impl Shell<'_> {
                     if let Some(index) = index {
                         self.arithmetic_source(&index.value);
                     }
-                    self.value(&word.value, Place::Word);
+                    self.value(&word.value, Context::Word);
                 }
                 self.assign(name, None);
             }

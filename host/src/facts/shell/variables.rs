@@ -3,7 +3,7 @@
 //! The values of variables are not tracked. Only two things matter: whether the script sets a
 //! variable that changes what later commands run, and whether it does arithmetic on text.
 
-use super::scan::{Place, is_name_character, split_name};
+use super::scan::{Context, is_name_character, split_name};
 use super::{Shell, Word};
 
 /// The variables that change what a command runs, loads or connects to. A `*` at either end of a
@@ -72,7 +72,7 @@ impl Shell<'_> {
 
     /// Follows an arithmetic expression that has not been expanded yet, as in `(( … ))`.
     pub(super) fn arithmetic_source(&mut self, source: &str) {
-        self.value(source, Place::Expansion);
+        self.value(source, Context::Expansion);
         self.arithmetic(source);
     }
 

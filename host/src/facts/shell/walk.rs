@@ -11,7 +11,7 @@ use brush_parser::ast::{
     ExtendedTestExpr, UnaryPredicate,
 };
 
-use super::scan::Place;
+use super::scan::Context;
 use super::{Folders, Shell};
 
 const WORK_PER_COMMAND: usize = 200;
@@ -35,7 +35,7 @@ impl Shell<'_> {
 
     /// Follows `( a )`, `<( a )` or `>( a )`.
     pub(super) fn subshell(&mut self, subshell: &ast::SubshellCommand) {
-        self.apart(|shell| shell.list(&subshell.list));
+        self.in_subshell(|shell| shell.list(&subshell.list));
     }
 
     pub(super) fn function_body(&mut self, body: &ast::FunctionBody) {
@@ -48,7 +48,7 @@ impl Shell<'_> {
     fn list(&mut self, list: &ast::CompoundList) {
         for ast::CompoundListItem(item, separator) in &list.0 {
             match separator {
-                ast::SeparatorOperator::Async => self.apart(|shell| shell.and_or_list(item)),
+                ast::SeparatorOperator::Async => self.in_subshell(|shell| shell.and_or_list(item)),
                 ast::SeparatorOperator::Sequence => self.and_or_list(item),
             }
         }
@@ -118,7 +118,7 @@ impl Shell<'_> {
         let before = self.cwd.clone();
         if let Some((last, others)) = pipeline.seq.split_last() {
             for command in others {
-                self.apart(|shell| shell.command(command));
+                self.in_subshell(|shell| shell.command(command));
             }
             self.command(last);
         }
@@ -155,7 +155,7 @@ impl Shell<'_> {
 
     /// The body is followed here as well as at each call, since a call may not be visible.
     fn define_function(&mut self, definition: &ast::FunctionDefinition) {
-        self.apart(|shell| shell.function_body(&definition.body));
+        self.in_subshell(|shell| shell.function_body(&definition.body));
         let name = definition.fname.value.clone();
         let body = Rc::new(definition.body.clone());
         self.functions.insert(name, body);
@@ -167,7 +167,7 @@ impl Shell<'_> {
             CompoundCommand::BraceGroup(group) => self.list(&group.list),
             CompoundCommand::Subshell(subshell) => self.subshell(subshell),
             CompoundCommand::Coprocess(coprocess) => {
-                self.apart(|shell| shell.command(&coprocess.body));
+                self.in_subshell(|shell| shell.command(&coprocess.body));
             }
             CompoundCommand::ArithmeticForClause(clause) => self.arithmetic_for_loop(clause),
             CompoundCommand::ForClause(clause) => self.for_loop(clause),
@@ -192,9 +192,9 @@ impl Shell<'_> {
 
     fn case_statement(&mut self, clause: &ast::CaseClauseCommand) {
         // The values are not needed, but expanding these words can run commands.
-        self.value(&clause.value.value, Place::Word);
+        self.value(&clause.value.value, Context::Word);
         for pattern in clause.cases.iter().flat_map(|case| &case.patterns) {
-            self.value(&pattern.value, Place::Word);
+            self.value(&pattern.value, Context::Word);
         }
         for case in &clause.cases {
             if let Some(body) = &case.cmd {
@@ -290,7 +290,7 @@ impl Shell<'_> {
     }
 
     fn test_operand(&mut self, word: &ast::Word) {
-        let value = self.value(&word.value, Place::Test);
+        let value = self.value(&word.value, Context::Test);
         // The parser takes a process substitution here for text, so its command is not followed.
         if value.text.contains("<(") || value.text.contains(">(") {
             self.unknown("it tests a process");
@@ -298,7 +298,7 @@ impl Shell<'_> {
     }
 
     fn arithmetic_test_operand(&mut self, word: &ast::Word) {
-        let value = self.value(&word.value, Place::Test);
+        let value = self.value(&word.value, Context::Test);
         self.arithmetic(&value.text);
     }
 }
