@@ -5,7 +5,8 @@
 //! 1. [`plan`] makes the arguments canonical, and finds the policies that apply and the deadline.
 //! 2. [`chain`] runs those policies in order. [`judge`] runs one, and gives its [`judgement`].
 //! 3. [`combine`] picks the strictest verdict.
-//! 4. [`conclude`] looks for people's answers to an ASK, and stages the updates to state.
+//! 4. [`conclude`] looks for people's answers to an ASK. Unless it is still an ASK then, it
+//!    stages the updates to state.
 //! 5. [`commit`] writes all that was staged, with the decision's [`record`], in one atomic step.
 //!
 //! Steps 2 to 4 read the store without a lock and write only to a transaction. If another
@@ -36,6 +37,7 @@ use crate::deadline::Cancellation;
 use crate::event::{Event, Payload};
 use crate::fault::Fault;
 use crate::folder::Folder;
+use crate::id::RecordId;
 use crate::mask::Masker;
 use crate::state::{State, Updates};
 use crate::store::{Attempts, Commit, Store, Tenant, Transaction};
@@ -103,7 +105,7 @@ impl Evaluation<'_> {
             self.draft(&plan, &Arc::new(transaction), OpenAsk::Report)
         };
         let drafted = catch_unwind(AssertUnwindSafe(draft)).unwrap_or_else(|_| Err(panic_fault()));
-        let draft = drafted.unwrap_or_else(|fault| self.denial(fault, Progress::Refused));
+        let draft = drafted.unwrap_or_else(|fault| self.denial(fault, Progress::Abandoned));
         DryRun {
             decision: draft.decision,
             updates: draft.updates,
@@ -119,14 +121,14 @@ impl Evaluation<'_> {
     fn decide_and_commit(&self, open_ask: OpenAsk) -> Decision {
         let plan = match Plan::new(self) {
             Ok(plan) => plan,
-            Err(fault) => return self.commit_denial(fault, Progress::Refused),
+            Err(fault) => return self.commit_denial(fault, Progress::Invalid),
         };
         let mut attempts = Attempts::new(self.store, self.tenant(), plan.deadline.clone());
         let mut transaction = Arc::new(attempts.first());
         loop {
             let draft = self
                 .draft(&plan, &transaction, open_ask)
-                .unwrap_or_else(|fault| self.denial(fault, Progress::Refused));
+                .unwrap_or_else(|fault| self.denial(fault, Progress::Abandoned));
             if plan.deadline.is_cancelled() {
                 let message = "Nothing was decided: the caller stopped waiting for the decision.";
                 return self.abandon(Fault::of_host(Cause::Timeout, message));
@@ -145,13 +147,14 @@ impl Evaluation<'_> {
 
     /// Runs the policies and reaches a decision. Its writes are staged in the transaction.
     ///
-    /// It fails only if the store cannot be reached. Later faults are a part of the draft.
+    /// It fails only before any policy has run. A later fault is a part of the draft.
     fn draft(
         &self,
         plan: &Plan,
         transaction: &Arc<Transaction>,
         open_ask: OpenAsk,
     ) -> Result<Draft, Fault> {
+        let id = RecordId::random()?;
         transaction.prepare()?;
         let view = view_of(self.folder, self.event, &plan.payload, transaction);
         let chain = Chain::run(&plan.policies, view);
@@ -169,7 +172,7 @@ impl Evaluation<'_> {
         };
         let judgements = chain.judgements.into_iter();
         let decision = Decision {
-            id: plan.id,
+            id,
             revision: self.folder.revision,
             outcome,
             payload,

@@ -8,14 +8,11 @@ use crate::deadline::Deadline;
 use crate::event::Payload;
 use crate::fault::Fault;
 use crate::folder::Policy;
-use crate::id::RecordId;
 
 /// What a decision gets for the store and for starting instances, beyond its policies' own time.
 const SPARE_TIME: Duration = Duration::from_secs(5);
 
 pub(super) struct Plan<'a> {
-    /// The id of the decision and of its record.
-    pub(super) id: RecordId,
     /// The event's payload, with its arguments under their canonical names and types.
     pub(super) payload: Arc<Payload>,
     /// The policies that apply to it, in name order.
@@ -40,7 +37,6 @@ impl<'a> Plan<'a> {
             evaluation.cancellation.clone(),
         );
         Ok(Self {
-            id: RecordId::random()?,
             payload,
             policies,
             deadline,

@@ -22,10 +22,10 @@ pub(super) enum Progress {
     /// They all judged it. Only the final payload is recorded, so that what a policy took out of
     /// it stays out of the log.
     Judged(Arc<View>),
-    /// It was refused as it stands, before any policy saw it. Its own payload is recorded.
-    Refused,
-    /// Judging was given up. The payload may hold what a policy would have taken out, so none is
-    /// recorded.
+    /// The event itself is at fault, so no policy saw it. Its own payload is recorded.
+    Invalid,
+    /// The host gave up, before or while they judged it. The payload may hold what a policy would
+    /// have taken out, so none is recorded.
     Abandoned,
 }
 
@@ -33,7 +33,7 @@ impl Progress {
     fn payload<'a>(&'a self, event: &'a Event) -> Option<&'a Payload> {
         match self {
             Self::Judged(view) => Some(&view.payload),
-            Self::Refused => event.payload.as_deref().ok(),
+            Self::Invalid => event.payload.as_deref().ok(),
             Self::Abandoned => None,
         }
     }
@@ -42,7 +42,7 @@ impl Progress {
     fn facts(&self, masker: &Masker) -> Option<Value> {
         match self {
             Self::Judged(view) => Some(masker.facts(view.known_facts()?)),
-            Self::Refused | Self::Abandoned => None,
+            Self::Invalid | Self::Abandoned => None,
         }
     }
 }

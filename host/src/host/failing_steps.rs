@@ -70,6 +70,10 @@ fn assert_denied_on_record(host: &Host, decision: &Decision, when: &str) {
     assert_eq!(records.len(), 1, "{when}");
     assert_eq!(records[0].result(), Some(Verdict::Deny), "{when}");
     assert_eq!(records[0].cause(), Some(decision.cause()), "{when}");
+    if decision.steps().is_empty() {
+        // No policy has had the chance to take anything out of the payload.
+        assert_eq!(records[0].json().get("data"), None, "{when}");
+    }
 }
 
 #[test]
