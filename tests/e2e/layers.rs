@@ -8,7 +8,7 @@ fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
 }
 
-/// The modules in the first column of the manual's table of layers, lowest first.
+/// The modules in the first column of the manual's table of layers, in its order.
 fn layers() -> Vec<String> {
     let manual = fs::read_to_string(repository().join("docs/architecture.md")).unwrap();
     let (_, section) = manual.split_once("\n## Layers\n").unwrap();
@@ -81,7 +81,7 @@ fn the_manual_lists_every_module() {
 }
 
 #[test]
-fn each_module_imports_only_from_the_layers_below_it() {
+fn each_module_imports_only_from_those_listed_before_it() {
     let layers = layers();
     let mut wrong = Vec::new();
     for SourceFile { module, code } in source_files() {

@@ -23,7 +23,7 @@ impl Store {
     ///
     /// Fails if the store cannot be read.
     pub fn approvals(&self) -> Result<Vec<Approval>, StoreError> {
-        let copy_number = self.backend.open().copy_number();
+        let copy_number = self.backend.enter().copy_number();
         let mut approvals = Vec::new();
         for (_, all) in self.scan::<Vec<StoredApproval>>(APPROVALS)? {
             for mut stored in all {
@@ -124,7 +124,7 @@ impl Store {
     ) -> Result<Option<(Key, StoredApproval)>, StoreError> {
         for (key, all) in self.scan::<Vec<StoredApproval>>(&Key::approvals_name(id))? {
             if let Some(mut stored) = all.into_iter().find(|stored| stored.approval.id == id) {
-                stored.forget_inherited_yes(self.backend.open().copy_number());
+                stored.forget_inherited_yes(self.backend.enter().copy_number());
                 return Ok(Some((key, stored)));
             }
         }

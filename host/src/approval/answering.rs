@@ -48,7 +48,7 @@ fn stage_answer(
         return Err(ApprovalError::NotFound);
     };
     apply(&mut stored.approval, answer, transaction.now)?;
-    stored.answered_in = transaction.backend.open().copy_number();
+    stored.answered_in = transaction.backend.enter().copy_number();
     if let Some(scope) = answer.remember {
         remember(transaction, stored, answer, scope)?;
     }

@@ -11,7 +11,7 @@ pub(super) fn read_approvals(
     transaction: &Transaction,
     key: &Key,
 ) -> Result<Vec<StoredApproval>, StoreError> {
-    let copy_number = transaction.backend.open().copy_number();
+    let copy_number = transaction.backend.enter().copy_number();
     let mut all: Vec<StoredApproval> = transaction.list(key)?;
     for stored in &mut all {
         stored.forget_inherited_yes(copy_number);

@@ -67,31 +67,31 @@ fn judge_with<'a>(
         fuel_budget: run.fuel_budget,
         time: run.time,
     };
-    let mut draft = Draft {
+    let mut check = ReplyCheck {
         judgement: Judgement::abstention(policy, pass, cost, run.output),
         replacement: None,
         view,
     };
-    if let Err(fault) = run.reply.and_then(|reply| draft.accept(reply)) {
-        draft.fail(fault, deadline);
+    if let Err(fault) = run.reply.and_then(|reply| check.accept(reply)) {
+        check.fail(fault, deadline);
     }
 
-    let mut judgement = draft.judgement;
-    judgement.has_replaced = draft.replacement.is_some();
+    let mut judgement = check.judgement;
+    judgement.has_replaced = check.replacement.is_some();
     if run.has_read_facts && view.known_facts().is_some_and(|facts| facts.is_cut_short) {
         judgement.ask_for_lack_of_facts();
     }
-    (judgement, draft.replacement)
+    (judgement, check.replacement)
 }
 
 /// A judgement, while the policy's reply is being checked.
-struct Draft<'a, 'v> {
+struct ReplyCheck<'a, 'v> {
     judgement: Judgement<'a>,
     replacement: Replacement,
     view: &'v View,
 }
 
-impl Draft<'_, '_> {
+impl ReplyCheck<'_, '_> {
     /// Takes in each part of the reply, and fails at the first that is not permitted.
     ///
     /// What was taken in by then stays, for [`fail`](Self::fail) to keep or to drop.

@@ -92,14 +92,14 @@ impl<'a> Judgement<'a> {
     /// Abstains, because the policy failed and may fail open. An ASK or DENY that it reached stays.
     pub(super) fn fail_open(&mut self, fault: &Fault) {
         self.fault = Some(fault.cause);
-        if !self.objects() {
+        if !self.is_objection() {
             self.overrule(None, None, self.reason_for(fault));
         }
     }
 
     /// Asks, because the policy saw only a part of the facts. An ASK or DENY that it reached stays.
     pub(super) fn ask_for_lack_of_facts(&mut self) {
-        if self.objects() {
+        if self.is_objection() {
             return;
         }
         self.stands_for_abstention = self.verdict.is_none();
@@ -130,7 +130,7 @@ impl<'a> Judgement<'a> {
         }
     }
 
-    fn objects(&self) -> bool {
+    fn is_objection(&self) -> bool {
         matches!(self.verdict, Some(Verdict::Ask | Verdict::Deny))
     }
 

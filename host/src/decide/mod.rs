@@ -124,7 +124,7 @@ impl Evaluation<'_> {
             Err(fault) => return self.commit_denial(fault, Progress::Invalid),
         };
         let mut attempts = Attempts::new(self.store, self.tenant(), plan.deadline.clone());
-        let mut transaction = Arc::new(attempts.first());
+        let mut transaction = Arc::new(attempts.begin());
         loop {
             let draft = self
                 .draft(&plan, &transaction, open_ask)

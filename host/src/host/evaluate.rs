@@ -22,7 +22,7 @@ impl Host {
     /// [cause](Decision::cause). It blocks while the policies run and the store is written.
     pub fn evaluate(&self, event: &Event) -> Decision {
         let asker = self.asker();
-        self.decide(event, None, |evaluation| evaluation.decide(asker))
+        self.with_evaluation(event, None, |evaluation| evaluation.decide(asker))
     }
 
     /// Does what [`evaluate`](Self::evaluate) does, on a blocking thread.
@@ -31,7 +31,7 @@ impl Host {
     /// changes nothing, unless it was already being committed.
     pub async fn evaluate_async(&self, event: &Event) -> Decision {
         let asker = self.asker();
-        self.decide_async(event, move |evaluation| evaluation.decide(asker))
+        self.with_evaluation_async(event, move |evaluation| evaluation.decide(asker))
             .await
     }
 
@@ -62,8 +62,9 @@ impl Host {
         self.run_dry(event, Some(state))
     }
 
-    /// Makes a real decision with the revision in force, and reports it to telemetry.
-    pub(super) fn decide(
+    /// Does all that surrounds a real decision: it takes the revision in force, runs any upkeep
+    /// that is due, calls `decide`, and reports the decision to telemetry.
+    pub(super) fn with_evaluation(
         &self,
         event: &Event,
         cancellation: Option<Cancellation>,
@@ -84,8 +85,10 @@ impl Host {
         decision
     }
 
-    /// Does what [`decide`](Self::decide) does on a blocking thread, until the future is dropped.
-    pub(super) async fn decide_async(
+    /// Does what [`with_evaluation`](Self::with_evaluation) does, on a blocking thread.
+    ///
+    /// Dropping the future cancels the evaluation.
+    pub(super) async fn with_evaluation_async(
         &self,
         event: &Event,
         decide: impl FnOnce(&Evaluation) -> Decision + Send + 'static,
@@ -95,7 +98,8 @@ impl Host {
         let host = self.clone();
         let own_event = event.clone();
         let span = tracing::Span::current();
-        let work = move || span.in_scope(|| host.decide(&own_event, Some(cancellation), decide));
+        let work =
+            move || span.in_scope(|| host.with_evaluation(&own_event, Some(cancellation), decide));
         match offload(work).await {
             Some(decision) => decision,
             None => self.abandon(event),

@@ -23,7 +23,7 @@ impl Host {
         block_on(self.wait_for_answers(event, decision)).unwrap_or_else(|| {
             let message = "No thread could be started for the approver.";
             let fault = Fault::new(Cause::Undelivered, message);
-            self.decide(event, None, |evaluation| evaluation.give_up(&fault))
+            self.with_evaluation(event, None, |evaluation| evaluation.give_up(&fault))
         })
     }
 
@@ -58,7 +58,7 @@ impl Host {
     }
 
     async fn give_up(&self, event: &Event, why: Fault) -> Decision {
-        self.decide_async(event, move |evaluation| evaluation.give_up(&why))
+        self.with_evaluation_async(event, move |evaluation| evaluation.give_up(&why))
             .await
     }
 }

@@ -87,7 +87,7 @@ fn round(store: &Store, settings: &HostSettings) -> Result<Remaining, StoreError
     };
     loop {
         let deadline = Instant::now() + STEP_TIMEOUT;
-        let removed = store.backend.open().prune(pruning.clone(), deadline)?;
+        let removed = store.backend.enter().prune(pruning.clone(), deadline)?;
         if removed < u64::from(RECORDS_PER_STEP) || Instant::now() >= end {
             return Ok(remaining);
         }
@@ -99,7 +99,7 @@ fn expire_entries(store: &Store, end: Instant, timeout: Duration) -> Result<Rema
     let deadline = Instant::now() + timeout;
     let due = store
         .backend
-        .open()
+        .enter()
         .due(store.now(), ENTRIES_PER_STEP, deadline)?;
     if due.is_empty() {
         return Ok(Remaining::Nothing);
@@ -151,14 +151,14 @@ impl Store {
         };
         let mut total = 0;
         in_steps(|| {
-            let backend = self.backend.open();
+            let backend = self.backend.enter();
             let removed = backend.prune(pruning.clone(), default_deadline())?;
             total += removed;
             Ok(Remaining::more_if(removed > 0))
         })?;
         in_steps(|| expire_entries(self, Instant::now() + ROUND_TIME, STORE_TIMEOUT))?;
         in_steps(|| {
-            let can_shrink_more = self.backend.open().shrink(default_deadline())?;
+            let can_shrink_more = self.backend.enter().shrink(default_deadline())?;
             Ok(Remaining::more_if(can_shrink_more))
         })?;
         Ok(total)

@@ -39,9 +39,9 @@ pub(crate) struct Attempts<'a> {
     store: &'a Store,
     tenant: &'a Tenant,
     deadline: Deadline,
-    /// This step's turn in its queue, which it keeps from its first conflict until it ends.
-    turn: Option<MutexGuard<'a, ()>>,
-    /// A child that was forked during a turn would find the queue locked for ever.
+    /// The lock of this step's queue, which it keeps from its first conflict until it ends.
+    queue_lock: Option<MutexGuard<'a, ()>>,
+    /// A child that was forked meanwhile would find the queue locked for ever.
     _delay: fork::Delay,
 }
 
@@ -51,13 +51,13 @@ impl<'a> Attempts<'a> {
             store,
             tenant,
             deadline,
-            turn: None,
+            queue_lock: None,
             _delay: fork::delay(),
         }
     }
 
-    /// Starts the first attempt, which waits for nobody.
-    pub(crate) fn first(&self) -> Transaction {
+    /// Starts an attempt, without waiting for anyone.
+    pub(crate) fn begin(&self) -> Transaction {
         Transaction::until(self.store, self.tenant, self.deadline.clone())
     }
 
@@ -66,16 +66,16 @@ impl<'a> Attempts<'a> {
     /// It waits for its turn, first among this process's threads and then among processes.
     pub(crate) fn after_conflict(&mut self, changed: &Key) -> Result<Transaction, StoreError> {
         let deadline = self.deadline.in_real_time();
-        let backend = self.store.backend.open();
-        if self.turn.is_none() {
-            self.turn = self.store.queues.join(changed, deadline);
+        let backend = self.store.backend.enter();
+        if self.queue_lock.is_none() {
+            self.queue_lock = self.store.queues.join(changed, deadline);
         }
         if Instant::now() >= deadline {
             let detail = "other writers kept changing what this one had read";
             return Err(StoreError::unavailable(backend.name(), detail));
         }
         let backend_with_turn = backend.queue_for(changed, deadline)?;
-        let mut transaction = self.first();
+        let mut transaction = self.begin();
         if let Some(backend) = backend_with_turn {
             transaction.backend = Handle(backend);
         }

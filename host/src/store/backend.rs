@@ -249,7 +249,7 @@ pub(crate) struct InUse<'a> {
 }
 
 impl Handle {
-    pub(crate) fn open(&self) -> InUse<'_> {
+    pub(crate) fn enter(&self) -> InUse<'_> {
         InUse {
             backend: &*self.0,
             _delay: fork::delay(),

@@ -168,7 +168,7 @@ impl Store {
     ///
     /// Fails if the store cannot be read.
     pub fn records(&self, filter: &RecordFilter) -> Result<Vec<Record>, StoreError> {
-        let found = self.backend.open().records(filter, default_deadline())?;
+        let found = self.backend.enter().records(filter, default_deadline())?;
         let records = found
             .into_iter()
             .map(|raw| Record::read(raw.sequence, &raw.json));
@@ -184,7 +184,9 @@ impl Store {
     /// Fails if the store cannot be written.
     pub fn end_session(&self, session: &str) -> Result<(), StoreError> {
         let owner = Key::session_owner(session);
-        self.backend.open().remove_owner(&owner, default_deadline())
+        self.backend
+            .enter()
+            .remove_owner(&owner, default_deadline())
     }
 
     /// Ends each session that has had no decision for this long, as [`Store::end_session`] does.
@@ -197,7 +199,7 @@ impl Store {
     /// Fails if the store cannot be written. Some sessions may have been ended by then.
     pub fn expire_sessions(&self, idle: Duration) -> Result<u64, StoreError> {
         let last_use = self.now().before(idle);
-        let backend = self.backend.open();
+        let backend = self.backend.enter();
         backend.remove_idle_sessions(last_use, default_deadline())
     }
 
@@ -225,13 +227,13 @@ impl Store {
         &self,
         prefix: &str,
     ) -> Result<Vec<(Key, T)>, StoreError> {
-        let entries = self.backend.open().scan(prefix, default_deadline())?;
+        let entries = self.backend.enter().scan(prefix, default_deadline())?;
         let mut readable = Vec::with_capacity(entries.len());
         for (key, json) in entries {
             match serde_json::from_str(&json) {
                 Ok(value) => readable.push((key, value)),
                 Err(_) => {
-                    let error = StoreError::damaged_entry(self.backend.open().name(), &key);
+                    let error = StoreError::damaged_entry(self.backend.enter().name(), &key);
                     tracing::error!(%error, "an entry is left out");
                 }
             }
@@ -248,7 +250,7 @@ impl Store {
         // Preparing may upgrade the store. That has its own time limit, so it comes first.
         Transaction::new(self, tenant).prepare()?;
         let mut attempts = Attempts::new(self, tenant, Deadline::after(STORE_TIMEOUT));
-        let mut transaction = Arc::new(attempts.first());
+        let mut transaction = Arc::new(attempts.begin());
         loop {
             let value = change(&transaction)?;
             let Commit::Conflict(changed) = transaction.commit(None)? else {
@@ -261,7 +263,7 @@ impl Store {
 
 impl fmt::Debug for Store {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let backend = self.backend.open();
+        let backend = self.backend.enter();
         f.debug_tuple("Store").field(&backend.name()).finish()
     }
 }

@@ -56,7 +56,7 @@ impl Transaction {
     /// Reaches the store if it has not been reached yet, so that digests have their key.
     pub(crate) fn prepare(&self) -> Result<(), StoreError> {
         self.may_fail("reaching the store")?;
-        self.backend.open().prepare(self.store_deadline())
+        self.backend.enter().prepare(self.store_deadline())
     }
 
     /// When all work for this step must end.
@@ -159,12 +159,12 @@ impl Transaction {
 
     /// The error for this transaction's store being unavailable.
     pub(crate) fn unavailable(&self, detail: &dyn Display) -> StoreError {
-        StoreError::unavailable(self.backend.open().name(), detail)
+        StoreError::unavailable(self.backend.enter().name(), detail)
     }
 
     /// The error for an entry that does not hold what its kind should.
     pub(crate) fn damaged(&self, key: &Key) -> StoreError {
-        StoreError::damaged_entry(self.backend.open().name(), key)
+        StoreError::damaged_entry(self.backend.enter().name(), key)
     }
 
     fn commit_at(&self, session: Option<&str>, time: Time) -> Result<Commit, StoreError> {
@@ -176,7 +176,7 @@ impl Transaction {
             session_owner: session.map(Key::session_owner),
             time,
         };
-        self.backend.open().commit(batch, self.store_deadline())
+        self.backend.enter().commit(batch, self.store_deadline())
     }
 
     /// Runs `access` on this transaction's copy of an entry, which is read on its first use.
@@ -190,7 +190,7 @@ impl Transaction {
             return Ok(access(entry));
         }
         self.may_fail("reading an entry")?;
-        let content = self.backend.open().get(key, self.store_deadline())?;
+        let content = self.backend.enter().get(key, self.store_deadline())?;
         let mut entry = Touched::unchanged(key.clone(), content);
         let value = access(&mut entry);
         staged.entries.push(entry);

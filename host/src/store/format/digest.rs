@@ -18,7 +18,7 @@ const BUFFER_BYTES: usize = 64 * 1024;
 /// It is the same for values that differ only in the order of their keys. It is different in each
 /// store and in each namespace.
 pub(crate) fn digest(transaction: &Transaction, parts: &[&Value]) -> String {
-    let Some(secret) = transaction.backend.open().secret().copied() else {
+    let Some(secret) = transaction.backend.enter().secret().copied() else {
         // A store without a secret fails every read and write, so nothing is found or kept by this
         // result. It must still say nothing about the values, as a hash with a known key would.
         return hex::encode([0; blake3::OUT_LEN]);
