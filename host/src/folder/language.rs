@@ -5,29 +5,7 @@
 //! sandbox. A `.wasm` file is that component. A file in any other language is text, which is given
 //! to a built-in [`Interpreter`] as its configuration.
 //!
-//! # Adding a language
-//!
-//! 1. Write its interpreter as a crate in `policies/builtin/NAME`, and list that in
-//!    `policies/builtin/rebuild`, which builds `host/builtin/NAME.wasm`. Its `configure` gets the
-//!    file's text under one key, and reports each mistake with a span in that text.
-//! 2. Add a feature for it to `host/Cargo.toml`.
-//! 3. Add an entry at the end of [`LANGUAGES`]:
-//!
-//! ```text
-//! #[cfg(feature = "rego")]
-//! Language {
-//!     extension: "rego",
-//!     interpreter: Some(&Interpreter {
-//!         language: "Rego",
-//!         component: embed!("rego"),
-//!         text_key: "module",
-//!         no_config_help: "write the values into the module",
-//!     }),
-//! },
-//! ```
-//!
-//! Finding its files, reloading, digests and the help in messages all follow from the table. In a
-//! build without the feature, such a file stops the folder from loading, as any unknown file does.
+//! `docs/architecture.md` says how to add a language.
 
 use crate::sandbox::{Builtin, embed};
 

@@ -1,13 +1,7 @@
 //! The components that ship inside the host. Their sources are in `policies/builtin`.
 //!
-//! # Adding a built-in
-//!
-//! 1. Write it as a crate in `policies/builtin/NAME`, and list that in `policies/builtin/rebuild`,
-//!    which builds `host/builtin/NAME.wasm` and `NAME.digests`.
-//! 2. Add `embed!("NAME")` to [`POLICIES`]. Then `builtin = "NAME"` in a policy's settings runs it,
-//!    with the `[config]` table as its configuration.
-//!
-//! A built-in that interprets a policy language is listed in `folder/language.rs` instead.
+//! `docs/architecture.md` says how to add one. A built-in that interprets a policy language is
+//! listed in `folder/language.rs`, and not here.
 
 /// Makes the [`Builtin`] whose files are `host/builtin/NAME.wasm` and `NAME.digests`.
 macro_rules! embed {

@@ -35,13 +35,7 @@ use crate::verdict::{Cause, Verdict};
 /// - **Survive `fork`.** No other thread is inside a method while the process forks. But a child
 ///   must not use its parent's connections or threads: see [`fork::generation`].
 ///
-/// # Adding one
-///
-/// 1. Implement this trait in a module beside `sqlite`, behind a cargo feature. `memory` is the
-///    shortest example.
-/// 2. Give it a URL scheme in [`Store::open`](super::Store::open).
-/// 3. Run the tests that all stores share on it, with one `suite!` in `tests/e2e/stores.rs`. A
-///    store that needs a server follows `tests/postgres/suite.rs`.
+/// `docs/architecture.md` says how to add one.
 pub(crate) trait Backend: Send + Sync + 'static {
     /// Names the store in messages. It must hold no password.
     fn name(&self) -> &str;

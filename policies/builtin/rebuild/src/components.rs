@@ -1,13 +1,6 @@
 //! The list of the components that are committed to this repository.
 //!
-//! To add a built-in policy:
-//!
-//! 1. Make a crate in `policies/builtin/NAME` that calls `callward_policy::export_policy!`. Copy
-//!    the manifest of `limits`. The workspace includes every crate in that folder.
-//! 2. Add it to [`COMPONENTS`], with `host/builtin/NAME.wasm` as its output.
-//! 3. Run `cargo run -p callward-rebuild`, and commit `NAME.wasm` and `NAME.digests`.
-//! 4. Add its name to the list in `host/src/sandbox/builtin.rs`, so that `builtin = "NAME"` in a
-//!    policy's settings finds it.
+//! `docs/architecture.md` says how to add a built-in policy.
 
 /// A component, and what it is built from. Paths start at the repository's root.
 pub(crate) struct Component {

@@ -1,7 +1,7 @@
 //! Rebuilds the components that are committed to this repository.
 //!
 //! `cargo run -p callward-rebuild` writes them. With `-- --check` it only compares them with what
-//! their sources build. [`components`] lists them, and says how to add a built-in policy.
+//! their sources build. [`components`] lists them.
 //!
 //! The bytes depend on the compiler, so it must be [`compile::RUST_VERSION`], with the target
 //! `wasm32-unknown-unknown`. It is run through rustup, unless `CALLWARD_WASM_RUST` names the folder

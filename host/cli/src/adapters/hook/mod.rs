@@ -4,13 +4,7 @@
 //! failure into a block. [`settings`] installs the hook. None of these names a runtime: each reads
 //! what it needs from a [`Runtime`] table.
 //!
-//! # Adding a runtime
-//!
-//! 1. Copy the file in `runtimes/` that is closest to it, and fill in the table. [`runtime`]
-//!    explains each field.
-//! 2. Declare the file in `runtimes/mod.rs`, and add its table to [`runtimes::ALL`]. That gives it
-//!    `callward hook NAME`, `install`, `uninstall`, help, completions and fuzzing.
-//! 3. Add a row to `RUNTIMES` in `tests/e2e/hooks.rs`, and to the tables in `docs/agents.md`.
+//! `docs/architecture.md` says how to add a runtime.
 
 pub(crate) mod answer;
 pub(crate) mod input;

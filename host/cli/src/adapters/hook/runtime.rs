@@ -5,7 +5,10 @@ use serde_json::Value;
 use super::input::{Input, ToolResult};
 use super::settings::HookCommand;
 
-/// All that is particular to one coding agent.
+/// What is particular to one coding agent's hook.
+///
+/// These agents all name an event's fields, and nest their settings, as Claude Code does. So
+/// [`input`](super::input) and [`settings`](super::settings) know those shapes, and no table does.
 pub(crate) struct Runtime {
     /// The word after `callward hook`. Policies see it as `context.harness`.
     pub(crate) name: &'static str,

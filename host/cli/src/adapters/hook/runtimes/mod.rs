@@ -1,4 +1,6 @@
-//! One file for each runtime, and the list of them. The parent module says how to add one.
+//! One file for each runtime, and the list of them.
+//!
+//! `docs/architecture.md` says how to add one.
 
 mod claude_code;
 mod codex;
