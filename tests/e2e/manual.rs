@@ -78,7 +78,7 @@ fn the_readmes_policy_gives_the_decision_that_it_shows() {
 /// The words that a line of shell gives to `callward`, with `text` for each quoted part.
 fn callward_words(line: &str) -> Option<String> {
     let (_, mut words) = line.split('#').next()?.split_once("callward ")?;
-    for end in [" -- ", ">"] {
+    for end in [" -- ", ">", "<"] {
         words = words.split(end).next()?;
     }
     let parts = words.split('"').enumerate();
