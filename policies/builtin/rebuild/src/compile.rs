@@ -36,6 +36,8 @@ pub(crate) fn build_modules(root: &Path) -> Result<PathBuf> {
     let mut cargo = tool("cargo");
     cargo.current_dir(root);
     cargo.env("CARGO_ENCODED_RUSTFLAGS", rustflags(root)?);
+    // An incremental build gives other bytes, and the environment may ask for one.
+    cargo.env("CARGO_INCREMENTAL", "0");
     cargo.args(["build", "--locked", "--profile", PROFILE]);
     cargo.args(["--target", TARGET]);
     cargo.arg("--target-dir").arg(&target_dir);
