@@ -1,6 +1,6 @@
 //! The built-in policy that limits calls, sub-agents, loops, failures and spend. It never allows.
 //!
-//! Each kind of limit implements [`Limit`]. The policy asks every limit about an event, and
+//! Each kind of limit implements `Limit`. The policy asks every limit about an event, and
 //! combines their verdicts.
 
 mod calls;

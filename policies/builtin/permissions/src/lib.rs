@@ -1,6 +1,6 @@
 //! The built-in policy that allows, asks about and denies commands, paths and URLs.
 //!
-//! It judges each command, path and URL in the event's facts by the [`Rules`] of its kind, and
+//! It judges each command, path and URL in the event's facts by the `Rules` of its kind, and
 //! gives the call the strictest outcome.
 
 mod hosts;
