@@ -66,9 +66,9 @@ fn a_link_that_dangles_or_loops_is_an_error() {
 fn a_link_to_a_folder_is_followed_unless_its_name_is_ignored() {
     use std::os::unix::fs::symlink;
     let scratch = policies(&[("a.cel", ALLOW)]);
-    scratch.write("shared/team/b.cel", ALLOW);
-    symlink("../shared", scratch.path("policies/linked")).unwrap();
-    symlink("../shared", scratch.path("policies/.hidden")).unwrap();
+    scratch.write("common/team/b.cel", ALLOW);
+    symlink("../common", scratch.path("policies/linked")).unwrap();
+    symlink("../common", scratch.path("policies/.hidden")).unwrap();
     symlink("gone", scratch.path("policies/.#a.cel")).unwrap();
     let loaded = scratch.host().policies();
     let names: Vec<_> = loaded.iter().map(|policy| policy.name()).collect();
