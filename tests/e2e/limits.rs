@@ -96,3 +96,11 @@ fn the_mcp_prefix_chooses_tools_as_it_does_in_a_policys_settings() {
     assert_eq!(counted("mcp__*", tools), [true, true, false, false]);
     assert_eq!(counted("mcp__ci", tools), [true, false, false, false]);
 }
+
+#[test]
+fn only_an_mcp_pattern_that_stops_before_its_name_is_refused() {
+    assert_eq!(counted("{*__/*__,rm}", ["rm", "ls"]), [true, false]);
+    let settings = "builtin = 'limits'\nconfig.calls = [{ tools = ['mcp__ci__'], max = 0 }]";
+    let problems = policies(&[("l.toml", settings)]).problems();
+    assert_has(&problems, "`mcp__ci__` names no tool");
+}

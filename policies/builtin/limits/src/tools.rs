@@ -44,7 +44,7 @@ impl TryFrom<Vec<String>> for Tools {
 fn parse(text: &str) -> Option<ToolPattern<Matcher>> {
     // `mcp__server__` lacks its name. It would be taken for all the tools of `server__`.
     let (server, _) = tool::split(text);
-    if server.is_some_and(|server| server.ends_with("__") && text.ends_with(server)) {
+    if server.is_some_and(|server| server.ends_with("__")) && !text.contains('/') {
         return None;
     }
     ToolPattern::new(text).ok()
