@@ -37,21 +37,17 @@ pub(super) fn combine<'a>(
     if default == Verdict::Deny && counting(judgements).all(abstains) {
         return Combined::Default(Verdict::Deny);
     }
-    match first_strictest(judgements) {
-        Some((verdict, judgement)) => Combined::Policy(verdict, judgement),
-        None => Combined::Default(default),
+    if let Some(verdict) = strictest(judgements)
+        && let Some(first) = counting(judgements).find(|each| each.verdict == Some(verdict))
+    {
+        return Combined::Policy(verdict, first);
     }
+    Combined::Default(default)
 }
 
 /// The strictest verdict that counts, or `None` if every policy abstained.
 pub(super) fn strictest(judgements: &[Judgement]) -> Option<Verdict> {
-    first_strictest(judgements).map(|(verdict, _)| verdict)
-}
-
-fn first_strictest<'a>(judgements: &'a [Judgement<'a>]) -> Option<(Verdict, &'a Judgement<'a>)> {
-    let strictest = counting(judgements).filter_map(|each| each.verdict).max()?;
-    let first = counting(judgements).find(|each| each.verdict == Some(strictest))?;
-    Some((strictest, first))
+    counting(judgements).filter_map(|each| each.verdict).max()
 }
 
 /// The judgements whose verdicts count.

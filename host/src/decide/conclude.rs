@@ -34,6 +34,15 @@ pub(super) struct Conclusion {
     pub(super) updates: Updates,
 }
 
+impl Conclusion {
+    fn of_fault(fault: &Fault, updates: Updates) -> Self {
+        Self {
+            outcome: Outcome::of_fault(fault),
+            updates,
+        }
+    }
+}
+
 pub(super) fn conclude(
     evaluation: &Evaluation,
     chain: &Chain,
@@ -173,22 +182,15 @@ impl Concluding<'_> {
     fn deny_after_all(&self, fault: &Fault) -> Conclusion {
         let Chain { judgements, view } = self.chain;
         view.transaction.undo();
-        let denial = |fault, updates| Conclusion {
-            outcome: Outcome::of_fault(fault),
-            updates,
-        };
         let phase = view.payload.phase;
         if phase.is_before_the_effect() {
-            return denial(fault, Updates::default());
+            return Conclusion::of_fault(fault, Updates::default());
         }
         let Updates(all) = combine::updates(judgements, Verdict::Deny, phase);
         let salvaged = Updates(all.into_iter().map(Changes::salvaged).collect());
         match self.stage(&salvaged) {
-            Ok(()) => denial(fault, salvaged),
-            Err(later_fault) => Conclusion {
-                outcome: Outcome::of_fault(&later_fault),
-                updates: Updates::default(),
-            },
+            Ok(()) => Conclusion::of_fault(fault, salvaged),
+            Err(later_fault) => Conclusion::of_fault(&later_fault, Updates::default()),
         }
     }
 }
