@@ -78,6 +78,13 @@ named_enum! {
     }
 }
 
+impl Verdict {
+    /// The name of what one policy said, which may be nothing, in records and metrics.
+    pub(crate) fn name_or_abstain(verdict: Option<Self>) -> &'static str {
+        verdict.map_or("ABSTAIN", Self::as_str)
+    }
+}
+
 named_enum! {
     /// What a decision rests on: a policy, the default, a person's answer, or a fault.
     ///

@@ -160,7 +160,7 @@ fn verdict_or_abstain<S: Serializer>(
     verdict: &Option<Verdict>,
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(verdict.map_or("ABSTAIN", Verdict::as_str))
+    serializer.serialize_str(Verdict::name_or_abstain(*verdict))
 }
 
 fn micros<S: Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {

@@ -11,6 +11,7 @@ use tracing::field::Empty;
 use super::Status;
 use crate::decide::{Decision, Step};
 use crate::event::Event;
+use crate::verdict::Verdict;
 
 /// The span of one decision. [`decided`] fills in its empty fields.
 pub(super) fn decision_span(event: &Event) -> Span {
@@ -42,10 +43,9 @@ pub(super) fn decided(span: &Span, event: &Event, decision: &Decision, time: Dur
 
 fn policy_ran(step: &Step) {
     let policy = || step.policy().to_owned();
-    let outcome = match (step.fault(), step.result()) {
-        (Some(cause), _) => cause.as_str(),
-        (None, Some(verdict)) => verdict.as_str(),
-        (None, None) => "ABSTAIN",
+    let outcome = match step.fault() {
+        Some(cause) => cause.as_str(),
+        None => Verdict::name_or_abstain(step.result()),
     };
     counter!("callward_policy_evaluations_total", "policy" => policy(), "outcome" => outcome)
         .increment(1);
