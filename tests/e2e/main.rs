@@ -22,6 +22,7 @@ mod combining;
 mod command_line;
 mod events;
 mod facts;
+mod facts_limits;
 mod five_faults;
 mod folders;
 mod guarding;
