@@ -147,18 +147,20 @@ fn is_resolved(store: &Store, id: &str) -> Result<bool, StoreError> {
     let transaction = Transaction::new(store, &stored.tenant);
     RuleId::fill_in(&mut stored.rules, &stored.approval.asks, &transaction);
     let approval = &stored.approval;
+    let has_unknown_facts =
+        stored.has_unknown_facts || approval.facts.pointer("/unknown/0").is_some();
     let mut asks = Vec::new();
     for (rule, ask) in stored.rules.iter().zip(&approval.asks) {
         asks.push(Asked {
             id: rule.clone(),
             shown: ask.clone(),
             verdict: ask.clone(),
+            has_unknown_facts,
         });
     }
     let question = Question {
         asks: &asks,
         arguments: &stored.binding.arguments,
-        has_unknown_facts: approval.facts.pointer("/unknown/0").is_some(),
         now: transaction.now,
     };
     let session = &approval.session;

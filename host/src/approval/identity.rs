@@ -41,6 +41,8 @@ pub(crate) struct Asked {
     pub(crate) shown: Ask,
     /// The policy's whole verdict, masked. It differs from `shown` if that names several rules.
     pub(crate) verdict: Ask,
+    /// Whether the call has effects that the rule's folder cannot tell.
+    pub(crate) has_unknown_facts: bool,
 }
 
 impl RuleId {

@@ -75,7 +75,6 @@ impl<'a> Ledger<'a> {
         let question = Question {
             asks: self.asks,
             arguments: &self.binding.arguments,
-            has_unknown_facts: !self.facts.unknown.is_empty(),
             now: self.view.transaction.now,
         };
         let own: Vec<_> = self
@@ -106,6 +105,7 @@ impl<'a> Ledger<'a> {
             actor: self.view.turn.actor().to_owned(),
             tenant: transaction.tenant.clone(),
             answered_in: 0,
+            has_unknown_facts: self.asks.iter().any(|asked| asked.has_unknown_facts),
         });
         put_approvals(transaction, &self.key, &self.stored)?;
         Ok(approval)

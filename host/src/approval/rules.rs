@@ -13,7 +13,6 @@ pub(super) struct Question<'a> {
     pub(super) asks: &'a [Asked],
     /// The digest of its arguments: see [`Binding`](super::binding::Binding).
     pub(super) arguments: &'a str,
-    pub(super) has_unknown_facts: bool,
     pub(super) now: Time,
 }
 
@@ -72,7 +71,7 @@ pub(super) fn resolve(
     let mut standings = Vec::new();
     for asked in question.asks {
         let standing = own_answer(question, &asked.id, own)
-            .or_else(|| remembered_answer(question, &asked.id, remembered))
+            .or_else(|| remembered_answer(question, asked, remembered))
             .unwrap_or(Standing::Unanswered);
         standings.push((asked, standing));
     }
@@ -160,12 +159,13 @@ fn own_answer(question: &Question, rule: &RuleId, own: &[&StoredApproval]) -> Op
 /// The remembered answer to a rule, in any scope that covers this call.
 fn remembered_answer(
     question: &Question,
-    rule: &RuleId,
+    asked: &Asked,
     remembered: &[StoredAnswer],
 ) -> Option<Standing> {
     let answers = remembered.iter().filter_map(|stored| {
         let answer = &stored.answer;
-        if !covers_call(stored, question) || !stored.is_about(rule) || !answer.holds(question.now) {
+        let is_about_it = covers_call(stored, question, asked) && stored.is_about(&asked.id);
+        if !is_about_it || !answer.holds(question.now) {
             return None;
         }
         let source = AnswerSource {
@@ -182,10 +182,10 @@ fn remembered_answer(
     answers.min_by_key(Standing::rank)
 }
 
-fn covers_call(stored: &StoredAnswer, question: &Question) -> bool {
+fn covers_call(stored: &StoredAnswer, question: &Question, asked: &Asked) -> bool {
     match &stored.arguments {
         Some(arguments) => arguments == question.arguments,
         // A yes to a whole tool does not cover a call whose effects callward cannot tell.
-        None => !(stored.answer.approved && question.has_unknown_facts),
+        None => !(stored.answer.approved && asked.has_unknown_facts),
     }
 }

@@ -30,6 +30,9 @@ pub(super) struct StoredApproval {
     /// The number of the store's copy in which it was answered.
     #[serde(default)]
     pub(super) answered_in: u64,
+    /// Whether any folder that asks has unknown facts. The approval shows only the first's facts.
+    #[serde(default)]
+    pub(super) has_unknown_facts: bool,
 }
 
 impl StoredApproval {

@@ -1,26 +1,27 @@
-//! Runs the policies in order, each on the payload that those before it left.
+//! Runs one folder's policies in order, each on the payload that those before it left.
 
 use std::sync::Arc;
 
+use super::combine::{self, Combined};
 use super::judge::judge;
 use super::judgement::{Judgement, Pass};
-use crate::folder::Policy;
+use super::plan::Selection;
+use crate::folder::{Folder, Policy};
 use crate::view::View;
 
-/// What all the policies made of an event.
+/// What the policies of one folder made of an event.
 pub(super) struct Chain<'a> {
+    pub(super) folder: &'a Folder,
     /// In name order, with a policy's second pass after its first, and the monitors last.
     pub(super) judgements: Vec<Judgement<'a>>,
-    /// The event with its final payload.
+    /// The event with the payload that they left.
     pub(super) view: Arc<View>,
 }
 
 impl<'a> Chain<'a> {
-    pub(super) fn run(policies: &[&'a Policy], view: View) -> Self {
-        let mut chain = Self {
-            judgements: Vec::with_capacity(policies.len()),
-            view: Arc::new(view),
-        };
+    pub(super) fn run(selection: &Selection<'a>, view: View) -> Self {
+        let policies = &selection.policies;
+        let mut chain = Self::new(selection, view);
         for policy in policies {
             if !policy.is_monitor {
                 chain.first_pass(policy);
@@ -33,6 +34,33 @@ impl<'a> Chain<'a> {
             }
         }
         chain
+    }
+
+    /// Has a folder judge the payload that a later folder left. It cannot replace that again.
+    pub(super) fn run_again(selection: &Selection<'a>, view: View) -> Self {
+        let mut chain = Self::new(selection, view);
+        let deadline = chain.view.transaction.deadline();
+        for policy in &selection.policies {
+            if !policy.is_monitor {
+                let (judgement, _) = judge(policy, &chain.view, deadline, Pass::Second);
+                chain.judgements.push(judgement);
+            }
+        }
+        chain
+    }
+
+    /// The folder's own verdict.
+    pub(super) fn combined(&self) -> Combined<'_> {
+        let default = self.folder.settings.default;
+        combine::combine(&self.judgements, self.view.payload.phase, default)
+    }
+
+    fn new(selection: &Selection<'a>, view: View) -> Self {
+        Self {
+            folder: selection.folder,
+            judgements: Vec::with_capacity(selection.policies.len()),
+            view: Arc::new(view),
+        }
     }
 
     fn first_pass(&mut self, policy: &'a Policy) {

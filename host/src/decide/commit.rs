@@ -24,7 +24,7 @@ impl Evaluation<'_> {
     pub(crate) fn abandon(&self, fault: Fault) -> Decision {
         let deny = || self.commit_denial(fault.clone(), Progress::Abandoned);
         catch_unwind(AssertUnwindSafe(deny))
-            .unwrap_or_else(|_| Decision::of_fault(fault, self.folder.revision))
+            .unwrap_or_else(|_| Decision::of_fault(fault, self.snapshot.revision))
     }
 
     /// Denies because of a fault, in a transaction that holds nothing but the record.
@@ -46,7 +46,7 @@ impl Evaluation<'_> {
         tracing::error!(%fault, "a decision could not be committed");
         let decision = Decision {
             steps,
-            ..Decision::of_fault(fault, self.folder.revision)
+            ..Decision::of_fault(fault, self.snapshot.revision)
         };
         let deadline = Deadline::after(Duration::ZERO);
         let transaction = Transaction::until(self.store, self.tenant(), deadline);

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::chain::Chain;
-use super::combine::{self, Combined};
+use super::combine::Combined;
+use super::layers::Layers;
 use super::outcome::Outcome;
 use super::{Evaluation, asks};
 use crate::approval::{Approval, Ask, Asked, Ledger, Resolution, held};
@@ -45,13 +45,13 @@ impl Conclusion {
 
 pub(super) fn conclude(
     evaluation: &Evaluation,
-    chain: &Chain,
+    layers: &Layers,
     masker: &Masker,
     open_ask: OpenAsk,
 ) -> Conclusion {
     let concluding = Concluding {
         evaluation,
-        chain,
+        layers,
         masker,
         open_ask,
     };
@@ -62,39 +62,35 @@ pub(super) fn conclude(
 
 struct Concluding<'a> {
     evaluation: &'a Evaluation<'a>,
-    chain: &'a Chain<'a>,
+    layers: &'a Layers<'a>,
     masker: &'a Masker<'a>,
     open_ask: OpenAsk<'a>,
 }
 
 impl Concluding<'_> {
     fn conclude(&self) -> Result<Conclusion, Fault> {
-        let Chain { judgements, view } = self.chain;
-        let folder = self.evaluation.folder;
-        let phase = view.payload.phase;
-        let combined = combine::combine(judgements, phase, folder.settings.default);
+        if let Some(fault) = &self.layers.fault {
+            return Err(fault.clone());
+        }
+        let (combined, folder) = self.layers.strictest();
 
         // If the runtime could not carry the decision out, no answer must be used up or asked for.
         if combined.verdict() != Verdict::Deny {
-            let changed = self.evaluation.changed_payload(view);
+            let changed = self.evaluation.changed_payload(&self.layers.view);
             let data = changed.map(|payload| &payload.data);
             self.evaluation.event.check_delivery(data)?;
         }
 
         let outcome = match combined {
-            Combined::Policy(Verdict::Ask, _) => {
-                let asks = asks::of_policies(folder, &view.transaction, judgements, self.masker);
-                self.resolve(&asks)?
+            Combined::Policy(Verdict::Ask, _) | Combined::Default(Verdict::Ask) => {
+                self.resolve(&asks::of_layers(self.layers, self.masker)?)?
             }
             Combined::Policy(verdict, first) => Outcome::of_policy(verdict, first, self.masker),
             Combined::Default(Verdict::Allow) => Outcome::allowed_by_default(),
-            Combined::Default(Verdict::Ask) => {
-                self.resolve(&[asks::of_default(folder, &view.transaction)])?
-            }
-            Combined::Default(Verdict::Deny) => Outcome::denied_by_default(),
+            Combined::Default(Verdict::Deny) => Outcome::denied_by_default(folder.layer),
         };
 
-        let updates = combine::updates(judgements, outcome.result, phase);
+        let updates = self.layers.updates(outcome.result);
         if outcome.result != Verdict::Ask {
             self.stage(&updates)?;
         }
@@ -106,7 +102,7 @@ impl Concluding<'_> {
 
     /// Looks for people's answers to the rules that ask.
     fn resolve(&self, asks: &[Asked]) -> Result<Outcome, Fault> {
-        let view = &self.chain.view;
+        let view = &self.layers.view;
         let mut ledger = Ledger::open(view, asks)?;
         match ledger.resolution() {
             Resolution::Approved { ask, answer } => {
@@ -134,7 +130,7 @@ impl Concluding<'_> {
     ) -> Result<Outcome, Fault> {
         match self.open_ask {
             OpenAsk::StoreApproval => {
-                let timeout = self.evaluation.folder.settings.ask_timeout;
+                let timeout = self.evaluation.snapshot.settings().ask_timeout();
                 let approval = match pending {
                     Some(approval) => *approval,
                     None => ledger.ask(timeout, self.masker)?,
@@ -154,7 +150,7 @@ impl Concluding<'_> {
     }
 
     fn stage(&self, updates: &Updates) -> Result<(), Fault> {
-        let view = &self.chain.view;
+        let view = &self.layers.view;
         for changes in &updates.0 {
             changes.apply(&view.transaction, &view.turn)?;
         }
@@ -163,12 +159,16 @@ impl Concluding<'_> {
 
     /// Holds the updates of an ASK that the runtime puts to a person.
     fn hold(&self, result: Verdict, updates: &Updates) -> Result<(), Fault> {
-        let Chain { judgements, view } = self.chain;
-        if judgements.iter().all(|each| each.changes.is_none()) {
+        let view = &self.layers.view;
+        if self.layers.judgements().all(|each| each.changes.is_none()) {
             return Ok(());
         }
         if result == Verdict::Ask && !updates.is_empty() {
-            held::hold(view, updates, self.evaluation.folder.settings.ask_timeout)?;
+            held::hold(
+                view,
+                updates,
+                self.evaluation.snapshot.settings().ask_timeout(),
+            )?;
         } else {
             // A call that asked before, and is decided now, must not count again when confirmed.
             held::discard(view)?;
@@ -180,13 +180,13 @@ impl Concluding<'_> {
     ///
     /// If the step has had its effect already, the updates that fit are staged again.
     fn deny_after_all(&self, fault: &Fault) -> Conclusion {
-        let Chain { judgements, view } = self.chain;
+        let view = &self.layers.view;
         view.transaction.undo();
         let phase = view.payload.phase;
         if phase.is_before_the_effect() {
             return Conclusion::of_fault(fault, Updates::default());
         }
-        let Updates(all) = combine::updates(judgements, Verdict::Deny, phase);
+        let Updates(all) = self.layers.updates(Verdict::Deny);
         let salvaged = Updates(all.into_iter().map(Changes::salvaged).collect());
         match self.stage(&salvaged) {
             Ok(()) => Conclusion::of_fault(fault, salvaged),

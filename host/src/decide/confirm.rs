@@ -9,7 +9,7 @@ use crate::approval::held::{self, Held};
 use crate::audit::{Action, AnswerRecord, Subject};
 use crate::deadline::Deadline;
 use crate::event::{Event, Payload, Phase};
-use crate::folder::Folder;
+use crate::folder::Snapshot;
 use crate::mask::masked;
 use crate::state::{Changes, Update};
 use crate::store::{Expiry, Store, StoreError, Transaction};
@@ -18,16 +18,20 @@ use crate::view::{PolicyView, Spelling};
 /// Commits what is held for an event, or for the call that a result belongs to.
 ///
 /// Returns whether anything was held.
-pub(crate) fn confirm(folder: &Folder, store: &Store, event: &Event) -> Result<bool, StoreError> {
-    let catalogue = &folder.settings.catalogue;
+pub(crate) fn confirm(
+    snapshot: &Snapshot,
+    store: &Store,
+    event: &Event,
+) -> Result<bool, StoreError> {
+    let catalogue = &snapshot.first.settings.catalogue;
     let given = event.payload.clone();
     let Ok(payload) = given.and_then(|payload| catalogue.canonical(payload)) else {
         // No policy has judged an event that is not valid, so nothing is held for it.
         return Ok(false);
     };
-    store.atomically(&folder.settings.tenant, |transaction| {
+    store.atomically(&snapshot.settings().tenant, |transaction| {
         let confirming = Confirming {
-            folder,
+            snapshot,
             event,
             payload: &payload,
             transaction,
@@ -37,7 +41,7 @@ pub(crate) fn confirm(folder: &Folder, store: &Store, event: &Event) -> Result<b
 }
 
 struct Confirming<'a> {
-    folder: &'a Folder,
+    snapshot: &'a Snapshot,
     event: &'a Event,
     /// The event's canonical payload.
     payload: &'a Arc<Payload>,
@@ -126,14 +130,14 @@ impl Confirming<'_> {
         changes: &Changes,
         asked_phase: Phase,
     ) -> Result<Vec<Update>, StoreError> {
-        let policy = match self.folder.policy(&changes.owner.policy) {
-            Some(policy) if policy.owner == changes.owner => policy,
+        let (folder, policy) = match self.snapshot.policy(&changes.owner.policy) {
+            Some((folder, policy)) if policy.owner == changes.owner => (folder, policy),
             _ => return Ok(Vec::new()),
         };
         let Some(asked) = self.payload_in(asked_phase) else {
             return Ok(Vec::new());
         };
-        let mut view = view_of(self.folder, self.event, &asked, self.transaction);
+        let mut view = view_of(folder, self.event, &asked, self.transaction);
         view.is_confirmed = true;
         let owner = policy.owner.clone();
         let policy_view = PolicyView::new(Arc::new(view), owner, Spelling::Catalogue);

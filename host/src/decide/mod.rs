@@ -3,7 +3,8 @@
 //! [`Evaluation::decide_and_commit`] is the whole path, and [`Evaluation::draft`] is its middle:
 //!
 //! 1. [`plan`] makes the arguments canonical, and finds the policies that apply and the deadline.
-//! 2. [`chain`] runs those policies in order. [`judge`] runs one, and gives its [`judgement`].
+//! 2. [`layers`] runs each folder, and [`chain`] its policies in order. [`judge`] runs one, and
+//!    gives its [`judgement`].
 //! 3. [`combine`] picks the strictest verdict.
 //! 4. [`conclude`] looks for people's answers to an ASK. Unless it is still an ASK then, it
 //!    stages the updates to state.
@@ -23,6 +24,7 @@ mod confirm;
 mod decision;
 mod judge;
 mod judgement;
+mod layers;
 mod outcome;
 mod plan;
 mod record;
@@ -38,17 +40,17 @@ use serde_json::Value;
 use crate::deadline::Cancellation;
 use crate::event::{Event, Payload};
 use crate::fault::Fault;
-use crate::folder::Folder;
+use crate::folder::{Folder, Snapshot};
 use crate::id::RecordId;
 use crate::mask::Masker;
 use crate::state::{State, Updates};
 use crate::store::{Attempts, Commit, Store, Tenant, Transaction};
 use crate::verdict::{Cause, Verdict};
 use crate::view::View;
-use chain::Chain;
 use conclude::{Conclusion, OpenAsk};
 pub(crate) use confirm::confirm;
 pub use decision::{Decision, DryRun};
+use layers::Layers;
 use plan::Plan;
 use record::Progress;
 pub use step::Step;
@@ -64,7 +66,7 @@ pub(crate) enum Asker {
 
 /// One event to decide, and all that deciding needs.
 pub(crate) struct Evaluation<'a> {
-    pub(crate) folder: &'a Folder,
+    pub(crate) snapshot: &'a Snapshot,
     pub(crate) store: &'a Store,
     pub(crate) event: &'a Event,
     /// When the decision's time started to run, on the store's clock.
@@ -101,7 +103,8 @@ impl Evaluation<'_> {
             let plan = Plan::new(self)?;
             let transaction = Transaction::until(self.store, self.tenant(), plan.deadline.clone());
             if let Some(state) = state {
-                let owners = plan.policies.iter().map(|policy| &policy.owner);
+                let policies = plan.selections().flat_map(|each| &each.policies);
+                let owners = policies.map(|policy| &policy.owner);
                 state.stand_in(&transaction, &self.event.turn, owners)?;
             }
             self.draft(&plan, &Arc::new(transaction), OpenAsk::Report)
@@ -119,7 +122,7 @@ impl Evaluation<'_> {
         let plan = Plan::new(self)?;
         let transaction = Transaction::until(self.store, self.tenant(), plan.deadline.clone());
         let view = view_of(
-            self.folder,
+            &self.snapshot.first,
             self.event,
             &plan.payload,
             &Arc::new(transaction),
@@ -171,31 +174,34 @@ impl Evaluation<'_> {
     ) -> Result<Draft, Fault> {
         let id = RecordId::random()?;
         transaction.prepare()?;
-        let view = view_of(self.folder, self.event, &plan.payload, transaction);
-        let chain = Chain::run(&plan.policies, view);
+        let layers = Layers::run(plan, self.event, transaction);
+        let view = Arc::clone(&layers.view);
 
         // All that the policies wrote passes through the masker before a person sees it.
         let mut masker = Masker::new(self.event);
-        if combine::strictest(&chain.judgements) == Some(Verdict::Ask) {
-            masker = masker.asking_about(&chain.view.payload);
+        let strictest = layers
+            .chains()
+            .map(|chain| combine::strictest(&chain.judgements));
+        if strictest.max() == Some(Some(Verdict::Ask)) {
+            masker = masker.asking_about(&view.payload);
         }
-        let Conclusion { outcome, updates } = conclude::conclude(self, &chain, &masker, open_ask);
+        let Conclusion { outcome, updates } = conclude::conclude(self, &layers, &masker, open_ask);
 
         let payload = match outcome.result {
-            Verdict::Allow | Verdict::Ask => self.changed_payload(&chain.view).cloned(),
+            Verdict::Allow | Verdict::Ask => self.changed_payload(&view).cloned(),
             Verdict::Deny => None,
         };
-        let judgements = chain.judgements.into_iter();
+        let judgements = layers.into_judgements();
         let decision = Decision {
             id,
-            revision: self.folder.revision,
+            revision: self.snapshot.revision,
             outcome,
             payload,
             steps: judgements.map(|each| Step::of(each, &masker)).collect(),
         };
         Ok(Draft {
             decision,
-            progress: Progress::Judged(Arc::clone(&chain.view)),
+            progress: Progress::Judged(Arc::clone(&view)),
             updates,
         })
     }
@@ -203,7 +209,7 @@ impl Evaluation<'_> {
     /// The draft of a DENY that no policy had a part in.
     fn denial(&self, fault: Fault, progress: Progress) -> Draft {
         Draft {
-            decision: Decision::of_fault(fault, self.folder.revision),
+            decision: Decision::of_fault(fault, self.snapshot.revision),
             progress,
             updates: Updates::default(),
         }
@@ -219,7 +225,7 @@ impl Evaluation<'_> {
     }
 
     fn tenant(&self) -> &Tenant {
-        &self.folder.settings.tenant
+        &self.snapshot.settings().tenant
     }
 }
 

@@ -8,6 +8,7 @@ use super::judgement::Judgement;
 use crate::approval::{AnswerSource, Approval, Ask};
 use crate::fault::Fault;
 use crate::mask::{Masker, masked};
+use crate::state::Layer;
 use crate::verdict::{Cause, Verdict};
 
 /// What was decided, and why. All its text is masked.
@@ -49,9 +50,9 @@ impl Outcome {
         Self::new(Verdict::Allow, Cause::Default)
     }
 
-    pub(super) fn denied_by_default() -> Self {
+    pub(super) fn denied_by_default(layer: Layer) -> Self {
         Self {
-            reason: Some(reason_of_default("deny")),
+            reason: Some(reason_of_default(layer, "deny")),
             ..Self::new(Verdict::Deny, Cause::Default)
         }
     }
@@ -133,8 +134,12 @@ impl Outcome {
 }
 
 /// The reason for a verdict that is the folder's default. `verb` is "ask" or "deny".
-pub(super) fn reason_of_default(verb: &str) -> String {
-    format!("No policy decides on this call, and the default is to {verb}.")
+pub(super) fn reason_of_default(layer: Layer, verb: &str) -> String {
+    if layer.is_first() {
+        return format!("No policy decides on this call, and the default is to {verb}.");
+    }
+    let number = layer.number();
+    format!("No policy of folder {number} decides on this call, and its default is to {verb}.")
 }
 
 fn by(name: Option<&str>) -> String {

@@ -11,6 +11,7 @@ use super::Problem;
 use super::language::{self, LANGUAGES, Language};
 use super::walk::{self, Entry};
 use crate::sandbox::Compiler;
+use crate::state::Layer;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const MAX_FOLDER_BYTES: usize = 512 << 20;
@@ -126,14 +127,16 @@ pub(super) struct FolderFiles {
 
 impl FolderFiles {
     /// Reads every file that it can, and adds a problem for each of the others.
-    pub(super) fn read(folder: &Path, problems: &mut Vec<Problem>) -> Self {
+    pub(super) fn read(folder: &Path, layer: Layer, problems: &mut Vec<Problem>) -> Self {
         let mut files = Self::default();
         for entry in walk::list(folder) {
             if let Err(problem) = files.add(&entry) {
                 problems.push(problem);
             }
         }
-        if problems.is_empty() && files.policies.is_empty() {
+        // A later folder's `default` is of use by itself.
+        let has_later_settings = !layer.is_first() && files.host_settings.is_some();
+        if problems.is_empty() && files.policies.is_empty() && !has_later_settings {
             problems.push(no_policy(folder));
         }
         files

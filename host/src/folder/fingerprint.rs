@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::fs::Metadata;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 use super::walk;
 
-/// The metadata of each file that loading would look at, by its path within the folder.
+/// The metadata of each file that loading would look at, by the index of its folder and its
+/// path within that.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Fingerprint(BTreeMap<PathBuf, Stamp>);
+pub(crate) struct Fingerprint(BTreeMap<(usize, PathBuf), Stamp>);
 
 /// The part of a file's metadata that changes when the file does.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,16 +30,18 @@ struct Inode {
 }
 
 impl Fingerprint {
-    pub(crate) fn of(folder: &Path) -> Self {
+    pub(super) fn of<'a>(folders: impl Iterator<Item = &'a PathBuf>) -> Self {
         let mut files = BTreeMap::new();
-        for entry in walk::list(folder) {
-            let stamp = match &entry.metadata {
-                Ok(metadata) => Stamp::of(metadata),
-                Err(_) if entry.is_root() => continue,
-                // Loading reports the error. Here it is enough to see it come and go.
-                Err(_) => Stamp::default(),
-            };
-            files.insert(entry.relative_path(), stamp);
+        for (index, folder) in folders.enumerate() {
+            for entry in walk::list(folder) {
+                let stamp = match &entry.metadata {
+                    Ok(metadata) => Stamp::of(metadata),
+                    Err(_) if entry.is_root() => continue,
+                    // Loading reports the error. Here it is enough to see it come and go.
+                    Err(_) => Stamp::default(),
+                };
+                files.insert((index, entry.relative_path()), stamp);
+            }
         }
         Self(files)
     }

@@ -1,5 +1,6 @@
 //! The settings of the whole folder, in `callward.toml`.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,8 +25,7 @@ const VERDICT_HELP: &str = r#"write "allow", "ask" or "deny""#;
 pub(crate) struct HostSettings {
     /// Decides a tool call on which every policy abstains.
     pub(crate) default: Verdict,
-    /// How long an ASK waits for its answer.
-    pub(crate) ask_timeout: Duration,
+    ask_timeout: Option<Duration>,
     /// The time limit of a whole decision, if the operator set one.
     pub(crate) timeout: Option<Duration>,
     pub(crate) catalogue: Arc<Catalogue>,
@@ -52,9 +52,7 @@ impl HostSettings {
             default: document
                 .take_with("default", VERDICT_HELP, str::parse)
                 .unwrap_or(Verdict::Allow),
-            ask_timeout: document
-                .take_duration("ask_timeout")
-                .unwrap_or(DEFAULT_ASK_TIMEOUT),
+            ask_timeout: document.take_duration("ask_timeout"),
             timeout: document.take_duration("timeout"),
             catalogue: Arc::new(take_catalogue(&mut document)),
             wrappers: Arc::new(document.take("wrappers").unwrap_or_default()),
@@ -65,6 +63,36 @@ impl HostSettings {
         document.refuse_the_rest();
         problems.append(&mut document.problems);
         settings
+    }
+
+    /// Takes on those of a later folder's settings that hold for a whole decision, where they are
+    /// stricter.
+    pub(super) fn tighten_by(&mut self, later: &Self) {
+        self.mask_also(&later.tenant.personal);
+        if let Some(timeout) = later.ask_timeout {
+            self.ask_timeout = Some(timeout.min(self.ask_timeout()));
+        }
+    }
+
+    /// A warning for each setting that is given here, and that only a first folder can make.
+    pub(super) fn only_for_first_folder(&self, file: &Path) -> Vec<Problem> {
+        let settings = [
+            ("namespace", !self.tenant.namespace.is_empty()),
+            ("retention", self.retention.is_some()),
+        ];
+        let mut warnings = Vec::new();
+        for (key, is_given) in settings {
+            if is_given {
+                let message = format!("`{key}` has no effect in a folder that is not the first");
+                warnings.push(Problem::in_file(file, message).with_help("set it in the first"));
+            }
+        }
+        warnings
+    }
+
+    /// How long an ASK waits for its answer.
+    pub(crate) fn ask_timeout(&self) -> Duration {
+        self.ask_timeout.unwrap_or(DEFAULT_ASK_TIMEOUT)
     }
 
     /// Adds to the kinds of personal data that the log masks.

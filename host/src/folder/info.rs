@@ -80,7 +80,7 @@ impl ComponentInfo {
     fn from_file(path: &Path, cache_dir: Option<&Path>) -> Result<Self, Problem> {
         let problem = |message: String| Problem::in_file(path, message);
         let file = File::read(path).map_err(|error| problem(format!("cannot read it: {error}")))?;
-        let compiled = Compiler::new(cache_dir, None, None)
+        let compiled = Compiler::new(cache_dir, &[], None)
             .file("", &file.bytes, file.digest)
             .map_err(|unusable| problem(unusable.message).with_help(unusable.help))?;
         let loading = Loading::start(Arc::clone(&compiled), Limits::default(), Scope::Session)

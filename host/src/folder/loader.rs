@@ -13,51 +13,60 @@ use super::{Policy, Problem};
 use crate::event::Phase;
 use crate::fault::{Fault, shorten};
 use crate::sandbox::{Compiler, Configured, Isolation, Loading, Refusal};
-use crate::state::Owner;
+use crate::state::{Layer, Owner};
 
 const MAX_FAULT_MESSAGE_BYTES: usize = 2048;
 /// The built-in whose `personal` setting the log follows too.
 const SECRETS_BUILTIN: &str = "secrets";
 
-/// Loads a policy, and adds its mistakes to `problems`.
-///
-/// Loading goes on past a bad setting to find further mistakes. So a policy may be returned even
-/// though problems were added, and it must not then be used.
-pub(super) fn load(
-    name: &str,
-    files: &PolicyFiles,
-    compiler: &Compiler,
-    problems: &mut Vec<Problem>,
-) -> Option<Policy> {
-    // A policy has no file only if none could be read, which has been reported.
-    let main_file = files.main()?;
-    let mut document = match Document::parse(files.settings()) {
-        Ok(document) => document,
-        Err(problem) => {
-            problems.push(problem);
-            return None;
-        }
-    };
-    let settings = Settings::read(&mut document);
-    let definition = Definition {
-        name,
-        files,
-        path: &main_file.path,
-        document: &document,
-        settings: &settings,
-    };
-    let policy = match build(&definition, compiler) {
-        Ok(policy) => Some(policy),
-        Err(found) => {
-            problems.extend(found);
-            None
-        }
-    };
-    problems.append(&mut document.problems);
-    policy
+/// Loads the policies of one folder.
+pub(super) struct Loader<'a> {
+    pub(super) compiler: &'a Compiler,
+    pub(super) layer: Layer,
 }
 
-fn build(definition: &Definition, compiler: &Compiler) -> Result<Policy, Problems> {
+impl Loader<'_> {
+    /// Loads a policy, and adds its mistakes to `problems`.
+    ///
+    /// Loading goes on past a bad setting to find further mistakes. So a policy may be returned
+    /// even though problems were added, and it must not then be used.
+    pub(super) fn load(
+        &self,
+        name: &str,
+        files: &PolicyFiles,
+        problems: &mut Vec<Problem>,
+    ) -> Option<Policy> {
+        // A policy has no file only if none could be read, which has been reported.
+        let main_file = files.main()?;
+        let mut document = match Document::parse(files.settings()) {
+            Ok(document) => document,
+            Err(problem) => {
+                problems.push(problem);
+                return None;
+            }
+        };
+        let settings = Settings::read(&mut document);
+        let definition = Definition {
+            name,
+            files,
+            path: &main_file.path,
+            document: &document,
+            settings: &settings,
+        };
+        let policy = match build(&definition, self) {
+            Ok(policy) => Some(policy),
+            Err(found) => {
+                problems.extend(found);
+                None
+            }
+        };
+        problems.append(&mut document.problems);
+        policy
+    }
+}
+
+fn build(definition: &Definition, loader: &Loader) -> Result<Policy, Problems> {
+    let compiler = loader.compiler;
     let settings = definition.settings;
     let source = definition.source()?;
     let compiled = definition.compile(&source, compiler)?;
@@ -80,8 +89,9 @@ fn build(definition: &Definition, compiler: &Compiler) -> Result<Policy, Problem
     let files = definition.files.digests();
     Ok(Policy {
         owner: Owner {
-            policy: definition.name.into(),
+            policy: loader.layer.qualify(definition.name),
             scope: settings.state,
+            layer: loader.layer,
         },
         phases,
         tools: settings.tools.clone(),

@@ -7,6 +7,8 @@
 //! - [`source`] tells what a policy is written in, from the table in [`language`].
 //! - [`loader`] compiles, starts and configures it, which gives a [`Policy`].
 //!
+//! A host may have several folders, which [`snapshot`] loads together.
+//!
 //! Each step adds its mistakes to one list of [`Problem`]s and carries on, so that the operator
 //! sees them all at once.
 
@@ -22,6 +24,7 @@ mod locations;
 mod policy;
 mod problem;
 mod settings;
+mod snapshot;
 mod source;
 mod text;
 mod walk;
@@ -36,27 +39,28 @@ use crate::event::Payload;
 use crate::fork::DelaysOnDrop;
 use crate::id::Revision;
 use crate::sandbox::Compiler;
+use crate::state::Layer;
 use files::{File, FolderFiles, PolicyFiles};
 pub(crate) use fingerprint::Fingerprint;
 pub(crate) use host_settings::HostSettings;
 use index::Index;
 pub use info::{ComponentInfo, PolicyInfo};
+use loader::Loader;
 pub(crate) use policy::Policy;
 pub use problem::{LoadError, Problem};
+pub(crate) use snapshot::{Recipe, Snapshot};
 
 /// One revision of a policies folder, ready to run.
 pub(crate) struct Folder {
+    pub(crate) layer: Layer,
     /// The digest of all that was loaded.
     pub(crate) revision: Revision,
     /// The digest of its absolute path.
     pub(crate) path_digest: String,
-    pub(crate) warnings: Vec<Problem>,
+    warnings: Vec<Problem>,
     pub(crate) settings: HostSettings,
     /// In name order.
     pub(crate) policies: DelaysOnDrop<Vec<Arc<Policy>>>,
-    /// Its files, as they were when it was loaded.
-    #[cfg_attr(not(feature = "watch"), allow(dead_code))]
-    pub(crate) files: Fingerprint,
     index: Index,
 }
 
@@ -65,15 +69,15 @@ impl Folder {
     /// name and the text of a settings file.
     ///
     /// A policy whose files are as they were in `previous` is taken from there, with its instances.
-    pub(crate) fn load(
+    fn load(
         path: &Path,
         extra: &[(String, String)],
-        compiler: &Compiler,
-        previous: Option<&Self>,
-        fingerprint: &Fingerprint,
-    ) -> Result<Self, LoadError> {
+        loader: &Loader,
+        previous: Option<&Snapshot>,
+    ) -> Result<Self, Vec<Problem>> {
+        let layer = loader.layer;
         let mut problems = Vec::new();
-        let mut files = FolderFiles::read(path, &mut problems);
+        let mut files = FolderFiles::read(path, layer, &mut problems);
         for (name, toml) in extra {
             let policy_files = PolicyFiles::of_settings(name, toml);
             if files.policies.insert(name.clone(), policy_files).is_some() {
@@ -83,7 +87,7 @@ impl Folder {
             }
         }
         let mut settings = HostSettings::read(files.host_settings.as_ref(), &mut problems);
-        let policies = load_policies(&files.policies, compiler, previous, &mut problems);
+        let policies = load_policies(&files.policies, loader, previous, &mut problems);
 
         let mut warnings = Vec::new();
         for policy in &policies {
@@ -94,22 +98,28 @@ impl Folder {
             problems.extend(warnings.drain(..).map(Problem::made_strict));
         }
         if !problems.is_empty() {
-            return Err(LoadError::new(problems));
+            return Err(problems);
+        }
+        // These are no mistakes in the folder, which may be used alone too. So `strict` lets them by.
+        if !layer.is_first()
+            && let Some(file) = &files.host_settings
+        {
+            warnings.extend(settings.only_for_first_folder(&file.path));
         }
 
         Ok(Self {
+            layer,
             revision: revision(files.host_settings.as_ref(), &policies),
             path_digest: path_digest(path)?,
             warnings,
             settings,
             index: Index::new(&policies),
             policies: DelaysOnDrop::new(policies),
-            files: fingerprint.clone(),
         })
     }
 
     /// The policy with this name.
-    pub(crate) fn policy(&self, name: &str) -> Option<&Arc<Policy>> {
+    fn policy(&self, name: &str) -> Option<&Arc<Policy>> {
         let index = self
             .policies
             .binary_search_by_key(&name, |policy| &policy.owner.policy)
@@ -134,17 +144,19 @@ impl Folder {
 /// Loads the policies in name order. One that fails is left out, and adds to `problems`.
 fn load_policies(
     files_by_name: &BTreeMap<String, PolicyFiles>,
-    compiler: &Compiler,
-    previous: Option<&Folder>,
+    loader: &Loader,
+    previous: Option<&Snapshot>,
     problems: &mut Vec<Problem>,
 ) -> Vec<Arc<Policy>> {
     let mut policies = Vec::new();
     for (name, files) in files_by_name {
-        if let Some(loaded) = previous.and_then(|folder| folder.policy(name))
+        let full_name = loader.layer.qualify(name);
+        if let Some((folder, loaded)) = previous.and_then(|snapshot| snapshot.policy(&full_name))
+            && folder.layer == loader.layer
             && loaded.files == files.digests()
         {
             policies.push(Arc::clone(loaded));
-        } else if let Some(policy) = loader::load(name, files, compiler, problems) {
+        } else if let Some(policy) = loader.load(name, files, problems) {
             policies.push(Arc::new(policy));
         }
     }
@@ -164,9 +176,9 @@ fn revision(host_settings: Option<&File>, policies: &[Arc<Policy>]) -> Revision 
     Revision::of(&digest.finalize())
 }
 
-fn path_digest(path: &Path) -> Result<String, LoadError> {
+fn path_digest(path: &Path) -> Result<String, Vec<Problem>> {
     let absolute = std::path::absolute(path)
-        .map_err(|error| LoadError::new(vec![Problem::in_file(path, error.to_string())]))?;
+        .map_err(|error| vec![Problem::in_file(path, error.to_string())])?;
     // Rebuilding the path from its components drops a trailing slash.
     let normalized: PathBuf = absolute.components().collect();
     Ok(Compiler::digest(normalized.as_os_str().as_encoded_bytes()))

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::reload::{Current, Source};
 use super::{Host, user_cache_dir};
-use crate::folder::LoadError;
+use crate::folder::{LoadError, Recipe};
 use crate::store::Store;
 
 /// Sets up a [`Host`]. [`Host::builder`] makes one.
@@ -31,17 +31,32 @@ pub struct HostBuilder {
 
 impl HostBuilder {
     pub(super) fn new(folder: &Path) -> Self {
+        let recipe = Recipe {
+            first: folder.to_owned(),
+            later: Vec::new(),
+            extra: Vec::new(),
+        };
         let source = Source {
-            folder: folder.to_owned(),
+            recipe,
             cache: None,
             progress: None,
             is_short_lived: false,
-            extra: Vec::new(),
         };
         Self {
             source,
             store: None,
         }
+    }
+
+    /// Adds a folder on top of those so far, such as a project's on top of a team's.
+    ///
+    /// Each folder reaches its own verdict, with its own default and catalogue, and the strictest
+    /// counts. So a later folder can only tighten. If it replaces the payload, the earlier ones
+    /// judge both payloads. They never see its labels, and its policies are named by its number,
+    /// as in `2/deploys`. There can be 16 folders in all.
+    pub fn also(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.source.recipe.later.push(folder.into());
+        self
     }
 
     /// Sets the store for state, approvals and records.
@@ -81,7 +96,8 @@ impl HostBuilder {
     /// `toml` is the text of a `NAME.toml` with `[[rules]]` or `builtin`. Loading fails if the
     /// folder has a policy of the same name.
     pub fn extra_rules(mut self, name: &str, toml: &str) -> Self {
-        self.source.extra.push((name.to_owned(), toml.to_owned()));
+        let extra = &mut self.source.recipe.extra;
+        extra.push((name.to_owned(), toml.to_owned()));
         self
     }
 
@@ -106,7 +122,7 @@ impl HostBuilder {
 impl fmt::Debug for HostBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("HostBuilder")
-            .field("folder", &self.source.folder)
+            .field("folder", &self.source.recipe.first)
             .finish_non_exhaustive()
     }
 }

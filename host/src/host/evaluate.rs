@@ -11,7 +11,7 @@ use crate::deadline::Cancellation;
 use crate::decide::{self, Asker, Decision, DryRun, Evaluation};
 use crate::event::Event;
 use crate::fault::Fault;
-use crate::folder::Folder;
+use crate::folder::Snapshot;
 use crate::state::State;
 use crate::store::StoreError;
 use crate::verdict::Cause;
@@ -48,7 +48,7 @@ impl Host {
     /// Fails if the store cannot be read or written. The updates then stay held.
     pub fn confirm(&self, event: &Event) -> Result<bool, StoreError> {
         let _delay = fork::delay();
-        decide::confirm(&self.current.folder.load(), &self.store, event)
+        decide::confirm(&self.current.snapshot.load(), &self.store, event)
     }
 
     /// Judges an event with the store's state, and commits and records nothing.
@@ -70,8 +70,8 @@ impl Host {
     /// It is `None` if the event is invalid, or if the call could not be examined.
     pub fn facts(&self, event: &Event) -> Option<Value> {
         let _delay = fork::delay();
-        let folder = self.current.folder.load();
-        self.evaluation(&folder, event, None).facts().ok()
+        let snapshot = self.current.snapshot.load();
+        self.evaluation(&snapshot, event, None).facts().ok()
     }
 
     /// Does all that surrounds a real decision: it takes the revision in force, runs any upkeep
@@ -83,13 +83,13 @@ impl Host {
         decide: impl FnOnce(&Evaluation) -> Decision,
     ) -> Decision {
         let _delay = fork::delay();
-        let folder = self.current.folder.load();
+        let snapshot = self.current.snapshot.load();
         // Upkeep comes first, since it may make room in a store that is full. A panic in it must
         // not cost the decision.
-        let upkeep = || self.upkeep.run_if_due(&self.store, &folder.settings);
+        let upkeep = || self.upkeep.run_if_due(&self.store, snapshot.settings());
         drop(catch_unwind(AssertUnwindSafe(upkeep)));
 
-        let evaluation = self.evaluation(&folder, event, cancellation);
+        let evaluation = self.evaluation(&snapshot, event, cancellation);
         let span = telemetry::decision_span(event).entered();
         let decision = decide(&evaluation);
         let time = self.now().saturating_duration_since(evaluation.start);
@@ -121,26 +121,26 @@ impl Host {
     /// Denies an event that no thread could be found for, and records that.
     fn abandon(&self, event: &Event) -> Decision {
         let _delay = fork::delay();
-        let folder = self.current.folder.load();
+        let snapshot = self.current.snapshot.load();
         let fault = Fault::of_host(Cause::Timeout, "No thread was left to judge this on.");
-        self.evaluation(&folder, event, None).abandon(fault)
+        self.evaluation(&snapshot, event, None).abandon(fault)
     }
 
     fn run_dry(&self, event: &Event, state: Option<&State>) -> DryRun {
         let _delay = fork::delay();
-        let folder = self.current.folder.load();
+        let snapshot = self.current.snapshot.load();
         let _span = telemetry::decision_span(event).entered();
-        self.evaluation(&folder, event, None).dry_run(state)
+        self.evaluation(&snapshot, event, None).dry_run(state)
     }
 
     fn evaluation<'a>(
         &'a self,
-        folder: &'a Folder,
+        snapshot: &'a Snapshot,
         event: &'a Event,
         cancellation: Option<Cancellation>,
     ) -> Evaluation<'a> {
         Evaluation {
-            folder,
+            snapshot,
             store: &self.store,
             event,
             start: self.now(),

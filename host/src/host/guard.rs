@@ -136,7 +136,7 @@ impl Guard {
         }
         Self {
             store: host.store.clone(),
-            tenant: host.current.folder.load().settings.tenant.clone(),
+            tenant: host.current.snapshot.load().settings().tenant.clone(),
             record: CallRecord {
                 call,
                 outcome: CallOutcome::Blocked,

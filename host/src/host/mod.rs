@@ -33,7 +33,7 @@ use upkeep::Upkeep;
 #[cfg(feature = "watch")]
 pub use watch::Watcher;
 
-/// Judges events with the policies of one folder.
+/// Judges events with the policies of a folder, and of any that are [on top](HostBuilder::also).
 ///
 /// It is cheap to clone, and clones share everything. Any number of threads can evaluate at once.
 ///
@@ -140,13 +140,13 @@ impl Host {
 
     /// Returns the digest of the loaded folder. It changes whenever a policy or a setting does.
     pub fn revision(&self) -> String {
-        self.current.folder.load().revision.as_str().to_owned()
+        self.current.snapshot.load().revision.as_str().to_owned()
     }
 
     /// Returns the loaded policies, in the order that they run.
     pub fn policies(&self) -> Vec<PolicyInfo> {
-        let folder = self.current.folder.load();
-        let policies = folder.policies.iter();
+        let snapshot = self.current.snapshot.load();
+        let policies = snapshot.folders().flat_map(|folder| folder.policies.iter());
         policies.map(|policy| PolicyInfo::of(policy)).collect()
     }
 

@@ -7,7 +7,7 @@ use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 
 use super::{Status, telemetry};
-use crate::folder::{Fingerprint, Folder, LoadError, Problem};
+use crate::folder::{Fingerprint, LoadError, Problem, Recipe, Snapshot};
 use crate::fork;
 use crate::sandbox::{Compiler, Progress};
 
@@ -16,17 +16,15 @@ const MAX_READS: usize = 3;
 
 /// Where a folder is loaded from, and how.
 pub(super) struct Source {
-    pub(super) folder: PathBuf,
+    pub(super) recipe: Recipe,
     pub(super) cache: Option<PathBuf>,
     pub(super) progress: Option<Progress>,
     pub(super) is_short_lived: bool,
-    /// The name and the TOML of each policy that is not in the folder.
-    pub(super) extra: Vec<(String, String)>,
 }
 
 /// One attempt to load the folder.
 struct Attempt {
-    loaded: Result<Folder, LoadError>,
+    loaded: Result<Snapshot, LoadError>,
     /// The folder's files, as they were when the attempt ended.
     files: Fingerprint,
 }
@@ -35,14 +33,16 @@ impl Source {
     /// Loads the folder, whose files are now as in `files`.
     ///
     /// It fails if they have changed by the end, so it never mixes parts of two revisions.
-    fn load_once(&self, previous: Option<&Folder>, files: &Fingerprint) -> Attempt {
+    fn load_once(&self, previous: Option<&Snapshot>, files: &Fingerprint) -> Attempt {
         let cache = self.cache.as_deref();
-        let compiler = Compiler::new(cache, Some(&self.folder), self.progress.clone())
-            .short_lived(self.is_short_lived);
-        let mut loaded = Folder::load(&self.folder, &self.extra, &compiler, previous, files);
-        let files_after = Fingerprint::of(&self.folder);
+        let folders: Vec<_> = self.recipe.folders().collect();
+        let compiler =
+            Compiler::new(cache, &folders, self.progress.clone()).short_lived(self.is_short_lived);
+        let mut loaded = Snapshot::load(&self.recipe, &compiler, previous, files);
+        let files_after = self.recipe.fingerprint();
         if files_after != *files {
-            let problem = Problem::in_file(&self.folder, "it changed while it was being read");
+            let problem =
+                Problem::in_file(&self.recipe.first, "it changed while it was being read");
             loaded = Err(LoadError::new(vec![problem]));
         }
         Attempt {
@@ -52,8 +52,8 @@ impl Source {
     }
 
     /// Loads the folder, and starts again if it changed meanwhile.
-    fn load(&self, previous: Option<&Folder>) -> Attempt {
-        let mut files = Fingerprint::of(&self.folder);
+    fn load(&self, previous: Option<&Snapshot>) -> Attempt {
+        let mut files = self.recipe.fingerprint();
         for _ in 1..MAX_READS {
             let attempt = self.load_once(previous, &files);
             if attempt.files == files {
@@ -67,7 +67,7 @@ impl Source {
 
 /// The revision in force. A decision takes it once, and so sees one whole revision.
 pub(super) struct Current {
-    pub(super) folder: ArcSwap<Folder>,
+    pub(super) snapshot: ArcSwap<Snapshot>,
     pub(super) source: Source,
     /// The files as they were at the last attempt to load. It is locked while loading.
     tried: Mutex<Fingerprint>,
@@ -79,13 +79,10 @@ impl Current {
     pub(super) fn load(mut source: Source) -> Result<Self, LoadError> {
         let _delay = fork::delay();
         let attempt = source.load(None);
-        let folder = attempt.loaded?;
-        // The process may change its working directory before a reload.
-        if let Ok(absolute) = std::path::absolute(&source.folder) {
-            source.folder = absolute;
-        }
+        let snapshot = attempt.loaded?;
+        source.recipe.make_absolute();
         Ok(Self {
-            folder: ArcSwap::from_pointee(folder),
+            snapshot: ArcSwap::from_pointee(snapshot),
             source,
             tried: Mutex::new(attempt.files),
             error: Mutex::new(None),
@@ -96,7 +93,7 @@ impl Current {
     pub(super) fn reload(&self) -> Status {
         let _delay = fork::delay();
         let mut tried = self.tried.lock();
-        let attempt = self.source.load(Some(&self.folder.load_full()));
+        let attempt = self.source.load(Some(&self.snapshot.load_full()));
         *tried = attempt.files;
         self.take_up(attempt.loaded)
     }
@@ -107,15 +104,17 @@ impl Current {
         let _delay = fork::delay();
         let mut tried = self.tried.lock();
         *tried = files.clone();
-        let attempt = self.source.load_once(Some(&self.folder.load_full()), files);
+        let attempt = self
+            .source
+            .load_once(Some(&self.snapshot.load_full()), files);
         self.take_up(attempt.loaded)
     }
 
     /// Puts a folder in force, or notes why there is none to.
-    fn take_up(&self, loaded: Result<Folder, LoadError>) -> Status {
+    fn take_up(&self, loaded: Result<Snapshot, LoadError>) -> Status {
         let error = match loaded {
-            Ok(folder) => {
-                self.folder.store(Arc::new(folder));
+            Ok(snapshot) => {
+                self.snapshot.store(Arc::new(snapshot));
                 None
             }
             Err(error) => Some(error),
@@ -137,16 +136,16 @@ impl Current {
     #[cfg(feature = "watch")]
     pub(super) fn has_lost_some(&self, files: &Fingerprint) -> bool {
         let _delay = fork::delay();
-        files.lacks_some_of(&self.folder.load().files)
+        files.lacks_some_of(&self.snapshot.load().files)
     }
 
     pub(super) fn status(&self) -> Status {
         let _delay = fork::delay();
-        let folder = self.folder.load();
+        let snapshot = self.snapshot.load();
         Status {
             error: self.error.lock().clone(),
-            revision: folder.revision,
-            warnings: folder.warnings.clone(),
+            revision: snapshot.revision,
+            warnings: snapshot.warnings(),
         }
     }
 }

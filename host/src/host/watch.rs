@@ -67,7 +67,7 @@ fn watch(current: &Current, is_stopped: &AtomicBool, tell: impl Fn(&Status)) {
     let mut unchanged_looks = 0_u32;
     while !is_stopped.load(Ordering::Relaxed) {
         let start = Instant::now();
-        let files_now = Fingerprint::of(&current.source.folder);
+        let files_now = current.source.recipe.fingerprint();
         let pause = (start.elapsed() * PAUSE_FACTOR).clamp(MIN_PAUSE, MAX_PAUSE);
         if files_now == files {
             unchanged_looks = unchanged_looks.wrapping_add(1);

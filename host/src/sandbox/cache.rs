@@ -41,7 +41,7 @@ pub(super) struct Cache {
 
 impl Cache {
     /// Creates the folder if need be. Returns `None`, and logs why, if it cannot be trusted.
-    pub(super) fn open(folder: &Path, policies: Option<&Path>) -> Option<Self> {
+    pub(super) fn open(folder: &Path, policies: &[&PathBuf]) -> Option<Self> {
         if let Err(error) = prepare_folder(folder, policies) {
             tracing::warn!(folder = %folder.display(), %error, "not using the cache");
             return None;
@@ -165,10 +165,13 @@ impl Cache {
     }
 }
 
-fn prepare_folder(folder: &Path, policies: Option<&Path>) -> io::Result<()> {
+fn prepare_folder(folder: &Path, policies: &[&PathBuf]) -> io::Result<()> {
     // Whoever may write policies must not thereby be able to write native code.
     let absolute = std::path::absolute(folder)?;
-    if policies.is_some_and(|policies| is_inside(&absolute, policies)) {
+    if policies
+        .iter()
+        .any(|policies| is_inside(&absolute, policies))
+    {
         return Err(io::Error::other("it is inside the policies folder"));
     }
     let mut builder = fs::DirBuilder::new();

@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, OnceLock, Weak};
 
 use parking_lot::Mutex;
@@ -73,10 +73,10 @@ pub(crate) struct Compiler {
 }
 
 impl Compiler {
-    /// The `cache` folder is not used if it is inside `policies`, or cannot be trusted.
+    /// The `cache` folder is not used if it is inside one of `policies`, or cannot be trusted.
     pub(crate) fn new(
         cache: Option<&Path>,
-        policies: Option<&Path>,
+        policies: &[&PathBuf],
         progress: Option<Progress>,
     ) -> Self {
         Self {

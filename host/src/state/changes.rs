@@ -52,6 +52,19 @@ impl Changes {
         self
     }
 
+    /// Adds what the same policy wanted to change for another payload of the same step.
+    ///
+    /// What both want is done once. Where they disagree on a value, these changes prevail.
+    pub(crate) fn absorb(&mut self, other: Self) {
+        let mut updates = other.state_updates;
+        updates.retain(|update| !self.state_updates.contains(update));
+        updates.append(&mut self.state_updates);
+        self.state_updates = updates;
+        for (name, text) in other.set_labels {
+            self.set_labels.entry(name).or_insert(text);
+        }
+    }
+
     /// Checks that the changes could be made, and stages nothing.
     pub(crate) fn check(&self, transaction: &Transaction, turn: &Turn) -> Result<(), Fault> {
         self.changed_entries(transaction, turn)?;
@@ -82,7 +95,8 @@ impl Changes {
             changed.push(ChangedEntry { key, map });
         }
         if !self.set_labels.is_empty() {
-            let key = Key::labels(turn.session(), &transaction.tenant);
+            let layer = self.owner.layer;
+            let key = layer.labels_key(turn.session(), &transaction.tenant);
             let mut map = read(transaction, &key)?;
             self.update_labels(&mut map)?;
             changed.push(ChangedEntry { key, map });

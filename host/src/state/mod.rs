@@ -4,6 +4,7 @@
 //! carries [`Changes`], which the host makes when it commits the decision.
 
 mod changes;
+mod layer;
 mod quota;
 mod update;
 mod values;
@@ -16,6 +17,7 @@ use crate::event::Turn;
 use crate::event::json::Stored;
 use crate::store::{Key, StoreError, Tenant, Transaction};
 pub(crate) use changes::Changes;
+pub(crate) use layer::Layer;
 pub(crate) use update::{Action, Update};
 pub use values::{State, Updates};
 
@@ -34,6 +36,8 @@ pub(crate) enum Scope {
 pub(crate) struct Owner {
     pub(crate) policy: SmolStr,
     pub(crate) scope: Scope,
+    #[serde(default, skip_serializing_if = "Layer::is_first")]
+    pub(crate) layer: Layer,
 }
 
 impl Owner {

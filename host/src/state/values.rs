@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Changes, Owner};
+use super::{Changes, Layer, Owner};
 use crate::event::Turn;
-use crate::store::{Key, StoreError, Transaction};
+use crate::store::{StoreError, Transaction};
 
 /// All that the policies remember of one session: each one's own state, and the shared labels.
 ///
@@ -16,7 +16,8 @@ use crate::store::{Key, StoreError, Transaction};
 /// [`Updates`] that come back. The default is empty, as for a new session.
 ///
 /// Its JSON is `{"policies": {NAME: {KEY: VALUE}}, "labels": {NAME: TEXT}}`. Either field may be
-/// left out, and any other field is an error.
+/// left out, and any other field is an error. The labels of a [later folder](crate::HostBuilder::also)
+/// are among the policies, as `2/.labels` and so on.
 ///
 /// # Examples
 ///
@@ -68,11 +69,13 @@ impl State {
             let name = changes.owner.policy.as_str();
             let state = self.policies.entry(name.to_owned()).or_default();
             changes.update_state(state).ok()?;
-            if state.is_empty() {
-                self.policies.remove(name);
-            }
-            changes.update_labels(&mut self.labels).ok()?;
+            let labels = match changes.owner.layer.labels_holder() {
+                Some(holder) => self.policies.entry(holder.into()).or_default(),
+                None => &mut self.labels,
+            };
+            changes.update_labels(labels).ok()?;
         }
+        self.policies.retain(|_, state| !state.is_empty());
         Some(self)
     }
 
@@ -84,10 +87,19 @@ impl State {
         owners: impl Iterator<Item = &'a Owner>,
     ) -> Result<(), StoreError> {
         let tenant = &transaction.tenant;
+        let mut last_layer = Layer::FIRST;
         for owner in owners {
             transaction.assume(owner.key(turn, tenant), self.policy(&owner.policy))?;
+            last_layer = last_layer.max(owner.layer);
         }
-        transaction.assume(Key::labels(turn.session(), tenant), Some(&self.labels))
+        for layer in last_layer.and_earlier() {
+            let labels = match layer.labels_holder() {
+                Some(holder) => self.policy(&holder),
+                None => Some(&self.labels),
+            };
+            transaction.assume(layer.labels_key(turn.session(), tenant), labels)?;
+        }
+        Ok(())
     }
 }
 

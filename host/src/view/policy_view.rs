@@ -12,7 +12,6 @@ use crate::event::{Payload, Phase};
 use crate::facts::Facts;
 use crate::fault::Fault;
 use crate::state::{self, Owner};
-use crate::store::Key;
 
 /// The fields that a policy gets when it reads the whole event.
 const FIELDS: [&str; 11] = [
@@ -158,15 +157,18 @@ impl PolicyView {
         })
     }
 
-    /// The labels that the runtime gave, and over them those that policies have set.
+    /// The labels that the runtime gave, and over them those that policies have set. Those of
+    /// later folders than the policy's own are left out.
     fn labels(&mut self) -> Result<&Value, Fault> {
         let View {
             turn, transaction, ..
         } = &*self.view;
         make_once(&mut self.labels, &mut self.host_time, || {
             let mut labels = turn.object("labels").cloned().unwrap_or_default();
-            let key = Key::labels(turn.session(), &transaction.tenant);
-            labels.extend(state::read(transaction, &key)?);
+            for layer in self.owner.layer.and_earlier() {
+                let key = layer.labels_key(turn.session(), &transaction.tenant);
+                labels.extend(state::read(transaction, &key)?);
+            }
             Ok(labels.into())
         })
     }

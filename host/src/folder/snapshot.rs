@@ -1,0 +1,148 @@
+//! All of a host's folders, loaded together.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use sha2::{Digest, Sha256};
+
+use super::loader::Loader;
+use super::{Fingerprint, Folder, HostSettings, LoadError, Policy, Problem};
+use crate::id::Revision;
+use crate::sandbox::Compiler;
+use crate::state::Layer;
+
+const MAX_FOLDERS: u8 = 16;
+
+/// What a host is to load.
+pub(crate) struct Recipe {
+    pub(crate) first: PathBuf,
+    /// The folders that can only tighten what those before them decide.
+    pub(crate) later: Vec<PathBuf>,
+    /// The name and the TOML of each policy that is in no folder.
+    pub(crate) extra: Vec<(String, String)>,
+}
+
+impl Recipe {
+    pub(crate) fn folders(&self) -> impl Iterator<Item = &PathBuf> {
+        std::iter::once(&self.first).chain(&self.later)
+    }
+
+    /// The files of all the folders, as they are now.
+    pub(crate) fn fingerprint(&self) -> Fingerprint {
+        Fingerprint::of(self.folders())
+    }
+
+    /// Makes it hold even if the process changes its working directory.
+    pub(crate) fn make_absolute(&mut self) {
+        for folder in std::iter::once(&mut self.first).chain(&mut self.later) {
+            if let Ok(absolute) = std::path::absolute(&folder) {
+                *folder = absolute;
+            }
+        }
+    }
+}
+
+/// One revision of a host's folders. It never changes.
+pub(crate) struct Snapshot {
+    pub(crate) first: Folder,
+    pub(crate) later: Vec<Folder>,
+    /// The digest of all that was loaded.
+    pub(crate) revision: Revision,
+    /// The folders' files, as they were when they were loaded.
+    #[cfg_attr(not(feature = "watch"), allow(dead_code))]
+    pub(crate) files: Fingerprint,
+}
+
+impl Snapshot {
+    /// Loads every folder, or fails with the problems of them all.
+    pub(crate) fn load(
+        recipe: &Recipe,
+        compiler: &Compiler,
+        previous: Option<&Self>,
+        files: &Fingerprint,
+    ) -> Result<Self, LoadError> {
+        let loader = |layer| Loader { compiler, layer };
+        let first = Folder::load(
+            &recipe.first,
+            &recipe.extra,
+            &loader(Layer::FIRST),
+            previous,
+        );
+        let mut problems = first.as_ref().err().cloned().unwrap_or_default();
+        let mut later = Vec::new();
+        let mut layers = (1..MAX_FOLDERS).map(Layer);
+        for path in &recipe.later {
+            let Some(layer) = layers.next() else {
+                let message = format!("there are more than {MAX_FOLDERS} folders");
+                problems.push(Problem::in_file(path, message).with_help("merge some of them"));
+                break;
+            };
+            match Folder::load(path, &[], &loader(layer), previous) {
+                Ok(folder) => later.push(folder),
+                Err(found) => problems.extend(found),
+            }
+        }
+        if let Ok(first) = &first {
+            problems.extend(taken_names(recipe, first, &later));
+        }
+        let (Ok(mut first), true) = (first, problems.is_empty()) else {
+            return Err(LoadError::new(problems));
+        };
+
+        for folder in &later {
+            first.settings.tighten_by(&folder.settings);
+        }
+        Ok(Self {
+            revision: revision(&first, &later),
+            first,
+            later,
+            files: files.clone(),
+        })
+    }
+
+    pub(crate) fn folders(&self) -> impl Iterator<Item = &Folder> {
+        std::iter::once(&self.first).chain(&self.later)
+    }
+
+    /// The settings that hold for a whole decision, and for the store.
+    pub(crate) fn settings(&self) -> &HostSettings {
+        &self.first.settings
+    }
+
+    /// The policy with this name, and its folder.
+    pub(crate) fn policy(&self, name: &str) -> Option<(&Folder, &Arc<Policy>)> {
+        self.folders()
+            .find_map(|folder| Some((folder, folder.policy(name)?)))
+    }
+
+    pub(crate) fn warnings(&self) -> Vec<Problem> {
+        let warnings = self.folders().flat_map(|folder| &folder.warnings);
+        warnings.cloned().collect()
+    }
+}
+
+/// A subfolder `2` of the first folder can give a policy the name that one of the second has.
+fn taken_names(recipe: &Recipe, first: &Folder, later: &[Folder]) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for policy in later.iter().flat_map(|folder| folder.policies.iter()) {
+        let name = &policy.owner.policy;
+        if first.policy(name).is_some() {
+            let message = format!("the name `{name}` is that of a later folder's policy too");
+            let problem = Problem::in_file(&recipe.first, message);
+            problems.push(problem.with_help("rename the subfolder whose name is a number"));
+        }
+    }
+    problems
+}
+
+/// A folder that stands alone has its own revision.
+fn revision(first: &Folder, later: &[Folder]) -> Revision {
+    if later.is_empty() {
+        return first.revision;
+    }
+    let mut digest = Sha256::new_with_prefix(first.revision.as_str());
+    for folder in later {
+        digest.update(folder.revision.as_str());
+    }
+    Revision::of(&digest.finalize())
+}
