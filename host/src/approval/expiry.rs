@@ -11,7 +11,7 @@ pub(crate) fn expire(transaction: &Transaction, key: &Key) -> Result<(), StoreEr
         EntryKind::Approvals => expire_approvals(transaction, key),
         EntryKind::Remembered => expire_remembered(transaction, key),
         EntryKind::Held => Held::expire(transaction, key),
-        EntryKind::State(_) | EntryKind::Labels | EntryKind::Other => {
+        EntryKind::State(_) | EntryKind::Labels | EntryKind::Spent | EntryKind::Other => {
             transaction.put::<()>(key, None, Expiry::Never)
         }
     }

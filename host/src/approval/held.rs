@@ -48,7 +48,7 @@ pub(crate) fn key(
     };
     let names = json!([phase, payload.tool, call_id]);
     let digest = digest(transaction, &[&names, content.unwrap_or(&Value::Null)]);
-    Key::held(turn.session(), &digest)
+    Key::held(turn.session(), &digest, &transaction.tenant)
 }
 
 fn key_of(view: &View) -> Key {

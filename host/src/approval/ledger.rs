@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use super::attempt::{Attempt, Spent};
 use super::binding::Binding;
 use super::entries::{put_approvals, read_approvals, remembered_about};
 use super::rules::{self, Question, Resolution};
 use super::stored::{StoredAnswer, StoredApproval};
-use super::{Approval, ApprovalStatus, Asked};
+use super::{Approval, ApprovalStatus, Asked, RuleId};
 use crate::facts::Facts;
 use crate::fault::Fault;
 use crate::id::random_bytes;
@@ -29,11 +30,19 @@ pub(crate) struct Ledger<'a> {
     remembered: Vec<StoredAnswer>,
     /// See [`Binding::of_version_1`].
     rejected_in_version_1: Vec<StoredApproval>,
+    /// Set if other hosts may judge this attempt too.
+    attempt: Option<Attempt>,
+    /// The yeses that they have used for it.
+    spent: Option<Spent>,
 }
 
 impl<'a> Ledger<'a> {
     /// Reads what the store holds about a call, for the rules that ask about it.
-    pub(crate) fn open(view: &'a View, asks: &'a [Asked]) -> Result<Self, Fault> {
+    pub(crate) fn open(
+        view: &'a View,
+        asks: &'a [Asked],
+        attempt: Option<Attempt>,
+    ) -> Result<Self, Fault> {
         let View {
             turn, transaction, ..
         } = view;
@@ -49,7 +58,12 @@ impl<'a> Ledger<'a> {
             rejected_in_version_1: Vec::new(),
             binding,
             key,
+            attempt,
+            spent: None,
         };
+        if let Some(attempt) = &ledger.attempt {
+            ledger.spent = attempt.spent_by_others(transaction, &ledger.spent_key())?;
+        }
         if let Some(old) = Binding::of_version_1(view, facts) {
             ledger.add_rejections_of_version_1(&old)?;
         }
@@ -77,40 +91,107 @@ impl<'a> Ledger<'a> {
             arguments: &self.binding.arguments,
             now: self.view.transaction.now,
         };
-        let own: Vec<_> = self
-            .stored
-            .iter()
-            .filter(|stored| stored.binding == self.binding)
-            .chain(&self.rejected_in_version_1)
-            .collect();
+        let own: Vec<_> = self.own().chain(&self.rejected_in_version_1).collect();
         rules::resolve(&question, &own, &self.remembered)
     }
 
-    /// Removes this call's approvals, so that none can be answered or used again. Rejections stay.
+    /// The approvals of this very call.
+    fn own(&self) -> impl Iterator<Item = &StoredApproval> {
+        let spent = self.spent.iter().flat_map(|spent| &spent.approvals);
+        let all = self.stored.iter().chain(spent);
+        all.filter(|stored| stored.binding == self.binding)
+    }
+
+    fn spent_key(&self) -> Key {
+        Key::spent(self.view.turn.session(), &self.binding.call)
+    }
+
+    /// Uses up the yeses that let the call go ahead.
+    pub(crate) fn use_up(&mut self) -> Result<(), StoreError> {
+        if let Some(attempt) = &self.attempt {
+            let mut yeses = self.stored.clone();
+            yeses.retain(|stored| {
+                stored.binding == self.binding && stored.approval.status == ApprovalStatus::Approved
+            });
+            let key = self.spent_key();
+            attempt.spend(&self.view.transaction, &key, self.spent.take(), yeses)?;
+        }
+        self.close()
+    }
+
+    /// Removes this call's approvals, so that none can be answered or used again.
+    ///
+    /// Rejections stay, and so does a question that another host may still need answered.
     pub(crate) fn close(&mut self) -> Result<(), StoreError> {
+        let now = self.view.transaction.now;
+        let is_asked = |rule: &RuleId| self.asks.iter().any(|asked| rule.answers(&asked.id));
+        let is_for_others = |stored: &StoredApproval| {
+            self.attempt.is_some()
+                && stored.approval.is_waiting(now)
+                && !stored.rules.iter().all(is_asked)
+        };
         self.stored.retain(|stored| {
-            stored.binding != self.binding || stored.approval.status == ApprovalStatus::Rejected
+            stored.binding != self.binding
+                || stored.approval.status == ApprovalStatus::Rejected
+                || is_for_others(stored)
         });
         put_approvals(&self.view.transaction, &self.key, &self.stored)
     }
 
-    /// Stores a new pending approval, which expires after `timeout`.
+    /// Stores a pending approval, which expires after `timeout`.
+    ///
+    /// If another host has just stored one for the same attempt, that one takes these rules too.
     pub(crate) fn ask(&mut self, timeout: Duration, masker: &Masker) -> Result<Approval, Fault> {
         let transaction = &self.view.transaction;
-        let approval = self.new_approval(timeout, masker)?;
-        self.stored.push(StoredApproval {
-            approval: approval.clone(),
-            binding: self.binding.clone(),
-            rules: self.asks.iter().map(|asked| asked.id.clone()).collect(),
-            actor: self.view.turn.actor().to_owned(),
-            tenant: transaction.tenant.clone(),
-            answered_in: 0,
-            has_unknown_facts: self.asks.iter().any(|asked| asked.has_unknown_facts),
+        let attempt = self.attempt.as_ref().map(|attempt| attempt.id.clone());
+        let shared = self.stored.iter().position(|stored| {
+            stored.binding == self.binding
+                && stored.approval.is_waiting(transaction.now)
+                && stored.attempt.is_some()
+                && stored.attempt == attempt
         });
+        let mut stored = match shared {
+            Some(index) => self.stored.remove(index),
+            None => StoredApproval {
+                approval: self.new_approval(timeout, masker)?,
+                binding: self.binding.clone(),
+                rules: Vec::new(),
+                actor: self.view.turn.actor().to_owned(),
+                tenant: transaction.tenant.clone(),
+                answered_in: 0,
+                has_unknown_facts: false,
+                attempt,
+            },
+        };
+        for asked in self.asks {
+            stored.add_rule(&asked.id, &asked.shown);
+            stored.has_unknown_facts |= asked.has_unknown_facts;
+        }
+        if self.attempt.is_some() {
+            self.add_rules_of_other_hosts(&mut stored);
+        }
+        let approval = stored.approval.clone();
+        self.stored.push(stored);
         put_approvals(transaction, &self.key, &self.stored)?;
         Ok(approval)
     }
 
+    /// This attempt is blocked, and may use up another host's yes all the same. So the new approval
+    /// must answer that host too, or the two would take turns to ask.
+    fn add_rules_of_other_hosts(&self, new: &mut StoredApproval) {
+        for earlier in self.own() {
+            let approval = &earlier.approval;
+            let is_rejected = approval.status == ApprovalStatus::Rejected;
+            if is_rejected || approval.has_expired(self.view.transaction.now) {
+                continue;
+            }
+            for (rule, shown) in earlier.rules.iter().zip(&approval.asks) {
+                new.add_rule(rule, shown);
+            }
+        }
+    }
+
+    /// An approval of this call that asks for no rule yet.
     fn new_approval(&self, timeout: Duration, masker: &Masker) -> Result<Approval, Fault> {
         let View { turn, payload, .. } = self.view;
         let now = self.view.transaction.now;
@@ -123,7 +204,7 @@ impl<'a> Ledger<'a> {
             status: ApprovalStatus::Pending,
             created_at: now,
             expires_at: now.after(timeout),
-            asks: self.asks.iter().map(|asked| asked.shown.clone()).collect(),
+            asks: Vec::new(),
             phase: payload.phase,
             tool: payload.tool.as_ref().map(|tool| tool.map_names(masked)),
             call_id: self.view.call_id.as_deref().map(masked),

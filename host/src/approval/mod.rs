@@ -7,12 +7,14 @@
 //! An operator answers through the store's methods in [`admin`] and [`answering`], and a host can
 //! wait for an [`Approver`]. Either way the call is then decided again from the start.
 //!
-//! An answer is tied to its call by a [`binding`], and to its rule by an [`identity`].
+//! An answer is tied to its call by a [`binding`], and to its rule by an [`identity`]. Several
+//! hosts share one for an [`attempt`].
 
 mod admin;
 mod answer;
 mod answering;
 mod approver;
+mod attempt;
 mod binding;
 mod entries;
 mod error;
@@ -28,6 +30,7 @@ mod stored;
 pub use answer::{Answer, Remember};
 pub use approver::Approver;
 pub(crate) use approver::{AnyApprover, Waited, wait};
+pub(crate) use attempt::Attempt;
 pub use error::ApprovalError;
 pub(crate) use identity::{Asked, Origin, RuleId};
 pub(crate) use ledger::Ledger;

@@ -268,11 +268,20 @@ impl Approval {
     /// Marks it as expired, and drops the payload, facts and reasons, which only an approver needs.
     pub(super) fn reduce_to_stub(&mut self) {
         self.status = ApprovalStatus::Expired;
-        self.data = Value::Null;
-        self.request_data = None;
-        self.facts = Value::Null;
+        self.forget_payload();
         for ask in &mut self.asks {
             ask.reason.clear();
         }
+    }
+
+    /// Whether it can still get its first answer.
+    pub(super) fn is_waiting(&self, now: Time) -> bool {
+        self.status == ApprovalStatus::Pending && !self.has_expired(now)
+    }
+
+    pub(super) fn forget_payload(&mut self) {
+        self.data = Value::Null;
+        self.request_data = None;
+        self.facts = Value::Null;
     }
 }

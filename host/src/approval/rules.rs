@@ -122,8 +122,7 @@ fn unanswered(
 ) -> Resolution {
     let has_expired = |stored: &StoredApproval| stored.approval.has_expired(question.now);
     let pending = own.iter().find(|stored| {
-        stored.approval.status == ApprovalStatus::Pending
-            && !has_expired(stored)
+        stored.approval.is_waiting(question.now)
             && open_rules.iter().all(|rule| stored.is_about(rule))
     });
     if pending.is_none() && own.iter().any(|stored| has_expired(stored)) {

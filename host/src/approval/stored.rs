@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::binding::Binding;
-use super::{Approval, ApprovalStatus, Remembered, RuleId};
+use super::{Approval, ApprovalStatus, Ask, Remembered, RuleId};
 use crate::store::Tenant;
 use crate::time::Time;
 
@@ -33,6 +33,9 @@ pub(super) struct StoredApproval {
     /// Whether any folder that asks has unknown facts. The approval shows only the first's facts.
     #[serde(default)]
     pub(super) has_unknown_facts: bool,
+    /// The digest of the attempt that it was made for, if that had an id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) attempt: Option<String>,
 }
 
 impl StoredApproval {
@@ -60,6 +63,14 @@ impl StoredApproval {
     /// Whether this rule is one of those that it asks for.
     pub(super) fn is_about(&self, rule: &RuleId) -> bool {
         self.rules.iter().any(|own| own.answers(rule))
+    }
+
+    /// Makes it ask for this rule too.
+    pub(super) fn add_rule(&mut self, rule: &RuleId, shown: &Ask) {
+        if !self.is_about(rule) {
+            self.rules.push(rule.clone());
+            self.approval.asks.push(shown.clone());
+        }
     }
 }
 

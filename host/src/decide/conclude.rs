@@ -6,7 +6,7 @@ use super::combine::Combined;
 use super::layers::Layers;
 use super::outcome::Outcome;
 use super::{Evaluation, asks};
-use crate::approval::{Approval, Ask, Asked, Ledger, Resolution, held};
+use crate::approval::{Approval, Ask, Asked, Attempt, Ledger, Resolution, held};
 use crate::fault::Fault;
 use crate::mask::Masker;
 use crate::state::{Changes, Updates};
@@ -103,10 +103,16 @@ impl Concluding<'_> {
     /// Looks for people's answers to the rules that ask.
     fn resolve(&self, asks: &[Asked]) -> Result<Outcome, Fault> {
         let view = &self.layers.view;
-        let mut ledger = Ledger::open(view, asks)?;
+        let Evaluation {
+            snapshot, event, ..
+        } = self.evaluation;
+        let attempt_id = event.attempt_id.as_deref();
+        let attempt =
+            attempt_id.map(|id| Attempt::new(&view.transaction, id, &snapshot.identity()));
+        let mut ledger = Ledger::open(view, asks, attempt)?;
         match ledger.resolution() {
             Resolution::Approved { ask, answer } => {
-                ledger.close()?;
+                ledger.use_up()?;
                 Ok(Outcome::approved(&ask, answer))
             }
             Resolution::Rejected { ask, answer } => Ok(Outcome::rejected(&ask, answer)),

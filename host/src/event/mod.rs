@@ -63,6 +63,8 @@ pub struct Event {
     pub(crate) call_id: Option<Arc<str>>,
     /// Pairs the records of a call that has no `call_id`.
     pub(crate) fallback_record_id: Option<Arc<str>>,
+    /// See [`Event::with_attempt_id`].
+    pub(crate) attempt_id: Option<Arc<str>>,
     /// The event's data, or the fault for which it will be denied.
     pub(crate) payload: Result<Arc<Payload>, Fault>,
     delivery_check: Option<DeliveryCheck>,
@@ -193,6 +195,17 @@ impl Event {
         self
     }
 
+    /// Names this attempt at the step, where several hosts with one store each judge it.
+    ///
+    /// A runtime with two hooks is such a case. The hosts then share one pending approval, and its
+    /// yes lets each of them allow one attempt, the same one. Hosts are told apart by their folders
+    /// and their [partition](crate::HostBuilder::partition). An empty `id` counts as none.
+    #[must_use]
+    pub fn with_attempt_id(mut self, id: &str) -> Self {
+        self.attempt_id = non_empty(id);
+        self
+    }
+
     /// Gives a tool call the JSON Schema of its tool's arguments. Other events ignore it.
     ///
     /// Before any policy sees the arguments, they get the schema's spellings and types, so that
@@ -300,6 +313,7 @@ impl Event {
             turn,
             call_id: None,
             fallback_record_id: None,
+            attempt_id: None,
             payload: payload.map(Arc::new),
             delivery_check: None,
         }

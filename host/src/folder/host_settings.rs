@@ -109,6 +109,7 @@ fn take_tenant(document: &mut Document) -> Tenant {
     let namespace = document.take_with("namespace", NAMESPACE_HELP, parse_namespace);
     Tenant {
         namespace: namespace.unwrap_or_default(),
+        partition: SmolStr::default(),
         personal: document.take("personal").unwrap_or_default(),
     }
 }

@@ -20,6 +20,8 @@ pub(crate) struct Recipe {
     pub(crate) later: Vec<PathBuf>,
     /// The name and the TOML of each policy that is in no folder.
     pub(crate) extra: Vec<(String, String)>,
+    /// See [`HostBuilder::partition`](crate::HostBuilder::partition).
+    pub(crate) partition: String,
 }
 
 impl Recipe {
@@ -89,6 +91,7 @@ impl Snapshot {
             return Err(LoadError::new(problems));
         };
 
+        first.settings.tenant.partition = recipe.partition.as_str().into();
         for folder in &later {
             first.settings.tighten_by(&folder.settings);
         }
@@ -113,6 +116,13 @@ impl Snapshot {
     pub(crate) fn policy(&self, name: &str) -> Option<(&Folder, &Arc<Policy>)> {
         self.folders()
             .find_map(|folder| Some((folder, folder.policy(name)?)))
+    }
+
+    /// Tells this host from others that judge the same events.
+    pub(crate) fn identity(&self) -> String {
+        let mut parts = vec![self.settings().tenant.partition.as_str()];
+        parts.extend(self.folders().map(|folder| folder.path_digest.as_str()));
+        parts.join(" ")
     }
 
     pub(crate) fn warnings(&self) -> Vec<Problem> {

@@ -35,6 +35,7 @@ impl HostBuilder {
             first: folder.to_owned(),
             later: Vec::new(),
             extra: Vec::new(),
+            partition: String::new(),
         };
         let source = Source {
             recipe,
@@ -64,6 +65,16 @@ impl HostBuilder {
     /// The default is a new [store in memory](Store::memory).
     pub fn store(mut self, store: Store) -> Self {
         self.store = Some(store);
+        self
+    }
+
+    /// Keeps the policies' state and labels apart from those of hosts with another partition.
+    ///
+    /// It is for hosts that judge the same events with one store, and that must not count a call
+    /// twice or change each other's state. Unlike a folder's `namespace`, it leaves approvals and
+    /// remembered answers shared. The default is the empty name.
+    pub fn partition(mut self, name: &str) -> Self {
+        name.clone_into(&mut self.source.recipe.partition);
         self
     }
 

@@ -14,6 +14,7 @@ const GLOBAL: &str = "global";
 pub(crate) const APPROVALS: &str = "approvals/";
 pub(crate) const REMEMBERED: &str = "remembered/";
 const HELD: &str = "held/";
+const SPENT: &str = "spent/";
 const STATE: &str = "state/";
 const LABELS: &str = "labels";
 
@@ -40,6 +41,8 @@ pub(crate) enum EntryKind<'a> {
     Remembered,
     /// The updates that wait for one call: a `Held`.
     Held,
+    /// The yeses that one attempt at a call has used: a `Spent`.
+    Spent,
     /// A kind that only a later release knows.
     Other,
 }
@@ -75,7 +78,7 @@ impl Key {
         }
     }
 
-    // The next three need no namespace in their names, since it is a part of each digest.
+    // The next four need no namespace in their names, since it is a part of each digest.
 
     pub(crate) fn approvals(session: &str, call_digest: &str) -> Self {
         Self {
@@ -91,10 +94,17 @@ impl Key {
         }
     }
 
-    pub(crate) fn held(session: &str, call_digest: &str) -> Self {
+    pub(crate) fn held(session: &str, call_digest: &str, tenant: &Tenant) -> Self {
         Self {
             owner: Self::session_owner(session),
-            name: [HELD, call_digest].concat(),
+            name: [HELD, call_digest, &tenant.partition].concat(),
+        }
+    }
+
+    pub(crate) fn spent(session: &str, call_digest: &str) -> Self {
+        Self {
+            owner: Self::session_owner(session),
+            name: [SPENT, call_digest].concat(),
         }
     }
 
@@ -116,15 +126,23 @@ impl Key {
             None if name.starts_with(APPROVALS) => EntryKind::Approvals,
             None if name.starts_with(REMEMBERED) => EntryKind::Remembered,
             None if name.starts_with(HELD) => EntryKind::Held,
+            None if name.starts_with(SPENT) => EntryKind::Spent,
             None => EntryKind::Other,
         }
     }
 }
 
 fn in_namespace(name: String, tenant: &Tenant) -> String {
-    if tenant.namespace.is_empty() {
-        name
+    let Tenant {
+        namespace,
+        partition,
+        ..
+    } = tenant;
+    if !partition.is_empty() {
+        [&name, namespace.as_str(), partition].join(NAMESPACE_SEPARATOR)
+    } else if !namespace.is_empty() {
+        [&name, NAMESPACE_SEPARATOR, namespace].concat()
     } else {
-        [&name, NAMESPACE_SEPARATOR, &tenant.namespace].concat()
+        name
     }
 }

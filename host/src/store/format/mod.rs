@@ -31,6 +31,9 @@ pub(crate) struct Tenant {
     /// Keeps its entries apart from those of other folders. The default is the empty one.
     #[serde(skip_serializing_if = "SmolStr::is_empty")]
     pub(crate) namespace: SmolStr,
+    /// Keeps its state, labels and held updates apart too, but not its answers or its records.
+    #[serde(skip)]
+    pub(crate) partition: SmolStr,
     /// The kinds of personal data that are masked in its records.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) personal: Vec<Personal>,
