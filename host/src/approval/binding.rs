@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::catalogue;
+use crate::event::Phase;
 use crate::facts::Facts;
 use crate::store::digest;
 use crate::view::View;
@@ -20,10 +22,16 @@ pub(super) struct Binding {
 }
 
 impl Binding {
+    /// A retry may be worded differently, so the model's prose about the call is left out.
     pub(super) fn of(view: &View, facts: &Facts) -> Self {
-        let numbers = view.payload.exact_numbers.as_ref();
-        let numbers_digest = numbers.map(|numbers| &numbers.digest);
-        Self::with_numbers(view, facts, numbers_digest.as_slice())
+        let call = catalogue::without_prose(&view.payload);
+        Self::of_call(view, facts, call.as_ref().or(view.payload.call()))
+    }
+
+    /// The binding with that prose left in, as earlier releases stored it, if the call has any.
+    pub(super) fn with_prose(view: &View, facts: &Facts) -> Option<Self> {
+        catalogue::without_prose(&view.payload)?;
+        Some(Self::of_call(view, facts, view.payload.call()))
     }
 
     /// The binding that version 1 gave this call, if it differs: if the call has long numbers.
@@ -32,11 +40,17 @@ impl Binding {
     /// holds.
     pub(super) fn of_version_1(view: &View, facts: &Facts) -> Option<Self> {
         let numbers = view.payload.exact_numbers.as_ref()?;
-        Some(Self::with_numbers(view, facts, &numbers.digits))
+        Some(Self::new(view, facts, view.payload.call(), &numbers.digits))
     }
 
-    /// `numbers` stands for the digits that parsing the payload rounded away.
-    fn with_numbers(view: &View, facts: &Facts, numbers: &[impl Serialize]) -> Self {
+    fn of_call(view: &View, facts: &Facts, call: Option<&Value>) -> Self {
+        let numbers = view.payload.exact_numbers.as_ref();
+        let numbers_digest = numbers.map(|numbers| &numbers.digest);
+        Self::new(view, facts, call, numbers_digest.as_slice())
+    }
+
+    /// `call` stands for the payload's own, and `numbers` for the digits that parsing rounded away.
+    fn new(view: &View, facts: &Facts, call: Option<&Value>, numbers: &[impl Serialize]) -> Self {
         let View { payload, turn, .. } = view;
         let digest = |parts: &[&Value]| digest(&view.transaction, parts);
 
@@ -48,8 +62,11 @@ impl Binding {
             without_empty_lists(facts),
             numbers
         ]);
-        let request_data = payload.request_data.as_ref().unwrap_or(&Value::Null);
-        let arguments = digest(&[&around, &payload.data, request_data]);
+        let call = call.unwrap_or(&Value::Null);
+        let arguments = match payload.phase {
+            Phase::ToolCall => digest(&[&around, call, &Value::Null]),
+            _ => digest(&[&around, &payload.data, call]),
+        };
 
         let actor = turn.object("actor").filter(|actor| !actor.is_empty());
         let call_id = view.call_id.as_deref();

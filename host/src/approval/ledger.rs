@@ -61,6 +61,9 @@ impl<'a> Ledger<'a> {
             attempt,
             spent: None,
         };
+        if let Some(old) = Binding::with_prose(view, facts) {
+            ledger.add_answers_with_prose(old)?;
+        }
         if let Some(attempt) = &ledger.attempt {
             ledger.spent = attempt.spent_by_others(transaction, &ledger.spent_key())?;
         }
@@ -68,6 +71,29 @@ impl<'a> Ledger<'a> {
             ledger.add_rejections_of_version_1(&old)?;
         }
         Ok(ledger)
+    }
+
+    /// Makes what was stored under the binding with this call's prose hold for it still.
+    fn add_answers_with_prose(&mut self, old: Binding) -> Result<(), StoreError> {
+        let both = [self.binding.arguments.clone(), old.arguments.clone()];
+        let key = Key::approvals(self.view.turn.session(), &old.call);
+        let stored = read_approvals(&self.view.transaction, &key)?;
+        // An approval's id names its entry, so it cannot be moved.
+        if stored.iter().any(|stored| stored.binding == old) {
+            self.binding = old;
+            self.key = key;
+            self.stored = stored;
+        }
+        for stored in &mut self.remembered {
+            if stored
+                .arguments
+                .as_ref()
+                .is_some_and(|own| both.contains(own))
+            {
+                stored.arguments = Some(self.binding.arguments.clone());
+            }
+        }
+        Ok(())
     }
 
     /// Makes each no that was stored under this call's old binding hold for it still.

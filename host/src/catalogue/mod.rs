@@ -20,6 +20,8 @@ mod schema;
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use crate::event::{Payload, Tool, ToolPattern};
 use crate::fault::Fault;
 use canonical::DeclaredArguments;
@@ -108,6 +110,19 @@ impl Catalogue {
         }
         matches
     }
+}
+
+/// The call of a payload without the model's prose about it, or `None` if it has no such prose.
+pub(crate) fn without_prose(payload: &Payload) -> Option<Value> {
+    let prose = &known::entry(payload.tool.as_ref()?)?.quirks.prose;
+    let arguments = payload.arguments()?;
+    if !prose.iter().any(|name| arguments.contains_key(&name.key)) {
+        return None;
+    }
+    let mut call = payload.call()?.clone();
+    let arguments = call.get_mut("arguments")?.as_object_mut()?;
+    arguments.retain(|key, _| prose.iter().all(|name| name.key != *key));
+    Some(call)
 }
 
 /// Gives the arguments the catalogue's spellings and types.

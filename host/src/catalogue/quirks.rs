@@ -38,6 +38,8 @@ pub(crate) struct Quirks {
     pub(crate) url_objects: Names,
     /// Text that need not hold a URL. Any that it holds may be fetched.
     pub(crate) mentions: Names,
+    /// The model's own words about the call, which have no effect on what it does.
+    pub(crate) prose: Names,
 }
 
 impl Quirks {
