@@ -73,6 +73,11 @@ impl Store {
     /// be written.
     pub fn widen(&self, id: &str, by: Option<&str>) -> Result<(), ApprovalError> {
         let RememberedEntries { keys, tenant } = self.find_remembered(id)?;
+        if keys.is_empty() && self.find_approval(id)?.is_some() {
+            return Err(ApprovalError::CannotRemember {
+                why: "it is for one call, so answer again with `--remember arguments --all-sessions`",
+            });
+        }
         self.atomically(&tenant.unwrap_or_default(), |transaction| {
             let taken = take_remembered(transaction, &keys, id)?;
             if taken.is_empty() {
