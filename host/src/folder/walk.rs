@@ -31,6 +31,22 @@ const IGNORED_ENDINGS: &[&str] = &[
 ];
 /// In lower case. Vim creates `4913` to test whether it can write to a folder.
 const IGNORED_NAMES: &[&str] = &["4913", "__macosx", "desktop.ini", "lost+found", "thumbs.db"];
+/// The files of a repository that are about the repository, in lower case and without `.txt`.
+const REPOSITORY_FILES: &[&str] = &[
+    "authors",
+    "changelog",
+    "codeowners",
+    "contributing",
+    "copying",
+    "licence",
+    "license",
+    "license-apache",
+    "license-mit",
+    "maintainers",
+    "notice",
+    "owners",
+    "readme",
+];
 
 /// A file, or a file or folder that could not be read.
 pub(super) struct Entry {
@@ -192,7 +208,11 @@ fn is_ignored(path: &Path) -> bool {
     };
     let name = name.to_string_lossy().to_lowercase();
     let is_emacs_autosave = name.starts_with('#') && name.ends_with('#');
+    // A folder of such a name may hold policies.
+    let is_of_repository =
+        REPOSITORY_FILES.contains(&name.trim_end_matches(".txt")) && !path.is_dir();
     name.starts_with('.')
+        || is_of_repository
         || is_emacs_autosave
         || IGNORED_NAMES.contains(&name.as_str())
         || IGNORED_ENDINGS.iter().any(|ending| name.ends_with(ending))
