@@ -33,7 +33,10 @@ const READ_BUFFER_BYTES: usize = 64 << 10;
 
 /// How long to wait for another process that is compiling.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
-const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(20);
+/// The same for a short-lived process. Many of those may start together, and if they all gave up
+/// and compiled, none would finish in its time.
+const SHORT_LIVED_LOCK_TIMEOUT: Duration = Duration::from_secs(300);
+const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 pub(super) struct Cache {
     folder: PathBuf,
@@ -126,12 +129,17 @@ impl Cache {
     /// Locks the cache until the result is dropped, so that of several processes that start
     /// together, one compiles and the others wait for its file.
     ///
-    /// The lock only saves work. After [`LOCK_TIMEOUT`] the caller goes on without it.
-    pub(super) fn lock(&self) -> Option<File> {
+    /// The lock only saves work. After a timeout the caller goes on without it.
+    pub(super) fn lock(&self, is_short_lived: bool) -> Option<File> {
+        let timeout = if is_short_lived {
+            SHORT_LIVED_LOCK_TIMEOUT
+        } else {
+            LOCK_TIMEOUT
+        };
         let folder = File::open(&self.folder).ok()?;
         let start = Instant::now();
         while matches!(folder.try_lock(), Err(TryLockError::WouldBlock))
-            && start.elapsed() < LOCK_TIMEOUT
+            && start.elapsed() < timeout
         {
             std::thread::sleep(LOCK_POLL_INTERVAL);
         }

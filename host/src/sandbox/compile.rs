@@ -152,7 +152,8 @@ impl Compiler {
         if let Some(progress) = &self.progress {
             progress(name);
         }
-        let _lock = self.cache.as_ref().and_then(Cache::lock);
+        let cache = self.cache.as_ref();
+        let _lock = cache.and_then(|cache| cache.lock(self.is_short_lived));
         // Another process may have compiled it while this one waited for the lock.
         if let Some(component) = self.load_cached(engine, &key) {
             return Ok(component);
