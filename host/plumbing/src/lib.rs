@@ -3,4 +3,5 @@
 //! This crate is published only because they depend on it. It has no stable API.
 
 pub mod folders;
+pub mod json;
 pub mod text;

@@ -160,9 +160,7 @@ impl Event {
     /// ```
     pub fn from_json(json: impl AsRef<[u8]>) -> Self {
         let bytes = json.as_ref();
-        json::parse_event(bytes)
-            .and_then(|parsed| read::event(parsed, bytes.len()))
-            .unwrap_or_else(Self::unreadable)
+        read::text(bytes).unwrap_or_else(Self::unreadable)
     }
 
     /// Reads one event from JSON that has already been parsed.

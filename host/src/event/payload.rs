@@ -32,6 +32,9 @@ pub(crate) struct Payload {
     /// Set if `data` holds a rounded integer. An approval is bound to it, so that rounding cannot
     /// make two calls look like one.
     pub(crate) exact_numbers: Option<Arc<ExactNumbers>>,
+    /// Set if a call's text had a lone surrogate. Python takes some of those for raw bytes in a
+    /// path, so the tool must get `data` and not that text.
+    pub(crate) is_mended: bool,
 }
 
 impl Payload {
@@ -47,6 +50,7 @@ impl Payload {
             schema: None,
             size,
             exact_numbers: None,
+            is_mended: false,
         };
         let data = &mut payload.data;
         match phase {

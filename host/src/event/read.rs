@@ -2,11 +2,30 @@
 
 use std::sync::Arc;
 
+use callward_plumbing::json::without_lone_surrogates;
 use serde_json::Value;
 
-use super::json::{Entries, Parsed, must_be};
+use super::json::{self, Entries, Parsed, must_be};
 use super::{Event, Payload, Phase, Turn, non_empty};
 use crate::fault::Fault;
+
+/// Builds an event from its JSON text, in which a lone surrogate is read as U+FFFD.
+pub(super) fn text(bytes: &[u8]) -> Result<Event, Fault> {
+    let fault = match json::parse_event(bytes) {
+        Ok(parsed) => return event(parsed, bytes.len()),
+        Err(fault) => fault,
+    };
+    let Some(mended) = without_lone_surrogates(bytes) else {
+        return Err(fault);
+    };
+    let mut event = event(json::parse_event(&mended)?, bytes.len())?;
+    if let Ok(payload) = &mut event.payload
+        && payload.phase == Phase::ToolCall
+    {
+        Arc::make_mut(payload).is_mended = true;
+    }
+    Ok(event)
+}
 
 /// Builds the event whose JSON text has `size` bytes.
 ///

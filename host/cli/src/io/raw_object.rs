@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
+use callward_plumbing::json::without_lone_surrogates;
 use serde::de::{DeserializeOwned, Deserializer, Error, MapAccess, Visitor};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
@@ -19,8 +20,14 @@ impl RawObject {
     }
 
     /// A key's value, or `None` if it is absent or of another type.
+    ///
+    /// A lone surrogate in a string is read as U+FFFD, as the host reads it.
     pub(crate) fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
-        serde_json::from_str(self.raw(key)?.get()).ok()
+        let json = self.raw(key)?.get();
+        if let Ok(value) = serde_json::from_str(json) {
+            return Some(value);
+        }
+        serde_json::from_slice(&without_lone_surrogates(json.as_bytes())?).ok()
     }
 
     pub(crate) fn has(&self, key: &str) -> bool {
