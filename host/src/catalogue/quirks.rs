@@ -60,4 +60,7 @@ pub(crate) enum Rewriting {
     Gemini,
     /// Besides that, a relative path that does not exist stands for a file whose path ends so.
     GeminiEdit,
+    /// A name that does not exist stands for one that is the same in Unicode's composed form. A
+    /// relative path starts from a folder that the server chooses.
+    Filesystem,
 }

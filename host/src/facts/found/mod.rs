@@ -73,6 +73,8 @@ pub(super) struct Found {
     workspace: Option<PathBuf>,
     pub(super) cwd: Option<PathBuf>,
     pub(super) home: Option<PathBuf>,
+    /// Whether the runtime says that it does not know where a server's relative paths start.
+    pub(super) is_server_folder_unknown: bool,
     /// Whether the command that is being followed runs on another host or in a container. Its
     /// paths are not this machine's, so they are left out.
     pub(super) is_remote: bool,
@@ -96,6 +98,9 @@ impl Found {
             workspace: workspace.or_else(|| cwd.clone()),
             cwd,
             home: paths::absolute(None, turn.text("home")),
+            is_server_folder_unknown: turn
+                .get("server_folder_is_unknown")
+                .is_some_and(|flag| *flag == true),
             is_remote: false,
         }
     }

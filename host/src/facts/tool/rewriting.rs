@@ -2,9 +2,11 @@
 //!
 //! Which of them it uses depends on its version and on what exists, so every reading counts.
 
-use std::path::Path;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
+use unicode_normalization::UnicodeNormalization;
 
 use super::Call;
 use crate::catalogue::{Entry, Names, Rewriting};
@@ -38,9 +40,29 @@ impl Call<'_, '_> {
                 Some(Rewriting::Gemini | Rewriting::GeminiEdit) => {
                     readings.extend(self.gemini_readings(name, may_look, kind));
                 }
+                Some(Rewriting::Filesystem) => readings.extend(self.filesystem_reading(name, kind)),
             }
         }
         readings
+    }
+
+    /// The path, if other than `name` itself, that the MCP filesystem server may take it for.
+    fn filesystem_reading(&mut self, name: &str, kind: Unknown) -> Option<String> {
+        let path = self.expand_home(name)?;
+        if path.is_relative() && self.found.is_server_folder_unknown {
+            let reason = format!("the server may not take `{name}` from here: give the full path");
+            self.found.add_unknown(kind, reason);
+        }
+        if name.is_ascii() {
+            return None;
+        }
+        let path = paths::normalize(&paths::absolute(self.found.cwd.as_deref(), path)?);
+        let mut matched = PathBuf::new();
+        for part in &path {
+            let equivalent = equivalent_name(&matched, &part.to_string_lossy());
+            matched.push(equivalent.as_deref().unwrap_or(part));
+        }
+        (matched != path).then(|| matched.to_string_lossy().into_owned())
     }
 
     /// The paths, other than `name` itself, that Gemini CLI may take it for.
@@ -127,6 +149,16 @@ impl Call<'_, '_> {
         }
         files
     }
+}
+
+/// The entry of a folder whose name is this one in Unicode's composed form, if this one is missing.
+fn equivalent_name(folder: &Path, name: &str) -> Option<OsString> {
+    if folder.join(name).symlink_metadata().is_ok() {
+        return None;
+    }
+    let entries = folder.read_dir().ok()?.flatten();
+    let mut names = entries.map(|entry| entry.file_name());
+    names.find(|other| other.to_string_lossy().nfc().eq(name.nfc()))
 }
 
 /// A name without its leading `@`, and without any of these characters after that.
