@@ -130,18 +130,17 @@ impl Found {
             return;
         };
         let workspace = paths::resolve(workspace).path;
-        let all = self
-            .facts
-            .reads
-            .iter()
-            .chain(&self.facts.writes)
-            .map(Path::new);
-        let outside: Vec<_> = all.filter(|path| !path.starts_with(&workspace)).collect();
-        if outside.is_empty() {
-            return;
-        }
+        let paths = self.facts.reads.iter().chain(&self.facts.writes);
         let mut tops = worktrees::of(&workspace);
-        tops.retain(|top| outside.iter().any(|path| path.starts_with(top)));
+        // A path that is in the workspace too belongs to whichever of the two is further in.
+        tops.retain(|top| {
+            let is_inner = top.starts_with(&workspace) && *top != workspace;
+            let mut held = paths
+                .clone()
+                .map(Path::new)
+                .filter(|path| path.starts_with(top));
+            held.any(|path| is_inner || !path.starts_with(&workspace))
+        });
         self.facts.worktrees = tops.iter().map(|top| to_text(top)).collect();
     }
 

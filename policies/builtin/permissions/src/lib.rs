@@ -48,20 +48,19 @@ impl<'a> Call<'a> {
 
     /// A path as patterns see it. In a trusted worktree, they start from that worktree.
     fn reached(&self, path: &'a str) -> Reached<'a> {
-        let bases = self.bases.of_worktree(path).unwrap_or(self.bases);
-        Reached::new(path, self.facts, bases)
+        Reached::new(path, self.facts, self.bases.for_path(path))
     }
 
-    /// A rule such as `../other/**` refuses a path in a trusted worktree all the same.
-    fn judge_from_own_workspace(
+    /// A path in a worktree is refused by a rule that matches from the worktree, and by one such as
+    /// `../other/**` that matches from the workspace.
+    fn judge_from_other_base(
         &self,
         rules: &Rules<PathPattern>,
         text: &str,
         judged: &Reached,
         action: &str,
     ) -> Option<Part> {
-        self.bases.of_worktree(text)?;
-        let mut path = Reached::new(text, self.facts, self.bases);
+        let mut path = Reached::new(text, self.facts, self.bases.other_for_path(text)?);
         path.contents = judged.contents;
         rules.judge_by_refusals(&path, action, |_| true)
     }
@@ -109,7 +108,7 @@ impl Policy for Permissions {
         let facts = event.facts()?;
         let call = Call {
             facts: &facts,
-            bases: &Bases::of(event, &facts, self.trust.worktrees(&facts))?,
+            bases: &Bases::of(event, &facts, self.trust.worktrees)?,
             default: self.default_for(event.tool()),
         };
 
@@ -178,7 +177,7 @@ impl Permissions {
                 parts.push(self.read.judge_leniently(&path, &action, call.default));
             } else {
                 parts.push(self.read.judge(&path, &action, call.default));
-                parts.extend(call.judge_from_own_workspace(&self.read, text, &path, &action));
+                parts.extend(call.judge_from_other_base(&self.read, text, &path, &action));
             }
         }
         parts
@@ -193,7 +192,7 @@ impl Permissions {
             }
             let action = format!("Writing {path}");
             parts.push(self.write.judge(&path, &action, call.default));
-            parts.extend(call.judge_from_own_workspace(&self.write, text, &path, &action));
+            parts.extend(call.judge_from_other_base(&self.write, text, &path, &action));
         }
         parts
     }

@@ -20,7 +20,7 @@ pub(crate) struct Trust {
     /// That reading a file without showing its contents does no harm.
     pub(crate) unshown: bool,
     /// That the repository's other worktrees are workspaces too.
-    worktrees: bool,
+    pub(crate) worktrees: bool,
 }
 
 impl Trust {
@@ -39,15 +39,6 @@ impl Trust {
     /// Whether an archive that is unpacked here is taken to hold nothing that a rule refuses.
     pub(crate) fn covers_archive(&self, folder: &str, bases: &Bases) -> bool {
         covers(&self.archives, folder, bases)
-    }
-
-    /// The worktrees in the facts that count as workspaces.
-    pub(crate) fn worktrees<'f>(&self, facts: &'f Facts) -> &'f [String] {
-        if self.worktrees {
-            &facts.worktrees
-        } else {
-            &[]
-        }
     }
 
     /// The entries of the facts' `unknown` whose assumptions are all trusted.
@@ -74,6 +65,6 @@ impl Trust {
 }
 
 fn covers(patterns: &[PathPattern], path: &str, bases: &Bases) -> bool {
-    let path = Reached::alone(path, bases.of_worktree(path).unwrap_or(bases));
+    let path = Reached::alone(path, bases.for_path(path));
     patterns.iter().any(|one| one.matches_narrowly(&path))
 }

@@ -13,39 +13,57 @@ use super::Look;
 pub(crate) struct Bases {
     pub(super) workspace: Vec<String>,
     pub(super) home: Vec<String>,
-    /// The same for each trusted worktree, with that as the workspace.
+    /// The same for each worktree in the facts, with that as the workspace.
     worktrees: Vec<Self>,
+    trusts_worktrees: bool,
 }
 
 impl Bases {
     /// Reads them from the event's context.
-    pub(crate) fn of(
-        event: &Event,
-        facts: &Facts,
-        trusted_worktrees: &[String],
-    ) -> Result<Self, Error> {
+    pub(crate) fn of(event: &Event, facts: &Facts, trusts_worktrees: bool) -> Result<Self, Error> {
         let mut workspace = folder_paths(event, facts, "/context/workspace")?;
         if workspace.is_empty() {
             workspace = folder_paths(event, facts, "/context/cwd")?;
         }
         let home = folder_paths(event, facts, "/context/home")?;
-        let worktrees = trusted_worktrees.iter().map(|top| Self {
+        let worktrees = facts.worktrees.iter().map(|top| Self {
             workspace: vec![top.clone()],
             home: home.clone(),
             worktrees: Vec::new(),
+            trusts_worktrees,
         });
         let worktrees = worktrees.collect();
         Ok(Self {
             workspace,
             home,
             worktrees,
+            trusts_worktrees,
         })
     }
 
-    /// The bases of the trusted worktree that holds a path, if one does.
-    pub(crate) fn of_worktree(&self, path: &str) -> Option<&Self> {
-        let mut worktrees = self.worktrees.iter();
-        worktrees.find(|bases| Reached::alone(path, bases).is_in_workspace())
+    /// The bases that a path is judged from: those of its worktree, if that is trusted.
+    pub(crate) fn for_path(&self, path: &str) -> &Self {
+        match self.of_worktree(path) {
+            Some(worktree) if self.trusts_worktrees => worktree,
+            _ => self,
+        }
+    }
+
+    /// For a path in a worktree, the bases that [`for_path`](Self::for_path) passes over.
+    pub(crate) fn other_for_path(&self, path: &str) -> Option<&Self> {
+        let worktree = self.of_worktree(path)?;
+        Some(if self.trusts_worktrees {
+            self
+        } else {
+            worktree
+        })
+    }
+
+    /// The bases of the innermost worktree that holds a path.
+    fn of_worktree(&self, path: &str) -> Option<&Self> {
+        let worktrees = self.worktrees.iter();
+        let holding = worktrees.filter(|bases| Reached::alone(path, bases).is_in_workspace());
+        holding.max_by_key(|bases| bases.workspace.first().map(String::len))
     }
 
     /// The home folder as the context gives it, which is what `~` expands to in a command.
