@@ -8,7 +8,17 @@ use crate::tools::{Tools, called_tool};
 use crate::turns::{TurnCounts, start_turn};
 
 /// The tools that start a sub-agent in well-known runtimes.
-const STARTERS: [&str; 4] = ["Agent", "Task", "spawn_agent", "sys_session_send"];
+const STARTERS: [&str; 6] = [
+    "Agent",
+    "Task",
+    "spawn_agent",
+    // Codex, in code mode
+    "collaborationspawn_agent",
+    "invoke_agent",
+    "sys_session_send",
+];
+/// The one of Copilot CLI and opencode. A server's tool of this name may be anything.
+const OWN_STARTER: &str = "task";
 
 /// The name of a rule, and of its key in the policy's state.
 const PER_TURN: &str = "sub-agents per turn";
@@ -81,6 +91,7 @@ impl Limit for SubAgents {
         };
         let starts_one = match &self.tools {
             Some(tools) => tools.include(tool),
+            None if tool.name == OWN_STARTER => tool.server.is_empty(),
             None => STARTERS.contains(&tool.name.as_str()),
         };
         // The root agent is at level 0. A call that starts a sub-agent is at that agent's level.
