@@ -9,7 +9,7 @@ use super::document::Document;
 use super::files::PolicyFiles;
 use super::settings::{Mode, Settings};
 use super::source::{Definition, Problems, Source};
-use super::{Policy, Problem};
+use super::{OwnFiles, Policy, Problem};
 use crate::event::Phase;
 use crate::fault::{Fault, shorten};
 use crate::sandbox::{Compiler, Configured, Isolation, Loading, Refusal};
@@ -18,10 +18,13 @@ use crate::state::{Layer, Owner};
 const MAX_FAULT_MESSAGE_BYTES: usize = 2048;
 /// The built-in whose `personal` setting the log follows too.
 const SECRETS_BUILTIN: &str = "secrets";
+/// The built-in whose rules may name callward's [own files](OwnFiles).
+const PERMISSIONS_BUILTIN: &str = "permissions";
 
 /// Loads the policies of one folder.
 pub(super) struct Loader<'a> {
     pub(super) compiler: &'a Compiler,
+    pub(super) own_files: &'a OwnFiles,
     pub(super) layer: Layer,
 }
 
@@ -75,12 +78,16 @@ fn build(definition: &Definition, loader: &Loader) -> Result<Policy, Problems> {
     let description = loading.description.clone();
     let phases = phases(definition, &description.phases)?;
     let trust = Trust::of(&source, settings);
+    let mut config = definition.config(&source);
+    if matches!(&source, Source::Builtin(builtin) if builtin.name == PERMISSIONS_BUILTIN) {
+        loader.own_files.fill_in(&mut config);
+    }
     let Configured {
         sandbox,
         rules,
         warnings,
     } = loading
-        .configure(&definition.config(&source), &phases, trust.isolation)
+        .configure(&config, &phases, trust.isolation)
         .map_err(|refusal| refused(definition, &source, refusal))?;
     if !compiler.is_short_lived {
         sandbox.prepare_for_many_calls();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 use super::loader::Loader;
-use super::{Fingerprint, Folder, HostSettings, LoadError, Policy, Problem};
+use super::{Fingerprint, Folder, HostSettings, LoadError, OwnFiles, Policy, Problem};
 use crate::id::Revision;
 use crate::sandbox::Compiler;
 use crate::state::Layer;
@@ -22,6 +22,10 @@ pub(crate) struct Recipe {
     pub(crate) extra: Vec<(String, String)>,
     /// See [`HostBuilder::partition`](crate::HostBuilder::partition).
     pub(crate) partition: String,
+    /// The file of an SQLite store.
+    pub(crate) store_file: Option<PathBuf>,
+    /// callward's own files, apart from the folders and the store.
+    pub(crate) own_files: Vec<PathBuf>,
 }
 
 impl Recipe {
@@ -36,9 +40,10 @@ impl Recipe {
 
     /// Makes it hold even if the process changes its working directory.
     pub(crate) fn make_absolute(&mut self) {
-        for folder in std::iter::once(&mut self.first).chain(&mut self.later) {
-            if let Ok(absolute) = std::path::absolute(&folder) {
-                *folder = absolute;
+        let folders = std::iter::once(&mut self.first).chain(&mut self.later);
+        for path in folders.chain(&mut self.own_files) {
+            if let Ok(absolute) = std::path::absolute(&path) {
+                *path = absolute;
             }
         }
     }
@@ -63,7 +68,13 @@ impl Snapshot {
         previous: Option<&Self>,
         files: &Fingerprint,
     ) -> Result<Self, LoadError> {
-        let loader = |layer| Loader { compiler, layer };
+        let others = recipe.folders().chain(&recipe.own_files);
+        let own_files = &OwnFiles::new(recipe.store_file.as_deref(), others);
+        let loader = |layer| Loader {
+            compiler,
+            own_files,
+            layer,
+        };
         let first = Folder::load(
             &recipe.first,
             &recipe.extra,

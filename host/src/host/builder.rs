@@ -36,6 +36,8 @@ impl HostBuilder {
             later: Vec::new(),
             extra: Vec::new(),
             partition: String::new(),
+            store_file: None,
+            own_files: Vec::new(),
         };
         let source = Source {
             recipe,
@@ -112,6 +114,15 @@ impl HostBuilder {
         self
     }
 
+    /// Counts a file or folder among callward's own, such as the settings that start it.
+    ///
+    /// In the rules of `permissions`, the pattern `<callward files>` stands for these, the folders
+    /// of policies, the cache and the store.
+    pub fn own_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.source.recipe.own_files.push(path.into());
+        self
+    }
+
     /// Calls `tell` with a component's name before it is compiled, which takes seconds.
     pub fn on_compile(mut self, tell: impl Fn(&str) + Send + Sync + 'static) -> Self {
         self.source.progress = Some(Arc::new(tell));
@@ -123,9 +134,12 @@ impl HostBuilder {
     /// # Errors
     ///
     /// Fails with every problem in the folder, if it has any. A folder loads whole or not at all.
-    pub fn load(self) -> Result<Host, LoadError> {
-        let current = Current::load(self.source)?;
+    pub fn load(mut self) -> Result<Host, LoadError> {
         let store = self.store.unwrap_or_else(Store::memory);
+        let recipe = &mut self.source.recipe;
+        recipe.store_file = store.file.as_deref().map(Path::to_owned);
+        recipe.own_files.extend(self.source.cache.clone());
+        let current = Current::load(self.source)?;
         Ok(Host::new(current, store))
     }
 }

@@ -84,6 +84,8 @@ pub struct Store {
     queues: Arc<Queues>,
     /// `None` means the system's clock.
     pub(crate) clock: Option<Arc<dyn Clock>>,
+    /// The full path of its file, if it is kept in one.
+    pub(crate) file: Option<Arc<Path>>,
 }
 
 impl Store {
@@ -138,7 +140,10 @@ impl Store {
         let location = location.as_ref();
         match Url::of(location) {
             #[cfg(feature = "sqlite")]
-            None => sqlite::Sqlite::open(location).map(Self::new),
+            None => Ok(Self {
+                file: std::path::absolute(location).ok().map(Arc::from),
+                ..Self::new(sqlite::Sqlite::open(location)?)
+            }),
             #[cfg(feature = "postgres")]
             Some(url) if matches!(url.scheme, "postgres" | "postgresql") => {
                 postgres::Postgres::open(url.text).map(Self::new)
@@ -208,6 +213,7 @@ impl Store {
             backend: Handle(Arc::new(backend)),
             queues: Arc::new(Queues::new()),
             clock: None,
+            file: None,
         }
     }
 
