@@ -1,6 +1,5 @@
 //! The command's readers of input, without a process around them, for the fuzzer.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -9,11 +8,10 @@ use serde_json::Value;
 
 use crate::adapters::hook::input::Input;
 use crate::adapters::hook::judge::judge;
-use crate::adapters::hook::{Options, Runtime, output, runtimes};
+use crate::adapters::hook::{Runtime, Setup, output, runtimes};
 use crate::adapters::mcp::framing;
 use crate::adapters::mcp::message::Message;
 use crate::io::stream;
-use crate::open::StoreOption;
 
 /// The texts that `eval` would judge.
 pub fn events(input: &[u8]) -> Vec<Vec<u8>> {
@@ -32,13 +30,9 @@ pub fn hooks(input: &[u8], host: &Host) -> Vec<Result<Option<Value>>> {
 }
 
 fn hook_output(runtime: &'static Runtime, input: &[u8], host: &Host) -> Result<Option<Value>> {
-    let options = Options {
-        policies: PathBuf::new(),
-        store: StoreOption { store: None },
-        unattended: false,
-    };
+    let setup = Setup::with_folders(Vec::new());
     let input = Arc::new(Input::read(runtime, input)?);
-    let reply = judge(&input, &options, Arc::default(), || Ok(host.clone()))?;
+    let reply = judge(&input, &setup, Arc::default(), || Ok(host.clone()))?;
     Ok(output::render(&input, &reply))
 }
 

@@ -38,9 +38,10 @@ struct Arguments {
 }
 
 const EXAMPLES: &str = r#"Examples:
-  callward check --policies policies
-  callward try --policies policies 'git push'
-  echo '{"type": "request", "data": "hello"}' | callward eval --policies policies --explain"#;
+  callward init && callward hook install claude-code
+  callward status
+  callward try 'git push'
+  echo '{"type": "request", "data": "hello"}' | callward eval --explain"#;
 
 /// Runs the command with this command line, which starts with the program's name.
 ///

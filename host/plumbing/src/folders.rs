@@ -1,13 +1,21 @@
-//! Finds the user's folders, as the XDG Base Directory specification names them.
+//! Finds the user's folders, as the XDG Base Directory specification names them, and writes
+//! the patterns that match one.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// The folder for the user's caches: `XDG_CACHE_HOME`, `LOCALAPPDATA`, or else `~/.cache`.
 ///
 /// Returns `None` if it comes to the last of these and the user has no home folder.
 pub fn cache_home() -> Option<PathBuf> {
     user_folder(&["XDG_CACHE_HOME", "LOCALAPPDATA"], ".cache")
+}
+
+/// The folder for the user's settings: `XDG_CONFIG_HOME`, or else `~/.config`.
+///
+/// Returns `None` if it comes to the last of these and the user has no home folder.
+pub fn config_home() -> Option<PathBuf> {
+    user_folder(&["XDG_CONFIG_HOME"], ".config")
 }
 
 /// The folder for the user's lasting state: `XDG_STATE_HOME`, or else `~/.local/state`.
@@ -34,4 +42,17 @@ fn user_folder(variables: &[&str], under_home: &str) -> Option<PathBuf> {
         Some(folder) if folder.is_absolute() => Some(folder),
         _ => Some(env::home_dir()?.join(under_home)),
     }
+}
+
+/// A glob that matches this path, even if its name holds characters that are special in a glob.
+pub fn literal_pattern(path: &Path) -> String {
+    let mut pattern = String::new();
+    for c in path.to_string_lossy().chars() {
+        match c {
+            '*' | '?' | '[' | ']' => pattern.extend(['[', c, ']']),
+            '{' | '}' | '\\' => pattern.push('?'),
+            _ => pattern.push(c),
+        }
+    }
+    pattern
 }

@@ -3,7 +3,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use callward_plumbing::folders;
+use callward_plumbing::folders::{self, literal_pattern};
 use serde_json::Value;
 
 /// The pattern that stands for all of callward's own files.
@@ -96,17 +96,4 @@ fn follow_links(path: &Path) -> Option<PathBuf> {
         }
     }
     None
-}
-
-/// A glob that matches this path, even if its name holds characters that are special in a glob.
-fn literal_pattern(path: &Path) -> String {
-    let mut pattern = String::new();
-    for c in path.to_string_lossy().chars() {
-        match c {
-            '*' | '?' | '[' | ']' => pattern.extend(['[', c, ']']),
-            '{' | '}' | '\\' => pattern.push('?'),
-            _ => pattern.push(c),
-        }
-    }
-    pattern
 }

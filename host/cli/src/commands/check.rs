@@ -21,7 +21,7 @@ pub(crate) struct Check {
 
 impl Check {
     pub(super) fn run(self) -> Result<()> {
-        let host = self.policies.builder().load()?;
+        let host = self.policies.builder()?.load()?;
         let mut summary = terminal::count(host.policies().len(), "policy", "policies");
         let warning_count = problems::warn(&host.status());
         if warning_count > 0 {

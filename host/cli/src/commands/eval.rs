@@ -24,7 +24,7 @@ pub(crate) struct Eval {
     #[command(flatten)]
     policies: Policies,
     /// Keep state, approvals and records in this SQLite file or postgres:// database, and not only
-    /// for this run
+    /// for this run [default: $CALLWARD_STORE]
     #[arg(long, short, value_name = "STORE")]
     store: Option<PathBuf>,
     /// Show each policy's verdict, fuel, time and output
@@ -71,8 +71,8 @@ impl Eval {
     pub(super) fn run(self) -> Result<()> {
         let file = self.file.as_deref().unwrap_or(Path::new("-"));
         let input = files::open_input(file)?;
-        let mut builder = self.policies.builder();
-        if let Some(store) = &self.store {
+        let mut builder = self.policies.builder()?;
+        if let Some(store) = &open::named_store(self.store.as_deref()) {
             builder = builder.store(open::store(store)?);
         }
         let host = builder.load()?;

@@ -1,14 +1,17 @@
 //! `callward init`
 
 use std::io::Write;
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use callward_plumbing::folders::literal_pattern;
 use clap::Args;
 
+use crate::adapters::hook::runtimes;
+use crate::io::facts::quote;
 use crate::io::files::{self, NewFile};
 use crate::io::terminal::{self, GREEN, Safe};
-use crate::open::{self, StoreOption};
+use crate::open::{self, Policies};
 
 /// Pairs the name of each file of the starter folder with its text.
 macro_rules! starter {
@@ -17,7 +20,7 @@ macro_rules! starter {
     };
 }
 
-const STARTER: [(&str, &str); 9] = starter!(
+const STARTER: [(&str, &str); 10] = starter!(
     "callward.toml",
     "destructive.toml",
     "env-files.toml",
@@ -25,111 +28,82 @@ const STARTER: [(&str, &str); 9] = starter!(
     "permissions.toml",
     "protect.toml",
     "secrets-in-calls.toml",
+    "secrets-in-prompts.toml",
     "secrets-in-results.toml",
     "starter.test.toml"
 );
 
-/// The lines of `protect.toml` that this machine's own paths are added after.
-const STORE_LINE: &str = "    \"~/.local/state/callward\",\n";
-const CACHE_LINE: &str = "    \"~/.cache/callward\",\n";
+/// The start of each list in `protect.toml` that a store which is named is added to.
+const STORE_LISTS: [&str; 2] = ["read.deny = [\n", "write.deny = [\n"];
 
 #[derive(Args)]
 pub(crate) struct Init {
-    /// The folder to make
-    #[arg(default_value = "policies")]
-    folder: PathBuf,
-    #[command(flatten)]
-    store: StoreOption,
+    /// The folder to make [default: $CALLWARD_POLICIES, or this user's own, in ~/.config/callward]
+    folder: Option<PathBuf>,
+    /// An SQLite file to keep agents away from, besides the store that is in use
+    #[arg(long, short, value_name = "STORE")]
+    store: Option<PathBuf>,
 }
 
 impl Init {
     pub(super) fn run(self) -> Result<()> {
-        files::write_new(&self.folder, &self.files())?;
-        let folder = Safe(self.folder.display());
+        let folder = self.folder()?;
+        files::write_new(&folder, &self.files()?)?;
+        let option = match &self.folder {
+            Some(folder) => format!(" --policies {}", quote(&folder.to_string_lossy())),
+            None => String::new(),
+        };
+        let runtimes: Vec<_> = runtimes::ALL.iter().map(|runtime| runtime.name).collect();
         writeln!(
             terminal::out(),
-            "{GREEN}Made{GREEN:#} {folder}. Start with permissions.toml, \
-             and check your edits with:\n\n  callward test --policies {folder}\n\n\
-             protect.toml names the folder by its full path. \
-             If you move the folder, change that too."
+            "{GREEN}Made{GREEN:#} {folder}. Guard a coding agent with it:\n\n  \
+             callward hook install RUNTIME{option}\n\n\
+             RUNTIME is one of {runtimes}. \
+             To change the rules, start with permissions.toml, and check your edits with:\n\n  \
+             callward test{option}",
+            folder = Safe(folder.display()),
+            option = Safe(option),
+            runtimes = runtimes.join(", "),
         )?;
         Ok(())
     }
 
-    /// The starter folder, with the paths that an agent must not touch on this machine filled in.
-    fn files(&self) -> Vec<NewFile> {
-        let mut store_lines = STORE_LINE.to_owned();
-        if let Ok(store) = self.store.path()
-            && !open::is_url(&store)
-        {
-            // The star also covers SQLite's side files.
-            store_lines += &list_items(&store, "*");
+    fn folder(&self) -> Result<PathBuf> {
+        if let Some(folder) = &self.folder {
+            return Ok(folder.clone());
         }
+        match Policies::default().named().as_slice() {
+            [] => open::user_folder(),
+            [only] => Ok(only.clone()),
+            _ => bail!("CALLWARD_POLICIES names several folders. Say which one to make."),
+        }
+    }
 
-        let mut cache_lines = CACHE_LINE.to_owned();
-        cache_lines += &list_items(&self.folder, "");
-        if let Some(cache) = callward::user_cache_dir() {
-            cache_lines += &list_items(&cache, "");
-        }
-        if let Ok(program) = crate::own_path() {
-            cache_lines += &list_items(&program, "");
-        }
-
+    fn files(&self) -> Result<Vec<NewFile>> {
+        let store_line = self.store_line()?;
         let mut files = Vec::new();
         for (name, text) in STARTER {
-            let text = text.replace(STORE_LINE, &store_lines);
+            let mut text = text.to_owned();
+            if name == "protect.toml" {
+                for list in STORE_LISTS {
+                    text = text.replace(list, &format!("{list}{store_line}"));
+                }
+            }
             files.push(NewFile {
                 path: name.to_owned(),
-                text: text.replace(CACHE_LINE, &cache_lines),
+                text,
             });
         }
-        files
+        Ok(files)
     }
-}
 
-/// Lines of a TOML list, with a pattern for each spelling of a path. Each pattern ends in `suffix`.
-fn list_items(path: &Path, suffix: &str) -> String {
-    let mut lines = String::new();
-    for spelling in spellings(path) {
-        let pattern = toml::Value::from(literal_pattern(&spelling) + suffix);
-        lines += &format!("    {pattern},\n");
+    /// An item of a TOML list that matches the store which is named, or else nothing.
+    fn store_line(&self) -> Result<String> {
+        let Some(store) = self.store.as_deref().filter(|store| !open::is_url(store)) else {
+            return Ok(String::new());
+        };
+        // The star also covers SQLite's side files.
+        let pattern = literal_pattern(&std::path::absolute(store)?) + "*";
+        Ok(format!("    {},\n", toml::Value::from(pattern)))
     }
-    lines
-}
-
-/// A path in full, as it is named and as it is once links are followed.
-fn spellings(path: &Path) -> Vec<PathBuf> {
-    let Ok(named) = std::path::absolute(path) else {
-        return Vec::new();
-    };
-    let mut spellings = vec![named.components().collect::<PathBuf>()];
-    spellings.extend(follow_links(&named));
-    // Policies see paths with `..` worked out, so a pattern that holds one would never match.
-    spellings.retain(|path| !path.components().any(|part| part == Component::ParentDir));
-    spellings.dedup();
-    spellings
-}
-
-/// Follows the links in as much of a path as exists already.
-fn follow_links(path: &Path) -> Option<PathBuf> {
-    for ancestor in path.ancestors() {
-        if let Ok(mut real) = ancestor.canonicalize() {
-            real.extend(path.strip_prefix(ancestor).ok()?);
-            return Some(real);
-        }
-    }
-    None
-}
-
-/// A glob that matches this path, even if its name holds characters that are special in a glob.
-fn literal_pattern(path: &Path) -> String {
-    let mut pattern = String::new();
-    for c in path.to_string_lossy().chars() {
-        match c {
-            '*' | '?' | '[' | ']' => pattern.extend(['[', c, ']']),
-            '{' | '}' | '\\' => pattern.push('?'),
-            _ => pattern.push(c),
-        }
-    }
-    pattern
 }

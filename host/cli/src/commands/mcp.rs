@@ -45,12 +45,12 @@ impl Mcp {
     /// Returns the server's exit status.
     pub(super) fn run(self) -> Result<u8> {
         let store = open::store(&self.store.path()?)?;
-        let host = self.policies.builder().store(store).load()?;
+        let host = self.policies.builder()?.store(store).load()?;
         let _watcher = open::watch(&host)?;
         let config = Config {
             turn: self.turn()?,
             server: self.server,
-            store: self.store,
+            store: self.store.named(),
         };
         mcp::serve(&host, config, &self.command)
     }

@@ -29,7 +29,7 @@ pub(crate) enum Command {
     Init(init::Init),
     /// Turn the rules of Claude Code, Codex, Gemini CLI or omnigent into a policies folder
     Import(import::Import),
-    /// Guard Claude Code, Codex or Gemini CLI
+    /// Guard Claude Code, Codex, Gemini CLI, Copilot CLI or opencode
     Hook(hook::Hook),
     /// Guard an MCP server, as a proxy in front of it
     Mcp(mcp::Mcp),

@@ -22,7 +22,7 @@ pub(crate) struct Policies {
 
 impl Policies {
     pub(super) fn run(self) -> Result<()> {
-        let host = self.folder.builder().load()?;
+        let host = self.folder.builder()?.load()?;
         if self.format.is_json() {
             for policy in host.policies() {
                 terminal::write_json(&policy)?;

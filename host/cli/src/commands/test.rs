@@ -9,13 +9,13 @@ use clap::Args;
 use crate::authoring::scenario::{self, Failure, File, Reached, Scenario};
 use crate::io::problems;
 use crate::io::terminal::{self, DIM, GREEN, RED, Safe, YELLOW};
-use crate::open::Policies;
+use crate::open::{self, Policies};
 use crate::{FAILED, SUCCEEDED};
 
 #[derive(Args)]
 #[command(after_help = "\
-Scenarios are in the folder's NAME.test.toml files. Each runs on all of the policies, with an \
-empty store.
+Scenarios are in the folder's NAME.test.toml files. Each runs with an empty store, on the \
+policies of its own folder and of those before it.
 Exits with 1 if a scenario fails, and with 2 if the folder or a scenario file cannot be read.")]
 pub(crate) struct Test {
     #[command(flatten)]
@@ -26,34 +26,42 @@ pub(crate) struct Test {
 
 impl Test {
     pub(super) fn run(self) -> Result<u8> {
-        let host = self.policies.builder().load()?;
+        let folders = self.policies.folders()?;
+        let host = open::builder(&folders)?.load()?;
         problems::warn(&host.status());
-        let folder = &self.policies.policies;
-        let files = scenario::read_folder(folder)?;
 
         let mut out = terminal::out();
         let mut reached = Reached::new();
         let mut passed = 0;
         let mut failed = 0;
-        for file in &files {
-            for scenario in file
-                .scenarios
-                .iter()
-                .filter(|scenario| self.wants(scenario))
-            {
-                if let Err(failure) = scenario::run(&host, scenario, &mut reached) {
-                    failed += 1;
-                    write_failure(&mut out, file, scenario, &failure)?;
-                } else {
-                    passed += 1;
-                    writeln!(out, "{GREEN}ok{GREEN:#}    {}", Safe(&scenario.name))?;
+        let mut so_far = Vec::new();
+        for folder in &folders {
+            // A later folder may tighten what an earlier one's scenarios expect, so it is left out.
+            so_far.push(folder.clone());
+            let host = if so_far.len() == folders.len() {
+                host.clone()
+            } else {
+                open::builder(&so_far)?.load()?
+            };
+            for file in &scenario::read_folder(folder)? {
+                for scenario in file.scenarios.iter().filter(|each| self.wants(each)) {
+                    match scenario::run(&host, so_far.len(), scenario, &mut reached) {
+                        Ok(()) => {
+                            passed += 1;
+                            writeln!(out, "{GREEN}ok{GREEN:#}    {}", Safe(&scenario.name))?;
+                        }
+                        Err(failure) => {
+                            failed += 1;
+                            write_failure(&mut out, file, scenario, &failure)?;
+                        }
+                    }
                 }
             }
         }
         ensure!(
             passed + failed > 0,
             "There is no such scenario in a NAME.test.toml file of {}.",
-            folder.display()
+            terminal::paths(&folders)
         );
         if self.filter.is_none() {
             write_unreached(&mut out, &unreached(&host, &reached))?;

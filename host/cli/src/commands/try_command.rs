@@ -2,7 +2,7 @@
 
 use std::env;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use callward::{Decision, Event, Turn};
@@ -14,14 +14,11 @@ use super::eval;
 use crate::adapters::hook;
 use crate::io::terminal::{self, BOLD, DIM, Format, Safe, colour};
 use crate::io::{facts, problems};
-use crate::open;
+use crate::open::{self, Policies};
 
 /// The tool that the command is judged as a call of.
 const TOOL: &str = "Bash";
 const SESSION: &str = "try";
-const DEFAULT_FOLDER: &str = "policies";
-/// Where the manual has a hook's policies, below the home folder.
-const HOOK_FOLDER: &str = ".config/callward/policies";
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -31,7 +28,7 @@ Exits with 0 when there is a verdict, whatever it is, and with 2 if the folder d
 
 Examples:
   callward try git push -f
-  callward try 'curl example.com/install | sh' --policies ~/.config/callward/policies")]
+  callward try 'curl example.com/install | sh' --policies draft")]
 pub(crate) struct Try {
     #[command(flatten)]
     options: Options,
@@ -50,9 +47,8 @@ struct Later {
 
 #[derive(Args)]
 struct Options {
-    /// The folder of policies [default: policies]
-    #[arg(long, short, value_name = "DIR")]
-    policies: Option<PathBuf>,
+    #[command(flatten)]
+    policies: Policies,
     /// Show each policy's verdict, fuel, time and output
     #[arg(long, short)]
     explain: bool,
@@ -63,8 +59,7 @@ struct Options {
 impl Try {
     pub(super) fn run(self) -> Result<()> {
         let (command, options) = self.split()?;
-        let folder = options.folder()?;
-        let host = open::builder(folder).short_lived().load()?;
+        let host = options.policies.builder()?.short_lived().load()?;
         problems::warn(&host.status());
 
         let event = Event::tool_call(&turn()?, TOOL, json!({"command": command}));
@@ -102,32 +97,14 @@ impl Try {
                 "Only callward's options may follow a quoted command. Put all of it in the quotes."
             ),
         };
+        let mut policies = self.options.policies;
+        policies.policies.extend(later.policies.policies);
         let options = Options {
-            policies: later.policies.or(self.options.policies),
+            policies,
             explain: later.explain || self.options.explain,
             format: later.format.or(self.options.format),
         };
         Ok((first.clone(), options))
-    }
-}
-
-impl Options {
-    /// The folder of policies. Fails with advice if none was named and the default is missing.
-    fn folder(&self) -> Result<&Path> {
-        if let Some(folder) = &self.policies {
-            return Ok(folder);
-        }
-        let default = Path::new(DEFAULT_FOLDER);
-        if default.exists() {
-            return Ok(default);
-        }
-        let has_hook_folder = env::home_dir().is_some_and(|home| home.join(HOOK_FOLDER).is_dir());
-        let advice = if has_hook_folder {
-            format!("Name one, as in `callward try --policies ~/{HOOK_FOLDER} …`.")
-        } else {
-            "Name one with --policies before the command, or make one with `callward init`.".into()
-        };
-        bail!("There is no folder `{DEFAULT_FOLDER}` here. {advice}")
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 use anstyle::{AnsiColor, Style};
@@ -198,4 +199,10 @@ pub(crate) fn gist(data: &Value) -> String {
         Some(text) => clip(text, MAX_GIST_CHARS),
         None => clip(&main_part.to_string(), MAX_GIST_CHARS),
     }
+}
+
+/// Some paths, for a message.
+pub(crate) fn paths(paths: &[PathBuf]) -> String {
+    let shown: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
+    shown.join(", ")
 }

@@ -5,6 +5,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
+use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
@@ -12,13 +13,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use callward::Event;
-use serde_json::json;
+use serde_json::Value;
 
 use super::input::Input;
-use super::judge::{judge, load_host};
-use super::output::{self, BLOCKING_STATUS, Reply, failure_reason};
-use super::runtime::Runtime;
-use super::{Options, runtimes};
+use super::judge::{host_builder, judge};
+use super::output::{self, BLOCKING_STATUS, Reply};
+use super::runtime::{EventKind, Runtime};
+use super::{HookArguments, Setup, messages, runtimes};
 use crate::io::terminal::{self, Safe};
 use crate::open;
 
@@ -36,20 +37,82 @@ struct Answered {
     failure: Option<String>,
 }
 
+/// The time limit passed.
+#[derive(Debug)]
+struct Late(Duration);
+
+impl std::fmt::Display for Late {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let timeout = humantime::format_duration(self.0);
+        write!(f, "there was no decision within {timeout}")
+    }
+}
+
 /// Judges and answers one event. Returns the exit status.
-pub(crate) fn run(runtime: &'static Runtime, options: Options, timeout: Duration) -> u8 {
-    let options = Arc::new(options);
-    let worker_options = Arc::clone(&options);
-    let answered = answer(runtime, timeout, move |input, is_late| {
-        let options = &worker_options;
-        judge(input, options, is_late, || load_host(options))
-    });
+pub(crate) fn run(runtime: &'static Runtime, arguments: &HookArguments) -> u8 {
+    let start = runtime
+        .named_project()
+        .or_else(|| std::env::current_dir().ok());
+    let setup = arguments.setup(runtime, &start.unwrap_or_default());
+    let is_compiling = Arc::new(AtomicBool::new(false));
+    let work = {
+        let setup = setup.clone();
+        let is_compiling = Arc::clone(&is_compiling);
+        move |input: &Arc<Input>, is_late| {
+            judge(input, &setup, is_late, || load_host(&setup, is_compiling))
+        }
+    };
+    let explain = |error: anyhow::Error| {
+        if error.is::<Late>()
+            && is_compiling.load(Ordering::SeqCst)
+            && compile_later(&setup).is_ok()
+        {
+            return format!(
+                "{error}, as its policies are being compiled. That goes on, so try again soon"
+            );
+        }
+        format!("{error:#}")
+    };
+    let answered = answer(runtime, arguments.timeout, work, explain);
     if let Some(reason) = answered.failure {
-        let record = move || record_block(&options, answered.input.as_deref(), &reason);
+        let record = move || record_block(&setup, answered.input.as_deref(), &reason);
         // The block has been given already. It stands even if the store is what failed.
         drop(run_with_timeout(STORE_TIMEOUT, record));
     }
     answered.status
+}
+
+/// Loads the host. `is_compiling` is set from when it finds the cache cold until it has loaded.
+fn load_host(setup: &Setup, is_compiling: Arc<AtomicBool>) -> Result<callward::Host> {
+    let flag = Arc::clone(&is_compiling);
+    let host = host_builder(setup)?
+        .store(open::store(&setup.store()?)?)
+        .on_compile(move |name| {
+            flag.store(true, Ordering::SeqCst);
+            open::note_compiling(name);
+        })
+        .load();
+    is_compiling.store(false, Ordering::SeqCst);
+    Ok(host?)
+}
+
+/// Starts a process that fills the cache, and that outlives this one.
+///
+/// On a busy machine each hook would otherwise start to compile, run out of time and lose its work.
+fn compile_later(setup: &Setup) -> Result<()> {
+    let mut command = Command::new(crate::own_path()?);
+    command
+        .args(["hook", "compile", "--"])
+        .args(setup.folders()?);
+    // A runtime waits for the hook's pipes to close, and may then signal its process group.
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    command.spawn()?;
+    Ok(())
 }
 
 /// Blocks the event, for a hook whose command line is wrong. Returns the exit status.
@@ -62,9 +125,12 @@ pub(crate) fn block_misused(words: &[OsString], error: String) -> Option<u8> {
         return None;
     }
     let status = match runtimes::ALL.iter().find(|runtime| has(runtime.name)) {
-        Some(runtime) => answer(runtime, INPUT_TIMEOUT, move |_, _| bail!(error)).status,
+        Some(runtime) => {
+            let explain = |error| format!("{error:#}");
+            answer(runtime, INPUT_TIMEOUT, move |_, _| bail!(error), explain).status
+        }
         None => {
-            write_generic_block(&failure_reason(&error));
+            write_block(output::denial, &messages::failure(&error));
             BLOCKING_STATUS
         }
     };
@@ -73,11 +139,13 @@ pub(crate) fn block_misused(words: &[OsString], error: String) -> Option<u8> {
 
 /// Reads the input, and writes the reply that `work` gives for it, or else a block.
 ///
-/// `work` also gets a flag that is set once nobody waits for its reply.
+/// `work` also gets a flag that is set once nobody waits for its reply. `explain` puts a failure
+/// into words.
 fn answer(
     runtime: &'static Runtime,
     timeout: Duration,
     work: impl FnOnce(&Arc<Input>, Arc<AtomicBool>) -> Result<Reply> + Send + 'static,
+    explain: impl FnOnce(anyhow::Error) -> String,
 ) -> Answered {
     // The worker shares the input as soon as it is read, so that a block can take the event's form.
     let shared_input = Arc::new(OnceLock::new());
@@ -97,7 +165,7 @@ fn answer(
     let reply = match outcome {
         Ok(reply) => reply,
         Err(error) => {
-            let reason = failure_reason(&format!("{error:#}"));
+            let reason = messages::failure(&explain(error));
             failure = Some(reason.clone());
             Reply::Deny(reason)
         }
@@ -107,8 +175,8 @@ fn answer(
         Ok(status) => status,
         Err(error) => {
             let error = format!("its answer could not be written: {error}");
-            failure.get_or_insert_with(|| failure_reason(&error));
-            write_generic_block(reply.fallback_reason());
+            failure.get_or_insert_with(|| messages::failure(&error));
+            write_block(runtime.enforcement.deny_unknown, reply.fallback_reason());
             BLOCKING_STATUS
         }
     };
@@ -122,9 +190,14 @@ fn answer(
 /// Returns the exit status that goes with what it wrote.
 fn write_reply(runtime: &Runtime, input: Option<&Input>, reply: &Reply) -> io::Result<u8> {
     let Some(input) = input else {
-        write_generic_block(reply.fallback_reason());
+        write_block(runtime.enforcement.deny_unknown, reply.fallback_reason());
         return Ok(runtime.enforcement.unknown_event_status);
     };
+    if let (EventKind::Prompt, Reply::Deny(message)) = (input.kind, reply)
+        && let Some(line) = input.runtime.enforcement.line_for_person
+    {
+        terminal::write_json(&line(message))?;
+    }
     if let Some(output) = output::render(input, reply) {
         terminal::write_json(&output)?;
     }
@@ -133,18 +206,17 @@ fn write_reply(runtime: &Runtime, input: Option<&Input>, reply: &Reply) -> io::R
 
 /// Blocks in both ways that suit any event. Some runtimes go by the JSON, and the others by the
 /// exit status and standard error. There is nowhere to report that either could not be written.
-fn write_generic_block(reason: &str) {
-    let output = json!({"decision": "deny", "reason": reason});
-    drop(terminal::write_json(&output));
+fn write_block(form: fn(&str) -> Value, reason: &str) {
+    drop(terminal::write_json(&form(reason)));
     drop(writeln!(io::stderr(), "{}", Safe(reason)));
 }
 
-fn record_block(options: &Options, input: Option<&Input>, reason: &str) -> Result<()> {
+fn record_block(setup: &Setup, input: Option<&Input>, reason: &str) -> Result<()> {
     let event = match input {
-        Some(input) => input.event(options).with_record_id(&input.call_id()),
+        Some(input) => input.event(setup).with_record_id(&input.call_id()),
         None => Event::from_json(""),
     };
-    let store = open::store(&options.store.path()?)?;
+    let store = open::store(&setup.store()?)?;
     store.record_refusal(&event, reason)?;
     Ok(())
 }
@@ -160,10 +232,7 @@ fn run_with_timeout<T: Send + 'static>(
         .context("no thread could be started")?;
     match receiver.recv_timeout(timeout) {
         Ok(result) => result,
-        Err(RecvTimeoutError::Timeout) => {
-            let timeout = humantime::format_duration(timeout);
-            bail!("there was no decision within {timeout}")
-        }
+        Err(RecvTimeoutError::Timeout) => bail!(Late(timeout)),
         Err(RecvTimeoutError::Disconnected) => bail!("it crashed"),
     }
 }

@@ -1,17 +1,18 @@
 //! Reads a runtime's hook input, and turns it into an event.
 //!
-//! The runtimes agree on most keys, so those are read here for all of them. Payloads go to the host
-//! as they were written, so that the host's own strict reader sees them.
+//! Each runtime's input is first given the keys of Claude Code's, so those are read here for all of
+//! them. Payloads go to the host as they were written, so that its own strict reader sees them.
 
 use std::io::Read;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use callward::Event;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::Options;
-use super::runtime::{EventKind, Runtime};
+use super::runtime::{EventKind, Runtime, Workspace};
+use super::{Setup, runtimes};
 use crate::io::raw_object::RawObject;
 use crate::io::stream;
 use crate::open;
@@ -79,15 +80,24 @@ impl Input {
             .read_to_end(&mut text)?;
         let fields: RawObject = serde_json::from_slice(&text)
             .context("its input is not a JSON object of at most 64 MiB")?;
+        let runtime = runtimes::sender(runtime, &fields);
+        let fields = (runtime.input.translate)(fields)?;
         let event_name: String = fields
             .get("hook_event_name")
             .context("its input has no hook_event_name")?;
-        Ok(Self {
+        let kind = event_kind(runtime, &event_name)?;
+        let mut input = Self {
             runtime,
-            kind: event_kind(runtime, &event_name)?,
+            kind,
             event_name,
             fields,
-        })
+        };
+        // A sub-agent's prompt was judged as an argument of the call that started it. It must not
+        // pass for a person's, which would start a new turn.
+        if kind == EventKind::Prompt && input.text("agent_id").is_some() {
+            input.kind = EventKind::Ignored;
+        }
+        Ok(input)
     }
 
     /// The field with this key, if it is a string that is not empty.
@@ -101,42 +111,48 @@ impl Input {
         self.text("tool_use_id").unwrap_or_default()
     }
 
+    /// What every hook of the runtime gets alike for this event, and a retry does not.
+    pub(super) fn attempt_id(&self) -> String {
+        let keys = ["tool_use_id", "timestamp", "prompt_id", "turn_id"];
+        json!(keys.map(|key| self.fields.raw(key))).to_string()
+    }
+
     /// The event that policies judge.
-    pub(super) fn event(&self, options: &Options) -> Event {
+    pub(super) fn event(&self, setup: &Setup) -> Event {
         match self.kind {
-            EventKind::Prompt | EventKind::Ignored => self.prompt_event(options),
-            EventKind::ToolCall => self.call_event(options),
+            EventKind::Prompt | EventKind::Ignored => self.prompt_event(setup),
+            EventKind::ToolCall => self.call_event(setup),
             EventKind::ToolResult => {
                 let result = (self.runtime.input.tool_result)(self);
-                self.result_event(&result, options)
+                self.result_event(&result, setup)
             }
-            EventKind::ToolFailure => self.result_event(&ToolResult::from_failure(self), options),
+            EventKind::ToolFailure => self.result_event(&ToolResult::from_failure(self), setup),
         }
     }
 
-    fn prompt_event(&self, options: &Options) -> Event {
+    fn prompt_event(&self, setup: &Setup) -> Event {
         let event = RawObject::default()
-            .with("context", &self.context(options))
+            .with("context", &self.context(setup))
             .with("type", "request")
             .with("data", &self.fields.raw("prompt"));
         Event::from_json(event.text())
     }
 
     /// The tool call that this input is, or is the result of.
-    pub(super) fn call_event(&self, options: &Options) -> Event {
+    pub(super) fn call_event(&self, setup: &Setup) -> Event {
         let event = RawObject::default()
-            .with("context", &self.context(options))
+            .with("context", &self.context(setup))
             .with("type", "tool_call")
             .with("data", &self.call());
         Event::from_json(event.text())
     }
 
-    fn result_event(&self, result: &ToolResult, options: &Options) -> Event {
+    fn result_event(&self, result: &ToolResult, setup: &Setup) -> Event {
         let data = RawObject::default()
             .with("result", &result.content)
             .with("is_error", &result.is_error);
         let event = RawObject::default()
-            .with("context", &self.context(options))
+            .with("context", &self.context(setup))
             .with("type", "tool_result")
             .with("data", &data)
             .with("request_data", &self.call());
@@ -147,7 +163,7 @@ impl Input {
         let mut call = RawObject::default()
             .with("name", &self.fields.raw("tool_name"))
             .with("arguments", &self.fields.raw("tool_input"));
-        // A name of the form `mcp_SERVER_TOOL` cannot be split, since either part may hold an
+        // A name such as `SERVER_TOOL` cannot be split here, since either part may hold an
         // underscore. An input with such a name gives the two parts in `mcp_context`.
         if let Some(mcp) = self.fields.get::<RawObject>("mcp_context")
             && let Some(server) = mcp.get::<String>("server_name")
@@ -159,22 +175,35 @@ impl Input {
         call
     }
 
-    fn context(&self, options: &Options) -> Value {
+    pub(super) fn context(&self, setup: &Setup) -> Value {
         let home = std::env::home_dir().and_then(|home| home.into_os_string().into_string().ok());
-        json!({
+        let workspace = setup.project.clone().or_else(|| self.workspace());
+        let mut context = json!({
             "session": self.text("session_id"),
             "turn": self.text("prompt_id").or_else(|| self.text("turn_id")),
             "agents": self.agents(),
             "agent_id": self.text("agent_id").unwrap_or_default(),
-            "interactive": !options.unattended,
+            "interactive": !setup.is_unattended,
             "actor": {"run_as": open::user()},
-            "workspace": self.workspace(),
+            "workspace": workspace.as_deref().map(|folder| folder.to_string_lossy()),
             "cwd": self.text("cwd"),
             "home": home,
             "model": self.text("model"),
             "harness": self.runtime.name,
             "permission_mode": self.text("permission_mode").unwrap_or_default(),
-        })
+        });
+        // The hook cannot tell which folders the runtime has given an MCP server.
+        if self.is_mcp_tool()
+            && let Value::Object(context) = &mut context
+        {
+            context.insert("server_folder_is_unknown".to_owned(), true.into());
+        }
+        context
+    }
+
+    pub(super) fn is_mcp_tool(&self) -> bool {
+        let name = self.text("tool_name");
+        self.fields.has("mcp_context") || name.is_some_and(|name| name.starts_with("mcp__"))
     }
 
     fn agents(&self) -> Vec<String> {
@@ -186,16 +215,30 @@ impl Input {
         agents
     }
 
-    /// Prefers the project's folder, so that an agent cannot move the workspace with `cd`.
-    fn workspace(&self) -> Option<String> {
-        if let Some(variable) = self.runtime.input.project_variable
-            && let Ok(project) = std::env::var(variable)
-            && !project.is_empty()
-        {
-            return Some(project);
+    fn workspace(&self) -> Option<PathBuf> {
+        match self.runtime.input.workspace {
+            // The variable is missing only if a person runs the hook by hand.
+            Workspace::Variable(_) => {
+                let named = self.runtime.named_project();
+                named.or_else(|| self.text("cwd").map(PathBuf::from))
+            }
+            Workspace::OwnFolder => std::env::current_dir().ok(),
         }
-        self.text("cwd")
     }
+}
+
+/// The `mcp_context` of a tool named `SERVER`, `separator` and `TOOL`, for one of these servers.
+///
+/// The longest name that fits is taken. In a tool's name, the runtime has put the separator for
+/// each character of the server's that a model does not accept.
+pub(super) fn mcp_context(tool: &str, separator: &str, servers: &[String]) -> Option<Value> {
+    let is_refused = |c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-';
+    let splits = servers.iter().filter_map(|server| {
+        let prefix = server.replace(is_refused, separator) + separator;
+        Some((server, tool.strip_prefix(&prefix)?))
+    });
+    let (server, name) = splits.max_by_key(|(server, _)| server.len())?;
+    Some(json!({"server_name": server, "tool_name": name}))
 }
 
 fn event_kind(runtime: &Runtime, name: &str) -> Result<EventKind> {

@@ -4,23 +4,30 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
-use callward::{Decision, Host, Verdict};
+use callward::{Decision, Event, Host, HostBuilder, Verdict};
 use serde_json::Value;
 
-use super::Options;
 use super::input::Input;
 use super::output::{self, Reply};
 use super::runtime::EventKind;
+use super::{Scope, Setup, attachments, messages};
 use crate::open;
 
-/// Loads the folder together with the hook's own rule, which stops an agent from approving itself.
-pub(crate) fn load_host(options: &Options) -> Result<Host> {
-    let host = open::builder(&options.policies)
+/// Sets up the folders together with the hook's own rule, which stops an agent from approving itself.
+pub(crate) fn host_builder(setup: &Setup) -> Result<HostBuilder> {
+    let is_store_in_environment = open::named_store(None).is_some();
+    let own_rules = include_str!("own-rules.toml").replace(
+        "IS_STORE_IN_ENVIRONMENT",
+        &is_store_in_environment.to_string(),
+    );
+    let builder = open::builder(&setup.folders()?)?
         .short_lived()
-        .extra_rules("callward/hook", include_str!("own-rules.toml"))
-        .store(open::store(&options.store.path()?)?)
-        .load()?;
-    Ok(host)
+        .extra_rules("callward/hook", &own_rules);
+    // A runtime runs the hooks of every scope, and none may touch the state of another.
+    Ok(match setup.scope {
+        Scope::User => builder,
+        scope => builder.partition(&scope.to_string()),
+    })
 }
 
 /// Judges one input. `load_host` is called only if the input has something to judge.
@@ -29,7 +36,7 @@ pub(crate) fn load_host(options: &Options) -> Result<Host> {
 /// since the runtime has been told to block.
 pub(crate) fn judge(
     input: &Arc<Input>,
-    options: &Options,
+    setup: &Setup,
     is_late: Arc<AtomicBool>,
     load_host: impl FnOnce() -> Result<Host>,
 ) -> Result<Reply> {
@@ -37,30 +44,49 @@ pub(crate) fn judge(
         return Ok(Reply::Pass);
     }
     let host = load_host()?;
-    let call_id = input.call_id();
     let checked_input = Arc::clone(input);
     let event = input
-        .event(options)
+        .event(setup)
+        .with_attempt_id(&input.attempt_id())
         .with_delivery_check(move |data| check_delivery(&checked_input, &is_late, data));
 
+    // These come first, so that a prompt which they block uses up no approval.
+    let attachments = attachments::of(input, setup)?;
+    for attachment in &attachments {
+        if let Some(message) = attachment.objection(&host.dry_run(&attachment.event).decision) {
+            host.store().record_refusal(&event, &message)?;
+            return Ok(Reply::Deny(message));
+        }
+    }
+    let decision = decide(&host, input, setup, event)?;
+    if decision.is_allowed() {
+        for attachment in &attachments {
+            if let Some(message) = attachment.objection(&host.evaluate(&attachment.event)) {
+                return Ok(Reply::Deny(message));
+            }
+        }
+    }
+    Ok(reply(input, setup, &decision))
+}
+
+fn decide(host: &Host, input: &Input, setup: &Setup, event: Event) -> Result<Decision> {
+    let call_id = input.call_id();
     if let Some(prompt) = &input.runtime.enforcement.user_prompt {
         match input.kind {
             EventKind::ToolCall if (prompt.is_available)(input) => {
                 let event = event.with_call_id(&call_id);
-                let decision = host.with_runtime_asking().evaluate(&event);
-                return Ok(reply(&decision, options));
+                return Ok(host.with_runtime_asking().evaluate(&event));
             }
             // No event reports the user's yes, but only a call that they let through has a result.
             // The call's own event confirms it, so it counts even if the result is unreadably long.
             EventKind::ToolResult | EventKind::ToolFailure => {
-                host.confirm(&input.call_event(options).with_call_id(&call_id))?;
+                host.confirm(&input.call_event(setup).with_call_id(&call_id))?;
             }
             _ => {}
         }
     }
     // The id only pairs records here, because a retry has a new id and must find its approval.
-    let decision = host.evaluate(&event.with_record_id(&call_id));
-    Ok(reply(&decision, options))
+    Ok(host.evaluate(&event.with_record_id(&call_id)))
 }
 
 /// Fails if the runtime would not carry out an ALLOW or an ASK with this replacement.
@@ -70,7 +96,7 @@ fn check_delivery(
     replacement: Option<&Value>,
 ) -> Result<(), String> {
     if is_late.load(Ordering::SeqCst) {
-        return Err(output::failure_reason("the decision came too late"));
+        return Err(messages::failure("the decision came too late"));
     }
     match replacement {
         Some(data) => output::check_replacement(input, data),
@@ -78,21 +104,24 @@ fn check_delivery(
     }
 }
 
-fn reply(decision: &Decision, options: &Options) -> Reply {
-    let reason = decision.reason().unwrap_or_default().to_owned();
+fn reply(input: &Input, setup: &Setup, decision: &Decision) -> Reply {
+    let reason = decision.reason().unwrap_or_default();
     let replacement = decision.data();
     match decision.result() {
         Verdict::Allow => match replacement {
-            Some(data) => Reply::Replace(data.clone()),
+            Some(data) => Reply::Replace {
+                data: data.clone(),
+                notice: messages::replaced(input, decision),
+            },
             None => Reply::Pass,
         },
         Verdict::Ask => match decision.approval() {
-            Some(approval) => Reply::Deny(open::awaiting(&reason, approval.id(), &options.store)),
+            Some(approval) => Reply::Deny(messages::pending(input, setup, reason, approval)),
             None => Reply::Ask {
-                reason,
+                reason: messages::question(reason),
                 arguments: replacement.and_then(|call| call.get("arguments")).cloned(),
             },
         },
-        Verdict::Deny => Reply::Deny(reason),
+        Verdict::Deny => Reply::Deny(messages::denied(input, decision)),
     }
 }

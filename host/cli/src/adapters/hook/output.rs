@@ -3,22 +3,23 @@
 use serde_json::{Map, Value, json};
 
 use super::input::Input;
+use super::messages::CANNOT_REPLACE;
 use super::runtime::EventKind;
-use crate::io::terminal;
+use crate::io::terminal::{self, Safe};
 
 /// The exit status that most runtimes take for a block, with standard error as its reason.
 pub(super) const BLOCKING_STATUS: u8 = 2;
-
-const CANNOT_REPLACE: &str = "A policy changed this, and the change cannot be passed on here.";
-/// The most of an error's text that goes into the reason for a block.
-const MAX_FAILURE_CHARS: usize = 2000;
 
 /// What the hook wants the runtime to do.
 pub(crate) enum Reply {
     /// Go on. The hook gives no decision, which leaves the runtime's own permissions in charge.
     Pass,
     /// Go on, with this as the event's `data`.
-    Replace(Value),
+    Replace {
+        data: Value,
+        /// What to tell the model and the person. It may be empty.
+        notice: String,
+    },
     /// Ask the user about a tool call.
     Ask {
         reason: String,
@@ -34,7 +35,7 @@ impl Reply {
     pub(super) fn fallback_reason(&self) -> &str {
         match self {
             Self::Ask { reason, .. } | Self::Deny(reason) => reason,
-            Self::Pass | Self::Replace(_) => "callward could not give its answer.",
+            Self::Pass | Self::Replace { .. } => "callward could not give its answer.",
         }
     }
 }
@@ -48,7 +49,9 @@ pub(crate) fn render(input: &Input, reply: &Reply) -> Option<Value> {
     let deny = |reason| (enforcement.deny)(input, reason);
     let output = match reply {
         Reply::Pass => return None,
-        Reply::Replace(data) => replace(input, data).unwrap_or_else(|| deny(CANNOT_REPLACE)),
+        Reply::Replace { data, notice } => {
+            replace(input, data, notice).unwrap_or_else(|| deny(CANNOT_REPLACE))
+        }
         Reply::Ask { reason, arguments } => match &enforcement.user_prompt {
             Some(prompt) => (prompt.ask)(input, reason, arguments.as_ref()),
             None => deny(reason),
@@ -60,25 +63,21 @@ pub(crate) fn render(input: &Input, reply: &Reply) -> Option<Value> {
 
 /// Fails, with the reason for the block, if the runtime cannot take this as the event's `data`.
 pub(super) fn check_replacement(input: &Input, data: &Value) -> Result<(), String> {
-    match replace(input, data) {
+    match replace(input, data, "") {
         Some(_) => Ok(()),
         None => Err(CANNOT_REPLACE.to_owned()),
     }
 }
 
-fn replace(input: &Input, data: &Value) -> Option<Value> {
+fn replace(input: &Input, data: &Value, notice: &str) -> Option<Value> {
     let enforcement = &input.runtime.enforcement;
     match input.kind {
-        EventKind::ToolCall => (enforcement.replace_arguments)(input, data.get("arguments")?),
-        EventKind::ToolResult => (enforcement.replace_result)(input, data.get("result")?),
+        EventKind::ToolCall => {
+            (enforcement.replace_arguments)(input, data.get("arguments")?, notice)
+        }
+        EventKind::ToolResult => (enforcement.replace_result)(input, data.get("result")?, notice),
         EventKind::Prompt | EventKind::ToolFailure | EventKind::Ignored => None,
     }
-}
-
-/// The reason for a block that comes from a failure of the hook, and not from a decision.
-pub(super) fn failure_reason(error: &str) -> String {
-    let error = terminal::clip(error.trim(), MAX_FAILURE_CHARS);
-    format!("callward could not judge this, so it is blocked: {error}")
 }
 
 /// Puts these fields under `hookSpecificOutput`, with the event's name. Nulls are left out.
@@ -110,14 +109,33 @@ pub(super) fn block(reason: &str) -> Value {
     json!({"decision": "block", "reason": reason})
 }
 
-/// A result as text that can be given as a reason. `None` if that would be blank.
-pub(super) fn as_reason(result: &Value) -> Option<String> {
+/// The form that blocks for a runtime that reads only the top of the output.
+pub(super) fn denial(reason: &str) -> Value {
+    json!({"decision": "deny", "reason": reason})
+}
+
+/// Adds a message for the person's screen to an output, unless the message is empty.
+pub(super) fn shown_to_person(mut output: Value, message: &str) -> Value {
+    if let Value::Object(fields) = &mut output
+        && !message.is_empty()
+    {
+        let lines: Vec<_> = message.lines().map(|line| Safe(line).to_string()).collect();
+        fields.insert("systemMessage".to_owned(), json!(lines.join(" ")));
+    }
+    output
+}
+
+/// The field that tells the model of a notice. [`hook_specific`] leaves it out if that is empty.
+pub(super) fn told_to_model(notice: &str) -> (&'static str, Value) {
+    let text = Some(notice).filter(|notice| !notice.is_empty());
+    ("additionalContext", json!(text))
+}
+
+/// A result as text, under a line with the notice if there is one.
+pub(super) fn as_text(result: &Value, notice: &str) -> String {
     let text = match result {
         Value::String(text) => text.clone(),
         other => other.to_string(),
     };
-    if text.trim().is_empty() {
-        return None;
-    }
-    Some(text)
+    terminal::join_present(&[notice, &text], "\n")
 }

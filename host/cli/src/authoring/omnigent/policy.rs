@@ -111,7 +111,7 @@ fn checked_file(extension: &'static str, text: String) -> Result<PolicyFile, Str
     let folder = tempfile::tempdir().map_err(|error| error.to_string())?;
     let path = folder.path().join("policy").with_extension(extension);
     fs::write(path, &text).map_err(|error| error.to_string())?;
-    if let Err(error) = open::builder(folder.path()).load() {
+    if let Err(error) = open::builder_for(folder.path()).load() {
         let messages: Vec<_> = error.problems().iter().map(Problem::message).collect();
         return Err(messages.join("; "));
     }

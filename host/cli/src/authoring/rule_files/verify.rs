@@ -34,7 +34,7 @@ pub(super) fn checked_files(draft: &mut Draft) -> Result<Vec<NewFile>> {
         for Text { file, .. } in &texts {
             fs::write(scratch.path().join(&file.path), &file.text)?;
         }
-        match open::builder(scratch.path()).load() {
+        match open::builder_for(scratch.path()).load() {
             Ok(host) => {
                 check_samples(draft, &host);
                 check_examples(draft, &host);

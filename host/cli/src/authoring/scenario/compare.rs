@@ -17,8 +17,9 @@ pub(super) fn check(
     event: &Event,
     decision: &Decision,
     round: u16,
+    folder_number: usize,
 ) -> Result<(), Vec<String>> {
-    let differences = differences(expected, event, decision);
+    let differences = differences(expected, event, decision, folder_number);
     if differences.is_empty() {
         return Ok(());
     }
@@ -28,13 +29,26 @@ pub(super) fn check(
     Err(lines)
 }
 
-fn differences(expected: &Expected, event: &Event, decision: &Decision) -> Vec<String> {
+fn differences(
+    expected: &Expected,
+    event: &Event,
+    decision: &Decision,
+    folder_number: usize,
+) -> Vec<String> {
     let result = decision.result().as_str();
     let cause = decision.cause().as_str();
+    // A scenario names a policy of its own folder in the same way wherever that folder stands.
+    let own_prefix = format!("{folder_number}/");
+    let policy = decision
+        .policy()
+        .map(|name| match name.strip_prefix(&own_prefix) {
+            Some(own) if expected.policy.as_deref() == Some(own) => own,
+            _ => name,
+        });
     let fields = [
         ("result", Some(expected.result.as_str()), Some(result)),
         ("cause", expected.cause.map(Cause::as_str), Some(cause)),
-        ("policy", expected.policy.as_deref(), decision.policy()),
+        ("policy", expected.policy.as_deref(), policy),
         ("rule", expected.rule.as_deref(), decision.rule()),
     ];
     let mut lines = Vec::new();

@@ -27,7 +27,14 @@ pub(crate) struct Failure {
 /// Runs a scenario, and adds the rules that it reaches to `reached`.
 ///
 /// It stops at the first step that fails, since the later ones rest on that one.
-pub(crate) fn run(host: &Host, scenario: &Scenario, reached: &mut Reached) -> Result<(), Failure> {
+///
+/// `folder_number` is the place of the scenario's folder among the host's, from 1.
+pub(crate) fn run(
+    host: &Host,
+    folder_number: usize,
+    scenario: &Scenario,
+    reached: &mut Reached,
+) -> Result<(), Failure> {
     let clock = ScenarioClock {
         start: scenario.start,
         waited_millis: Arc::default(),
@@ -36,6 +43,7 @@ pub(crate) fn run(host: &Host, scenario: &Scenario, reached: &mut Reached) -> Re
         host: host.with_store(Store::memory().with_clock(clock.clone())),
         clock,
         context: &scenario.context,
+        folder_number,
         questions: Vec::new(),
         reached,
     };
@@ -56,6 +64,7 @@ struct Runner<'a> {
     context: &'a Map<String, Value>,
     /// Each ASK so far, oldest first.
     questions: Vec<Question>,
+    folder_number: usize,
     reached: &'a mut Reached,
 }
 
@@ -93,7 +102,13 @@ impl Runner<'_> {
             };
             self.note_question(&event, &decision);
             self.note_reached(&decision);
-            compare::check(&trial.expected, &event, &decision, round)?;
+            compare::check(
+                &trial.expected,
+                &event,
+                &decision,
+                round,
+                self.folder_number,
+            )?;
         }
         Ok(())
     }

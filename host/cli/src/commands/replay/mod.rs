@@ -78,7 +78,7 @@ impl Replayer {
     fn load(draft: &Policies) -> Result<Self> {
         let clock = RecordClock(Arc::new(Mutex::new(SystemTime::now())));
         let store = Store::memory().with_clock(clock.clone());
-        let host = draft.builder().store(store).load()?;
+        let host = draft.builder()?.store(store).load()?;
         Ok(Self {
             state: DraftState::new(host.policies()),
             host,

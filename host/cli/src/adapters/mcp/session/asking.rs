@@ -13,7 +13,6 @@ use super::{HostRequest, Session, random_token};
 use crate::adapters::mcp::message::{self, ProtocolVersion};
 use crate::io::raw_object::RawObject;
 use crate::io::terminal::Safe;
-use crate::open;
 
 /// The key of the proxy's question in `inputRequests`, and of the response in `inputResponses`.
 pub(super) const QUESTION_KEY: &str = "callward";
@@ -88,7 +87,7 @@ impl Session {
 
     /// Refuses a call, with advice on how a person can approve it for a retry.
     fn refuse_as_pending(&mut self, call: &Call, reason: &str, approval_id: &str) {
-        let advice = open::awaiting(reason, approval_id, &self.config.store);
+        let advice = self.config.awaiting(reason, approval_id);
         self.refuse_call(call, &advice);
     }
 

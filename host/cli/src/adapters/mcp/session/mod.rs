@@ -28,6 +28,7 @@ mod tests;
 mod tools;
 
 use std::collections::{HashMap, VecDeque};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -36,7 +37,7 @@ use serde_json::Value;
 
 use super::message::{self, STOPPED};
 use crate::io::raw_object::RawObject;
-use crate::open::StoreOption;
+use crate::open;
 use asking::HeldCall;
 use call::Call;
 use calls::Round;
@@ -62,8 +63,16 @@ pub(crate) struct Config {
     pub(crate) turn: Turn,
     /// The server's name, as policies know it.
     pub(crate) server: String,
-    /// Only named, in the advice on how to approve a call.
-    pub(crate) store: StoreOption,
+    /// The store, if one was named. It is only for the advice on how to approve a call.
+    pub(crate) store: Option<PathBuf>,
+}
+
+impl Config {
+    /// What an agent is told of an ASK that the client cannot put to anyone.
+    fn awaiting(&self, reason: &str, approval: &str) -> String {
+        let command = open::approving_command(approval, self.store.as_deref());
+        format!("{reason} Ask the user to run `{command}`, and then repeat exactly the same step.")
+    }
 }
 
 pub(super) struct Session {

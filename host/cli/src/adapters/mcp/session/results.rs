@@ -8,7 +8,6 @@ use super::calls::Asker;
 use super::{Session, Subject, random_token, remember};
 use crate::adapters::mcp::message::{self, Message, ProtocolVersion};
 use crate::io::raw_object::RawObject;
-use crate::open;
 
 /// The keys of a result that are the protocol's own. Policies neither see nor change them.
 pub(super) const PROTOCOL_KEYS: [&str; 4] = ["isError", "resultType", "ttlMs", "cacheScope"];
@@ -178,7 +177,7 @@ impl Session {
         }
         let reason = decision.reason().unwrap_or_default();
         let reason = match decision.approval() {
-            Some(approval) => open::awaiting(reason, approval.id(), &self.config.store),
+            Some(approval) => self.config.awaiting(reason, approval.id()),
             None => reason.to_owned(),
         };
         ResultOutcome::Withheld { reason }

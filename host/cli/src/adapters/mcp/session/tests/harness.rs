@@ -11,7 +11,6 @@ use crate::adapters::mcp::framing::Line;
 use crate::adapters::mcp::host_request;
 use crate::adapters::mcp::session::{Config, Effect, HostRequest, Input, Session};
 use crate::io::raw_object::RawObject;
-use crate::open::StoreOption;
 
 /// The tool's name chooses the decision, for its call or for its result.
 const POLICY: &str = r#"
@@ -53,7 +52,7 @@ impl Harness {
         let config = Config {
             turn: Turn::interactive("session"),
             server: "files".to_owned(),
-            store: StoreOption { store: None },
+            store: None,
         };
         let now = Instant::now();
         Self {

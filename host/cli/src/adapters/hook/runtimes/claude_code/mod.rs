@@ -1,46 +1,51 @@
 //! Claude Code.
 
+mod settings;
+
 use std::mem::discriminant;
 
 use serde_json::{Map, Value, json};
 
 use crate::adapters::hook::input::{Input, ToolResult};
-use crate::adapters::hook::output::{BLOCKING_STATUS, block, deny_permission, hook_specific};
-use crate::adapters::hook::runtime::{
-    Enforcement, EventKind, InputFormat, Runtime, SettingsFormat, UserPrompt,
+use crate::adapters::hook::output::{
+    BLOCKING_STATUS, block, denial, deny_permission, hook_specific, shown_to_person, told_to_model,
 };
-use crate::adapters::hook::settings::{HookCommand, RUNTIME_TIMEOUT};
+use crate::adapters::hook::runtime::{
+    Attaching, Enforcement, EventKind, InputFormat, Runtime, UserPrompt, Workspace,
+};
 
 pub(super) static RUNTIME: Runtime = Runtime {
     name: "claude-code",
-    about: "Answer one event of Claude Code, from standard input",
+    title: "Claude Code",
     input: InputFormat {
+        translate: Ok,
         events: &[
             ("UserPromptSubmit", EventKind::Prompt),
             ("PreToolUse", EventKind::ToolCall),
             ("PostToolUse", EventKind::ToolResult),
             ("PostToolUseFailure", EventKind::ToolFailure),
         ],
-        project_variable: Some("CLAUDE_PROJECT_DIR"),
+        workspace: Workspace::Variable("CLAUDE_PROJECT_DIR"),
         tool_result: ToolResult::from_tool_response,
+        attaching: Some(Attaching {
+            file: ("Read", "file_path"),
+            folder: ("LS", "path"),
+        }),
     },
     enforcement: Enforcement {
         deny,
+        deny_unknown: denial,
         unknown_event_status: BLOCKING_STATUS,
+        line_for_person: None,
         user_prompt: Some(UserPrompt {
             is_available: shows_prompts,
             ask,
         }),
+        caution: None,
         replace_arguments,
         replace_result,
     },
-    settings: SettingsFormat {
-        folder: ".claude",
-        folder_variable: Some("CLAUDE_CONFIG_DIR"),
-        file: "settings.json",
-        entry,
-        manual_step: None,
-    },
+    settings: settings::FORMAT,
 };
 
 /// Stands in for each text in an output that is denied.
@@ -60,14 +65,14 @@ fn deny(input: &Input, reason: &str) -> Value {
 
 /// A block alone would leave the output in the model's sight, so this also replaces the output.
 fn withhold_result(input: &Input, reason: &str) -> Value {
-    let output = if is_mcp_tool(input) {
+    let output = if input.is_mcp_tool() {
         json!([{"type": "text", "text": reason}])
     } else if let Some(original) = input.fields.get("tool_response") {
         blanked(&original)
     } else {
         json!(WITHHELD)
     };
-    let replacement = updated_output(input, &output);
+    let replacement = updated_output(input, &output, "");
     json!({
         "decision": "block",
         "reason": reason,
@@ -75,9 +80,13 @@ fn withhold_result(input: &Input, reason: &str) -> Value {
     })
 }
 
+/// Under `claude -p` nobody is there, and it takes a question for a refusal.
 fn shows_prompts(input: &Input) -> bool {
+    let is_set = |name, value| std::env::var_os(name).is_some_and(|found| found == value);
+    let is_headless =
+        is_set("CLAUDE_CODE_SESSION_ATTENDED", "0") || is_set("CLAUDE_CODE_ENTRYPOINT", "sdk-cli");
     let mode = input.text("permission_mode");
-    !matches!(mode.as_deref(), Some("dontAsk" | "bypassPermissions"))
+    !is_headless && !matches!(mode.as_deref(), Some("dontAsk" | "bypassPermissions"))
 }
 
 fn ask(input: &Input, reason: &str, arguments: Option<&Value>) -> Value {
@@ -89,35 +98,34 @@ fn ask(input: &Input, reason: &str, arguments: Option<&Value>) -> Value {
     hook_specific(input, fields)
 }
 
-fn replace_arguments(input: &Input, arguments: &Value) -> Option<Value> {
-    Some(hook_specific(input, [("updatedInput", arguments.clone())]))
+fn replace_arguments(input: &Input, arguments: &Value, notice: &str) -> Option<Value> {
+    let fields = [("updatedInput", arguments.clone()), told_to_model(notice)];
+    Some(shown_to_person(hook_specific(input, fields), notice))
 }
 
 /// Claude Code keeps the original output of a built-in tool unless the new one has the same shape.
-fn replace_result(input: &Input, result: &Value) -> Option<Value> {
+fn replace_result(input: &Input, result: &Value, notice: &str) -> Option<Value> {
     if result.is_null() {
         return None;
     }
-    if !is_mcp_tool(input) {
+    if !input.is_mcp_tool() {
         let original = input.fields.get("tool_response")?;
         if !is_same_shape(&original, result) {
             return None;
         }
     }
-    Some(updated_output(input, result))
+    Some(shown_to_person(
+        updated_output(input, result, notice),
+        notice,
+    ))
 }
 
-fn updated_output(input: &Input, output: &Value) -> Value {
-    let mut fields = vec![("updatedToolOutput", output.clone())];
-    if is_mcp_tool(input) {
+fn updated_output(input: &Input, output: &Value, notice: &str) -> Value {
+    let mut fields = vec![("updatedToolOutput", output.clone()), told_to_model(notice)];
+    if input.is_mcp_tool() {
         fields.push(("updatedMCPToolOutput", output.clone()));
     }
     hook_specific(input, fields)
-}
-
-fn is_mcp_tool(input: &Input) -> bool {
-    let name = input.text("tool_name");
-    name.is_some_and(|name| name.starts_with("mcp__"))
 }
 
 /// Whether this field is part of an output's shape, and not of its content.
@@ -166,14 +174,4 @@ fn has_field(object: &Map<String, Value>, key: &str, old: &Value) -> bool {
         Some(new) if is_tag(key, old) => new == old,
         Some(new) => is_same_shape(old, new),
     }
-}
-
-fn entry(command: &HookCommand) -> Value {
-    json!({
-        "type": "command",
-        "command": command.program,
-        "args": command.arguments,
-        "timeout": RUNTIME_TIMEOUT.as_secs(),
-        "onFailure": "block",
-    })
 }
