@@ -4,6 +4,7 @@
 
 mod claude_code;
 mod codex;
+mod copilot;
 mod gemini;
 
 use super::runtime::Runtime;
@@ -14,6 +15,7 @@ pub(crate) static ALL: &[&Runtime] = &[
     &claude_code::RUNTIME,
     &codex::RUNTIME,
     &gemini::RUNTIME,
+    &copilot::RUNTIME,
 ];
 
 /// The runtime that `callward hook NAME` answers.
@@ -25,5 +27,9 @@ pub(crate) fn named(name: &str) -> Option<&'static Runtime> {
 ///
 /// Copilot CLI runs a project's hooks for Claude Code too, and needs its own answers from them.
 pub(super) fn sender(named: &'static Runtime, input: &RawObject) -> &'static Runtime {
-    named
+    if std::ptr::eq(named, &claude_code::RUNTIME) && copilot::is_sender_of(input) {
+        &copilot::RUNTIME
+    } else {
+        named
+    }
 }
