@@ -6,6 +6,7 @@ mod claude_code;
 mod codex;
 mod copilot;
 mod gemini;
+mod opencode;
 
 use super::runtime::Runtime;
 use crate::io::raw_object::RawObject;
@@ -16,6 +17,7 @@ pub(crate) static ALL: &[&Runtime] = &[
     &codex::RUNTIME,
     &gemini::RUNTIME,
     &copilot::RUNTIME,
+    &opencode::RUNTIME,
 ];
 
 /// The runtime that `callward hook NAME` answers.
