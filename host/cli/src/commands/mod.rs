@@ -15,6 +15,7 @@ mod new;
 mod policies;
 mod replay;
 mod sessions;
+mod status;
 mod test;
 mod try_command;
 
@@ -31,6 +32,8 @@ pub(crate) enum Command {
     Import(import::Import),
     /// Guard Claude Code, Codex, Gemini CLI, Copilot CLI or opencode
     Hook(hook::Hook),
+    /// Show whether the coding agents are guarded here, and what is waiting
+    Status(status::Status),
     /// Guard an MCP server, as a proxy in front of it
     Mcp(mcp::Mcp),
     /// Show the verdict and the facts for one shell command, without running it
@@ -70,6 +73,7 @@ impl Command {
             Self::Hook(command) => return command.run(),
             Self::Import(command) => return command.run(),
             Self::Mcp(command) => return command.run(),
+            Self::Status(command) => return command.run(),
             Self::Test(command) => return command.run(),
             // These have succeeded unless they return an error.
             Self::Approvals(command) => command.run()?,
