@@ -1,7 +1,8 @@
 //! The stdio transport's framing: one message on each line.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, ErrorKind, Read};
 
+use super::outline::Outline;
 use crate::io::raw_object::RawObject;
 
 const MAX_LINE_BYTES: usize = 32 << 20;
@@ -18,11 +19,30 @@ const LINE_SEPARATORS: [(char, &str); 3] = [
 pub(crate) enum Line {
     Whole(Vec<u8>),
     /// It was longer than [`MAX_LINE_BYTES`], and has been skipped.
-    TooLong,
+    TooLong(Outline),
+}
+
+impl Default for Line {
+    fn default() -> Self {
+        Self::Whole(Vec::new())
+    }
 }
 
 impl Line {
-    fn is_blank(&self) -> bool {
+    /// Adds a piece to its end.
+    pub(super) fn push(&mut self, piece: &[u8]) {
+        if let Self::Whole(bytes) = self
+            && bytes.len() + piece.len() > MAX_LINE_BYTES
+        {
+            *self = Self::TooLong(Outline::of(bytes));
+        }
+        match self {
+            Self::Whole(bytes) => bytes.extend_from_slice(piece),
+            Self::TooLong(outline) => outline.read(piece),
+        }
+    }
+
+    pub(super) fn is_blank(&self) -> bool {
         matches!(self, Self::Whole(bytes) if bytes.trim_ascii().is_empty())
     }
 }
@@ -34,19 +54,23 @@ pub(crate) fn lines(stream: impl Read) -> impl Iterator<Item = Line> {
 }
 
 fn read_line(stream: &mut impl BufRead) -> Option<Line> {
-    let mut bytes = Vec::new();
-    let mut limited = stream.by_ref().take(MAX_LINE_BYTES as u64 + 1);
-    let length = limited.read_until(b'\n', &mut bytes).ok()?;
-    if length == 0 {
-        return None;
+    let mut line = Line::default();
+    loop {
+        let buffered = match stream.fill_buf() {
+            Ok([]) => return Some(line).filter(|line| !line.is_blank()),
+            Ok(buffered) => buffered,
+            Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+            Err(_) => return None,
+        };
+        let end = memchr::memchr(b'\n', buffered);
+        let (piece, _) = buffered.split_at(end.map_or(buffered.len(), |end| end + 1));
+        line.push(piece);
+        let length = piece.len();
+        stream.consume(length);
+        if end.is_some() {
+            return Some(line);
+        }
     }
-    if length <= MAX_LINE_BYTES {
-        return Some(Line::Whole(bytes));
-    }
-    if !bytes.ends_with(b"\n") {
-        stream.skip_until(b'\n').ok()?;
-    }
-    Some(Line::TooLong)
 }
 
 /// A message as text that every reader takes for exactly one line.

@@ -34,7 +34,7 @@ pub(super) fn carry_out(host: &Host, request: HostRequest) -> Option<Input> {
             }
         }
         HostRequest::RecordRefusal { event, reason } => {
-            if let Err(error) = store.record_refusal(&event, reason) {
+            if let Err(error) = store.record_refusal(&event, &reason) {
                 terminal::note(format_args!(
                     "callward: a refusal could not be recorded. {}",
                     Safe(error)

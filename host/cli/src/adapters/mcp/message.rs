@@ -3,12 +3,15 @@
 use serde_json::{Value, json};
 
 use super::framing::Line;
+use super::outline::{self, Outline};
 use crate::io::raw_object::RawObject;
 
 /// JSON-RPC's error code for text that is not JSON.
 pub(super) const PARSE_ERROR: i32 = -32700;
 /// JSON-RPC's error code for JSON that is not a valid request.
 pub(super) const INVALID_REQUEST: i32 = -32600;
+/// JSON-RPC's error code for a method that the other side does not have.
+pub(super) const METHOD_NOT_FOUND: i32 = -32601;
 /// The error code for a request that the proxy ended. JSON-RPC does not reserve it.
 pub(super) const STOPPED: i32 = -31000;
 
@@ -55,12 +58,33 @@ impl Invalid {
     }
 }
 
+/// A line that is refused, and as much as can be told of whose message it is.
+pub(crate) struct Unreadable {
+    pub(super) invalid: Invalid,
+    pub(super) outline: Box<Outline>,
+}
+
 impl Message {
-    pub(crate) fn parse(line: Line) -> Result<Self, Invalid> {
-        let fields = parse_object(line)?;
+    pub(crate) fn parse(line: Line) -> Result<Self, Unreadable> {
+        let (invalid, outline) = match line {
+            Line::TooLong(outline) => (
+                Invalid::request("The message is longer than 32 MiB."),
+                outline,
+            ),
+            Line::Whole(bytes) => match Self::parse_whole(&bytes) {
+                Ok(message) => return Ok(message),
+                Err(invalid) => (invalid, Outline::of(&bytes)),
+            },
+        };
+        let outline = Box::new(outline);
+        Err(Unreadable { invalid, outline })
+    }
+
+    fn parse_whole(bytes: &[u8]) -> Result<Self, Invalid> {
+        let fields = parse_object(bytes)?;
         let id: Option<Value> = fields.get("id");
         let message = Self {
-            id: id.filter(|id| id.is_string() || id.is_i64() || id.is_u64()),
+            id: id.filter(outline::is_id),
             method: fields.get("method"),
             fields,
         };
@@ -93,11 +117,8 @@ impl Message {
     }
 }
 
-fn parse_object(line: Line) -> Result<RawObject, Invalid> {
-    let Line::Whole(bytes) = line else {
-        return Err(Invalid::request("The message is longer than 32 MiB."));
-    };
-    let Ok(text) = str::from_utf8(&bytes) else {
+fn parse_object(bytes: &[u8]) -> Result<RawObject, Invalid> {
+    let Ok(text) = str::from_utf8(bytes) else {
         return Err(Invalid::json("The message is not UTF-8."));
     };
     match serde_json::from_str(text.trim_start_matches('\u{feff}')) {

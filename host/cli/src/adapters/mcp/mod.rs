@@ -7,6 +7,7 @@
 pub(crate) mod framing;
 mod host_request;
 pub(crate) mod message;
+mod outline;
 mod pipes;
 mod session;
 

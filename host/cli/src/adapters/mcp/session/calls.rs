@@ -128,9 +128,11 @@ impl Session {
     }
 
     /// Refuses a call that has had no decision, and so has no record yet.
-    pub(super) fn refuse_unjudged(&mut self, call: &Call, reason: &'static str) {
-        let event = call.call_event(&self.config);
-        self.ask_host(HostRequest::RecordRefusal { event, reason });
+    pub(super) fn refuse_unjudged(&mut self, call: &Call, reason: &str) {
+        self.ask_host(HostRequest::RecordRefusal {
+            event: call.call_event(&self.config),
+            reason: reason.to_owned(),
+        });
         self.refuse_call(call, reason);
     }
 

@@ -48,7 +48,7 @@ pub(crate) enum HostRequest {
     /// Revoke the approval, if it is still pending.
     WithdrawApproval { approval_id: String },
     /// Record that something was refused without a decision.
-    RecordRefusal { event: Event, reason: &'static str },
+    RecordRefusal { event: Event, reason: String },
 }
 
 /// Pairs a request for a decision with its answer.

@@ -15,6 +15,7 @@
 //! | A decision on its result | `judging` | [`results`] |
 //!
 //! [`call`] builds the events about a call, and [`content`] judges resources and prompts.
+//! [`unreadable`] answers where a message is lost.
 
 mod asking;
 mod call;
@@ -26,6 +27,7 @@ mod route;
 #[cfg(test)]
 mod tests;
 mod tools;
+mod unreadable;
 
 use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;

@@ -20,11 +20,11 @@ impl Session {
     pub(super) fn on_client_line(&mut self, line: Line) {
         let message = match Message::parse(line) {
             Ok(message) => message,
-            Err(invalid) => return self.refuse_message(None, invalid),
+            Err(unreadable) => return self.on_unreadable_from_client(unreadable),
         };
         let id = message.id.as_ref();
         let Some(method) = message.method.as_deref() else {
-            return self.on_client_reply(message);
+            return self.on_client_reply(id, message.fields);
         };
         if let Some(id) = id {
             if self.is_in_flight(id) {
@@ -52,12 +52,12 @@ impl Session {
         }
     }
 
-    fn on_client_reply(&mut self, reply: Message) {
-        match reply.id.as_ref().and_then(Value::as_str) {
+    pub(super) fn on_client_reply(&mut self, id: Option<&Value>, reply: RawObject) {
+        match id.and_then(Value::as_str) {
             Some(id) if id.starts_with(&self.question_prefix) => {
-                self.on_elicitation_reply(id, &reply.fields);
+                self.on_elicitation_reply(id, &reply);
             }
-            _ => self.send_to_server(reply.fields),
+            _ => self.send_to_server(reply),
         }
     }
 
@@ -86,11 +86,11 @@ impl Session {
     }
 
     /// Refuses a message that cannot be read as a call, and records that.
-    fn refuse_message(&mut self, id: Option<&Value>, invalid: Invalid) {
+    pub(super) fn refuse_message(&mut self, id: Option<&Value>, invalid: Invalid) {
         let context_only = RawObject::default().with("context", &self.config.turn);
         self.ask_host(HostRequest::RecordRefusal {
             event: Event::from_json(context_only.text()),
-            reason: invalid.reason,
+            reason: invalid.reason.to_owned(),
         });
         self.send_to_client(message::error(id, invalid.code, invalid.reason));
     }
@@ -105,7 +105,7 @@ impl Session {
         self.unlisted.iter().chain(judging).chain(held)
     }
 
-    fn is_in_flight(&self, id: &Value) -> bool {
+    pub(super) fn is_in_flight(&self, id: &Value) -> bool {
         self.forwarded.contains_key(id)
             || self.unforwarded_calls().any(|call| call.id() == Some(id))
     }
@@ -117,9 +117,7 @@ impl Session {
     pub(super) fn on_server_line(&mut self, line: Line) {
         let message = match Message::parse(line) {
             Ok(message) => message,
-            Err(Invalid { reason, .. }) => {
-                return self.warn(format!("dropped a line from the server. {reason}"));
-            }
+            Err(unreadable) => return self.on_unreadable_from_server(unreadable),
         };
         match message.method.as_deref() {
             None => self.on_server_reply(message),

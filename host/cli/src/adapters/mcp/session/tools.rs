@@ -11,11 +11,16 @@ use serde_json::{Map, Value, json};
 
 use super::call::Call;
 use super::{Session, random_token};
-use crate::adapters::mcp::message::{self, ProtocolVersion};
+use crate::adapters::mcp::message::{self, METHOD_NOT_FOUND, ProtocolVersion};
 use crate::io::raw_object::RawObject;
 
 /// How long the server has to send all pages of its list.
 const LISTING_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long calls wait for a new list, if they could be held to one that has expired. A server that
+/// does one thing at a time lists nothing while it is busy.
+const REFRESH_TIMEOUT: Duration = Duration::from_secs(2);
+/// How long a list is kept whose `ttlMs` is zero, which some servers send unless told otherwise.
+const DEFAULT_TIME_TO_LIVE: Duration = Duration::from_secs(30);
 const MAX_PAGES: usize = 100;
 const MAX_TOOLS: usize = 10_000;
 /// Starts the keys in `_meta` that belong to the protocol.
@@ -59,6 +64,8 @@ impl Tool {
 #[derive(Default)]
 pub(super) struct Tools {
     known: HashMap<String, KnownTool>,
+    /// What was known before the proxy last asked for the list, unless the server has changed it.
+    expired: HashMap<String, KnownTool>,
     /// Whether a part of the list was unreadable or past [`MAX_TOOLS`]. A tool that is not known
     /// may then have a schema all the same.
     is_incomplete: bool,
@@ -77,6 +84,8 @@ pub(super) struct Listing {
     request_id: String,
     /// The `params` that every page is asked for with, apart from its cursor.
     params: Map<String, Value>,
+    /// The cursor that the latest page was asked for with.
+    cursor: Option<String>,
     started: Instant,
     pages_requested: usize,
     /// Whether the list has changed since the latest page was asked for.
@@ -98,7 +107,10 @@ impl Tools {
             self.is_incomplete |= page.has("tools");
             return;
         };
-        let time_to_live = page.get("ttlMs").map(Duration::from_millis);
+        let time_to_live = page.get("ttlMs").map(|millis| match millis {
+            0 => DEFAULT_TIME_TO_LIVE,
+            _ => Duration::from_millis(millis),
+        });
         let expires_at = time_to_live.and_then(|time| now.checked_add(time));
         for entry in entries {
             if self.known.len() < MAX_TOOLS
@@ -115,14 +127,17 @@ impl Tools {
 
     /// Forgets every tool, because the server says that its list has changed.
     pub(super) fn forget(&mut self) {
-        self.clear();
+        self.expire();
+        self.expired.clear();
         if let Some(listing) = &mut self.listing {
             listing.is_stale = true;
         }
     }
 
-    fn clear(&mut self) {
-        self.known.clear();
+    fn expire(&mut self) {
+        if !self.known.is_empty() {
+            self.expired = std::mem::take(&mut self.known);
+        }
         self.is_incomplete = false;
     }
 
@@ -141,10 +156,11 @@ impl Session {
         if self.tools.listing.is_some() {
             return;
         }
-        self.tools.clear();
+        self.tools.expire();
         let listing = Listing {
             request_id: String::new(),
             params,
+            cursor: None,
             started: self.now,
             pages_requested: 0,
             is_stale: false,
@@ -154,20 +170,21 @@ impl Session {
 
     fn request_page(&mut self, mut listing: Listing, cursor: Option<String>) {
         if listing.pages_requested >= MAX_PAGES {
-            return self.refuse_unlisted();
+            return self.give_up_listing("The list has too many pages.");
         }
         // The id is random so that none of the client's requests can have it.
         let Ok(token) = random_token() else {
-            return self.refuse_unlisted();
+            return self.give_up_listing("The system gave no random bytes to ask with.");
         };
         listing.request_id = format!("callward-{token}");
         listing.pages_requested += 1;
         listing.is_stale = false;
 
         let mut params = listing.params.clone();
-        if let Some(cursor) = cursor {
-            params.insert("cursor".to_owned(), Value::String(cursor));
+        if let Some(cursor) = &cursor {
+            params.insert("cursor".to_owned(), json!(cursor));
         }
+        listing.cursor = cursor;
         let request = message::request(&listing.request_id, "tools/list", &Value::Object(params));
         self.send_to_server(request);
         self.tools.listing = Some(listing);
@@ -179,19 +196,27 @@ impl Session {
             return self.request_page(listing, None);
         }
         let Some(page) = reply.get::<RawObject>("result") else {
-            // A server that answers with an error has no schemas to hold calls to. One whose result
-            // is unreadable may have.
-            self.tools.is_incomplete |= reply.has("result");
-            return self.judge_unlisted();
+            let error: RawObject = reply.get("error").unwrap_or_default();
+            let code = error.get("code");
+            // Only a server that has no such method surely has no schemas to hold calls to.
+            if code == Some(METHOD_NOT_FOUND) || reply.has("result") {
+                self.tools.is_incomplete |= reply.has("result") || listing.cursor.is_some();
+                return self.judge_unlisted();
+            }
+            let code = code.map_or("unknown".to_owned(), |code: i32| code.to_string());
+            return self.give_up_listing(&format!("It gave the error {code}. Try again."));
         };
         self.tools.learn(&page, self.now);
         match page.get::<String>("nextCursor") {
-            Some(cursor) if !cursor.is_empty() => self.request_page(listing, Some(cursor)),
+            // An empty cursor is one too, unless the server ends every list with it.
+            Some(cursor) if !cursor.is_empty() || listing.cursor.as_deref() != Some("") => {
+                self.request_page(listing, Some(cursor));
+            }
             _ => self.judge_unlisted(),
         }
     }
 
-    /// Has the calls that waited for the list judged. They use it even if its `ttlMs` is zero.
+    /// Has the calls that waited for the list judged. They use it even if it has expired.
     fn judge_unlisted(&mut self) {
         for mut call in std::mem::take(&mut self.unlisted) {
             if let Some(known) = self.tools.known.get(&call.name()) {
@@ -204,18 +229,32 @@ impl Session {
     }
 
     pub(super) fn check_listing_timeout(&mut self) {
-        if let Some(listing) = &self.tools.listing
-            && self.now.duration_since(listing.started) > LISTING_TIMEOUT
-        {
+        let Some(listing) = &self.tools.listing else {
+            return;
+        };
+        let waited = self.now.duration_since(listing.started);
+        let has_expired_entry = |call: &Call| self.tools.expired.contains_key(&call.name());
+        if waited > LISTING_TIMEOUT {
             self.tools.listing = None;
-            self.refuse_unlisted();
+            self.give_up_listing("It took too long.");
+        } else if waited > REFRESH_TIMEOUT && self.unlisted.iter().all(has_expired_entry) {
+            // The new list is still awaited, for later calls.
+            self.give_up_listing("");
         }
     }
 
-    fn refuse_unlisted(&mut self) {
-        let reason = "The server did not list its tools, so the call cannot be checked.";
-        for call in std::mem::take(&mut self.unlisted) {
-            self.refuse_unjudged(&call, reason);
+    /// Goes on without the list. A call is held to its tool's expired entry, or else is refused.
+    pub(super) fn give_up_listing(&mut self, why: &str) {
+        let reason =
+            format!("The server did not list its tools, so the call cannot be checked. {why}");
+        for mut call in std::mem::take(&mut self.unlisted) {
+            match self.tools.expired.get(&call.name()) {
+                Some(expired) => {
+                    call.tool = expired.tool.clone();
+                    self.judge_call(call);
+                }
+                None => self.refuse_unjudged(&call, &reason),
+            }
         }
     }
 }

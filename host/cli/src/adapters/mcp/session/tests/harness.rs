@@ -83,7 +83,7 @@ impl Harness {
     }
 
     pub(super) fn handle(&mut self, input: Input) {
-        let parse = |message: RawObject| serde_json::from_str(&message.text()).unwrap();
+        let parse = |message| RawObject::default().with("it", &message).get("it").unwrap();
         for effect in self.session.handle(input, self.now) {
             match effect {
                 Effect::SendToClient(message) => self.to_client.push_back(parse(message)),

@@ -1,6 +1,7 @@
 //! Each test plays the client, the server and the clock. The decisions come from a real host.
 
 mod harness;
+mod lost;
 
 use callward::Answer;
 use serde_json::{Value, json};
@@ -304,7 +305,7 @@ fn a_malformed_or_batched_message_is_refused_and_recorded() {
     let mut cases = vec![
         (Line::Whole(b"{".to_vec()), PARSE_ERROR),
         (Line::Whole(b"\xff".to_vec()), PARSE_ERROR),
-        (Line::TooLong, INVALID_REQUEST),
+        (Line::TooLong(Default::default()), INVALID_REQUEST),
     ];
     cases.extend(invalid_requests.map(|text| (Line::Whole(text.into()), INVALID_REQUEST)));
 
