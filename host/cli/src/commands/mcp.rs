@@ -1,7 +1,7 @@
 //! `callward mcp`
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use callward::Turn;
@@ -30,9 +30,9 @@ pub(crate) struct Mcp {
     /// The session, for state and remembered answers [default: a new one]
     #[arg(long, value_name = "NAME")]
     session: Option<String>,
-    /// The folder that the server takes relative paths from
-    #[arg(long, value_name = "DIR", default_value = ".")]
-    workspace: PathBuf,
+    /// The folder that the server takes relative paths from [default: .]
+    #[arg(long, value_name = "DIR")]
+    workspace: Option<PathBuf>,
     /// Nobody is there to answer, so deny what would ask
     #[arg(long)]
     unattended: bool,
@@ -50,6 +50,7 @@ impl Mcp {
         let config = Config {
             turn: self.turn()?,
             server: self.server,
+            knows_server_folder: self.workspace.is_some(),
             store: self.store.named(),
         };
         mcp::serve(&host, config, &self.command)
@@ -68,7 +69,9 @@ impl Mcp {
         };
         let home = std::env::home_dir().map(|home| home.to_string_lossy().into_owned());
         turn = turn
-            .with_workspace(std::path::absolute(&self.workspace)?)
+            .with_workspace(std::path::absolute(
+                self.workspace.as_deref().unwrap_or(Path::new(".")),
+            )?)
             .with("home", home.into())
             .with("harness", "mcp".into());
         if let Some(user) = open::user() {

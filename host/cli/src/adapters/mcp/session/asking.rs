@@ -16,8 +16,8 @@ use crate::io::terminal::Safe;
 
 /// The key of the proxy's question in `inputRequests`, and of the response in `inputResponses`.
 pub(super) const QUESTION_KEY: &str = "callward";
-/// The key in `_meta` under which a request of 2026-07-28 gives the client's capabilities.
-const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
+/// The one field of the question's form.
+const ANSWER_FIELD: &str = "approve";
 const ELICITATION_METHOD: &str = "elicitation/create";
 /// A client might cut a longer question short, and nobody should approve what they cannot see.
 const MAX_QUESTION_BYTES: usize = 16 << 10;
@@ -30,32 +30,23 @@ pub(super) struct HeldCall {
     question_id: String,
 }
 
-/// Whether a client with these capabilities can show its user a form.
-pub(super) fn can_elicit(capabilities: Option<Value>) -> bool {
-    let Some(capabilities) = capabilities else {
-        return false;
-    };
-    match capabilities.get("elicitation") {
-        // Naming no mode means the form mode.
-        Some(Value::Object(modes)) => modes.is_empty() || modes.contains_key("form"),
-        _ => false,
-    }
-}
-
 impl Session {
     /// Asks through the client if it can. Otherwise it refuses the call, and names the approval.
     pub(super) fn ask_user(&mut self, call: Call, approval: &Approval) {
         let approval_id = approval.id().to_owned();
         let question = question(&self.config.server, &call, approval);
-        let can_ask = self.can_elicit_for(&call) && question.len() <= MAX_QUESTION_BYTES;
+        let can_ask = self.client_of(&call).can_elicit && question.len() <= MAX_QUESTION_BYTES;
         let token = match random_token() {
             Ok(token) if can_ask => token,
             _ => return self.refuse_as_pending(&call, &reasons(approval), &approval_id),
         };
-        let params = json!({
-            "message": question,
-            "requestedSchema": {"type": "object", "properties": {}},
+        // Some clients accept a form that has no fields by themselves, and ask nobody.
+        let form = json!({
+            "type": "object",
+            "properties": {ANSWER_FIELD: {"type": "boolean", "title": "Allow this call"}},
+            "required": [ANSWER_FIELD],
         });
+        let params = json!({"message": question, "requestedSchema": form});
         match call.version() {
             ProtocolVersion::V2025_11_25 => {
                 let question_id = format!("{}{token}", self.question_prefix);
@@ -75,13 +66,6 @@ impl Session {
                 self.send_to_client(message::reply(call.id(), &result));
                 self.start_round(token, call, Asker::Proxy { approval_id });
             }
-        }
-    }
-
-    fn can_elicit_for(&self, call: &Call) -> bool {
-        match call.version() {
-            ProtocolVersion::V2025_11_25 => self.client_can_elicit,
-            ProtocolVersion::V2026_07_28 => can_elicit(call.meta().get(CAPABILITIES_KEY)),
         }
     }
 
@@ -105,10 +89,13 @@ impl Session {
         approval_id: String,
         response: Option<RawObject>,
     ) {
-        let action: Option<String> = response.and_then(|response| response.get("action"));
-        let answer = match action.as_deref() {
-            Some("accept") => Answer::approve().unless_answered(),
-            Some("decline") => Answer::reject(),
+        let response = response.unwrap_or_default();
+        let content: RawObject = response.get("content").unwrap_or_default();
+        let action: Option<String> = response.get("action");
+        let answer = match (action.as_deref(), content.get(ANSWER_FIELD)) {
+            (Some("accept"), Some(true)) => Answer::approve().unless_answered(),
+            (Some("accept"), Some(false)) => Answer::reject(),
+            (Some("decline"), _) if !self.client_of(&call).declines_by_itself => Answer::reject(),
             _ => return self.refuse_as_pending(&call, "The question got no answer.", &approval_id),
         };
         self.ask_host(HostRequest::AnswerApproval {
@@ -190,7 +177,7 @@ fn question(server: &str, call: &Call, approval: &Approval) -> String {
         }
     }
     format!(
-        "{}\n\nAllow {}/{} with these arguments?\n{}",
+        "callward asks: {}\n\nAllow {}/{} with these arguments?\n{}",
         reasons(approval),
         Safe(server),
         Safe(call.name()),

@@ -3,7 +3,8 @@
 //! Payloads go to the host as they were written, so that the host's own strict reader sees them.
 
 use callward::{Event, Turn};
-use serde_json::{Value, json};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
 
 use super::Config;
 use super::tools::{Schema, Tool};
@@ -19,7 +20,9 @@ pub(super) struct Call {
     pub(super) request: Message,
     pub(super) tool: Tool,
     /// The arguments that the decision allowed, if they are not the request's own.
-    pub(super) replaced_arguments: Option<Value>,
+    pub(super) replaced_arguments: Option<RawObject>,
+    /// Whether its client can move the folder that the server's relative paths start from.
+    pub(super) has_roots: bool,
 }
 
 impl Call {
@@ -29,6 +32,7 @@ impl Call {
             request,
             tool: Tool::default(),
             replaced_arguments: None,
+            has_roots: false,
         }
     }
 
@@ -57,6 +61,24 @@ impl Call {
     pub(super) fn is_same_as(&self, other: &Self) -> bool {
         let arguments = |call: &Self| call.request.params().get::<Value>("arguments");
         self.name() == other.name() && arguments(self) == arguments(other)
+    }
+
+    /// Has the server get these arguments. Each that is as it was keeps its text, and so all the
+    /// digits of a long number.
+    pub(super) fn replace_arguments(&mut self, arguments: &Map<String, Value>) {
+        let given: RawObject = self.request.params().get("arguments").unwrap_or_default();
+        let mut replaced = RawObject::default();
+        for (name, value) in arguments {
+            // Text with a lone surrogate does not parse here, and so gives way to what was judged.
+            let is_same = |raw: &&RawValue| {
+                serde_json::from_str(raw.get()).is_ok_and(|old: Value| old == *value)
+            };
+            match given.raw(name).filter(is_same) {
+                Some(raw) => replaced.set_raw(name, raw.to_owned()),
+                None => replaced.set(name, value),
+            }
+        }
+        self.replaced_arguments = Some(replaced);
     }
 
     /// The `params` that the server gets in the first round of the call.
@@ -121,6 +143,10 @@ impl Call {
 
     fn context(&self, config: &Config) -> Turn {
         let claims = json!({"annotations": self.tool.annotations});
-        config.turn.clone().with("server_claims", claims)
+        let turn = config.turn.clone().with("server_claims", claims);
+        if config.knows_server_folder && !self.has_roots {
+            return turn;
+        }
+        turn.with("server_folder_is_unknown", true.into())
     }
 }

@@ -9,7 +9,7 @@ use super::asking::QUESTION_KEY;
 use super::call::Call;
 use super::route::Forwarded;
 use super::{HostRequest, Session, Subject, remember};
-use crate::adapters::mcp::message::{self, Message};
+use crate::adapters::mcp::message::{self, Message, ProtocolVersion, STOPPED};
 use crate::io::raw_object::RawObject;
 
 /// The keys of a call's `params` that the proxy acts on.
@@ -39,6 +39,7 @@ impl Session {
     pub(super) fn on_call(&mut self, request: Message) {
         let params = request.params();
         let mut call = Call::new(request);
+        call.has_roots = self.client_of(&call).has_roots;
         if message::has_key_in_other_case(&params, &CALL_KEYS) {
             let reason = "The call has a key that differs from the protocol's only in letter case.";
             return self.refuse_unjudged(&call, reason);
@@ -111,7 +112,9 @@ impl Session {
         match (decision.result(), decision.approval()) {
             (Verdict::Allow, _) => {
                 let arguments = decision.data().and_then(|data| data.get("arguments"));
-                call.replaced_arguments = arguments.cloned();
+                if let Some(Value::Object(arguments)) = arguments {
+                    call.replace_arguments(arguments);
+                }
                 let params = call.server_params();
                 self.forward_call(call, &params);
             }
@@ -139,6 +142,10 @@ impl Session {
     /// Answers a call with a failed result, so that the model reads the reason.
     pub(super) fn refuse_call(&mut self, call: &Call, reason: &str) {
         let text = format!("callward stopped this call. {reason}");
+        // A client that asked for a task takes no other result.
+        if call.request.params().has("task") && call.version() == ProtocolVersion::V2025_11_25 {
+            return self.send_to_client(message::error(call.id(), STOPPED, &text));
+        }
         let result = message::failed_result(&text, call.version());
         self.send_to_client(message::reply(call.id(), &result));
     }

@@ -20,6 +20,7 @@
 mod asking;
 mod call;
 mod calls;
+mod client;
 mod content;
 mod effect;
 mod results;
@@ -43,6 +44,7 @@ use crate::open;
 use asking::HeldCall;
 use call::Call;
 use calls::Round;
+use client::Client;
 use content::PendingContent;
 use results::{PendingResult, Task};
 use route::Forwarded;
@@ -65,6 +67,8 @@ pub(crate) struct Config {
     pub(crate) turn: Turn,
     /// The server's name, as policies know it.
     pub(crate) server: String,
+    /// Whether the operator has said where the server's relative paths start.
+    pub(crate) knows_server_folder: bool,
     /// The store, if one was named. It is only for the advice on how to approve a call.
     pub(crate) store: Option<PathBuf>,
 }
@@ -85,8 +89,8 @@ pub(super) struct Session {
     effects: Vec<Effect>,
 
     tools: Tools,
-    /// Whether the client said in `initialize` that it can ask its user.
-    client_can_elicit: bool,
+    /// What the client said in `initialize`.
+    client: Client,
     /// Starts the id of each question that the proxy puts to the client.
     question_prefix: String,
 
@@ -124,7 +128,7 @@ impl Session {
             now,
             effects: Vec::new(),
             tools: Tools::default(),
-            client_can_elicit: false,
+            client: Client::default(),
             question_prefix: format!("callward-{}-", random_token()?),
             unlisted: Vec::new(),
             judging: HashMap::new(),

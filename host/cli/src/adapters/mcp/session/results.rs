@@ -1,7 +1,7 @@
 //! Has a tool's result judged on its way to the client, whether it comes in a reply or from a task.
 
 use callward::{Decision, Verdict};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::call::Call;
 use super::calls::Asker;
@@ -25,6 +25,8 @@ pub(super) struct PendingResult {
     location: Location,
     version: ProtocolVersion,
     has_structured_content: bool,
+    /// The `_meta` that says which task it is the result of, which any other result must keep.
+    task_meta: Option<Value>,
 }
 
 /// Where the object that holds a result stands in the message for the client.
@@ -141,6 +143,7 @@ impl Session {
             location,
             version,
             has_structured_content: result.has("structuredContent"),
+            task_meta: task_meta(&result),
         };
         self.judge(event, Subject::Result(pending));
     }
@@ -192,7 +195,11 @@ impl PendingResult {
             self.holder.set("status", "completed");
         }
         self.holder.remove("error");
-        self.holder.set("result", result);
+        let mut result = result.clone();
+        if let Some(meta) = self.task_meta.as_ref().filter(|_| !result.has("_meta")) {
+            result.set("_meta", meta);
+        }
+        self.holder.set("result", &result);
     }
 
     fn into_message(self) -> RawObject {
@@ -217,6 +224,12 @@ fn has_content(result: &RawObject) -> bool {
     let content: Option<Vec<Value>> = result.get("content");
     let is_empty_list = content.is_some_and(|content| content.is_empty());
     result.has("structuredContent") || (result.has("content") && !is_empty_list)
+}
+
+fn task_meta(result: &RawObject) -> Option<Value> {
+    const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";
+    let related: RawObject = result.get::<RawObject>("_meta")?.get(RELATED_TASK)?;
+    Some(json!({RELATED_TASK: {"taskId": related.get::<String>("taskId")?}}))
 }
 
 /// The id of the task that a result announces, if it announces one.

@@ -4,7 +4,8 @@ use callward::Event;
 use serde_json::Value;
 
 use super::call::Call;
-use super::{HostRequest, MAX_IN_FLIGHT, Session, Subject, asking};
+use super::client::Client;
+use super::{HostRequest, MAX_IN_FLIGHT, Session, Subject};
 use crate::adapters::mcp::framing::Line;
 use crate::adapters::mcp::message::{self, Invalid, Message};
 use crate::io::raw_object::RawObject;
@@ -45,7 +46,8 @@ impl Session {
             }
             "notifications/cancelled" if id.is_none() => self.on_cancellation(message),
             "initialize" => {
-                self.client_can_elicit = asking::can_elicit(message.params().get("capabilities"));
+                let params = message.params();
+                self.client = Client::new(params.get("capabilities"), params.get("clientInfo"));
                 self.forward_unjudged(message);
             }
             _ => self.forward_unjudged(message),

@@ -52,6 +52,7 @@ impl Harness {
         let config = Config {
             turn: Turn::interactive("session"),
             server: "files".to_owned(),
+            knows_server_folder: true,
             store: None,
         };
         let now = Instant::now();
@@ -140,7 +141,8 @@ impl Harness {
 
     /// Answers a question that the proxy put to the client.
     pub(super) fn respond(&mut self, question: &Value, action: &str) {
-        self.client_sends(json!({"id": question["id"], "result": {"action": action}}));
+        let result = json!({"action": action, "content": {"approve": true}});
+        self.client_sends(json!({"id": question["id"], "result": result}));
     }
 
     #[track_caller]
@@ -228,7 +230,8 @@ pub(super) fn accepting(reply: &Value) -> Value {
     assert_eq!(reply["result"]["resultType"], "input_required");
     let mut params = tool_2026("write");
     params["requestState"] = reply["result"]["requestState"].clone();
-    params["inputResponses"] = json!({"callward": {"action": "accept"}});
+    params["inputResponses"] =
+        json!({"callward": {"action": "accept", "content": {"approve": true}}});
     params
 }
 

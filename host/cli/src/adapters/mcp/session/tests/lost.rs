@@ -30,7 +30,10 @@ fn a_reply_that_cannot_be_read_fails_its_call_wherever_its_id_stands() {
             }
             proxy.handle(Input::ServerLine(line(&reply)));
             let answer = proxy.client_gets();
-            assert_eq!((&answer["id"], &answer["error"]["code"]), (&json!(7), &json!(STOPPED)));
+            assert_eq!(
+                (&answer["id"], &answer["error"]["code"]),
+                (&json!(7), &json!(STOPPED))
+            );
             proxy.assert_silent();
             assert_eq!(proxy.count_recorded_refusals(), 1);
         }
@@ -43,7 +46,10 @@ fn a_request_that_cannot_be_read_gets_an_error_with_its_id() {
     let mut proxy = Harness::listed();
     proxy.client_sends(request);
     let answer = proxy.client_gets();
-    assert_eq!((&answer["id"], &answer["error"]["code"]), (&json!(77), &json!(INVALID_REQUEST)));
+    assert_eq!(
+        (&answer["id"], &answer["error"]["code"]),
+        (&json!(77), &json!(INVALID_REQUEST))
+    );
     proxy.server_sends(request);
     assert_eq!(proxy.server_gets()["id"], 77);
 
@@ -55,8 +61,13 @@ fn a_request_that_cannot_be_read_gets_an_error_with_its_id() {
 fn a_result_with_a_lone_surrogate_passes_and_a_call_with_one_runs_as_it_was_judged() {
     let mut proxy = Harness::listed();
     let params = r#"{"name": "read", "arguments": {"text": "cut \ud83d"}}"#;
-    proxy.client_sends(format!(r#"{{"id": 1, "method": "tools/call", "params": {params}}}"#));
-    assert_eq!(proxy.server_gets()["params"]["arguments"]["text"], "cut \u{fffd}");
+    proxy.client_sends(format!(
+        r#"{{"id": 1, "method": "tools/call", "params": {params}}}"#
+    ));
+    assert_eq!(
+        proxy.server_gets()["params"]["arguments"]["text"],
+        "cut \u{fffd}"
+    );
 
     let reply = json!({"id": 1, "result": text_result("cut X")}).to_string();
     proxy.server_sends(reply.replace('X', r"\ud83d"));
