@@ -38,6 +38,8 @@ pub(crate) struct Quirks {
     pub(crate) url_objects: Names,
     /// Text that need not hold a URL. Any that it holds may be fetched.
     pub(crate) mentions: Names,
+    /// URIs of a server's resources. Only one that names a file says what is read.
+    pub(crate) resources: Names,
     /// The model's own words about the call, which have no effect on what it does.
     pub(crate) prose: Names,
 }
@@ -45,7 +47,7 @@ pub(crate) struct Quirks {
 impl Quirks {
     /// Whether they alone say something about the tool's effects.
     pub(super) fn have_facts(&self) -> bool {
-        let roles = [&self.reads_globs, &self.edits, &self.code];
+        let roles = [&self.reads_globs, &self.edits, &self.code, &self.resources];
         roles.iter().any(|names| !names.is_empty())
     }
 }

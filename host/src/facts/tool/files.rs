@@ -25,6 +25,11 @@ impl Call<'_, '_> {
         };
         self.add_paths_in(entry, &entry.quirks.edits, editing);
 
+        for uri in self.all_texts(&entry.quirks.resources, Unknown::Read) {
+            if let Some(file) = urls::parse(uri).file {
+                self.found.add_path(None, &file, Access::READ);
+            }
+        }
         for patch in self.all_texts(&entry.patch, Unknown::Write) {
             self.add_patch(patch);
         }

@@ -2,13 +2,16 @@
 
 use callward::Decision;
 use serde_json::{Map, Value};
+use url::Url;
 
 use super::call::Call;
 use super::results::{PROTOCOL_KEYS, ResultOutcome, without_protocol_keys};
 use super::{Session, Subject};
-use crate::adapters::mcp::message::{self, Message, STOPPED};
+use crate::adapters::mcp::message::{self, Invalid, Message, STOPPED};
 use crate::io::raw_object::RawObject;
 
+/// The tool that the catalogue knows to read the file in a `file:` URI.
+const FILE_TOOL: &str = "read_resource";
 const NOT_CONTENT: &str = "A policy changed it into something that cannot be passed on.";
 
 /// The reply to `resources/read` or `prompts/get`, while it waits for a decision.
@@ -20,12 +23,49 @@ pub(super) struct PendingContent {
 }
 
 impl Session {
+    /// Has the reading of a file judged before the server is asked, as a call of [`FILE_TOOL`].
+    pub(super) fn on_resource_request(&mut self, request: Message) {
+        let params = request.params();
+        if message::has_key_in_other_case(&params, &["uri"]) {
+            let invalid = Invalid::request("The key is `uri`, exactly.");
+            return self.refuse_message(request.id.as_ref(), invalid);
+        }
+        let uri = params
+            .get::<String>("uri")
+            .and_then(|uri| Url::parse(&uri).ok());
+        if uri.is_none_or(|uri| uri.scheme() != "file") {
+            return self.forward_unjudged(request);
+        }
+        let mut call = as_call(FILE_TOOL, request.clone());
+        let event = call
+            .call_event(&self.config)
+            .with_delivery_check(|data| match data {
+                Some(_) => Err(NOT_CONTENT.to_owned()),
+                None => Ok(()),
+            });
+        call.request = request;
+        self.judge(event, Subject::File(call));
+    }
+
+    pub(super) fn on_file_decision(&mut self, request: Message, decision: &Decision) {
+        match self.result_outcome(decision) {
+            ResultOutcome::Withheld { reason } => {
+                let text = format!("callward stopped this read. {reason}");
+                self.send_to_client(message::error(request.id.as_ref(), STOPPED, &text));
+            }
+            ResultOutcome::Unchanged | ResultOutcome::Replaced { .. } => {
+                self.forward_unjudged(request)
+            }
+        }
+    }
+
     pub(super) fn judge_content(&mut self, request: Message, reply: RawObject, result: RawObject) {
         let id = request.id.clone();
         let data = RawObject::default()
             .with("result", &without_protocol_keys(&result))
             .with("is_error", &false);
-        let event = as_call(request)
+        let method = request.method.clone().unwrap_or_default();
+        let event = as_call(&method, request)
             .result_event(&self.config, &data)
             .with_delivery_check(check_replacement);
         let pending = PendingContent { id, reply, result };
@@ -63,12 +103,12 @@ impl PendingContent {
     }
 }
 
-/// The request as a call, with its method for the tool's name and its `params` for the arguments.
-fn as_call(request: Message) -> Call {
+/// The request as a call of this tool, with its `params` for the arguments.
+fn as_call(tool: &str, request: Message) -> Call {
     let mut arguments = request.params();
     arguments.remove("_meta");
     let params = RawObject::default()
-        .with("name", &request.method)
+        .with("name", tool)
         .with("arguments", &arguments);
     let fields = RawObject::default().with("params", &params);
     Call::new(Message { fields, ..request })

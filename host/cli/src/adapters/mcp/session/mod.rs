@@ -116,6 +116,8 @@ pub(super) struct Session {
 /// What a decision is about.
 enum Subject {
     Call(Call),
+    /// A request for a resource that is a file.
+    File(Call),
     Result(PendingResult),
     Content(PendingContent),
 }
@@ -176,6 +178,7 @@ impl Session {
     fn on_decision(&mut self, ticket: Ticket, decision: &Decision) {
         match self.judging.remove(&ticket) {
             Some(Subject::Call(call)) => self.on_call_decision(call, decision),
+            Some(Subject::File(call)) => self.on_file_decision(call.request, decision),
             Some(Subject::Result(result)) => self.on_result_decision(result, decision),
             Some(Subject::Content(content)) => self.on_content_decision(content, decision),
             // The call was cancelled while it was being judged.

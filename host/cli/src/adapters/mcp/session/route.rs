@@ -44,6 +44,7 @@ impl Session {
             _ if resembles_tools_call(method) => {
                 self.refuse_message(id, Invalid::request("The method is tools/call, exactly."));
             }
+            "resources/read" => self.on_resource_request(message),
             "notifications/cancelled" if id.is_none() => self.on_cancellation(message),
             "initialize" => {
                 let params = message.params();
@@ -63,7 +64,7 @@ impl Session {
         }
     }
 
-    fn forward_unjudged(&mut self, message: Message) {
+    pub(super) fn forward_unjudged(&mut self, message: Message) {
         self.send_to_server(message.fields.clone());
         if let Some(id) = message.id.clone() {
             self.forwarded.insert(id, Forwarded::Other(message));
@@ -79,7 +80,7 @@ impl Session {
         let was_held_back = self.unforwarded_calls().any(is_cancelled);
         self.unlisted.retain(|call| !is_cancelled(call));
         self.judging
-            .retain(|_, subject| !matches!(subject, Subject::Call(call) if is_cancelled(call)));
+            .retain(|_, subject| !matches!(subject, Subject::Call(call) | Subject::File(call) if is_cancelled(call)));
         self.cancel_held(&id);
         self.forwarded.remove(&id);
         if !was_held_back {
@@ -100,7 +101,7 @@ impl Session {
     /// The calls that have had no reply, and that the server does not have.
     fn unforwarded_calls(&self) -> impl Iterator<Item = &Call> {
         let judging = self.judging.values().filter_map(|subject| match subject {
-            Subject::Call(call) => Some(call),
+            Subject::Call(call) | Subject::File(call) => Some(call),
             Subject::Result(_) | Subject::Content(_) => None,
         });
         let held = self.held.iter().map(|held| &held.call);
