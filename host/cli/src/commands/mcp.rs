@@ -8,7 +8,7 @@ use callward::Turn;
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 
-use crate::adapters::mcp::{self, Config};
+use crate::adapters::mcp::{self, Config, Upstream};
 use crate::open::{self, Policies, StoreOption};
 
 #[derive(Args)]
@@ -53,7 +53,7 @@ impl Mcp {
             knows_server_folder: self.workspace.is_some(),
             store: self.store.named(),
         };
-        mcp::serve(&host, config, &self.command)
+        mcp::serve(&host, config, Upstream::Command(self.command))
     }
 
     /// The turn that every event of this run belongs to.

@@ -8,7 +8,8 @@ use serde_json::Value;
 use super::asking::QUESTION_KEY;
 use super::call::Call;
 use super::route::Forwarded;
-use super::{HostRequest, Session, Subject, remember};
+use super::tools::Schema;
+use super::{Effect, HostRequest, Session, Subject, remember};
 use crate::adapters::mcp::message::{self, Message, ProtocolVersion, STOPPED};
 use crate::io::raw_object::RawObject;
 
@@ -124,7 +125,13 @@ impl Session {
     }
 
     fn forward_call(&mut self, call: Call, params: &RawObject) {
-        self.send_to_server(call.request.fields.clone().with("params", params));
+        self.effects.push(Effect::SendToServer {
+            message: call.request.fields.clone().with("params", params),
+            schema: match &call.tool.schema {
+                Schema::Given(schema) => Some(schema.clone()),
+                Schema::Absent | Schema::Unreadable => None,
+            },
+        });
         if let Some(id) = call.id().cloned() {
             self.forwarded.insert(id, Forwarded::Call(Box::new(call)));
         }

@@ -1,6 +1,7 @@
 //! All that goes into a session, and all that comes out.
 
 use callward::{Answer, Decision, Event};
+use serde_json::Value;
 
 use crate::adapters::mcp::framing::Line;
 use crate::io::raw_object::RawObject;
@@ -29,7 +30,11 @@ pub(crate) enum Input {
 /// Something that the session wants done.
 pub(crate) enum Effect {
     SendToClient(RawObject),
-    SendToServer(RawObject),
+    SendToServer {
+        message: RawObject,
+        /// The schema of the tool, if the message calls one that has any.
+        schema: Option<Value>,
+    },
     /// Close the server's input, if it is still open. That is how MCP asks a server to exit.
     CloseServerInput,
     /// Tell the operator, on standard error.

@@ -243,7 +243,8 @@ impl Session {
     }
 
     fn send_to_server(&mut self, message: RawObject) {
-        self.effects.push(Effect::SendToServer(message));
+        let schema = None;
+        self.effects.push(Effect::SendToServer { message, schema });
     }
 
     fn warn(&mut self, text: String) {

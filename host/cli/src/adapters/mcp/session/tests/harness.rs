@@ -88,7 +88,7 @@ impl Harness {
         for effect in self.session.handle(input, self.now) {
             match effect {
                 Effect::SendToClient(message) => self.to_client.push_back(parse(message)),
-                Effect::SendToServer(message) => {
+                Effect::SendToServer { message, .. } => {
                     assert!(!self.is_server_input_closed);
                     self.to_server.push_back(parse(message));
                 }
