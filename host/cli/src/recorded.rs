@@ -186,6 +186,13 @@ impl<'a> DecisionRecord<'a> {
         terminal::join_present(&[self.tool_server, self.tool_name], "/")
     }
 
+    /// The policies whose changes to the payload went ahead.
+    pub(crate) fn changed_by(&self) -> impl Iterator<Item = &'a str> {
+        let counts =
+            |step: &&StepRecord| step.has_replaced && !step.is_monitor() && self.result == "ALLOW";
+        self.steps.iter().filter(counts).map(|step| step.policy)
+    }
+
     /// The payload in a few words. It is empty if no payload was recorded.
     pub(crate) fn payload_gist(&self) -> String {
         match self.json.get("data") {

@@ -111,6 +111,9 @@ impl<'a> Summary<'a> {
         let mut why = vec![decision.cause];
         why.extend(decision.policy);
         why.extend(decision.rule);
+        for policy in decision.changed_by() {
+            why.extend(["changed by", policy]);
+        }
         Self {
             outcome: decision.result,
             phase: decision.phase,

@@ -29,6 +29,8 @@ pub(super) struct Stats {
     rules: Table,
     /// The results of the decisions about each tool.
     tools: Table,
+    /// How often each policy changed a payload, as by masking it, in each phase.
+    changed: Table,
     /// What each rule of a monitor said, or the cause of its fault.
     monitored: Table,
     /// How often people approved and rejected what each rule asked.
@@ -69,6 +71,9 @@ impl Stats {
         if !tool.is_empty() {
             count_in_row(&mut self.tools, tool, decision.result);
         }
+        for policy in decision.changed_by() {
+            count_in_row(&mut self.changed, policy.to_owned(), decision.phase);
+        }
         for step in &decision.steps {
             if step.is_monitor() && !step.has_abstained() {
                 let outcome = step.fault.unwrap_or(step.result);
@@ -102,6 +107,7 @@ impl Stats {
         let tables = [
             ("By rule", self.rules),
             ("By tool", self.tools),
+            ("Masked or otherwise changed", self.changed),
             ("What monitored policies would have done", self.monitored),
             ("Asks that people always approve", always_approved),
             ("Asks that people have rejected", rejected),
