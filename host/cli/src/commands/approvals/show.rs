@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use callward::{Approval, ApprovalError, Remember, Store, Tool};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{list, write_json_with};
 use crate::io::facts;
@@ -63,12 +63,28 @@ fn write_approval(out: &mut impl Write, approval: &Approval) -> io::Result<()> {
     }
     if !approval.data().is_null() {
         terminal::write_section(out, "Payload", approval.data())?;
+        write_long_arguments(out, approval.data())?;
     }
     facts::write(out, approval.facts())?;
     writeln!(out, "\n{BOLD}--remember arguments{BOLD:#}")?;
     writeln!(out, "  {}", Safe(coverage(approval, Remember::Arguments)))?;
     writeln!(out, "{BOLD}--remember tool{BOLD:#}")?;
     writeln!(out, "  {}", Safe(coverage(approval, Remember::Tool)))
+}
+
+/// Shows each argument of several lines, such as a patch, once more as those lines.
+fn write_long_arguments(out: &mut impl Write, payload: &Value) -> io::Result<()> {
+    let arguments = payload.get("arguments").and_then(Value::as_object);
+    for (name, value) in arguments.into_iter().flatten() {
+        if let Some(text) = value.as_str().filter(|text| text.trim_end().contains('\n')) {
+            terminal::write_heading(out, &format!("Lines of `{name}`"))?;
+            // The bar keeps a line from passing for one of callward's own.
+            for line in text.split_terminator('\n') {
+                writeln!(out, "  | {}", Safe(line))?;
+            }
+        }
+    }
+    Ok(())
 }
 
 fn write_fields(out: &mut impl Write, approval: &Approval) -> io::Result<()> {
