@@ -2,20 +2,22 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 use callward::Turn;
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 
-use crate::adapters::mcp::{self, Config, Upstream};
+use crate::adapters::mcp::{self, Config, Endpoint, Upstream};
+use crate::io::terminal;
 use crate::open::{self, Policies, StoreOption};
 
 #[derive(Args)]
 #[command(after_help = "\
-Example:
-  callward mcp --policies policies --server files --workspace ~/notes -- \
-mcp-server-filesystem ~/notes
+Examples:
+  callward mcp --server files --workspace ~/notes -- mcp-server-filesystem ~/notes
+  AUTH='Bearer …' callward mcp --server wiki --url https://example.com/mcp --header Authorization=AUTH
 
 The folder is loaded again when it changes. Exits with the server's status.")]
 pub(crate) struct Mcp {
@@ -36,14 +38,30 @@ pub(crate) struct Mcp {
     /// Nobody is there to answer, so deny what would ask
     #[arg(long)]
     unattended: bool,
+    /// The URL of a remote server, in the place of a command
+    #[arg(long, value_name = "URL", conflicts_with = "command")]
+    url: Option<String>,
+    /// Send this header to the remote server, with the value of this environment variable
+    #[arg(long, value_name = "NAME=VARIABLE", conflicts_with = "command")]
+    header: Vec<String>,
+    /// Fail a request about which the remote server has said nothing for this long
+    #[arg(
+        long,
+        value_name = "TIME",
+        default_value = "10m",
+        conflicts_with = "command"
+    )]
+    #[arg(value_parser = humantime::parse_duration)]
+    timeout: Duration,
     /// The server's command
-    #[arg(last = true, required = true)]
+    #[arg(last = true, required_unless_present = "url")]
     command: Vec<OsString>,
 }
 
 impl Mcp {
     /// Returns the server's exit status.
     pub(super) fn run(self) -> Result<u8> {
+        let upstream = self.upstream()?;
         let store = open::store(&self.store.path()?)?;
         let host = self.policies.builder()?.store(store).load()?;
         let _watcher = open::watch(&host)?;
@@ -53,7 +71,20 @@ impl Mcp {
             knows_server_folder: self.workspace.is_some(),
             store: self.store.named(),
         };
-        mcp::serve(&host, config, Upstream::Command(self.command))
+        mcp::serve(&host, config, upstream)
+    }
+
+    fn upstream(&self) -> Result<Upstream> {
+        let Some(url) = &self.url else {
+            return Ok(Upstream::Command(self.command.clone()));
+        };
+        let endpoint = Endpoint::new(url, &self.header, self.timeout)?;
+        if endpoint.exposes_headers() {
+            terminal::note(format_args!(
+                "callward: --url is not https, so the headers are sent in the clear."
+            ));
+        }
+        Ok(Upstream::Url(endpoint))
     }
 
     /// The turn that every event of this run belongs to.

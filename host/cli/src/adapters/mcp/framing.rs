@@ -2,6 +2,8 @@
 
 use std::io::{BufRead, BufReader, ErrorKind, Read};
 
+use serde_json::Value;
+
 use super::outline::Outline;
 use crate::io::raw_object::RawObject;
 
@@ -39,6 +41,14 @@ impl Line {
         match self {
             Self::Whole(bytes) => bytes.extend_from_slice(piece),
             Self::TooLong(outline) => outline.read(piece),
+        }
+    }
+
+    /// Whether it is the reply to the request with this id.
+    pub(super) fn answers(&self, id: &Value) -> bool {
+        match self {
+            Self::Whole(bytes) => Outline::of(bytes).answers(id),
+            Self::TooLong(outline) => outline.answers(id),
         }
     }
 

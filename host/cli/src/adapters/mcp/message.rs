@@ -15,6 +15,9 @@ pub(super) const METHOD_NOT_FOUND: i32 = -32601;
 /// The error code for a request that the proxy ended. JSON-RPC does not reserve it.
 pub(super) const STOPPED: i32 = -31000;
 
+/// The key in `_meta` that every request of 2026-07-28 has.
+pub(super) const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
+
 const MESSAGE_KEYS: [&str; 6] = ["jsonrpc", "id", "method", "params", "result", "error"];
 
 /// The versions of MCP that the proxy must tell apart.

@@ -2,11 +2,12 @@
 //!
 //! All of its logic is in [`session`], which does no I/O: it turns each input into a list of
 //! effects. The rest is a thin shell. The loop here carries the effects out: on the [`pipes`] to the
-//! client, on the [`Server`], or through [`host_request`]. [`framing`] cuts a stream into lines, and
+//! client, on the [`Server`], which is a [`process`] or is reached by [`http`], or through [`host_request`]. [`framing`] cuts a stream into lines, and
 //! [`message`] reads them.
 
 pub(crate) mod framing;
 mod host_request;
+mod http;
 pub(crate) mod message;
 mod outline;
 mod pipes;
@@ -26,10 +27,12 @@ use serde_json::Value;
 
 use crate::io::raw_object::RawObject;
 use crate::io::terminal;
+use http::Remote;
 use pipes::Pipes;
 use process::Process;
 use session::{Effect, Input, Session};
 
+pub(crate) use http::Endpoint;
 pub(crate) use session::{Config, random_token};
 
 /// How often the session gets [`Input::Tick`].
@@ -38,6 +41,7 @@ const TICK_INTERVAL: Duration = Duration::from_millis(200);
 /// Where the server is.
 pub(crate) enum Upstream {
     Command(Vec<OsString>),
+    Url(Endpoint),
 }
 
 /// The way to the server. What comes back reaches the session through a [`pipes::Link`].
@@ -67,6 +71,7 @@ pub(crate) fn serve(host: &Host, config: Config, upstream: Upstream) -> Result<u
         pipes,
         server: match upstream {
             Upstream::Command(command) => Box::new(Process::start(&command, link)?),
+            Upstream::Url(endpoint) => Box::new(Remote::start(endpoint, link)?),
         },
     };
     while !proxy.session.has_ended() && !is_signalled.load(Ordering::Relaxed) {

@@ -8,11 +8,8 @@ use serde_json::{Map, Value, json};
 
 use super::Config;
 use super::tools::{Schema, Tool};
-use crate::adapters::mcp::message::{self, Message, ProtocolVersion};
+use crate::adapters::mcp::message::{self, Message, ProtocolVersion, VERSION_KEY};
 use crate::io::raw_object::RawObject;
-
-/// The key in `_meta` that every request of 2026-07-28 has.
-const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 
 #[derive(Clone)]
 pub(super) struct Call {

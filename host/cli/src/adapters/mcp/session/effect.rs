@@ -10,6 +10,13 @@ use crate::io::raw_object::RawObject;
 pub(crate) enum Input {
     ClientLine(Line),
     ServerLine(Line),
+    /// The request with this id will get no reply from the server, for this reason.
+    NoReply {
+        id: Value,
+        reason: String,
+    },
+    /// The server has forgotten the session, and a new one has been started.
+    ServerRestarted,
     /// The answer to [`HostRequest::Judge`].
     Decision {
         ticket: Ticket,

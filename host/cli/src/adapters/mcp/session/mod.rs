@@ -155,6 +155,8 @@ impl Session {
         match input {
             Input::ClientLine(line) => self.on_client_line(line),
             Input::ServerLine(line) => self.on_server_line(line),
+            Input::NoReply { id, reason } => self.on_no_reply(&id, reason),
+            Input::ServerRestarted => self.tools.forget(),
             Input::Decision { ticket, decision } => self.on_decision(ticket, &decision),
             Input::ApprovalEnded { approval_id } => self.on_approval_ended(&approval_id),
             Input::Tick => {

@@ -1,0 +1,114 @@
+//! Where a remote server is, and the HTTP client that reaches it.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Client, redirect, retry};
+use url::{Host, Url};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Servers close an idle connection after about 5 s. A call that met such a close could not be told
+/// from one that has run.
+const IDLE_CONNECTION_TIME: Duration = Duration::from_secs(2);
+/// The headers that the protocol and HTTP need, besides all that start with `mcp-`.
+const OWN_HEADERS: [&str; 6] = [
+    "accept",
+    "accept-encoding",
+    "content-length",
+    "content-type",
+    "last-event-id",
+    "transfer-encoding",
+];
+
+pub(crate) struct Endpoint {
+    pub(super) url: Url,
+    headers: HeaderMap,
+    /// How long the server may stay silent about a request.
+    pub(super) timeout: Duration,
+}
+
+impl Endpoint {
+    /// Each of `headers` is `NAME=VARIABLE`. No error quotes the URL or a value, since either may
+    /// hold a secret.
+    pub(crate) fn new(url: &str, headers: &[String], timeout: Duration) -> Result<Self> {
+        let url = Url::parse(url).context("--url is not a URL")?;
+        ensure!(
+            matches!(url.scheme(), "http" | "https"),
+            "--url must start with https:// or http://."
+        );
+        Ok(Self {
+            url,
+            headers: headers
+                .iter()
+                .map(|header| from_environment(header))
+                .collect::<Result<_>>()?,
+            timeout,
+        })
+    }
+
+    /// Whether headers would cross a network where anyone on the way can read them.
+    pub(crate) fn exposes_headers(&self) -> bool {
+        !self.headers.is_empty() && self.url.scheme() == "http" && !self.is_loopback()
+    }
+
+    fn is_loopback(&self) -> bool {
+        match self.url.host() {
+            Some(Host::Domain(name)) => name == "localhost",
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            None => false,
+        }
+    }
+
+    /// It never sends a request again, and so follows no redirect: a call may have run already.
+    pub(super) fn client(&self) -> Result<Client> {
+        // This fails only if there is a default already, which will do as well.
+        drop(rustls::crypto::ring::default_provider().install_default());
+        let mut builder = Client::builder()
+            .user_agent(concat!("callward/", env!("CARGO_PKG_VERSION")))
+            .default_headers(self.headers.clone())
+            .redirect(redirect::Policy::none())
+            .retry(retry::never())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .pool_idle_timeout(IDLE_CONNECTION_TIME);
+        if self.is_loopback() {
+            builder = builder.no_proxy();
+        }
+        if self.is_loopback() && self.url.scheme() == "http" {
+            // A machine with no certificates of its own can still reach it.
+            builder = builder.tls_certs_only([]);
+        }
+        builder.build().context("No HTTP client could be set up")
+    }
+}
+
+fn from_environment(option: &str) -> Result<(HeaderName, HeaderValue)> {
+    let is_variable = |name: &str| {
+        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
+    let parts = option
+        .split_once('=')
+        .filter(|(_, variable)| is_variable(variable));
+    let Some((Ok(name), variable)) =
+        parts.map(|(name, variable)| (HeaderName::try_from(name), variable))
+    else {
+        bail!(
+            "--header takes NAME=VARIABLE, as in Authorization=MY_TOKEN. The value goes in that variable."
+        );
+    };
+    ensure!(
+        !name.as_str().starts_with("mcp-") && !OWN_HEADERS.contains(&name.as_str()),
+        "callward sets the header {name} itself."
+    );
+    // What stands for the variable is not quoted, in case it is the value.
+    let text = std::env::var(variable)
+        .ok()
+        .filter(|text| !text.trim().is_empty());
+    let text = text.with_context(|| format!("The variable for the header {name} is not set."))?;
+    let Ok(mut value) = HeaderValue::try_from(text.trim()) else {
+        bail!("The variable for the header {name} holds a character that a header cannot.");
+    };
+    value.set_sensitive(true);
+    Ok((name, value))
+}

@@ -1,0 +1,353 @@
+//! Follows one message to its reply, over a dropped stream or an expired session.
+//!
+//! Only a request that changes nothing is ever sent a second time.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use reqwest::{Response, StatusCode};
+use serde_json::{Value, json};
+use tokio::sync::Mutex;
+
+use super::Outgoing;
+use super::connection::{Connection, EVENT_STREAM, Failure, SESSION_HEADER, Session};
+use super::events::Events;
+use crate::adapters::mcp::framing::Line;
+use crate::adapters::mcp::message;
+use crate::adapters::mcp::session::Input;
+use crate::io::raw_object::RawObject;
+
+/// How long to wait before connecting again, unless the server says, and the most that it may say.
+const DEFAULT_RETRY: Duration = Duration::from_secs(1);
+const MAX_RETRY: Duration = Duration::from_secs(30);
+/// How many times in a row a stream is resumed with nothing new on it.
+const MAX_IDLE_RESUMPTIONS: usize = 3;
+
+pub(super) struct Exchanges {
+    connection: Arc<Connection>,
+    /// Held while a new session is started, so that only one is.
+    renewing: Mutex<()>,
+}
+
+/// What a stream is read for.
+#[derive(Clone, Copy)]
+enum Awaiting<'a> {
+    Reply(&'a Value),
+    /// The same, but it may be silent for any time.
+    Subscription(&'a Value),
+    Anything,
+}
+
+impl Exchanges {
+    pub(super) fn new(connection: Arc<Connection>) -> Self {
+        Self {
+            connection,
+            renewing: Mutex::default(),
+        }
+    }
+
+    /// Sends a request. The proxy's session gets its reply, or else hears that there will be none.
+    pub(super) async fn request(&self, id: Value, request: Outgoing) {
+        let method = request.method.clone().unwrap_or_default();
+        let awaiting = if request.is_endless() {
+            Awaiting::Subscription(&id)
+        } else {
+            Awaiting::Reply(&id)
+        };
+        let session = self.session_for(&request);
+        let body = request.body.text.clone();
+        let outcome = match request.mirrored.clone() {
+            Err(why) => Err(Failure::Refused(why)),
+            Ok(_) if method == "initialize" => self.initialize(body, &id).await,
+            Ok(headers) => {
+                // It no longer waits its turn, and must not hold the client back while it runs.
+                drop(request);
+                let may_repeat = method == "ping" || method.ends_with("/list");
+                self.with_renewal(session, body, headers, awaiting, may_repeat)
+                    .await
+            }
+        };
+        self.connection.deliver(match outcome {
+            Ok(reply) => Input::ServerLine(reply),
+            Err(failure) => Input::NoReply {
+                id,
+                reason: failure.message(),
+            },
+        });
+    }
+
+    /// Sends a notification or a reply.
+    pub(super) async fn notify(&self, message: &Outgoing) -> Result<(), Failure> {
+        let headers = message.mirrored.clone().map_err(Failure::Refused)?;
+        let session = self.session_for(message);
+        let response = self
+            .connection
+            .post(&session, message.body.text.clone(), headers)
+            .await?;
+        match response.status() {
+            status if status.is_success() => Ok(()),
+            status => Err(failure_of(status, &session, &Line::default())),
+        }
+    }
+
+    /// Keeps the server's own stream open, on which it may speak first, if it has one.
+    pub(super) async fn listen(&self) {
+        let mut sessions = self.connection.session.subscribe();
+        loop {
+            let session = sessions.borrow_and_update().clone();
+            tokio::select! {
+                () = self.listen_in(&session) => drop(sessions.changed().await),
+                _ = sessions.changed() => {}
+            }
+        }
+    }
+
+    async fn listen_in(&self, session: &Session) {
+        let mut events = Events::default();
+        loop {
+            let pause = match self
+                .connection
+                .get(session, events.last_id.as_deref())
+                .await
+            {
+                Ok(response) if is_stream(&response) => {
+                    drop(
+                        self.read_stream(response, &mut events, Awaiting::Anything)
+                            .await,
+                    );
+                    pause(&events).max(DEFAULT_RETRY)
+                }
+                Ok(response) if !response.status().is_server_error() => return,
+                _ => MAX_RETRY,
+            };
+            tokio::time::sleep(pause).await;
+        }
+    }
+
+    fn session_for(&self, message: &Outgoing) -> Session {
+        match &message.version {
+            Some(version) => Session {
+                version: Some(version.clone()),
+                ..Session::default()
+            },
+            None => self.connection.current_session(),
+        }
+    }
+
+    /// Sends the client's `initialize`, and keeps the session that the server gives.
+    async fn initialize(&self, greeting: String, id: &Value) -> Result<Line, Failure> {
+        let (session, reply) = self.start_session(greeting, id).await?;
+        if session.version.is_some() {
+            self.connection.session.send_replace(session);
+        }
+        Ok(reply)
+    }
+
+    /// The session has no version if the server has refused it.
+    async fn start_session(
+        &self,
+        greeting: String,
+        id: &Value,
+    ) -> Result<(Session, Line), Failure> {
+        let mut session = Session::default();
+        let response = self
+            .connection
+            .post(&session, greeting.clone(), HeaderMap::new())
+            .await?;
+        session.id = response.headers().get(SESSION_HEADER).cloned();
+        session.greeting = greeting;
+        let reply = self
+            .reply_in(response, &session, Awaiting::Reply(id))
+            .await?;
+        let result = fields(&reply).get::<RawObject>("result");
+        session.version = result.and_then(|result| result.get("protocolVersion"));
+        Ok((session, reply))
+    }
+
+    /// Sends a request. If its session has expired, it starts another for what follows.
+    async fn with_renewal(
+        &self,
+        mut session: Session,
+        body: String,
+        headers: HeaderMap,
+        awaiting: Awaiting<'_>,
+        may_repeat: bool,
+    ) -> Result<Line, Failure> {
+        let copy = may_repeat.then(|| (body.clone(), headers.clone()));
+        let response = self.connection.post(&session, body, headers).await?;
+        match self.reply_in(response, &session, awaiting).await {
+            Err(Failure::Expired) => session = self.renew(&session).await?,
+            outcome => return outcome,
+        }
+        let (body, headers) = copy.ok_or(Failure::Expired)?;
+        let response = self.connection.post(&session, body, headers).await?;
+        self.reply_in(response, &session, awaiting).await
+    }
+
+    /// Starts a session in the place of one that has expired, unless that has been done.
+    async fn renew(&self, expired: &Session) -> Result<Session, Failure> {
+        let _renewing = self.renewing.lock().await;
+        let current = self.connection.current_session();
+        if current != *expired {
+            return Ok(current);
+        }
+        let refusal =
+            || Failure::Refused("The session has expired, and it starts no other.".to_owned());
+        let greeting: RawObject = serde_json::from_str(&current.greeting).map_err(|_| refusal())?;
+        let id = greeting.get("id").ok_or_else(refusal)?;
+        let started = self.start_session(current.greeting, &id).await.ok();
+        let (session, _) = started
+            .filter(|(session, _)| session.version.is_some())
+            .ok_or_else(refusal)?;
+        let ready = message::notification("notifications/initialized", &json!({})).text();
+        self.connection
+            .post(&session, ready, HeaderMap::new())
+            .await
+            .map_err(|_| refusal())?;
+        self.connection.session.send_replace(session.clone());
+        self.connection.deliver(Input::ServerRestarted);
+        Ok(session)
+    }
+
+    /// The reply that the response to a request holds or leads to.
+    async fn reply_in(
+        &self,
+        mut response: Response,
+        session: &Session,
+        awaiting: Awaiting<'_>,
+    ) -> Result<Line, Failure> {
+        if is_stream(&response) {
+            return self.reply_on_stream(response, session, awaiting).await;
+        }
+        let status = response.status();
+        let mut body = Line::default();
+        while let Some(piece) = self.connection.in_time(response.chunk()).await? {
+            body.push(&piece);
+        }
+        let failure = failure_of(status, session, &body);
+        let (Awaiting::Reply(id) | Awaiting::Subscription(id)) = awaiting else {
+            return Err(failure);
+        };
+        if matches!(failure, Failure::Expired) {
+            return Err(failure);
+        }
+        if body.answers(id) {
+            return Ok(body);
+        }
+        // A client tells the server's version by such an error, which may lack the request's id.
+        let error = fields(&body);
+        if status == StatusCode::BAD_REQUEST
+            && error
+                .get::<RawObject>("error")
+                .is_some_and(|error| error.has("code"))
+        {
+            return Ok(Line::Whole(error.with("id", id).text().into_bytes()));
+        }
+        Err(failure)
+    }
+
+    /// Reads a stream up to the reply. If it drops, the rest is asked for, where that can be done.
+    async fn reply_on_stream(
+        &self,
+        first: Response,
+        session: &Session,
+        awaiting: Awaiting<'_>,
+    ) -> Result<Line, Failure> {
+        let mut events = Events::default();
+        let mut outcome = self.read_stream(first, &mut events, awaiting).await;
+        let mut idle_resumptions = 0;
+        while outcome.is_err()
+            && !session.greeting.is_empty()
+            && idle_resumptions < MAX_IDLE_RESUMPTIONS
+            && let Some(last_id) = events.last_id.clone()
+        {
+            tokio::time::sleep(pause(&events)).await;
+            match self.connection.get(session, Some(&last_id)).await {
+                Ok(response) if is_stream(&response) => {
+                    outcome = self.read_stream(response, &mut events, awaiting).await;
+                }
+                Ok(response) if !response.status().is_server_error() => break,
+                _ => {}
+            }
+            idle_resumptions = if events.last_id == Some(last_id) {
+                idle_resumptions + 1
+            } else {
+                0
+            };
+        }
+        outcome
+    }
+
+    /// Passes on each message of one connection's stream, up to the reply, which it returns.
+    async fn read_stream(
+        &self,
+        mut response: Response,
+        events: &mut Events,
+        awaiting: Awaiting<'_>,
+    ) -> Result<Line, Failure> {
+        events.start_connection();
+        loop {
+            let piece = match awaiting {
+                Awaiting::Reply(_) => self.connection.in_time(response.chunk()).await?,
+                Awaiting::Subscription(_) | Awaiting::Anything => response.chunk().await?,
+            };
+            let Some(piece) = piece else {
+                return Err(Failure::Lost("Its stream ended first.".to_owned()));
+            };
+            for line in events.read(&piece) {
+                match awaiting {
+                    Awaiting::Reply(id) | Awaiting::Subscription(id) if line.answers(id) => {
+                        return Ok(line);
+                    }
+                    _ => self.connection.deliver(Input::ServerLine(line)),
+                }
+            }
+        }
+    }
+}
+
+fn is_stream(response: &Response) -> bool {
+    let content_type = response
+        .headers()
+        .get(CONTENT_TYPE)
+        .and_then(|value| value.to_str().ok());
+    response.status().is_success()
+        && content_type.is_some_and(|text| text.to_ascii_lowercase().starts_with(EVENT_STREAM))
+}
+
+fn pause(events: &Events) -> Duration {
+    events.retry.unwrap_or(DEFAULT_RETRY).min(MAX_RETRY)
+}
+
+/// The fields of a message. There are none if it is not an object.
+fn fields(line: &Line) -> RawObject {
+    match line {
+        Line::Whole(bytes) => serde_json::from_slice(bytes).unwrap_or_default(),
+        Line::TooLong(_) => RawObject::default(),
+    }
+}
+
+/// What a response means, if it does not hold the reply. Its body is not quoted, since that has not
+/// been judged.
+fn failure_of(status: StatusCode, session: &Session, body: &Line) -> Failure {
+    // Many servers answer 400 for a session that they do not know, where the protocol says 404.
+    let blames_session = || {
+        let error = fields(body).get::<RawObject>("error");
+        let message = error.and_then(|error| error.get::<String>("message"));
+        message.is_some_and(|message| message.to_lowercase().contains("session"))
+    };
+    let answered = format!("It answered with HTTP {status}.");
+    match status {
+        StatusCode::NOT_FOUND if session.id.is_some() => Failure::Expired,
+        StatusCode::BAD_REQUEST if session.id.is_some() && blames_session() => Failure::Expired,
+        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Failure::Refused(format!(
+            "{answered} The user must check the token that --header sends."
+        )),
+        _ if status.is_redirection() => Failure::Refused(format!(
+            "{answered} No redirect is followed, so --url must be the final one."
+        )),
+        _ if status.is_client_error() => Failure::Refused(answered),
+        _ => Failure::Lost(answered),
+    }
+}
