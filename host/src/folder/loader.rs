@@ -79,16 +79,22 @@ fn build(definition: &Definition, loader: &Loader) -> Result<Policy, Problems> {
     let phases = phases(definition, &description.phases)?;
     let trust = Trust::of(&source, settings);
     let mut config = definition.config(&source);
-    if matches!(&source, Source::Builtin(builtin) if builtin.name == PERMISSIONS_BUILTIN) {
-        loader.own_files.fill_in(&mut config);
-    }
+    let is_permissions =
+        matches!(&source, Source::Builtin(builtin) if builtin.name == PERMISSIONS_BUILTIN);
+    let machines_rules = if is_permissions {
+        loader.own_files.fill_in(&mut config)
+    } else {
+        Vec::new()
+    };
     let Configured {
         sandbox,
-        rules,
+        mut rules,
         warnings,
     } = loading
         .configure(&config, &phases, trust.isolation)
         .map_err(|refusal| refused(definition, &source, refusal))?;
+    // No scenario that is shared could reach these.
+    rules.retain(|rule| !machines_rules.contains(rule));
     if !compiler.is_short_lived {
         sandbox.prepare_for_many_calls();
     }

@@ -40,17 +40,23 @@ impl OwnFiles {
 
     /// Replaces the two patterns wherever they are entries of a list of rules for paths.
     ///
-    /// No other entry moves, so that a problem is still reported at its own line.
-    pub(super) fn fill_in(&self, config: &mut Value) {
+    /// No other entry moves, so that a problem is still reported at its own line. Returns the names
+    /// of the rules that it has added for this machine.
+    pub(super) fn fill_in(&self, config: &mut Value) -> Vec<String> {
+        let mut rules = Vec::new();
         for kind in ["read", "write"] {
             for outcome in ["allow", "ask", "deny"] {
                 if let Some(Value::Array(list)) = config.pointer_mut(&format!("/{kind}/{outcome}"))
                 {
+                    let written = list.len();
                     replace(list, STORE, &self.store);
                     replace(list, FILES, &self.all);
+                    let added = list.iter().skip(written).filter_map(Value::as_str);
+                    rules.extend(added.map(|pattern| format!("{kind}: {pattern}")));
                 }
             }
         }
+        rules
     }
 }
 

@@ -226,9 +226,7 @@ fn conform_type(schema: &Value, value: &mut Value) -> Result<(), Problem> {
         return Ok(());
     }
     let converted = kinds(&type_names(schema)).find_map(|kind| kind.convert(value));
-    // Some clients send a list or an object as JSON in a string.
-    let parsed = || embedded_exactly(value).filter(|parsed| has_type(schema, parsed));
-    *value = converted.or_else(parsed).ok_or(Problem::WrongType)?;
+    *value = converted.ok_or(Problem::WrongType)?;
     Ok(())
 }
 
@@ -263,14 +261,6 @@ fn is_rounded(value: &Value) -> bool {
             .is_some_and(|float| float.abs() >= i64::MAX as f64)
 }
 
-fn holds_rounded(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.iter().any(holds_rounded),
-        Value::Object(entries) => entries.values().any(holds_rounded),
-        other => is_rounded(other),
-    }
-}
-
 /// Applies the keywords `const` and `enum`.
 fn check_listed(schema: &Value, value: &Value) -> Result<(), Problem> {
     let listed = match schema.get("const") {
@@ -291,13 +281,6 @@ fn check_listed(schema: &Value, value: &Value) -> Result<(), Problem> {
 fn embedded_json(value: &Value) -> Option<Value> {
     let Stored(parsed) = serde_json::from_str(value.as_str()?).ok()?;
     matches!(parsed, Value::Array(_) | Value::Object(_)).then_some(parsed)
-}
-
-/// The same, but only if every reader would find just that in it.
-fn embedded_exactly(value: &Value) -> Option<Value> {
-    let parsed = json::parse(value.as_str()?.as_bytes()).ok()?;
-    let is_nested = matches!(parsed, Value::Array(_) | Value::Object(_));
-    (is_nested && !holds_rounded(&parsed)).then_some(parsed)
 }
 
 fn has_reference(schema: &Value) -> bool {

@@ -193,10 +193,16 @@ fn write_reply(runtime: &Runtime, input: Option<&Input>, reply: &Reply) -> io::R
         write_block(runtime.enforcement.deny_unknown, reply.fallback_reason());
         return Ok(runtime.enforcement.unknown_event_status);
     };
-    if let (EventKind::Prompt, Reply::Deny(message)) = (input.kind, reply)
-        && let Some(line) = input.runtime.enforcement.line_for_person
+    let message = match reply {
+        // Every runtime shows why a call was denied.
+        Reply::Deny(message) if input.kind != EventKind::ToolCall => message.as_str(),
+        Reply::Replace { notice, .. } => notice,
+        _ => "",
+    };
+    if !message.is_empty()
+        && let Some(line) = (input.runtime.enforcement.line_for_person)(message)
     {
-        terminal::write_json(&line(message))?;
+        terminal::write_json(&line)?;
     }
     if let Some(output) = output::render(input, reply) {
         terminal::write_json(&output)?;

@@ -85,19 +85,12 @@ impl Input {
         let event_name: String = fields
             .get("hook_event_name")
             .context("its input has no hook_event_name")?;
-        let kind = event_kind(runtime, &event_name)?;
-        let mut input = Self {
+        Ok(Self {
             runtime,
-            kind,
+            kind: event_kind(runtime, &event_name)?,
             event_name,
             fields,
-        };
-        // A sub-agent's prompt was judged as an argument of the call that started it. It must not
-        // pass for a person's, which would start a new turn.
-        if kind == EventKind::Prompt && input.text("agent_id").is_some() {
-            input.kind = EventKind::Ignored;
-        }
-        Ok(input)
+        })
     }
 
     /// The field with this key, if it is a string that is not empty.

@@ -81,8 +81,8 @@ pub(super) struct Enforcement {
     pub(super) deny_unknown: fn(&str) -> Value,
     /// The exit status that goes with that.
     pub(super) unknown_event_status: u8,
-    /// A line of its own that shows the person why a prompt was blocked, if `deny` cannot.
-    pub(super) line_for_person: Option<fn(&str) -> Value>,
+    /// A line to write before the output, which shows the person a message that it would not.
+    pub(super) line_for_person: fn(&str) -> Option<Value>,
     /// How it asks its user about a tool call. Without this, an ASK becomes a pending approval.
     pub(super) user_prompt: Option<UserPrompt>,
     /// What a person should know before approving a call whose effects are not all known.

@@ -30,6 +30,7 @@ pub(super) struct Stats {
     /// The results of the decisions about each tool.
     tools: Table,
     /// How often each policy changed a payload, as by masking it, in each phase.
+    #[serde(skip_serializing_if = "Table::is_empty")]
     changed: Table,
     /// What each rule of a monitor said, or the cause of its fault.
     monitored: Table,

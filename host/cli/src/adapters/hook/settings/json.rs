@@ -128,8 +128,10 @@ pub(super) fn remove_hook(path: &Path, form: &JsonForm, runtime: &Runtime) -> Re
             property.remove();
         }
     }
-    if hooks.properties().is_empty() {
-        hooks.remove();
+    if let Some(property) = document.top.get("hooks")
+        && hooks.properties().is_empty()
+    {
+        property.remove();
     }
     if document.value() == json!({"version": 1}) {
         std::fs::remove_file(path).with_context(|| format!("Cannot remove {}", path.display()))?;

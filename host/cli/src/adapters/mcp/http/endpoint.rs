@@ -63,8 +63,13 @@ impl Endpoint {
 
     /// It never sends a request again, and so follows no redirect: a call may have run already.
     pub(super) fn client(&self) -> Result<Client> {
+        #[allow(
+            deprecated,
+            reason = "the other provider takes several times as long to build"
+        )]
+        let provider = rustls::crypto::ring::default_provider();
         // This fails only if there is a default already, which will do as well.
-        drop(rustls::crypto::ring::default_provider().install_default());
+        drop(provider.install_default());
         let mut builder = Client::builder()
             .user_agent(concat!("callward/", env!("CARGO_PKG_VERSION")))
             .default_headers(self.headers.clone())

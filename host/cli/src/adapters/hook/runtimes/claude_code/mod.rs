@@ -36,7 +36,7 @@ pub(super) static RUNTIME: Runtime = Runtime {
         deny,
         deny_unknown: denial,
         unknown_event_status: BLOCKING_STATUS,
-        line_for_person: None,
+        line_for_person: |_| None,
         user_prompt: Some(UserPrompt {
             is_available: shows_prompts,
             ask,

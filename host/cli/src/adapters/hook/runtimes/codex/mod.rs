@@ -30,7 +30,7 @@ pub(super) static RUNTIME: Runtime = Runtime {
         deny,
         deny_unknown: denial,
         unknown_event_status: BLOCKING_STATUS,
-        line_for_person: None,
+        line_for_person: |_| None,
         user_prompt: None,
         caution: Some(
             "Codex does not show callward what is typed into a running program, \

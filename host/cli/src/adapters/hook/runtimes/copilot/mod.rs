@@ -34,9 +34,7 @@ pub(super) static RUNTIME: Runtime = Runtime {
         deny_unknown,
         // Any other status would drop the output of an event that is not a call.
         unknown_event_status: 0,
-        line_for_person: Some(
-            |message| json!({"type": "progress", "message": Safe(message).to_string()}),
-        ),
+        line_for_person,
         // It can ask, but a hook cannot tell whether anyone is there, and if not it refuses.
         user_prompt: None,
         caution: None,
@@ -70,6 +68,18 @@ fn deny(input: &Input, reason: &str) -> Value {
             json!({"modifiedTransformedPrompt": in_place_of_prompt(reason)})
         }
     }
+}
+
+/// A version that does not know such lines would drop the whole output, and so allow the step.
+fn line_for_person(message: &str) -> Option<Value> {
+    const FIRST_VERSION_TESTED: [u32; 3] = [1, 0, 102];
+    let version = std::env::var("COPILOT_CLI_BINARY_VERSION").ok()?;
+    let numbers: Vec<u32> = version
+        .split(['.', '-'])
+        .map_while(|part| part.parse().ok())
+        .collect();
+    let line = json!({"type": "progress", "message": Safe(message).to_string()});
+    (numbers.as_slice() >= FIRST_VERSION_TESTED.as_slice()).then_some(line)
 }
 
 /// Each event reads only its own keys.

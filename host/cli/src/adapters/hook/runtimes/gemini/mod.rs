@@ -36,7 +36,7 @@ pub(super) static RUNTIME: Runtime = Runtime {
         deny_unknown: deny,
         // Gemini goes by the JSON, and not by the status.
         unknown_event_status: 0,
-        line_for_person: None,
+        line_for_person: |_| None,
         // Gemini can ask, but a yes at its prompt would override a denial by its own policies.
         user_prompt: None,
         caution: None,

@@ -2,6 +2,8 @@
 
 mod settings;
 
+use std::path::Path;
+
 use anyhow::Result;
 use serde_json::{Value, json};
 
@@ -33,7 +35,7 @@ pub(super) static RUNTIME: Runtime = Runtime {
         deny: |_, reason| denial(reason),
         deny_unknown: denial,
         unknown_event_status: BLOCKING_STATUS,
-        line_for_person: None,
+        line_for_person: |_| None,
         user_prompt: None,
         caution: None,
         replace_arguments: |_, arguments, notice| {
@@ -54,6 +56,14 @@ fn translate(mut input: RawObject) -> Result<RawObject> {
         && let Some(context) = mcp_context(&name, "_", &servers)
     {
         input.set("mcp_context", &context);
+    }
+    // Other runtimes' `bash` ignores `workdir`, so the catalogue would count both folders.
+    let arguments: RawObject = input.get("tool_input").unwrap_or_default();
+    if input.get::<String>("tool_name").as_deref() == Some("bash")
+        && let Some(folder) = arguments.get::<String>("workdir")
+        && Path::new(&folder).is_absolute()
+    {
+        input.set("cwd", &folder);
     }
     Ok(input)
 }

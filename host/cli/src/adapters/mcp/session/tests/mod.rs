@@ -73,7 +73,7 @@ fn a_held_call_blocks_no_other_and_runs_when_the_user_accepts() {
     assert_eq!(question["method"], "elicitation/create");
     assert_eq!(
         question["params"]["message"],
-        "Writing needs approval.\n\nAllow files/write with these arguments?\n{}"
+        "callward asks: Writing needs approval.\n\nAllow files/write with these arguments?\n{}"
     );
     proxy.call(2, tool("read"));
     assert_eq!(proxy.server_gets()["id"], 2);
