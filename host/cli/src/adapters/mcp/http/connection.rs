@@ -1,6 +1,7 @@
 //! Makes the HTTP requests to one server, and keeps its session, in the versions that have one.
 
 use std::error::Error;
+use std::time::Duration;
 
 use anyhow::Result;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
@@ -95,10 +96,7 @@ impl Connection {
         let timeout = self.endpoint.timeout;
         match tokio::time::timeout(timeout, step).await {
             Ok(outcome) => Ok(outcome?),
-            Err(_) => Err(Failure::Lost(format!(
-                "It said nothing for {}.",
-                humantime::format_duration(timeout)
-            ))),
+            Err(_) => Err(Failure::Silent(timeout)),
         }
     }
 
@@ -120,6 +118,8 @@ pub(super) enum Failure {
     Refused(String),
     /// The server may have taken it.
     Lost(String),
+    /// The server may have taken it, and has said nothing for this long.
+    Silent(Duration),
     /// The server no longer knows the session, and so did not take it.
     Expired,
 }
@@ -149,6 +149,10 @@ impl Failure {
                 "callward got no reply from the MCP server. {why} \
                  A call may have run, and was not sent again. Check before you repeat it."
             ),
+            Self::Silent(time) => {
+                let why = format!("It said nothing for {}.", humantime::format_duration(*time));
+                Self::Lost(why).message()
+            }
             Self::Expired => {
                 "callward's session with the MCP server had expired, so this did not run. \
                  Send it again, and it will go in a new session."

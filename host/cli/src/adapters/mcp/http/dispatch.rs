@@ -67,7 +67,7 @@ async fn notify(exchanges: &Exchanges, message: Outgoing) {
     let failure = match sent {
         Ok(Ok(()) | Err(Failure::Expired)) => return,
         Ok(Err(Failure::Refused(why) | Failure::Lost(why))) => why,
-        Err(_) => "It took too long.".to_owned(),
+        Ok(Err(Failure::Silent(_))) | Err(_) => "It took too long.".to_owned(),
     };
     let what = Safe(message.method.as_deref().unwrap_or("a reply"));
     terminal::note(format_args!(

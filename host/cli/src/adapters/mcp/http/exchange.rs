@@ -257,7 +257,7 @@ impl Exchanges {
         let mut events = Events::default();
         let mut outcome = self.read_stream(first, &mut events, awaiting).await;
         let mut idle_resumptions = 0;
-        while outcome.is_err()
+        while matches!(outcome, Err(Failure::Lost(_)))
             && !session.greeting.is_empty()
             && idle_resumptions < MAX_IDLE_RESUMPTIONS
             && let Some(last_id) = events.last_id.clone()
