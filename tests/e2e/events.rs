@@ -126,3 +126,28 @@ fn a_key_that_json_readers_give_a_meaning_is_refused_however_the_event_is_made()
     }
     assert_eq!(records(host.store(), "decision").len(), 12);
 }
+
+#[test]
+fn a_lone_surrogate_is_judged_as_a_replacement_character() {
+    let host = host(&[("a.cel", "{}")]);
+    let cases = [
+        (r"cut \ud83d", "cut \u{fffd}"),
+        (
+            r"\ude00\ud83d\ud83d\ude00 \\ud83d",
+            "\u{fffd}\u{fffd}\u{1f600} \\ud83d",
+        ),
+    ];
+    for (written, read) in cases {
+        let call = format!(r#"{{"name": "t", "arguments": {{"text": "{written}"}}}}"#);
+        let event = Event::from_json(format!(r#"{{"type": "tool_call", "data": {call}}}"#));
+        // The tool must get what was judged.
+        assert_eq!(
+            host.evaluate(&event).data().unwrap()["arguments"]["text"],
+            read
+        );
+
+        let event = Event::from_json(format!(r#"{{"type": "request", "data": "{written}"}}"#));
+        let decision = host.evaluate(&event);
+        assert!(decision.is_allowed() && decision.data().is_none());
+    }
+}

@@ -239,3 +239,19 @@ fn tools_choose_by_name_and_server() {
     let denied = names.map(|name| !host.evaluate(&call(name, json!({}))).is_allowed());
     assert_eq!(denied, [true, true, true, true, false, false]);
 }
+
+#[test]
+fn a_repositorys_own_files_are_ignored_but_not_a_folder_of_such_a_name() {
+    let files = [
+        ("CODEOWNERS", "* @a"),
+        ("LICENSE", ""),
+        ("NOTICE.txt", ""),
+        ("owners/a.cel", DENY),
+    ];
+    let names: Vec<_> = host(&files)
+        .policies()
+        .iter()
+        .map(|policy| policy.name().to_owned())
+        .collect();
+    assert_eq!(names, ["owners/a"]);
+}

@@ -1,6 +1,9 @@
 //! `callward hook`: each runtime's events, and each way of failing.
 //!
-//! The shapes of input and output follow the runtimes' documents.
+//! That the runtimes act on these answers is tested in `clients/`.
+
+mod later_runtimes;
+mod sessions;
 
 use serde_json::{Value, json};
 
@@ -134,7 +137,11 @@ fn allow_is_no_decision_and_deny_is_an_explicit_block() {
             assert_eq!(hook(&allowing, name, &input), Value::Null);
             let ran = run_hook(&denying, name, &input).ok();
             let reason = block_reason(name, event, &ran);
-            assert_eq!(reason.as_deref(), Some("No."), "{name} {event}");
+            let reason = reason.unwrap();
+            assert!(
+                reason.contains("callward") && reason.contains(" No. "),
+                "{reason}"
+            );
         }
         let ignored = runtime.input("SessionStart");
         assert_eq!(hook(&denying, name, &ignored), Value::Null);
@@ -245,7 +252,7 @@ fn where_the_runtime_asks_only_the_calls_that_ran_are_counted() {
     };
     let asks = specific(
         "PreToolUse",
-        json!({"permissionDecision": "ask", "permissionDecisionReason": "Sure?"}),
+        json!({"permissionDecision": "ask", "permissionDecisionReason": "callward asks: Sure?"}),
     );
     for id in 0..5 {
         assert_eq!(run("PreToolUse", id), asks);
@@ -282,29 +289,42 @@ fn replaced_arguments_are_passed_on_in_each_runtimes_form() {
     ];
     for (runtime, event, fields) in cases {
         let output = hook(&scratch, runtime, &input(event, "t", "ls"));
-        assert_eq!(output, specific(event, fields));
+        assert_has(
+            output["systemMessage"].as_str().unwrap(),
+            "callward changed",
+        );
+        for (key, value) in fields.as_object().unwrap() {
+            assert_eq!(output["hookSpecificOutput"][key], *value);
+        }
     }
 }
 
 #[test]
 fn a_replaced_result_is_passed_on_in_each_runtimes_form() {
+    let notice = "The call ran, so do not repeat it. callward changed its output. The policy `a` asks for that.";
     let same_shape = replacing(
         "{'result': event.data.result.transformMap(key, value, key == 'stdout' ? '***' : value)}",
     );
     let new = json!({"type": "text", "stdout": "***", "stderr": "", "interrupted": false});
     assert_eq!(
         hook(&same_shape, "claude-code", &input("PostToolUse", "t", "ls")),
-        specific("PostToolUse", json!({"updatedToolOutput": new}))
+        with(
+            specific(
+                "PostToolUse",
+                json!({"updatedToolOutput": new, "additionalContext": notice})
+            ),
+            json!({"systemMessage": notice})
+        )
     );
 
     let text = replacing("{'result': '***'}");
     assert_eq!(
         hook(&text, "codex", &input("PostToolUse", "t", "ls")),
-        json!({"decision": "block", "reason": "***"})
+        json!({"decision": "block", "reason": format!("{notice}\n***")})
     );
     assert_eq!(
         hook(&text, "gemini", &input("AfterTool", "t", "ls")),
-        json!({"decision": "deny", "reason": "***"})
+        json!({"decision": "deny", "reason": format!("{notice}\n***"), "systemMessage": notice})
     );
 }
 
@@ -338,7 +358,7 @@ fn policies_see_the_sub_agent_the_folder_and_the_server() {
     let scratch = policies(&[("a.cel", policy)]);
     let assert_sees = |runtime, input: Value, expected| {
         let output = hook(&scratch, runtime, &input).to_string();
-        assert_has(&output, &format!("\"{expected}\""));
+        assert_has(&output, &format!(" {expected}. "));
     };
 
     let mut call = input("PreToolUse", "Bash", "cat a");
@@ -348,11 +368,11 @@ fn policies_see_the_sub_agent_the_folder_and_the_server() {
     assert_sees("claude-code", call, "main>Plan  Bash /ws/a");
 
     let call = input("PreToolUse", "mcp__db__run", "");
-    assert_sees("codex", call, "main db run ");
+    assert_sees("codex", call, "main db run");
 
     let mut call = input("BeforeTool", "mcp_my_db_run_it", "");
     call["mcp_context"] = json!({"server_name": "my_db", "tool_name": "run_it"});
-    assert_sees("gemini", call, "main my_db run_it ");
+    assert_sees("gemini", call, "main my_db run_it");
 }
 
 #[test]

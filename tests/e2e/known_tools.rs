@@ -253,3 +253,42 @@ fn a_tool_with_a_common_name_keeps_its_own_spellings() {
     assert_eq!(outcome(&decision), (Verdict::Allow, Cause::Policy));
     assert_eq!(decision.data(), None);
 }
+
+#[test]
+fn the_filesystem_servers_own_ways_to_find_a_file_count() {
+    let rules =
+        "builtin = 'permissions'\nconfig = { default = 'abstain', read.deny = ['caf\u{e9}'] }";
+    let scratch = policies(&[("p.toml", rules)]);
+    let composed = scratch.write("app/caf\u{e9}/x", "");
+    let decomposed = composed.to_str().unwrap().replace('\u{e9}', "e\u{301}");
+    let host = scratch.host();
+    let verdict = |turn: &callward::Turn, tool, arguments| {
+        let call = callward::Event::mcp_call(turn, "files", tool, arguments);
+        host.evaluate(&call).result().as_str()
+    };
+    let turn = scratch.app_turn();
+    assert_eq!(
+        verdict(&turn, "read_text_file", json!({"path": decomposed})),
+        "DENY"
+    );
+    assert_eq!(
+        verdict(&turn, "read_text_file", json!({"path": "notes"})),
+        "ALLOW"
+    );
+    let uri = format!("file://{}", composed.display());
+    assert_eq!(verdict(&turn, "read_resource", json!({"uri": uri})), "DENY");
+    assert_eq!(
+        verdict(&turn, "read_resource", json!({"uri": "notes://1"})),
+        "ALLOW"
+    );
+
+    let unsure = turn.with("server_folder_is_unknown", true.into());
+    assert_eq!(
+        verdict(&unsure, "read_text_file", json!({"path": "notes"})),
+        "ASK"
+    );
+    assert_eq!(
+        verdict(&unsure, "read_text_file", json!({"path": "/notes"})),
+        "ALLOW"
+    );
+}

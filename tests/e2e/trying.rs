@@ -111,8 +111,5 @@ fn without_a_folder_it_says_how_to_get_one() {
     assert_eq!(ran.status, 2);
     assert_has(&ran.stderr, "callward init");
     scratch.write("home/.config/callward/policies/a.cel", ALLOW);
-    assert_has(
-        &run(&scratch, &["ls"]).stderr,
-        "~/.config/callward/policies",
-    );
+    assert_has(&run(&scratch, &["ls"]).ok().stdout, "ALLOW");
 }

@@ -232,10 +232,20 @@ fn hooks(input: &[u8]) {
         };
         let said = [
             &answer["decision"],
+            &answer["permissionDecision"],
             &answer["hookSpecificOutput"]["permissionDecision"],
         ];
+        // For Copilot CLI, all but a call is blocked by putting a message in its place.
+        let replacing = [
+            "modifiedResult",
+            "modifiedTransformedPrompt",
+            "additionalContext",
+        ];
         assert!(
-            said.iter().any(|word| *word == "deny" || *word == "block"),
+            said.iter().any(|word| *word == "deny" || *word == "block")
+                || replacing
+                    .iter()
+                    .any(|key| answer[key].to_string().contains("callward")),
             "{answer}"
         );
     }

@@ -94,3 +94,19 @@ fn a_worktree_is_a_workspace_only_if_it_and_the_repository_name_each_other() {
         }
     }
 }
+
+#[test]
+fn relative_rules_hold_in_a_worktree_that_is_inside_the_workspace() {
+    let rules = "default = 'allow'\nwrite = { deny = ['locked', '.claude/worktrees/w/kept'] }";
+    for trust in ["", "worktrees = true"] {
+        let scratch = permissions(&format!("{rules}\n[config.trust]\n{trust}"));
+        let marker = "home/app/.claude/worktrees/w/.git";
+        let marker = scratch.write(marker, "gitdir: ../../../.git/worktrees/w\n");
+        scratch.write("home/app/.git/worktrees/w/gitdir", marker.to_str().unwrap());
+
+        let (host, turn) = (scratch.host(), turn_in(&scratch));
+        let touch = |path| format!("cd .claude/worktrees/w && touch {path}");
+        assert_verdict(&host, &turn, Deny, &[&touch("locked/a"), &touch("kept")]);
+        assert_verdict(&host, &turn, Allow, &[&touch("src/a")]);
+    }
+}
