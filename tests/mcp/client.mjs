@@ -11,7 +11,7 @@ const { ElicitRequestSchema } = load("@modelcontextprotocol/sdk/types.js");
 
 const client = new Client({ name: "test", version: "1" }, { capabilities: { elicitation: {} } });
 client.setRequestHandler(ElicitRequestSchema, ({ params }) =>
-  params.message.includes("wanted") ? { action: "accept", content: {} } : { action: "decline" },
+  params.message.includes("wanted") ? { action: "accept", content: { approve: true } } : { action: "decline" },
 );
 await client.connect(new StdioClientTransport({ command, args, env: process.env }));
 await client.listTools();

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import threading
@@ -16,6 +17,7 @@ META_2026 = {
     "io.modelcontextprotocol/clientCapabilities": {"elicitation": {}},
 }
 TOOLS = [{"name": name, "inputSchema": {"properties": {"force": {"type": "boolean"}}}} for name in ("read", "write")]
+YES = {"action": "accept", "content": {"approve": True}}
 # Stands in for the server: it joins the proxy to two named pipes, and then exits with status 7.
 RELAY = 'exec 3<&0; cat "$1" & cat <&3 > "$2"; wait; echo bye >&2; exit 7'
 
@@ -196,11 +198,51 @@ def test_a_waiting_call_blocks_no_other_and_can_be_answered_elsewhere(wire):
     assert wire.client.next()["params"] == {"requestId": question["id"]} and wire.server.next()["id"] == 1
 
 
+@pytest.mark.parametrize("answer", [{"action": "accept"}, {"action": "accept", "content": {"approve": "yes"}}])
+def test_a_form_that_is_accepted_without_its_field_approves_nothing(wire, answer):
+    wire.start({"elicitation": {}}).call(1, "write")
+    question = wire.client.next()
+    assert question["params"]["requestedSchema"]["required"] == ["approve"]
+    wire.client.send(id=question["id"], result=answer)
+    assert "callward approvals approve" in failure(wire.client.next())
+    wire.assert_nothing_was_forwarded()
+
+
+def test_a_long_number_keeps_its_digits_beside_an_argument_that_is_converted(wire):
+    wire.start().call(1, "read", {"force": "false", "n": 2**70 + 1})
+    assert wire.server.next()["params"]["arguments"] == {"force": False, "n": 2**70 + 1}
+
+
+def test_a_task_is_refused_by_an_error_and_a_withheld_result_still_names_its_task(wire, tmp_path):
+    wire.start().call(1, "read", {"force": True}, task={})
+    assert "Leave that alone." in wire.client.next()["error"]["message"]
+
+    (tmp_path / "policies/c.cel").write_text('{"result": "DENY"}')
+    assert b"is in force" in wire.process.stderr.readline()
+    meta = {"io.modelcontextprotocol/related-task": {"taskId": "t"}}
+    wire.client.send(id=2, method="tasks/result", params={"taskId": "t"})
+    wire.server.send(id=wire.server.next()["id"], result={**content("hush"), "_meta": meta})
+    reply = wire.client.next()
+    assert "withheld" in failure(reply) and reply["result"]["_meta"] == meta
+
+
+def test_a_resource_that_is_a_file_is_judged_before_the_server_is_asked(wire, tmp_path):
+    (tmp_path / "policies/c.toml").write_text(
+        "builtin = 'permissions'\nconfig.read = {allow = ['/**'], deny = ['/no']}"
+    )
+    assert b"is in force" in wire.process.stderr.readline()
+    for uri in ("file:///no/x", "FILE://localhost/n%6f/x"):
+        wire.client.send(id=1, method="resources/read", params={"uri": uri})
+        assert "read: /no" in wire.client.next()["error"]["message"]
+    wire.client.send(id=2, method="resources/read", params={"uri": "file:///yes"})
+    assert wire.server.next()["id"] == 2
+
+
 def test_a_cancelled_call_never_runs(wire):
     wire.start({"elicitation": {}}).call(1, "write")
     question = wire.client.next()
     wire.client.send(method="notifications/cancelled", params={"requestId": 1})
-    wire.client.send(id=question["id"], result={"action": "accept"})
+    wire.client.send(id=question["id"], result=YES)
     wire.assert_nothing_was_forwarded()
     assert wire.approvals("list") == ""
 
@@ -212,12 +254,12 @@ def test_in_2026_07_28_an_answer_is_used_once_for_its_own_call_and_lasts_through
         assert result["resultType"] == "input_required"
         return {
             "requestState": result["requestState"],
-            "inputResponses": {key: {"action": "accept"} for key in result["inputRequests"]},
+            "inputResponses": {key: YES for key in result["inputRequests"]},
         }
 
     wire.start()
     ask(2, {"n": 2}, **ask(1, {"n": 1}))
-    answer = ask(3, {"n": 1}, requestState="forged", inputResponses={"callward": {"action": "accept"}})
+    answer = ask(3, {"n": 1}, requestState="forged", inputResponses={"callward": YES})
     wire.call(4, "write", {"n": 1}, _meta=META_2026, **answer)
     assert wire.server.next()["params"] == {"name": "write", "arguments": {"n": 1}, "_meta": META_2026}
 
@@ -280,3 +322,35 @@ def test_the_end_of_input_the_exit_status_and_standard_error_pass_on(wire):
 def test_a_server_that_will_not_end_is_signalled(proxy):
     done = subprocess.run([*proxy, sys.executable, "-c", "import time; time.sleep(600)"], input=b"", timeout=60)
     assert done.returncode == 128 + 15
+
+
+def test_a_signal_to_the_proxy_ends_the_server(proxy):
+    server = 'import os, time; print(\'{"method": "%d"}\' % os.getpid(), flush=True); time.sleep(600)'
+    process = subprocess.Popen([*proxy, sys.executable, "-c", server], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    server_id = int(json.loads(process.stdout.readline())["method"])
+    process.send_signal(signal.SIGTERM)
+    assert process.wait(60) == 128 + 15
+    assert not os.path.exists(f"/proc/{server_id}")
+
+
+def test_a_call_fails_when_the_server_dies_though_its_child_keeps_printing(proxy):
+    server = """(while echo '{"method": "notifications/message"}'; do sleep 0.05; done) & read line"""
+    process = subprocess.Popen([*proxy, "sh", "-c", server], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    client = Side(process.stdout, process.stdin)
+    client.send(id=1, method="ping")
+    reply = next(message for message in iter(client.next, None) if "id" in message)
+    assert "has ended" in reply["error"]["message"]
+    process.communicate(timeout=60)
+
+
+def test_a_server_waits_for_a_client_that_does_not_read_and_nothing_is_lost(wire):
+    def flood():
+        for number in range(120):
+            wire.server.send(method="notifications/progress", params={"number": number, "text": "x" * (1 << 20)})
+
+    server = threading.Thread(target=flood)
+    server.start()
+    server.join(3)
+    waited = server.is_alive()
+    assert [wire.client.next()["params"]["number"] for _ in range(120)] == list(range(120))
+    assert waited

@@ -21,7 +21,7 @@ DYING = ["sh", "-c", 'sed -u "/fatal/Q" | "$@"', "sh"]
 def with_python(words, calls, versions=None):
     async def answer(_, params):
         if "wanted" in params.message:
-            return ElicitResult(action="accept", content={})
+            return ElicitResult(action="accept", content={"approve": True})
         return ElicitResult(action="decline")
 
     async def main():
@@ -83,3 +83,23 @@ def test_a_python_server_of_version_2026_07_28(proxy, tmp_path):
     assert "`arguments.force`" in text(coerced)
     assert "Leave that alone." in text(forced)
     assert {file.name: file.read_text() for file in (tmp_path / "files").iterdir()} == {"wanted": KEY}
+
+
+def test_a_relative_path_is_not_trusted_to_start_where_the_proxy_does(proxy, tmp_path):
+    notes = tmp_path / "notes"
+    (notes / "private").mkdir(parents=True)
+    (notes / "private/x").write_text("hush")
+    rules = f"builtin = 'permissions'\nconfig = {{ default = 'abstain', read.deny = ['{notes}/private'] }}"
+    (tmp_path / "policies/c.toml").write_text(rules)
+    words = [*proxy[: proxy.index("--workspace")], "--unattended", "--", "mcp-server-filesystem", str(notes)]
+    [result] = with_typescript(words, [("read_text_file", {"path": "private/x"})])
+    assert result["isError"] and "give the full path" in text(result)
+
+
+def test_a_result_that_is_too_large_to_read_gets_an_error_and_later_calls_work(proxy, tmp_path):
+    files = tmp_path / "files"
+    (files / "large").write_text("x" * (18 << 20))
+    (files / "small").write_text("plain")
+    calls = [("read_text_file", {"path": str(files / name)}) for name in ("large", "small")]
+    large, small = with_typescript([*proxy, "mcp-server-filesystem", str(files)], calls)
+    assert "longer than 32 MiB" in large["failed"] and text(small) == "plain"
