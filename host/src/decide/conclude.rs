@@ -102,6 +102,14 @@ impl Concluding<'_> {
 
     /// Looks for people's answers to the rules that ask.
     fn resolve(&self, asks: &[Asked]) -> Result<Outcome, Fault> {
+        // A replacement must not make a new question of one that a person has said no to.
+        for view in self.layers.replaced_views() {
+            let resolution = Ledger::open(&view, asks, None)?.resolution();
+            if let Resolution::Rejected { ask, answer } = resolution {
+                return Ok(Outcome::rejected(&ask, answer));
+            }
+        }
+
         let view = &self.layers.view;
         let Evaluation {
             snapshot, event, ..

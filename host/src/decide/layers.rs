@@ -100,25 +100,34 @@ impl<'a> Layers<'a> {
             .unwrap_or((Combined::Default(Verdict::Deny), self.first.folder))
     }
 
+    /// Each payload that a folder asks about and that a later one has replaced.
+    pub(super) fn replaced_views(&self) -> impl Iterator<Item = View> {
+        let chains = iter::once(&self.first).chain(&self.later);
+        chains
+            .take(self.later.len())
+            .filter(|chain| chain.combined().verdict() == Verdict::Ask)
+            .filter(|chain| !chain.view.payload.is_same(&self.view.payload))
+            .map(|chain| self.view.with_payload(Arc::clone(&chain.view.payload)))
+    }
+
     /// The updates that go with this result.
     ///
-    /// A folder that judged two payloads keeps what it made of both, so that a replacement hides
-    /// nothing from it. Where they disagree, what really happens prevails: the final payload of a
-    /// step that is still to come, and the first of one that has had its effect.
+    /// A folder always keeps what it made of its own payload, as it would alone. Of a step that is
+    /// still to come it notes the final payload too, since that will run. A replaced result is not
+    /// what happened, and so changes nothing.
     pub(super) fn updates(&self, result: Verdict) -> Updates {
         let phase = self.view.payload.phase;
         let of_chain = |chain: &Chain| combine::updates(&chain.judgements, result, phase).0;
         let mut all: Vec<Changes> = of_chain(&self.first);
         all.extend(self.later.iter().flat_map(of_chain));
-        for mut second in self.again.iter().flat_map(of_chain) {
-            let Some(first) = all.iter_mut().find(|first| first.owner == second.owner) else {
-                all.push(second);
-                continue;
-            };
-            if phase.is_before_the_effect() {
-                std::mem::swap(first, &mut second);
+        if !phase.is_before_the_effect() {
+            return Updates(all);
+        }
+        for second in self.again.iter().flat_map(of_chain) {
+            match all.iter_mut().find(|first| first.owner == second.owner) {
+                Some(first) => first.absorb(second),
+                None => all.push(second),
             }
-            first.absorb(second);
         }
         Updates(all)
     }
