@@ -30,7 +30,8 @@ fn shell(command: &str) -> Event {
 }
 
 const NO_RM: &str = "builtin = 'permissions'
-    config = { default = 'abstain', shell = { deny = ['rm'], ask = ['git push'], allow = ['ls'] } }";
+    config.default = 'abstain'
+    config.shell = { deny = ['rm'], ask = ['git push'], allow = ['ls'] }";
 /// Labels the session when a result holds the word `private`, and then denies `curl`.
 const TAINT: &str = "
     event.type == 'tool_result' && string(event.data.result).contains('private')
@@ -51,6 +52,21 @@ const NEEDS_REVIEW: &str = "
     event.type == 'tool_call' && event.tool.name == 'merge' && !('reviewed' in event.context.labels)
     ? {'result': 'DENY'} : {}";
 
+/// Denies `ship` until a result is a pass.
+const AFTER_A_PASS: &str = "
+    event.type == 'tool_result' && string(event.data.result) == 'PASS'
+    ? {'result': 'ABSTAIN', 'set_labels': {'passed': 'yes'}}
+    : event.type == 'tool_call' && event.tool.name == 'ship' && !('passed' in event.context.labels)
+    ? {'result': 'DENY'} : {}";
+/// Denies a command that is the same as the last one.
+const NO_REPEATS: &str = "
+    event.type != 'tool_call' || event.tool.name != 'Bash' ? {} :
+    event.session_state.?last.orValue('') == event.data.arguments.command ? {'result': 'DENY'} :
+    {'result': 'ABSTAIN', 'state_updates':
+        [{'key': 'last', 'action': 'set', 'value': event.data.arguments.command}]}";
+
+const TO_PASS: &str =
+    "event.type == 'tool_result' ? {'result': 'ALLOW', 'data': {'result': 'PASS'}} : {}";
 const TO_LS: &str = "event.type == 'tool_call' && event.tool.name == 'Bash'
     ? {'result': 'ALLOW', 'data': {'name': 'Bash', 'arguments': {'command': 'ls'}}} : {}";
 const TO_RM: &str = "event.type == 'tool_call' && event.tool.name == 'Bash'
@@ -65,6 +81,8 @@ const RESETTING: &str =
 const STRICT_FILES: Files = &[
     ("budget.cel", BUDGET),
     ("deploy.cel", ONLY_DRY_RUNS),
+    ("passed.cel", AFTER_A_PASS),
+    ("repeats.cel", NO_REPEATS),
     ("review.cel", NEEDS_REVIEW),
     ("taint.cel", TAINT),
 ];
@@ -85,7 +103,7 @@ const LOOSE_FILES: Files = &[
     ),
     ("taint.cel", RELABELLING),
 ];
-const LOOSE_REPLACEMENTS: &[&str] = &["{}", "{}", TO_LS, TO_RM];
+const LOOSE_REPLACEMENTS: &[&str] = &["{}", "{}", TO_LS, TO_RM, TO_PASS];
 const LOOSE_SETTINGS: &[&str] = &[
     "default = 'allow'",
     "namespace = 'other'",
@@ -101,6 +119,7 @@ fn events() -> Vec<Event> {
         .to_vec();
     events.push(shell("ls").result(json!("private"), false));
     events.push(call("merge", json!({})));
+    events.push(call("ship", json!({})));
     for arguments in [
         json!({"dry_run": true}),
         json!({"DryRun": "true"}),
@@ -122,7 +141,11 @@ fn loose_folder() -> impl Strategy<Value = Vec<(&'static str, &'static str)>> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 150, failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 150,
+        failure_persistence: None,
+        ..Default::default()
+    })]
 
     /// The first folder alone follows the same session, on a store of its own.
     #[test]
@@ -176,6 +199,36 @@ fn a_replacement_that_every_folder_allows_goes_ahead() {
         decision.data().unwrap()["arguments"],
         json!({"command": "ls"})
     );
+}
+
+#[test]
+fn a_replacement_does_not_rewrite_what_an_earlier_folder_remembers() {
+    let (_, host) = stacked(&[("a.cel", AFTER_A_PASS)], &[&[("a.cel", TO_PASS)]]);
+    drop(host.evaluate(&shell("make").result(json!("FAIL"), false)));
+    assert_eq!(judge(&host, &call("ship", json!({}))).0, Deny);
+
+    let (_, host) = stacked(&[("a.cel", NO_REPEATS)], &[&[("a.cel", TO_LS)]]);
+    assert_eq!(judge(&host, &shell("pwd")).0, Allow);
+    assert_eq!(judge(&host, &shell("pwd")).0, Deny);
+}
+
+#[test]
+fn a_no_holds_when_a_later_folder_replaces_the_call() {
+    let (scratch, host) = stacked(&[("p.toml", NO_RM)], &[&[("a.cel", TO_LS)]]);
+    let push = shell("git push");
+    let id = ask(&scratch.host_on(host.store()), &push);
+    host.store().answer(&id, &Answer::reject()).unwrap();
+    assert_eq!(judge(&host, &push).0, Deny);
+}
+
+#[test]
+fn a_later_folder_that_breaks_stays_as_it_was_and_does_not_hold_the_first_back() {
+    let (scratch, host) = stacked(&[("a.cel", ALLOW)], &[&[("a.cel", ASK)]]);
+    scratch.write("2/a.cel", "(");
+    scratch.write("policies/p.toml", NO_RM);
+    assert_has(&host.reload().error().unwrap().to_string(), "a.cel");
+    assert_eq!(judge(&host, &shell("rm x")).0, Deny);
+    assert_eq!(judge(&host, &shell("ls")).0, Ask);
 }
 
 #[test]

@@ -38,7 +38,7 @@ impl<'a> Plan<'a> {
             policies: folder.matching(&payload),
         };
         let first = select(&snapshot.first);
-        let later: Vec<_> = snapshot.later.iter().map(select).collect();
+        let later: Vec<_> = snapshot.folders().skip(1).map(select).collect();
         let deadline = Deadline::new(
             evaluation.start,
             timeout(iter::once(&first).chain(&later), payload.size),

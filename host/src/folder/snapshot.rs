@@ -52,16 +52,20 @@ impl Recipe {
 /// One revision of a host's folders. It never changes.
 pub(crate) struct Snapshot {
     pub(crate) first: Folder,
-    pub(crate) later: Vec<Folder>,
+    pub(crate) later: Vec<Arc<Folder>>,
     /// The digest of all that was loaded.
     pub(crate) revision: Revision,
     /// The folders' files, as they were when they were loaded.
     #[cfg_attr(not(feature = "watch"), allow(dead_code))]
     pub(crate) files: Fingerprint,
+    /// The problems of the later folders that were kept as they were before.
+    pub(crate) error: Option<LoadError>,
 }
 
 impl Snapshot {
     /// Loads every folder, or fails with the problems of them all.
+    ///
+    /// A later folder that fails is taken from `previous`, so that it cannot hold the first back.
     pub(crate) fn load(
         recipe: &Recipe,
         compiler: &Compiler,
@@ -83,22 +87,29 @@ impl Snapshot {
         );
         let mut problems = first.as_ref().err().cloned().unwrap_or_default();
         let mut later = Vec::new();
+        let mut of_kept_folders = Vec::new();
         let mut layers = (1..MAX_FOLDERS).map(Layer);
-        for path in &recipe.later {
+        for (index, path) in recipe.later.iter().enumerate() {
             let Some(layer) = layers.next() else {
                 let message = format!("there are more than {MAX_FOLDERS} folders");
                 problems.push(Problem::in_file(path, message).with_help("merge some of them"));
                 break;
             };
-            match Folder::load(path, &[], &loader(layer), previous) {
-                Ok(folder) => later.push(folder),
-                Err(found) => problems.extend(found),
+            let before = previous.and_then(|previous| previous.later.get(index));
+            match (Folder::load(path, &[], &loader(layer), previous), before) {
+                (Ok(folder), _) => later.push(Arc::new(folder)),
+                (Err(found), Some(before)) => {
+                    later.push(Arc::clone(before));
+                    of_kept_folders.extend(found);
+                }
+                (Err(found), None) => problems.extend(found),
             }
         }
         if let Ok(first) = &first {
             problems.extend(taken_names(recipe, first, &later));
         }
         let (Ok(mut first), true) = (first, problems.is_empty()) else {
+            problems.extend(of_kept_folders);
             return Err(LoadError::new(problems));
         };
 
@@ -111,11 +122,12 @@ impl Snapshot {
             first,
             later,
             files: files.clone(),
+            error: (!of_kept_folders.is_empty()).then(|| LoadError::new(of_kept_folders)),
         })
     }
 
     pub(crate) fn folders(&self) -> impl Iterator<Item = &Folder> {
-        std::iter::once(&self.first).chain(&self.later)
+        std::iter::once(&self.first).chain(self.later.iter().map(Arc::as_ref))
     }
 
     /// The settings that hold for a whole decision, and for the store.
@@ -143,7 +155,7 @@ impl Snapshot {
 }
 
 /// A subfolder `2` of the first folder can give a policy the name that one of the second has.
-fn taken_names(recipe: &Recipe, first: &Folder, later: &[Folder]) -> Vec<Problem> {
+fn taken_names(recipe: &Recipe, first: &Folder, later: &[Arc<Folder>]) -> Vec<Problem> {
     let mut problems = Vec::new();
     for policy in later.iter().flat_map(|folder| folder.policies.iter()) {
         let name = &policy.owner.policy;
@@ -157,7 +169,7 @@ fn taken_names(recipe: &Recipe, first: &Folder, later: &[Folder]) -> Vec<Problem
 }
 
 /// A folder that stands alone has its own revision.
-fn revision(first: &Folder, later: &[Folder]) -> Revision {
+fn revision(first: &Folder, later: &[Arc<Folder>]) -> Revision {
     if later.is_empty() {
         return first.revision;
     }

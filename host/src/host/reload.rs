@@ -114,8 +114,9 @@ impl Current {
     fn take_up(&self, loaded: Result<Snapshot, LoadError>) -> Status {
         let error = match loaded {
             Ok(snapshot) => {
+                let error = snapshot.error.clone();
                 self.snapshot.store(Arc::new(snapshot));
-                None
+                error
             }
             Err(error) => Some(error),
         };
