@@ -58,7 +58,7 @@ const REPLY_TIMEOUT: Duration = Duration::from_secs(30);
 const EXIT_TIMEOUT: Duration = Duration::from_secs(3);
 /// How many of the client's requests may be in flight.
 const MAX_IN_FLIGHT: usize = 1024;
-/// How many rounds, and how many tasks, are remembered.
+/// How many rounds, tasks and cancelled requests are remembered, of each.
 const MAX_REMEMBERED: usize = 1024;
 
 /// What a session is told at its start.
@@ -103,6 +103,8 @@ pub(super) struct Session {
     held: Vec<HeldCall>,
     /// The client's requests that wait for the server, by id. The ids `1` and `"1"` differ.
     forwarded: HashMap<Value, Forwarded>,
+    /// The ids of those that it has cancelled. A late reply would pass for a new request's.
+    cancelled: VecDeque<Value>,
     /// Calls that the client will send again, oldest first.
     rounds: VecDeque<Round>,
     /// The calls that the server has turned into tasks, oldest first.
@@ -137,6 +139,7 @@ impl Session {
             next_ticket: Ticket(0),
             held: Vec::new(),
             forwarded: HashMap::new(),
+            cancelled: VecDeque::new(),
             rounds: VecDeque::new(),
             tasks: VecDeque::new(),
             client_left_at: None,
@@ -219,8 +222,9 @@ impl Session {
     fn end(&mut self) {
         const REASON: &str = "The MCP server has ended.";
         self.refuse_held(REASON);
+        let unknown = format!("{REASON} A call may have run, so check before you repeat it.");
         for id in std::mem::take(&mut self.forwarded).keys() {
-            self.send_to_client(message::error(Some(id), STOPPED, REASON));
+            self.send_to_client(message::error(Some(id), STOPPED, &unknown));
         }
         for call in std::mem::take(&mut self.unlisted) {
             self.send_to_client(message::error(call.id(), STOPPED, REASON));

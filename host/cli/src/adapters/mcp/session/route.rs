@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::call::Call;
 use super::client::Client;
-use super::{HostRequest, MAX_IN_FLIGHT, Session, Subject};
+use super::{HostRequest, MAX_IN_FLIGHT, Session, Subject, remember};
 use crate::adapters::mcp::framing::Line;
 use crate::adapters::mcp::message::{self, Invalid, Message};
 use crate::io::raw_object::RawObject;
@@ -32,6 +32,10 @@ impl Session {
                 // An error with this id would be taken for the reply to the first request.
                 let reason = "That id is in use by a request that has not ended.";
                 return self.refuse_message(None, Invalid::request(reason));
+            }
+            if self.cancelled.contains(id) {
+                let reason = "That id is one of a cancelled request, whose reply may still come.";
+                return self.refuse_message(Some(id), Invalid::request(reason));
             }
             if self.count_in_flight() >= MAX_IN_FLIGHT {
                 let reason = "Too many requests are in flight.";
@@ -79,10 +83,14 @@ impl Session {
         let is_cancelled = |call: &Call| call.id() == Some(&id);
         let was_held_back = self.unforwarded_calls().any(is_cancelled);
         self.unlisted.retain(|call| !is_cancelled(call));
-        self.judging
-            .retain(|_, subject| !matches!(subject, Subject::Call(call) | Subject::File(call) if is_cancelled(call)));
+        self.judging.retain(|_, subject| match subject {
+            Subject::Call(call) | Subject::File(call) => !is_cancelled(call),
+            Subject::Result(_) | Subject::Content(_) => true,
+        });
         self.cancel_held(&id);
-        self.forwarded.remove(&id);
+        if self.forwarded.remove(&id).is_some() {
+            remember(&mut self.cancelled, id);
+        }
         if !was_held_back {
             self.send_to_server(notification.fields);
         }
@@ -151,6 +159,7 @@ impl Session {
             Some(Forwarded::Call(call)) => self.on_call_reply(*call, reply.fields),
             Some(Forwarded::Other(request)) => self.on_other_reply(request, reply.fields),
             None => {
+                self.cancelled.retain(|cancelled| *cancelled != id);
                 let id = Safe(id);
                 self.warn(format!("dropped a reply to {id}, which nobody awaits."));
             }

@@ -124,3 +124,20 @@ fn an_empty_cursor_ends_the_list_only_if_it_comes_twice() {
     assert_eq!(proxy.server_answers(last)["params"], json!({"cursor": ""}));
     assert_eq!(proxy.server_gets()["params"]["arguments"]["limit"], 5);
 }
+
+#[test]
+fn the_late_result_of_a_cancelled_call_cannot_pass_for_another_reply() {
+    let mut proxy = Harness::listed();
+    proxy.call(1, tool("read"));
+    proxy.server_gets();
+    proxy.cancel(1);
+    proxy.server_gets();
+
+    let ping = json!({"id": 1, "method": "ping"});
+    proxy.client_sends(&ping);
+    assert_eq!(proxy.client_gets()["error"]["code"], INVALID_REQUEST);
+    proxy.server_sends(json!({"id": 1, "result": text_result("late")}));
+    proxy.assert_silent();
+    proxy.client_sends(&ping);
+    assert_eq!(proxy.server_gets()["method"], "ping");
+}
