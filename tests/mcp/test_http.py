@@ -195,7 +195,8 @@ def mock():
             for name, value in headers.items():
                 self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(body.encode())
+            for piece in [body] if isinstance(body, str) else body:
+                self.wfile.write(piece.encode())
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.seen = []
@@ -218,6 +219,8 @@ def test_every_response_leads_to_a_reply_that_holds_no_secret(mock, connect):
         ((307, {"Location": "/elsewhere"}, ""), "No redirect is followed"),
         ((400, {}, json.dumps({"id": None, "error": {"code": -32022, "message": "no"}})), "-32022"),
         ((401, {}, KEY), "check the token"),
+        ((403, {}, json.dumps({"id": 1, "error": {"code": 1, "message": "no in-a-variable"}})), "check the token"),
+        ((400, {}, json.dumps({"id": 1, "error": {"code": 1, "message": "no in-a-variable"}})), "HTTP 400"),
         ((503, {}, KEY), "may have run"),
     ]
     environment = {**os.environ, "TOKEN": "Bearer in-a-variable\n"}
@@ -235,6 +238,26 @@ def test_every_response_leads_to_a_reply_that_holds_no_secret(mock, connect):
     mock.server_close()
     client.call(2, "read")
     assert "cannot be reached" in failure(client.next())
+
+
+def test_keep_alives_do_not_put_the_timeout_off_but_a_question_to_the_client_does(mock, connect):
+    def stream(start, end):
+        yield start
+        for _ in range(40):
+            time.sleep(0.1)
+            yield ": alive\n\n"
+        yield f"data: {json.dumps(end)}\n\n"
+
+    client = connect(mock.url, "--timeout", "2s")
+    headers = {"Content-Type": "text/event-stream"}
+    mock.response = 200, headers, stream("", {"id": 1, "result": content("late")})
+    client.call(1, "read")
+    assert "said nothing for 2s" in failure(client.next())
+
+    question = json.dumps({"id": "q", "method": "elicitation/create"})
+    mock.response = 200, headers, stream(f"data: {question}\n\n", {"id": 2, "result": content("late")})
+    client.call(2, "read")
+    assert client.next()["id"] == "q" and text(client.next()["result"]) == "late"
 
 
 @pytest.mark.parametrize(

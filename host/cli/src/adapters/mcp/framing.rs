@@ -52,6 +52,14 @@ impl Line {
         }
     }
 
+    pub(super) fn is_request(&self) -> bool {
+        let is_request = |outline: &Outline| outline.has_method && outline.id.is_some();
+        match self {
+            Self::Whole(bytes) => is_request(&Outline::of(bytes)),
+            Self::TooLong(outline) => is_request(outline),
+        }
+    }
+
     pub(super) fn is_blank(&self) -> bool {
         matches!(self, Self::Whole(bytes) if bytes.trim_ascii().is_empty())
     }

@@ -66,7 +66,7 @@ impl Connection {
         self.in_time(request.body(body).send()).await
     }
 
-    /// Opens the server's own stream or, with `last_event`, the rest of the one that had that event.
+    /// Opens the server's own stream or, with `last_event`, the rest of that event's stream.
     pub(super) async fn get(
         &self,
         session: &Session,

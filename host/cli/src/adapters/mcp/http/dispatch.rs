@@ -61,7 +61,7 @@ pub(super) async fn run(connection: Arc<Connection>, mut queue: UnboundedReceive
     connection.deliver(Input::ServerLeft);
 }
 
-/// Nobody waits for an answer to a notification or a reply, so only the operator hears of a failure.
+/// Nobody awaits an answer to a notification or a reply, so only the operator hears of a failure.
 async fn notify(exchanges: &Exchanges, message: Outgoing) {
     let sent = tokio::time::timeout(NOTIFYING_TIMEOUT, exchanges.notify(&message)).await;
     let failure = match sent {

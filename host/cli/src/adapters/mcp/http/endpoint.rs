@@ -7,6 +7,8 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, redirect, retry};
 use url::{Host, Url};
 
+use crate::adapters::mcp::framing::Line;
+
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Servers close an idle connection after about 5 s. A call that met such a close could not be told
 /// from one that has run.
@@ -52,6 +54,17 @@ impl Endpoint {
         !self.headers.is_empty() && self.url.scheme() == "http" && !self.is_loopback()
     }
 
+    /// Whether a body quotes the last word of a header's value, such as the token after `Bearer`.
+    pub(super) fn has_secret_in(&self, body: &Line) -> bool {
+        let Line::Whole(body) = body else {
+            return false;
+        };
+        let values = self.headers.values().map(HeaderValue::as_bytes);
+        values
+            .filter_map(|value| value.rsplit(|byte| *byte == b' ').next())
+            .any(|secret| memchr::memmem::find(body, secret).is_some())
+    }
+
     fn is_loopback(&self) -> bool {
         match self.url.host() {
             Some(Host::Domain(name)) => name == "localhost",
@@ -84,7 +97,8 @@ impl Endpoint {
             // A machine with no certificates of its own can still reach it.
             builder = builder.tls_certs_only([]);
         }
-        builder.build().context("No HTTP client could be set up")
+        let advice = "No HTTP client could be set up. SSL_CERT_FILE can name certificates";
+        builder.build().context(advice)
     }
 }
 
@@ -99,7 +113,8 @@ fn from_environment(option: &str) -> Result<(HeaderName, HeaderValue)> {
         parts.map(|(name, variable)| (HeaderName::try_from(name), variable))
     else {
         bail!(
-            "--header takes NAME=VARIABLE, as in Authorization=MY_TOKEN. The value goes in that variable."
+            "--header takes NAME=VARIABLE, as in Authorization=MY_TOKEN. \
+             The value goes in that variable."
         );
     };
     ensure!(

@@ -1,4 +1,4 @@
-//! Reads server-sent events, a piece of the stream at a time. Each event is bounded, not the stream.
+//! Reads server-sent events, a piece at a time. Each event is bounded, and the stream is not.
 
 use std::mem;
 use std::time::Duration;

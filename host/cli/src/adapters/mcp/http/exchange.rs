@@ -1,42 +1,26 @@
-//! Follows one message to its reply, over a dropped stream or an expired session.
+//! Follows one message to its reply, and starts a new session if the old one has expired.
 //!
 //! Only a request that changes nothing is ever sent a second time.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use reqwest::header::HeaderMap;
 use reqwest::{Response, StatusCode};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
 use super::Outgoing;
-use super::connection::{Connection, EVENT_STREAM, Failure, SESSION_HEADER, Session};
-use super::events::Events;
+use super::connection::{Connection, Failure, SESSION_HEADER, Session};
+use super::stream::{Awaiting, Stream, is_stream};
 use crate::adapters::mcp::framing::Line;
 use crate::adapters::mcp::message;
 use crate::adapters::mcp::session::Input;
 use crate::io::raw_object::RawObject;
 
-/// How long to wait before connecting again, unless the server says, and the most that it may say.
-const DEFAULT_RETRY: Duration = Duration::from_secs(1);
-const MAX_RETRY: Duration = Duration::from_secs(30);
-/// How many times in a row a stream is resumed with nothing new on it.
-const MAX_IDLE_RESUMPTIONS: usize = 3;
-
 pub(super) struct Exchanges {
     connection: Arc<Connection>,
     /// Held while a new session is started, so that only one is.
     renewing: Mutex<()>,
-}
-
-/// What a stream is read for.
-#[derive(Clone, Copy)]
-enum Awaiting<'a> {
-    Reply(&'a Value),
-    /// The same, but it may be silent for any time.
-    Subscription(&'a Value),
-    Anything,
 }
 
 impl Exchanges {
@@ -96,32 +80,11 @@ impl Exchanges {
         let mut sessions = self.connection.session.subscribe();
         loop {
             let session = sessions.borrow_and_update().clone();
+            let stream = Stream::new(&self.connection, &session, Awaiting::Anything);
             tokio::select! {
-                () = self.listen_in(&session) => drop(sessions.changed().await),
+                () = stream.listen() => drop(sessions.changed().await),
                 _ = sessions.changed() => {}
             }
-        }
-    }
-
-    async fn listen_in(&self, session: &Session) {
-        let mut events = Events::default();
-        loop {
-            let pause = match self
-                .connection
-                .get(session, events.last_id.as_deref())
-                .await
-            {
-                Ok(response) if is_stream(&response) => {
-                    drop(
-                        self.read_stream(response, &mut events, Awaiting::Anything)
-                            .await,
-                    );
-                    pause(&events).max(DEFAULT_RETRY)
-                }
-                Ok(response) if !response.status().is_server_error() => return,
-                _ => MAX_RETRY,
-            };
-            tokio::time::sleep(pause).await;
         }
     }
 
@@ -218,18 +181,26 @@ impl Exchanges {
         awaiting: Awaiting<'_>,
     ) -> Result<Line, Failure> {
         if is_stream(&response) {
-            return self.reply_on_stream(response, session, awaiting).await;
+            let stream = Stream::new(&self.connection, session, awaiting);
+            return stream.reply(response).await;
         }
         let status = response.status();
         let mut body = Line::default();
-        while let Some(piece) = self.connection.in_time(response.chunk()).await? {
-            body.push(&piece);
-        }
+        let reading = async {
+            while let Some(piece) = response.chunk().await? {
+                body.push(&piece);
+            }
+            Ok(())
+        };
+        self.connection.in_time(reading).await?;
         let failure = failure_of(status, session, &body);
         let (Awaiting::Reply(id) | Awaiting::Subscription(id)) = awaiting else {
             return Err(failure);
         };
-        if matches!(failure, Failure::Expired) {
+        // What a server says of a token that it refuses may quote the token.
+        let is_about_token = matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
+            || (!status.is_success() && self.connection.endpoint.has_secret_in(&body));
+        if matches!(failure, Failure::Expired) || is_about_token {
             return Err(failure);
         }
         if body.answers(id) {
@@ -246,78 +217,6 @@ impl Exchanges {
         }
         Err(failure)
     }
-
-    /// Reads a stream up to the reply. If it drops, the rest is asked for, where that can be done.
-    async fn reply_on_stream(
-        &self,
-        first: Response,
-        session: &Session,
-        awaiting: Awaiting<'_>,
-    ) -> Result<Line, Failure> {
-        let mut events = Events::default();
-        let mut outcome = self.read_stream(first, &mut events, awaiting).await;
-        let mut idle_resumptions = 0;
-        while matches!(outcome, Err(Failure::Lost(_)))
-            && !session.greeting.is_empty()
-            && idle_resumptions < MAX_IDLE_RESUMPTIONS
-            && let Some(last_id) = events.last_id.clone()
-        {
-            tokio::time::sleep(pause(&events)).await;
-            match self.connection.get(session, Some(&last_id)).await {
-                Ok(response) if is_stream(&response) => {
-                    outcome = self.read_stream(response, &mut events, awaiting).await;
-                }
-                Ok(response) if !response.status().is_server_error() => break,
-                _ => {}
-            }
-            idle_resumptions = if events.last_id == Some(last_id) {
-                idle_resumptions + 1
-            } else {
-                0
-            };
-        }
-        outcome
-    }
-
-    /// Passes on each message of one connection's stream, up to the reply, which it returns.
-    async fn read_stream(
-        &self,
-        mut response: Response,
-        events: &mut Events,
-        awaiting: Awaiting<'_>,
-    ) -> Result<Line, Failure> {
-        events.start_connection();
-        loop {
-            let piece = match awaiting {
-                Awaiting::Reply(_) => self.connection.in_time(response.chunk()).await?,
-                Awaiting::Subscription(_) | Awaiting::Anything => response.chunk().await?,
-            };
-            let Some(piece) = piece else {
-                return Err(Failure::Lost("Its stream ended first.".to_owned()));
-            };
-            for line in events.read(&piece) {
-                match awaiting {
-                    Awaiting::Reply(id) | Awaiting::Subscription(id) if line.answers(id) => {
-                        return Ok(line);
-                    }
-                    _ => self.connection.deliver(Input::ServerLine(line)),
-                }
-            }
-        }
-    }
-}
-
-fn is_stream(response: &Response) -> bool {
-    let content_type = response
-        .headers()
-        .get(CONTENT_TYPE)
-        .and_then(|value| value.to_str().ok());
-    response.status().is_success()
-        && content_type.is_some_and(|text| text.to_ascii_lowercase().starts_with(EVENT_STREAM))
-}
-
-fn pause(events: &Events) -> Duration {
-    events.retry.unwrap_or(DEFAULT_RETRY).min(MAX_RETRY)
 }
 
 /// The fields of a message. There are none if it is not an object.

@@ -10,6 +10,7 @@ mod endpoint;
 mod events;
 mod exchange;
 mod headers;
+mod stream;
 
 use std::io;
 use std::sync::Arc;
