@@ -407,7 +407,7 @@ fn tools_give_facts_by_the_catalogue() {
         ("Read", json!({"file_path": "$HOME/x"}), "r:../home/x"),
         ("Read", json!({}), "?read"),
         ("Grep", json!({"pattern": "x"}), "r:. R:."),
-        ("apply_patch", json!({"command": patch}), "w:a w:b w:c"),
+        ("apply_patch", json!({"command": patch}), "r:a w:a w:b w:c"),
         (
             "apply_patch",
             json!({"command": "--- a/x\n+++ b/x\n@@\n--- /dev/null\n+++ b/y\n"}),

@@ -149,7 +149,7 @@ fn removing_and_listing_are_told_from_writing_and_reading() {
         Delete {"path": "a.rs"} => w:a.rs x:a.rs
         Delete {"file_path": "src"} => w:src R:src x:src
         move_file {"source": "a.rs", "destination": "b"} => r:a.rs w:b w:a.rs x:a.rs
-        apply_patch {"patchText": "*** Delete File: a\n*** Update File: b\n*** Move to: c"} => w:a w:b w:c x:a x:b
+        apply_patch {"patchText": "*** Delete File: a\n*** Update File: b\n*** Move to: c"} => r:b w:a w:b w:c x:b x:a
         Glob glob list_directory mcp__fs__get_file_info {"path": "~"} => r:~ u:~
         Glob {"pattern": "~/d/*"} => r:~/d u:~/d
         "#,

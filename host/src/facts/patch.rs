@@ -41,22 +41,26 @@ pub(super) fn files(patch: &str) -> Vec<&str> {
     files
 }
 
-/// Those of the [`files`] that a patch in Codex's format deletes or moves away.
-pub(super) fn removed_files(patch: &str) -> Vec<&str> {
-    let mut removed = Vec::new();
+/// Those of the [`files`] that a patch in Codex's format deletes.
+pub(super) fn deleted_files(patch: &str) -> impl Iterator<Item = &str> {
+    let lines = patch.lines().map(str::trim);
+    lines.filter_map(|line| Some(line.strip_prefix(CODEX_DELETE)?.trim()))
+}
+
+/// Those that it moves away.
+pub(super) fn moved_files(patch: &str) -> Vec<&str> {
+    let mut moved = Vec::new();
     let mut previous = None;
     for line in patch.lines().map(str::trim) {
         let Some(file) = codex_file(line) else {
             continue;
         };
-        if line.starts_with(CODEX_DELETE) {
-            removed.push(file);
-        } else if line.starts_with(CODEX_MOVE) {
-            removed.extend(previous);
+        if line.starts_with(CODEX_MOVE) {
+            moved.extend(previous);
         }
         previous = Some(file);
     }
-    removed
+    moved
 }
 
 fn codex_file(line: &str) -> Option<&str> {

@@ -75,6 +75,9 @@ pub(super) struct Found {
     pub(super) home: Option<PathBuf>,
     /// Whether the runtime says that it does not know where a server's relative paths start.
     pub(super) is_server_folder_unknown: bool,
+    /// Whether the runtime's search of anything but a folder covers the folder above, as opencode's
+    /// does.
+    pub(super) searches_beside_files: bool,
     /// Whether the command that is being followed runs on another host or in a container. Its
     /// paths are not this machine's, so they are left out.
     pub(super) is_remote: bool,
@@ -101,6 +104,7 @@ impl Found {
             is_server_folder_unknown: turn
                 .get("server_folder_is_unknown")
                 .is_some_and(|flag| *flag == true),
+            searches_beside_files: turn.text("harness") == "opencode",
             is_remote: false,
         }
     }

@@ -74,7 +74,12 @@ impl Call<'_, '_> {
         for file in files {
             self.add_path(file, Access::WRITE);
         }
-        for file in patch::removed_files(patch) {
+        for file in patch::moved_files(patch) {
+            // What it holds can then be read under the new name.
+            self.add_path(file, Access::READ);
+            self.add_path(file, Access::REMOVE);
+        }
+        for file in patch::deleted_files(patch) {
             self.add_path(file, Access::REMOVE);
         }
     }

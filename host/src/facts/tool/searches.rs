@@ -22,6 +22,10 @@ impl Call<'_, '_> {
         if folders.is_empty() && !entry.searches.is_empty() {
             folders.push(".".to_owned());
         }
+        if self.found.searches_beside_files {
+            let above = folders.iter().filter_map(|name| self.folder_above(name));
+            folders.extend(above.collect::<Vec<_>>());
+        }
         let filters = self.all_texts(&entry.quirks.filters, Unknown::Read);
         for folder in &folders {
             self.add_path(folder, Access::READ.recursive());
@@ -35,6 +39,14 @@ impl Call<'_, '_> {
         for pattern in self.all_texts(&entry.quirks.reads_globs, Unknown::Read) {
             self.add_read_glob(pattern);
         }
+    }
+
+    /// The folder that holds `name`, unless that is a folder itself.
+    fn folder_above(&self, name: &str) -> Option<String> {
+        let path = paths::absolute(self.found.cwd.as_deref(), self.expand_home(name)?)?;
+        let path = paths::normalize(&path);
+        let above = path.parent().filter(|_| !path.is_dir())?;
+        Some(above.to_string_lossy().into_owned())
     }
 
     /// Adds the names that a search of `folder` is after.
