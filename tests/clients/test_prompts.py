@@ -52,6 +52,27 @@ def test_an_approval_holds_when_the_session_is_resumed(guarded):
 
 
 @under(ClaudeCode)
+def test_the_command_that_a_skill_runs_as_it_loads_is_judged(guarded):
+    machine = guarded.machine
+    for name, path in [("open", "made"), ("shut", "locked/made")]:
+        head = f"---\ndescription: {name}\nallowed-tools: Bash(touch:*)\n---\n"
+        machine.write(f".claude/commands/{name}.md", f"{head}Go on !`touch {path}`\n")
+    with Headless(guarded, "--allowedTools=Skill") as session:
+        session.call(Call("Skill", {"skill": "open"}))
+        assert "write: locked" in session.call(Call("Skill", {"skill": "shut"}))
+    assert machine.has("made") and not machine.has("locked/made")
+
+
+@under(Opencode)
+def test_a_search_of_a_file_is_judged_as_one_of_its_folder(guarded):
+    guarded.machine.write("private/notes", "for nobody")
+    with Headless(guarded) as session:
+        for path in [guarded.machine.write("plain", "hello"), guarded.machine.project / "missing"]:
+            assert "callward" in session.call(Call("grep", {"pattern": "nobody", "path": str(path)}))
+        assert not session.model.has_seen("for nobody")
+
+
+@under(ClaudeCode)
 def test_rules_hold_in_a_worktree(guarded):
     machine = guarded.machine
     machine.write("locked/kept", "")

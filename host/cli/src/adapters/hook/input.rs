@@ -114,7 +114,7 @@ impl Input {
     pub(super) fn event(&self, setup: &Setup) -> Event {
         match self.kind {
             EventKind::Prompt | EventKind::Ignored => self.prompt_event(setup),
-            EventKind::ToolCall => self.call_event(setup),
+            EventKind::ToolCall | EventKind::SkillCommand => self.call_event(setup),
             EventKind::ToolResult => {
                 let result = (self.runtime.input.tool_result)(self);
                 self.result_event(&result, setup)

@@ -1,6 +1,6 @@
 //! What the model and the person are told: that it was callward, what it did, and what to do next.
 
-use callward::{Approval, Decision};
+use callward::{Approval, Decision, Verdict};
 
 use super::Setup;
 use super::input::Input;
@@ -18,7 +18,7 @@ pub(super) fn denied(input: &Input, decision: &Decision) -> String {
     let reason = sentence(decision.reason().unwrap_or_default());
     let details = format!("`callward log show {}`", decision.id());
     match input.kind {
-        EventKind::ToolCall => format!(
+        EventKind::ToolCall | EventKind::SkillCommand => format!(
             "callward denied this call. {reason} Do not try to get round this. \
              If it is needed, tell the user, who can see why with {details}."
         ),
@@ -48,11 +48,12 @@ pub(super) fn pending(input: &Input, setup: &Setup, reason: &str, approval: &App
         "Ask the user to run `{command}`, and then repeat exactly the same step. {other_sessions}"
     );
     match input.kind {
-        EventKind::ToolCall => {
+        EventKind::ToolCall | EventKind::SkillCommand => {
             format!("callward stopped this call until it is approved. {reason} {advice}")
         }
         EventKind::ToolResult => format!(
-            "The call ran, and callward withheld its result until that is approved. {reason} {advice}"
+            "The call ran, and callward withheld its result until that is approved. \
+             {reason} {advice}"
         ),
         EventKind::ToolFailure => unhidden(input, &reason),
         EventKind::Prompt | EventKind::Ignored => format!(
@@ -82,14 +83,14 @@ pub(super) fn replaced(input: &Input, decision: &Decision) -> String {
 
 /// For a prompt that attaches a file which could not be read just so by a tool.
 pub(super) fn attachment(path: &str, decision: &Decision) -> String {
-    let reason = match changes(decision) {
-        Some(why) if decision.is_allowed() => why,
-        _ => sentence(decision.reason().unwrap_or_default()),
-    };
-    format!(
-        "callward blocked this prompt, since it attaches `{path}`. {reason} \
-         Name the file without attaching it, so that the agent reads it with a tool."
-    )
+    let blocked = format!("callward blocked this prompt, since it attaches `{path}`");
+    let reason = sentence(decision.reason().unwrap_or_default());
+    let advice = "Name the file without attaching it, so that the agent reads it with a tool.";
+    match decision.result() {
+        Verdict::Allow => format!("{blocked}, which holds what a policy would change. {advice}"),
+        Verdict::Ask => format!("{blocked}. {reason} {advice}"),
+        Verdict::Deny => format!("{blocked}. {reason} Leave that file out."),
+    }
 }
 
 /// For a block that comes from a failure of the hook, and not from a decision.

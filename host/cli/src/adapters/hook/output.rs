@@ -76,7 +76,10 @@ fn replace(input: &Input, data: &Value, notice: &str) -> Option<Value> {
             (enforcement.replace_arguments)(input, data.get("arguments")?, notice)
         }
         EventKind::ToolResult => (enforcement.replace_result)(input, data.get("result")?, notice),
-        EventKind::Prompt | EventKind::ToolFailure | EventKind::Ignored => None,
+        EventKind::Prompt
+        | EventKind::SkillCommand
+        | EventKind::ToolFailure
+        | EventKind::Ignored => None,
     }
 }
 

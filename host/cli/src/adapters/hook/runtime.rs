@@ -36,6 +36,8 @@ impl Runtime {
 pub(super) enum EventKind {
     Prompt,
     ToolCall,
+    /// A command that a skill runs as it is loaded. It cannot be changed, or put to the user.
+    SkillCommand,
     ToolResult,
     /// A tool failed, in a runtime that has a separate event for that.
     ToolFailure,

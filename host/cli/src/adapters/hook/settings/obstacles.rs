@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::Installed;
 use super::json::Document;
+use super::{Entry, Installed};
 use crate::adapters::hook::Scope;
+use crate::adapters::hook::runtime::EventKind;
 use crate::io::facts::quote;
 use crate::io::terminal;
 
@@ -50,11 +51,24 @@ impl Obstacle {
         let mut remedy = "Remove that setting.".to_owned();
         if hook.scope != Scope::System {
             remedy += &format!(
-                " A project's settings cannot turn off a hook from `sudo callward hook install {} --system`.",
+                " A project's settings cannot turn off a hook from \
+                 `sudo callward hook install {} --system`.",
                 hook.runtime.name
             );
         }
         Self::fatal(problem, remedy)
+    }
+
+    /// For a runtime that takes its file of hooks only as plain UTF-8.
+    pub(crate) fn of_encoding(hook: &Installed) -> Option<Self> {
+        let bytes = std::fs::read(&hook.file).ok()?;
+        let problem = format!(
+            "{} starts with a byte order mark, so {} skips it.",
+            hook.file.display(),
+            hook.runtime.title
+        );
+        let is_plain = bytes.trim_ascii_start().starts_with(b"{");
+        (!is_plain).then(|| Self::fatal(problem, "Save it as UTF-8, with no such mark."))
     }
 }
 
@@ -99,7 +113,7 @@ impl Installed {
     fn flaws_of_entries(&self, start: &Path) -> Vec<Obstacle> {
         let remedy = format!("Install it again, with `{}`.", self.command_to("install"));
         let mut found = Vec::new();
-        for &(event, _) in self.runtime.input.events {
+        for &(event, kind) in self.runtime.input.events {
             let own: Vec<_> = self
                 .entries
                 .iter()
@@ -109,11 +123,20 @@ impl Installed {
                 |matcher: Option<&str>| matches!(matcher, None | Some("" | "*" | ".*"));
             if !own.iter().any(|entry| is_for_all(entry.matcher.as_deref())) {
                 let problem = format!("The hook does not run on every `{event}`.");
-                found.push(Obstacle::fatal(problem, &remedy));
+                found.push(Obstacle {
+                    // An entry from an earlier release lacks this one, and guards all the rest.
+                    is_fatal: kind != EventKind::SkillCommand,
+                    ..Obstacle::fatal(problem, &remedy)
+                });
             } else if own.len() > 1 {
                 let problem = format!("The hook is a duplicate: it is listed twice for `{event}`.");
                 found.push(Obstacle::warning(problem, &remedy));
             }
+        }
+        let is_async = |entry: &Entry| entry.fields.get("async") == Some(&Value::Bool(true));
+        if self.entries.iter().any(is_async) {
+            let problem = "The hook is `async`, so nothing waits for its answer.";
+            found.push(Obstacle::fatal(problem, &remedy));
         }
         if self.setup(start).is_none() {
             let problem = "The hook's options are wrong, so it blocks every step.";

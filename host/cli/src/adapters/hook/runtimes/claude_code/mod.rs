@@ -22,6 +22,7 @@ pub(super) static RUNTIME: Runtime = Runtime {
         events: &[
             ("UserPromptSubmit", EventKind::Prompt),
             ("PreToolUse", EventKind::ToolCall),
+            ("PreSkillShellCommand", EventKind::SkillCommand),
             ("PostToolUse", EventKind::ToolResult),
             ("PostToolUseFailure", EventKind::ToolFailure),
         ],

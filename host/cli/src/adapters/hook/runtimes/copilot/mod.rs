@@ -59,7 +59,7 @@ fn tool_result(input: &Input) -> ToolResult {
 
 fn deny(input: &Input, reason: &str) -> Value {
     match input.kind {
-        EventKind::ToolCall => {
+        EventKind::ToolCall | EventKind::SkillCommand => {
             json!({"permissionDecision": "deny", "permissionDecisionReason": reason})
         }
         EventKind::ToolResult => json!({"modifiedResult": result_of(reason)}),
