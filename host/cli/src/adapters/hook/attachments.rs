@@ -1,7 +1,8 @@
 //! Judges the files that a prompt attaches, as in `@notes.md`.
 //!
 //! The runtime reads those with no event. So each is judged here as the call that would read it,
-//! and as that call's result. Nothing can be masked or asked about, so all but a plain ALLOW blocks.
+//! and as that call's result. Nothing can be masked or asked about, so all but a plain ALLOW
+//! blocks.
 
 use std::fs::File;
 use std::io::Read;
@@ -86,21 +87,31 @@ fn mentions(prompt: &str) -> Vec<String> {
         if before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '@') {
             continue;
         }
-        let word = first_word(rest.chars().skip(1).take(MAX_NAME_CHARS));
-        // A name may be followed by lines, as in `#L10`, or by the sentence's punctuation.
-        let ends = word
-            .match_indices(|c: char| "#,;:!?()[]{}'`".contains(c))
-            .next();
-        let bare = ends.and_then(|(end, _)| word.get(..end)).unwrap_or(&word);
-        names.push(bare.trim_end_matches('.').to_owned());
-        names.push(
-            word.trim_end_matches(|c: char| !c.is_alphanumeric())
-                .to_owned(),
-        );
-        names.push(word);
+        let text: String = rest.chars().skip(1).take(MAX_NAME_CHARS).collect();
+        names.extend(names_in(&first_word(text.chars())));
+        // Gemini CLI heads what it has attached with `Content from @my notes:`.
+        let heading = text.lines().next().and_then(|line| line.strip_suffix(':'));
+        names.extend(heading.map(str::to_owned));
     }
     names.dedup();
     names
+}
+
+/// A name may be followed by lines, as in `#L10`, by punctuation, or by a language with no spaces.
+fn names_in(word: &str) -> Vec<String> {
+    let is_punctuation =
+        |c: char| "#,;:!?()[]{}'`".contains(c) || (!c.is_ascii() && !c.is_alphanumeric());
+    let bare = word.split(is_punctuation).next().unwrap_or(word);
+    let mut names = Vec::new();
+    for name in [bare, word] {
+        names.extend([
+            name.trim_end_matches(|c: char| !c.is_ascii_alphanumeric() && c != '_'),
+            name.trim_end_matches(|c: char| !c.is_alphanumeric()),
+            name.trim_end_matches('.'),
+        ]);
+    }
+    names.push(word);
+    names.into_iter().map(str::to_owned).collect()
 }
 
 /// The text in double quotes, or else up to the first space that has no backslash before it.
