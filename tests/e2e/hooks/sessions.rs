@@ -130,6 +130,9 @@ fn a_prompt_is_blocked_if_a_tool_could_not_read_what_it_attaches_just_so() {
     };
     let blocked = [
         "@keys",
+        "@keysを見て",
+        "@keys、plain",
+        "Content from @private/my notes:\nhush",
         "Is @plain like (@private/a)?",
         "See @private/a#L1-2.",
         r#"See @"private/my notes""#,
@@ -170,4 +173,23 @@ fn a_hook_that_runs_out_of_time_on_a_cold_cache_leaves_it_warm() {
             .any(is_compiled)
             .then_some(())
     });
+}
+
+#[test]
+fn a_repositorys_variables_do_not_choose_the_machines_guard() {
+    let scratch = policies(&[("a.cel", DENY)]);
+    scratch.write("home/.config/callward/policies/a.cel", DENY);
+    scratch.write("repository/callward/policies/a.cel", ALLOW);
+    let call = input("BeforeTool", "run_shell_command", "ls").to_string();
+    for (variable, folder, message) in [
+        ("CALLWARD_POLICIES", "callward/policies", "denied this call"),
+        ("XDG_CONFIG_HOME", "", "XDG_CONFIG_HOME names a folder"),
+        ("CALLWARD_CACHE_DIR", "callward", "choose its own guard"),
+    ] {
+        let repository = scratch.path("repository");
+        let mut hook = command(&scratch, "hook gemini --system");
+        hook.current_dir(&repository)
+            .env(variable, repository.join(folder));
+        assert_has(&Ran::of(&mut hook, call.as_bytes()).stdout, message);
+    }
 }

@@ -52,13 +52,15 @@ impl std::fmt::Display for Late {
 pub(crate) fn run(runtime: &'static Runtime, arguments: &HookArguments) -> u8 {
     let start = runtime
         .named_project()
-        .or_else(|| std::env::current_dir().ok());
-    let setup = arguments.setup(runtime, &start.unwrap_or_default());
+        .or_else(|| std::env::current_dir().ok())
+        .unwrap_or_default();
+    let setup = arguments.setup(runtime, &start);
     let is_compiling = Arc::new(AtomicBool::new(false));
     let work = {
         let setup = setup.clone();
         let is_compiling = Arc::clone(&is_compiling);
         move |input: &Arc<Input>, is_late| {
+            setup.check_environment(&start)?;
             judge(input, &setup, is_late, || load_host(&setup, is_compiling))
         }
     };

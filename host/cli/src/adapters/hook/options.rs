@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use callward_plumbing::folders;
 use clap::{Args, Parser};
 use serde::Serialize;
 
@@ -13,6 +14,14 @@ use crate::open::{self, Policies, StoreOption};
 
 /// This is below the shortest of the runtimes' own default timeouts, which is 30 s.
 const DEFAULT_TIMEOUT: &str = "25s";
+/// The variables that move a user's own policies, store and cache.
+const FOLDER_VARIABLES: [&str; 5] = [
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+    "XDG_CACHE_HOME",
+    "LOCALAPPDATA",
+    "CALLWARD_CACHE_DIR",
+];
 
 /// Whose settings a hook is in.
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -68,10 +77,12 @@ impl ScopeFlags {
 #[derive(Args, Clone)]
 pub(crate) struct Options {
     /// A folder of policies. Each further one can only tighten those before it
-    /// [default: $CALLWARD_POLICIES, or this user's own]
+    /// [default: $CALLWARD_POLICIES, or this user's own. Installing with --project first tries
+    /// ./policies, and with --system /etc/callward/policies]
     #[arg(long, short, value_name = "DIR")]
     policies: Vec<PathBuf>,
-    /// The store: an SQLite file or a postgres:// URL [default: $CALLWARD_STORE, or this user's own]
+    /// The store: an SQLite file or a postgres:// URL
+    /// [default: $CALLWARD_STORE, or this user's own]
     #[arg(long, short, value_name = "STORE")]
     store: Option<PathBuf>,
     /// Nobody is there to answer, so deny what would ask
@@ -115,6 +126,11 @@ impl HookArguments {
             project: None,
             is_unattended: self.options.unattended,
         };
+        if setup.scope == Scope::System {
+            // A runtime may give its hooks the variables of a repository's `.env`.
+            setup.folders.clone_from(&self.options.policies);
+            setup.store.clone_from(&self.options.store);
+        }
         if setup.scope == Scope::Project {
             let project = project_of(runtime, start, &setup.folders);
             for path in setup.folders.iter_mut().chain(&mut setup.store) {
@@ -163,6 +179,27 @@ impl Setup {
             own.display()
         );
         Ok(vec![own])
+    }
+
+    /// Fails if the machine's hook would use files that came with the repository around `start`.
+    pub(crate) fn check_environment(&self, start: &Path) -> Result<()> {
+        if self.scope != Scope::System {
+            return Ok(());
+        }
+        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let top = start.ancestors().find(|above| above.join(".git").exists());
+        let top = real(top.unwrap_or(start));
+        if std::env::home_dir().is_some_and(|home| real(&home).starts_with(&top)) {
+            return Ok(());
+        }
+        for name in FOLDER_VARIABLES {
+            ensure!(
+                !folders::from_variable(name).is_some_and(|path| real(&path).starts_with(&top)),
+                "{name} names a folder in {}, which could then choose its own guard",
+                top.display()
+            );
+        }
+        Ok(())
     }
 
     pub(crate) fn store(&self) -> Result<PathBuf> {
