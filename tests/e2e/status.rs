@@ -191,3 +191,23 @@ fn duplicates_and_a_folders_warnings_are_shown_and_do_not_fail() {
     assert_has(&report["problems"].to_string(), "duplicate hooks");
     assert_has(&report["folders"][0]["warnings"].to_string(), "p.toml");
 }
+
+#[test]
+fn an_edit_that_makes_a_runtime_skip_the_hook_is_named() {
+    let claude = ("claude-code", "home/.claude/settings.json");
+    let codex = ("codex", "home/.codex/hooks.json");
+    let copilot = ("copilot", "home/.copilot/hooks/callward.json");
+    let simple = r#"{"env": {"CLAUDE_CODE_SIMPLE": "1"},"#;
+    for ((runtime, file), old, new, problem) in [
+        (claude, "{", simple, "CLAUDE_CODE_SIMPLE"),
+        (claude, r#""type""#, r#""async": true, "type""#, "`async`"),
+        (codex, "{", r#"{"note": 1,"#, "the key `note`"),
+        (codex, "{", "\u{feff}{", "byte order mark"),
+        (copilot, "{", "\u{feff}{", "byte order mark"),
+    ] {
+        let scratch = guarded(runtime);
+        let text = fs::read_to_string(scratch.path(file)).unwrap();
+        scratch.write(file, text.replacen(old, new, 1));
+        assert_not_in_force(&scratch, problem, "");
+    }
+}

@@ -13,12 +13,11 @@ pub(super) fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
     for folders in &report.folders {
         terminal::write_heading(out, "Policies")?;
         writeln!(out, "  {}", Safe(folders.policies.join(", and on top ")))?;
-        match &folders.revision {
-            Some(revision) => {
-                let warnings = terminal::count(folders.warnings.len(), "warning", "warnings");
-                writeln!(out, "  Loads, with {warnings}. Revision {revision}.")?;
-            }
-            None => writeln!(out, "  {RED}Does not load.{RED:#}")?,
+        if folders.loads {
+            let warnings = terminal::count(folders.warnings.len(), "warning", "warnings");
+            writeln!(out, "  Loads, with {warnings}.")?;
+        } else {
+            writeln!(out, "  {RED}Does not load.{RED:#}")?;
         }
     }
     for store in &report.stores {

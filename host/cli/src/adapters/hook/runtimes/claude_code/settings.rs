@@ -63,6 +63,7 @@ fn obstacles(hook: &Installed, start: &Path) -> Vec<Obstacle> {
         files.extend([start.join(LOCAL_FILE), start.join(FORMAT.project_file)]);
         files.extend(settings::path(hook.runtime, Scope::User));
         files.push(hook.file.clone());
+        found.extend(simple_mode(hook));
         if json_settings(&managed).get("allowManagedHooksOnly") == Some(&json!(true)) {
             found.push(Obstacle::switch(hook, "allowManagedHooksOnly", &managed));
         }
@@ -85,4 +86,24 @@ fn obstacles(hook: &Installed, start: &Path) -> Vec<Obstacle> {
         ));
     }
     found
+}
+
+/// This variable does what `--bare` does, if a shell or the user's settings set it.
+fn simple_mode(hook: &Installed) -> Option<Obstacle> {
+    const VARIABLE: &str = "CLAUDE_CODE_SIMPLE";
+    let is_on = |text: &str| ["1", "true", "yes", "on"].contains(&&*text.trim().to_lowercase());
+    let sets_it = |file: &PathBuf| {
+        let settings = json_settings(file);
+        let value = settings.get("env").and_then(|all| all.get(VARIABLE));
+        value.is_some_and(|value| is_on(value.to_string().trim_matches('"')))
+    };
+    if let Some(file) = settings::path(hook.runtime, Scope::User)
+        .ok()
+        .filter(sets_it)
+    {
+        return Some(Obstacle::switch(hook, VARIABLE, &file));
+    }
+    let problem = format!("{VARIABLE} in the environment turns the hook off.");
+    let is_set = std::env::var(VARIABLE).is_ok_and(|text| is_on(&text));
+    is_set.then(|| Obstacle::fatal(problem, "Unset it."))
 }

@@ -11,7 +11,8 @@ use crate::adapters::hook::output::BLOCKING_STATUS;
 use crate::adapters::hook::runtime::{Form, JsonForm, SettingsFormat, UserFolder};
 use crate::adapters::hook::settings::saving::{self, Readers};
 use crate::adapters::hook::settings::{
-    self, DID_NOT_RUN, Entry, HookCommand, Installed, Obstacle, RUNTIME_TIMEOUT, project_files,
+    self, DID_NOT_RUN, Entry, HookCommand, Installed, Obstacle, RUNTIME_TIMEOUT, json_settings,
+    project_files,
 };
 use crate::io::files;
 
@@ -96,7 +97,7 @@ fn obstacles(hook: &Installed, start: &Path) -> Vec<Obstacle> {
         .iter()
         .filter_map(|file| Some((file, feature(&toml_settings(file))?)));
 
-    let mut found = Vec::new();
+    let mut found = Vec::from_iter(Obstacle::of_encoding(hook).or_else(|| unknown_key(hook)));
     if let Some((file, false)) = switches.next() {
         found.push(Obstacle::switch(hook, "features.hooks = false", file));
     }
@@ -120,6 +121,15 @@ fn obstacles(hook: &Installed, start: &Path) -> Vec<Obstacle> {
         ));
     }
     found
+}
+
+fn unknown_key(hook: &Installed) -> Option<Obstacle> {
+    let settings = json_settings(&hook.file);
+    let mut keys = settings.as_object()?.keys();
+    let key = keys.find(|key| !["hooks", "description"].contains(&key.as_str()))?;
+    let file = hook.file.display();
+    let problem = format!("Codex does not know the key `{key}`, so it skips {file}.");
+    Some(Obstacle::fatal(problem, "Remove that key."))
 }
 
 fn lack_of_trust(hook: &Installed, config: &Value) -> Option<Obstacle> {

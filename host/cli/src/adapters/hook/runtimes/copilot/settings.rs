@@ -53,20 +53,19 @@ fn entry(command: &HookCommand) -> Value {
 }
 
 fn obstacles(hook: &Installed, start: &Path) -> Vec<Obstacle> {
+    let mut found = Vec::from_iter(Obstacle::of_encoding(hook));
     if hook.scope == Scope::System {
-        return Vec::new();
+        return found;
     }
     let user_folder = settings::user_folder(hook.runtime).unwrap_or_default();
     let user_files = USER_FILES.map(|name| user_folder.join(name));
     let switch = |file: &Path| json_settings(file).get("disableAllHooks")?.as_bool();
 
-    let mut files: Vec<_> = PROJECT_FILES
+    let files: Vec<_> = PROJECT_FILES
         .iter()
         .flat_map(|name| project_files(start, name))
         .collect();
-    files.extend(user_files.clone());
     let deciding = files.iter().find(|file| switch(file).is_some());
-    let mut found = Vec::new();
     for file in deciding.into_iter().chain([&hook.file]) {
         if switch(file) == Some(true) {
             found.push(Obstacle::switch(hook, "disableAllHooks", file));
