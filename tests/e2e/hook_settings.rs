@@ -182,12 +182,27 @@ fn the_machines_hook_can_be_read_by_every_user_and_holds_against_a_project() {
 #[test]
 fn comments_stay_in_a_file_whose_runtime_allows_them() {
     let scratch = policies(&[("a.cel", DENY)]);
-    let theirs = "{\n  // Mine.\n  \"theme\": \"dark\" /* too */\n}\n";
-    let file = scratch.write("home/.gemini/settings.json", theirs);
-    callward(&scratch, "hook install gemini --policies policies", "").ok();
-    assert_has(&fs::read_to_string(&file).unwrap(), "BeforeTool");
-    callward(&scratch, "hook uninstall gemini", "").ok();
-    assert_eq!(fs::read_to_string(file).unwrap(), theirs);
+    for theirs in [
+        "{\r\n  // Mine.\r\n  \"theme\": \"dark\"\r\n}\r\n",
+        "{\n  // Mine.\n  \"theme\": \"dark\" /* too */\n}\n",
+        "{\n  \"hooks\": {\n    \"BeforeTool\": [\n      // Later.\n    ]\n  }\n}\n",
+    ] {
+        let file = scratch.write("home/.gemini/settings.json", theirs);
+        callward(&scratch, "hook install gemini --policies policies", "").ok();
+        assert_has(&fs::read_to_string(&file).unwrap(), "AfterTool");
+        callward(&scratch, "hook uninstall gemini", "").ok();
+        assert_eq!(fs::read_to_string(file).unwrap(), theirs);
+    }
+}
+
+#[test]
+fn installing_again_says_which_options_it_drops() {
+    let scratch = policies(&[("a.cel", DENY)]);
+    let install = "hook install opencode --policies policies";
+    callward(&scratch, &format!("{install} -s my.db --unattended"), "").ok();
+    let warned = callward(&scratch, install, "").ok().stderr;
+    assert_has(&warned, "had --store and --unattended");
+    assert!(!callward(&scratch, install, "").stderr.contains("replaces"));
 }
 
 #[test]

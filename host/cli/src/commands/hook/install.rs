@@ -30,14 +30,13 @@ impl Target {
         let start = std::env::current_dir().context("Cannot find the current folder")?;
         let path = self.path()?;
         let setup = self.setup(options, &start)?;
-        // A hook that cannot load would block everything. Loading also warms the cache.
-        let mut builder = judge::host_builder(&setup)?;
-        // Each user has a store of their own, unless one is named.
-        if setup.scope != Scope::System || setup.store.as_deref().is_some_and(open::is_url) {
-            builder = builder.store(open::store(&setup.store()?)?);
+        // The machine's hook may use each user's own folder, of which the installer needs none.
+        if setup.scope != Scope::System || !setup.folders.is_empty() {
+            try_out(&setup)?;
         }
-        problems::warn(&builder.load()?.status());
 
+        let read = || Installed::read(self.runtime, setup.scope, start.join(&path));
+        let earlier = read().and_then(|hook| hook.setup(&start));
         settings::install(&path, &HookCommand::new(self.runtime, &setup)?)?;
         terminal::note(format_args!(
             "{GREEN}Installed{GREEN:#} in {}. Start {} again to use it. \
@@ -47,7 +46,8 @@ impl Target {
         ));
 
         let mut obstacles = cautions(&setup)?;
-        if let Some(hook) = Installed::read(self.runtime, setup.scope, start.join(&path)) {
+        obstacles.extend(earlier.and_then(|earlier| dropped_options(&earlier, &setup)));
+        if let Some(hook) = read() {
             obstacles.extend(hook.obstacles(&start));
         }
         obstacles.extend(settings::duplicates(&Installed::all(self.runtime, &start)));
@@ -112,6 +112,34 @@ impl Target {
     }
 }
 
+/// A hook that cannot load would block everything. Loading also warms the cache.
+fn try_out(setup: &Setup) -> Result<()> {
+    let mut builder = judge::host_builder(setup)?;
+    // Each user has a store of their own, unless one is named.
+    if setup.scope != Scope::System || setup.store.as_deref().is_some_and(open::is_url) {
+        builder = builder.store(open::store(&setup.store()?)?);
+    }
+    problems::warn(&builder.load()?.status());
+    Ok(())
+}
+
+/// The warning for what the hook that is replaced had, and the new one lacks.
+fn dropped_options(earlier: &Setup, new: &Setup) -> Option<Obstacle> {
+    let options = [
+        (
+            "another --policies",
+            earlier.folders.len() > new.folders.len(),
+        ),
+        ("--store", earlier.store.is_some() && new.store.is_none()),
+        ("--unattended", earlier.is_unattended && !new.is_unattended),
+    ];
+    let dropped = options.into_iter().filter(|(_, is_dropped)| *is_dropped);
+    let names: Vec<_> = dropped.map(|(name, _)| name).collect();
+    let problem = format!("The hook that this replaces had {}.", names.join(" and "));
+    let remedy = "To keep that, install it again with every option.";
+    (!names.is_empty()).then(|| Obstacle::warning(problem, remedy))
+}
+
 /// What may go wrong with this setup for other people.
 fn cautions(setup: &Setup) -> Result<Vec<Obstacle>> {
     let mut found = Vec::new();
@@ -138,8 +166,14 @@ fn cautions(setup: &Setup) -> Result<Vec<Obstacle>> {
             .chain([crate::own_path()?]);
         if let Some(path) = needed.find(|path| settings::is_private_to_owner(path)) {
             found.push(Obstacle::warning(
-                format!("Other users cannot read {}, so the hook blocks their every step.", path.display()),
-                format!("Keep the program in /usr/local/bin and the policies in {SYSTEM_FOLDER}, readable by all, and install it again."),
+                format!(
+                    "Other users cannot read {}, so the hook blocks their every step.",
+                    path.display()
+                ),
+                format!(
+                    "Keep the program in /usr/local/bin and the policies in {SYSTEM_FOLDER}, \
+                     readable by all, and install it again."
+                ),
             ));
         }
     }

@@ -123,13 +123,13 @@ pub(super) fn remove_hook(path: &Path, form: &JsonForm, runtime: &Runtime) -> Re
     for property in hooks.properties() {
         if let Some(list) = property.array_value()
             && remove_own_entries(&list, form, runtime).is_some()
-            && list.elements().is_empty()
+            && is_bare(&list.to_string())
         {
             property.remove();
         }
     }
     if let Some(property) = document.top.get("hooks")
-        && hooks.properties().is_empty()
+        && is_bare(&hooks.to_string())
     {
         property.remove();
     }
@@ -139,6 +139,12 @@ pub(super) fn remove_hook(path: &Path, form: &JsonForm, runtime: &Runtime) -> Re
         document.save(Readers::AsUsual)?;
     }
     Ok(true)
+}
+
+/// Whether the text of a list or an object holds nothing, not even a comment.
+fn is_bare(text: &str) -> bool {
+    text.chars()
+        .all(|c| c.is_whitespace() || "[]{}".contains(c))
 }
 
 /// callward's entries in some settings.

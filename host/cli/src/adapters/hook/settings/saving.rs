@@ -17,7 +17,7 @@ pub(crate) enum Readers {
     Everyone,
 }
 
-/// It follows a link, and makes the folders that are missing.
+/// It follows a link, makes the folders that are missing, and keeps the file's kind of line end.
 pub(crate) fn save(path: &Path, text: &str, readers: Readers) -> Result<()> {
     let saved = replace(path, text, readers);
     let advice = match &saved {
@@ -44,7 +44,9 @@ fn replace(path: &Path, text: &str, readers: Readers) -> io::Result<()> {
     if let Ok(old) = path.metadata() {
         file.as_file().set_permissions(old.permissions())?;
     }
-    file.write_all(text.as_bytes())?;
+    let had_crlf = fs::read(&path).is_ok_and(|old| memchr::memmem::find(&old, b"\r\n").is_some());
+    let line_end = if had_crlf { "\r\n" } else { "\n" };
+    file.write_all(text.replace('\n', line_end).as_bytes())?;
     if readers == Readers::Everyone {
         for made in missing.into_iter().chain([file.path()]) {
             let_everyone_read(made)?;
