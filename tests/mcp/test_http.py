@@ -252,7 +252,7 @@ def test_keep_alives_do_not_put_the_timeout_off_but_a_question_to_the_client_doe
     headers = {"Content-Type": "text/event-stream"}
     mock.response = 200, headers, stream("", {"id": 1, "result": content("late")})
     client.call(1, "read")
-    assert "said nothing for 2s" in failure(client.next())
+    assert "said nothing for 2s" in client.next()["error"]["message"]
 
     question = json.dumps({"id": "q", "method": "elicitation/create"})
     mock.response = 200, headers, stream(f"data: {question}\n\n", {"id": 2, "result": content("late")})
