@@ -301,7 +301,8 @@ fn replaced_arguments_are_passed_on_in_each_runtimes_form() {
 
 #[test]
 fn a_replaced_result_is_passed_on_in_each_runtimes_form() {
-    let notice = "The call ran, so do not repeat it. callward changed its output. The policy `a` asks for that.";
+    let notice = "The call ran, so do not repeat it. callward changed its output. \
+                  The policy `a` asks for that.";
     let same_shape = replacing(
         "{'result': event.data.result.transformMap(key, value, key == 'stdout' ? '***' : value)}",
     );

@@ -46,7 +46,10 @@ fn every_kind_of_reference_within_the_schema_is_followed() {
         "inner": {"type": "string"},
     });
     for root in [None, Some("https://example.com/tools/t")] {
-        let schema = |target| json!({"$id": root, "properties": {"a": {"$ref": target}}, "$defs": definitions});
+        let schema = |target| {
+            let properties = json!({"a": {"$ref": target}});
+            json!({"$id": root, "properties": properties, "$defs": definitions})
+        };
         for target in [
             "#/$defs/Page%3CItem%3E",
             "#/$defs/Page<Item>",

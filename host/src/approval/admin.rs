@@ -75,7 +75,8 @@ impl Store {
         let RememberedEntries { keys, tenant } = self.find_remembered(id)?;
         if keys.is_empty() && self.find_approval(id)?.is_some() {
             return Err(ApprovalError::CannotRemember {
-                why: "it is for one call, so answer again with `--remember arguments --all-sessions`",
+                why: "it is for one call, so answer again with \
+                      `--remember arguments --all-sessions`",
             });
         }
         self.atomically(&tenant.unwrap_or_default(), |transaction| {

@@ -102,7 +102,7 @@ impl Folder {
         if !problems.is_empty() {
             return Err(problems);
         }
-        // These are no mistakes in the folder, which may be used alone too. So `strict` lets them by.
+        // The folder may be used alone too, so these are no mistakes, and `strict` lets them by.
         if !layer.is_first()
             && let Some(file) = &files.host_settings
         {

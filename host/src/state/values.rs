@@ -16,8 +16,8 @@ use crate::store::{StoreError, Transaction};
 /// [`Updates`] that come back. The default is empty, as for a new session.
 ///
 /// Its JSON is `{"policies": {NAME: {KEY: VALUE}}, "labels": {NAME: TEXT}}`. Either field may be
-/// left out, and any other field is an error. The labels of a [later folder](crate::HostBuilder::also)
-/// are among the policies, as `2/.labels` and so on.
+/// left out, and any other field is an error. The labels of a
+/// [later folder](crate::HostBuilder::also) are among the policies, as `2/.labels` and so on.
 ///
 /// # Examples
 ///

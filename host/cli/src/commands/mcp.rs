@@ -17,7 +17,7 @@ use crate::open::{self, Policies, StoreOption};
 #[command(after_help = "\
 Examples:
   callward mcp --server files --workspace ~/notes -- mcp-server-filesystem ~/notes
-  AUTH='Bearer …' callward mcp --server wiki --url https://example.com/mcp --header Authorization=AUTH
+  AUTH='Bearer …' callward mcp --url https://example.com/mcp --header Authorization=AUTH
 
 The folder is loaded again when it changes. Exits with the server's status.")]
 pub(crate) struct Mcp {

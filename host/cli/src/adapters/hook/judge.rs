@@ -13,7 +13,7 @@ use super::runtime::EventKind;
 use super::{Scope, Setup, attachments, messages};
 use crate::open;
 
-/// Sets up the folders together with the hook's own rule, which stops an agent from approving itself.
+/// Sets up the folders with the hook's own rule, which stops an agent from approving itself.
 pub(crate) fn host_builder(setup: &Setup) -> Result<HostBuilder> {
     let is_store_in_environment = open::named_store(None).is_some();
     let own_rules = include_str!("own-rules.toml").replace(

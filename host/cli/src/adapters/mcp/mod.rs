@@ -1,9 +1,9 @@
 //! A proxy in front of an MCP server. It speaks to the client over standard input and output.
 //!
 //! All of its logic is in [`session`], which does no I/O: it turns each input into a list of
-//! effects. The rest is a thin shell. The loop here carries the effects out: on the [`pipes`] to the
-//! client, on the [`Server`], which is a [`process`] or is reached by [`http`], or through [`host_request`]. [`framing`] cuts a stream into lines, and
-//! [`message`] reads them.
+//! effects. The rest is a thin shell. The loop here carries the effects out: on the [`pipes`] to
+//! the client, on the [`Server`], which is a [`process`] or is reached by [`http`], or through
+//! [`host_request`]. [`framing`] cuts a stream into lines, and [`message`] reads them.
 
 pub(crate) mod framing;
 mod host_request;

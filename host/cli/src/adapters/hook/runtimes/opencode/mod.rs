@@ -1,4 +1,4 @@
-//! opencode. It has no hooks that are commands, so `plugin.js` runs the hook and acts on its answer.
+//! opencode. Its hooks are not commands, so `plugin.js` runs the hook and acts on its answer.
 
 mod settings;
 
