@@ -59,6 +59,10 @@ def test_what_json_cannot_hold_is_denied_and_never_a_panic(folder, turn):
     assert not host.dry_run("{")
 
 
+def test_a_result_with_a_lone_surrogate_is_judged(folder, turn):
+    assert Host(folder(a_cel="{}")).evaluate(Event.tool_call(turn, "t").result("caf\udce9"))
+
+
 def test_text_that_is_not_ascii_counts_towards_the_size_limit_as_utf_8(folder, turn):
     host = Host(folder(a_cel=TOOLS))
     six_mebibytes = "é" * (3 << 20)

@@ -40,7 +40,9 @@ def _encode_event(event: AnyEvent) -> bytes:
     if isinstance(event, str):
         # Text that is not valid Unicode is passed on, so that the host denies it and records that.
         return event.encode(errors="surrogatepass")
-    return _json.encode(event)
+    # To Python a surrogate in a path is a raw byte, so such a call would not run as it was judged.
+    is_call = isinstance(event, Mapping) and event.get("type") == "tool_call"
+    return _json.encode(event, refuse_surrogates=is_call)
 
 
 class Host:

@@ -53,18 +53,18 @@ _STRICT = json.JSONEncoder(default=_json_form, separators=(",", ":"), check_circ
 _LENIENT = json.JSONEncoder(default=_json_form_or_text, separators=(",", ":"), check_circular=False)
 
 
-def encode(value: Any) -> bytes:
+def encode(value: Any, *, refuse_surrogates: bool = False) -> bytes:
     """Writes a value as JSON, and raises `TypeError` if a part of it has no JSON form.
 
-    What JSON cannot hold, such as NaN or half of a surrogate pair, is written all the same, so that
-    the host denies it and records that.
+    What JSON cannot hold, such as NaN, is written all the same, so that the host denies it and
+    records that. With `refuse_surrogates`, so is half of a surrogate pair.
     """
     try:
         text = _STRICT.encode(value)
     except RecursionError:
         text = _TOO_DEEP
     # Only a surrogate is not UTF-8, and Python's escape for one is also JSON's.
-    return text.encode(errors="backslashreplace")
+    return text.encode(errors="surrogatepass" if refuse_surrogates else "backslashreplace")
 
 
 def encode_result(value: Any) -> str:
