@@ -16,5 +16,6 @@ def test_the_wheel_runs_the_manuals_example_in_an_empty_environment(tmp_path):
     run(sys.executable, "-m", "venv", "empty")
     run("empty/bin/pip", "install", "--no-index", wheel)
     run("empty/bin/callward", "init", "policies")
-    assert str(tmp_path / "empty/bin/callward") in (tmp_path / "policies/protect.toml").read_text()
+    overwriting = ["empty/bin/callward", "try", "--json", "rm empty/bin/callward"]
+    assert '"protect"' in subprocess.run(overwriting, cwd=tmp_path, stdout=subprocess.PIPE, text=True).stdout
     assert run("empty/bin/python", "-X", "faulthandler", "-c", example) == printed
