@@ -192,5 +192,9 @@ fn a_hook_compiles_again_what_is_damaged_in_its_cache() {
     let line = damages.iter().fold(hook.to_owned(), |line, damage| {
         format!("{line}; for file in cache/*; do {damage}; done; {hook}")
     });
-    assert_eq!(shell(&scratch, &line).column("reason"), ["No."; 3]);
+    let reasons = shell(&scratch, &line).column("reason");
+    assert_eq!(reasons.len(), 3);
+    for reason in reasons {
+        assert_has(&reason.to_string(), "callward blocked this prompt. No.");
+    }
 }
