@@ -23,7 +23,8 @@ impl Status {
 
     /// Returns why the last attempt to load the folder failed, if it did.
     ///
-    /// The last good revision is then still in force.
+    /// The last good revision is then still in force. If only a
+    /// [later folder](crate::HostBuilder::also) has failed, that holds for it alone.
     pub fn error(&self) -> Option<&LoadError> {
         self.error.as_ref()
     }
