@@ -72,7 +72,7 @@ impl<'a> Layers<'a> {
         for (selection, chain) in plan.selections().zip(chains) {
             let catalogue = &selection.folder.settings.catalogue;
             let own = catalogue.canonical(Arc::clone(&payload))?;
-            if Arc::ptr_eq(&own, &chain.view.payload) || own.is_same(&chain.view.payload) {
+            if own.is_same(&chain.view.payload) {
                 continue;
             }
             let view = view_of(selection.folder, event, &own, transaction);

@@ -218,8 +218,7 @@ impl Evaluation<'_> {
     /// The final payload, if it is not the event's own.
     fn changed_payload<'v>(&self, view: &'v View) -> Option<&'v Arc<Payload>> {
         let original = self.event.payload.as_ref().ok()?;
-        let is_same = Arc::ptr_eq(original, &view.payload) || original.is_same(&view.payload);
-        if is_same && !original.is_mended {
+        if original.is_same(&view.payload) && !original.is_mended {
             return None;
         }
         Some(&view.payload)

@@ -144,6 +144,9 @@ impl Payload {
 
     /// Whether two payloads of one event look the same to a policy.
     pub(crate) fn is_same(&self, other: &Self) -> bool {
+        if std::ptr::eq(self, other) {
+            return true;
+        }
         match (self.phase, &self.data, &other.data) {
             (Phase::ToolResult, Value::Object(a), Value::Object(b)) => is_same_result(a, b),
             (_, a, b) => a == b,
