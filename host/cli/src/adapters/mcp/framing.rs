@@ -2,8 +2,6 @@
 
 use std::io::{BufRead, BufReader, ErrorKind, Read};
 
-use serde_json::Value;
-
 use super::outline::Outline;
 use crate::io::raw_object::RawObject;
 
@@ -44,19 +42,10 @@ impl Line {
         }
     }
 
-    /// Whether it is the reply to the request with this id.
-    pub(super) fn answers(&self, id: &Value) -> bool {
+    pub(super) fn outline(&self) -> Outline {
         match self {
-            Self::Whole(bytes) => Outline::of(bytes).answers(id),
-            Self::TooLong(outline) => outline.answers(id),
-        }
-    }
-
-    pub(super) fn is_request(&self) -> bool {
-        let is_request = |outline: &Outline| outline.has_method && outline.id.is_some();
-        match self {
-            Self::Whole(bytes) => is_request(&Outline::of(bytes)),
-            Self::TooLong(outline) => is_request(outline),
+            Self::Whole(bytes) => Outline::of(bytes),
+            Self::TooLong(outline) => outline.clone(),
         }
     }
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 const MAX_TOKEN_BYTES: usize = 1024;
 
 /// What the top level of a JSON-RPC message says. It is read a piece at a time.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Outline {
     /// The last `id` that is a string or a whole number.
     pub(super) id: Option<Value>,
@@ -56,6 +56,10 @@ impl Outline {
     /// Whether it is the reply to the request with this id.
     pub(super) fn answers(&self, id: &Value) -> bool {
         !self.has_method && self.id.as_ref() == Some(id)
+    }
+
+    pub(super) fn is_request(&self) -> bool {
+        self.has_method && self.id.is_some()
     }
 
     fn read_punctuation(&mut self, byte: u8) {

@@ -203,7 +203,7 @@ impl Exchanges {
         if matches!(failure, Failure::Expired) || is_about_token {
             return Err(failure);
         }
-        if body.answers(id) {
+        if body.outline().answers(id) {
             return Ok(body);
         }
         // A client tells the server's version by such an error, which may lack the request's id.

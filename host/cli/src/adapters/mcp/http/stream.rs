@@ -114,22 +114,19 @@ impl<'a> Stream<'a> {
                 return Err(Failure::Lost("Its stream ended first.".to_owned()));
             };
             for line in self.events.read(&piece) {
-                match self.awaiting {
-                    Awaiting::Reply(id) | Awaiting::Subscription(id) if line.answers(id) => {
-                        return Ok(line);
-                    }
-                    _ => self.pass_on(line),
+                let outline = line.outline();
+                if let Awaiting::Reply(id) | Awaiting::Subscription(id) = self.awaiting
+                    && outline.answers(id)
+                {
+                    return Ok(line);
                 }
+                if outline.is_request() {
+                    self.patience = self.patience.max(ASKING_TIMEOUT);
+                }
+                self.connection.deliver(Input::ServerLine(line));
+                self.heard_at = Instant::now();
             }
         }
-    }
-
-    fn pass_on(&mut self, line: Line) {
-        if line.is_request() {
-            self.patience = self.patience.max(ASKING_TIMEOUT);
-        }
-        self.connection.deliver(Input::ServerLine(line));
-        self.heard_at = Instant::now();
     }
 
     fn pause(&self) -> Duration {
