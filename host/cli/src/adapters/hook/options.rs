@@ -10,6 +10,7 @@ use clap::{Args, Parser};
 use serde::Serialize;
 
 use super::Runtime;
+use super::settings::repository_top;
 use crate::open::{self, Policies, StoreOption};
 
 /// This is below the shortest of the runtimes' own default timeouts, which is 30 s.
@@ -187,8 +188,7 @@ impl Setup {
             return Ok(());
         }
         let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let top = start.ancestors().find(|above| above.join(".git").exists());
-        let top = real(top.unwrap_or(start));
+        let top = real(repository_top(start));
         if std::env::home_dir().is_some_and(|home| real(&home).starts_with(&top)) {
             return Ok(());
         }

@@ -22,7 +22,7 @@ pub(crate) use command::HookCommand;
 pub(super) use installed::Entry;
 pub(crate) use installed::{Installed, installed_folders, installed_store};
 pub(crate) use obstacles::{Obstacle, duplicates, is_private_to_owner};
-pub(super) use obstacles::{json_settings, project_files};
+pub(super) use obstacles::{json_settings, project_files, repository_top};
 
 /// How long the runtime is told to wait for the hook. The hook's own timeout is well below this.
 pub(super) const RUNTIME_TIMEOUT: Duration = Duration::from_secs(60);

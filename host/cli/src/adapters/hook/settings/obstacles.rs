@@ -110,8 +110,12 @@ impl Installed {
         found
     }
 
+    pub(crate) fn advice_to_reinstall(&self) -> String {
+        format!("Install it again, with `{}`.", self.command_to("install"))
+    }
+
     fn flaws_of_entries(&self, start: &Path) -> Vec<Obstacle> {
-        let remedy = format!("Install it again, with `{}`.", self.command_to("install"));
+        let remedy = self.advice_to_reinstall();
         let mut found = Vec::new();
         for &(event, kind) in self.runtime.input.events {
             let own: Vec<_> = self
@@ -210,12 +214,16 @@ fn has_any_mode(_: &Path, _: u32) -> bool {
     true
 }
 
+/// The top of the repository that holds `start`, or else `start` itself.
+pub(crate) fn repository_top(start: &Path) -> &Path {
+    let top = start.ancestors().find(|above| above.join(".git").exists());
+    top.unwrap_or(start)
+}
+
 /// The files of this name in `start` and in each folder above it in its repository, nearest first.
 pub(crate) fn project_files(start: &Path, name: &str) -> Vec<PathBuf> {
-    let top = start
-        .ancestors()
-        .position(|folder| folder.join(".git").exists());
-    let folders = start.ancestors().take(top.unwrap_or(0) + 1);
+    let top = repository_top(start);
+    let folders = start.ancestors().take_while(|above| above.starts_with(top));
     let files = folders.map(|folder| folder.join(name));
     files.filter(|file| file.exists()).collect()
 }

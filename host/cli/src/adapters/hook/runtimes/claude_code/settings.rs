@@ -82,7 +82,7 @@ fn obstacles(hook: &Installed, start: &Path) -> Vec<Obstacle> {
     if hook.scope == Scope::Project && has_arguments {
         found.push(Obstacle::warning(
             "The entry has `args`, which makes Copilot CLI deny every call in this project.",
-            format!("Install it again, with `{}`.", hook.command_to("install")),
+            hook.advice_to_reinstall(),
         ));
     }
     found

@@ -91,8 +91,7 @@ fn obstacles(hook: &Installed, _: &Path) -> Vec<Obstacle> {
             "{} does not list the plugin, or cannot be read.",
             config.display()
         );
-        let remedy = format!("Install it again, with `{}`.", hook.command_to("install"));
-        found.push(Obstacle::fatal(problem, remedy));
+        found.push(Obstacle::fatal(problem, hook.advice_to_reinstall()));
     }
     found
 }
