@@ -29,6 +29,9 @@ class Client:
         self.trust()
         return printed
 
+    def headless(self, prompt, *options):
+        return [*self.interactive(*options), "-p", prompt]
+
     def trust(self):
         pass
 
@@ -63,9 +66,6 @@ class ClaudeCode(Client):
 
     def interactive(self, *options):
         return ["claude", "--permission-mode", "manual", *options]
-
-    def headless(self, prompt, *options):
-        return [*self.interactive(*options), "-p", prompt]
 
     def shell(self, command, description="A step"):
         return Call("Bash", {"command": command, "description": description})
@@ -209,9 +209,6 @@ class Gemini(Client):
     def interactive(self, *options):
         return ["gemini", "-m", "gemini-2.5-pro", "--approval-mode", "yolo", *options]
 
-    def headless(self, prompt, *options):
-        return [*self.interactive(*options), "-p", prompt]
-
     def shell(self, command, description="A step", **more):
         return Call("run_shell_command", {"command": command, "description": description, **more})
 
@@ -253,9 +250,6 @@ class Copilot(Client):
 
     def interactive(self, *options):
         return ["copilot", "--allow-all-tools", "--allow-all-paths", *options]
-
-    def headless(self, prompt, *options):
-        return [*self.interactive(*options), "-p", prompt]
 
     def shell(self, command, description="A step", **more):
         return Call("bash", {"command": command, "description": description, **more})

@@ -294,16 +294,19 @@ def test_errors_task_results_resources_and_prompts_are_judged(wire):
         assert "[masked]" in line and KEY not in line
 
 
-def test_a_client_waits_for_a_server_that_does_not_read_and_nothing_is_lost(wire):
-    def flood():
-        for number in range(80):
-            wire.client.send(method="notifications/progress", params={"number": number, "text": "x" * (1 << 20)})
+@pytest.mark.parametrize(("sender", "reader", "count"), [("client", "server", 80), ("server", "client", 120)])
+def test_a_side_waits_for_one_that_does_not_read_and_nothing_is_lost(wire, sender, reader, count):
+    sender, reader = getattr(wire, sender), getattr(wire, reader)
 
-    client = threading.Thread(target=flood)
-    client.start()
-    client.join(3)
-    waited = client.is_alive()
-    assert [wire.server.next()["params"]["number"] for _ in range(80)] == list(range(80))
+    def flood():
+        for number in range(count):
+            sender.send(method="notifications/progress", params={"number": number, "text": "x" * (1 << 20)})
+
+    sending = threading.Thread(target=flood)
+    sending.start()
+    sending.join(3)
+    waited = sending.is_alive()
+    assert [reader.next()["params"]["number"] for _ in range(count)] == list(range(count))
     assert waited
 
 
@@ -341,16 +344,3 @@ def test_a_call_fails_when_the_server_dies_though_its_child_keeps_printing(proxy
     reply = next(message for message in iter(client.next, None) if "id" in message)
     assert "has ended" in reply["error"]["message"]
     process.communicate(timeout=60)
-
-
-def test_a_server_waits_for_a_client_that_does_not_read_and_nothing_is_lost(wire):
-    def flood():
-        for number in range(120):
-            wire.server.send(method="notifications/progress", params={"number": number, "text": "x" * (1 << 20)})
-
-    server = threading.Thread(target=flood)
-    server.start()
-    server.join(3)
-    waited = server.is_alive()
-    assert [wire.client.next()["params"]["number"] for _ in range(120)] == list(range(120))
-    assert waited
