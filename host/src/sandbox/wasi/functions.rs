@@ -58,9 +58,12 @@ pub(super) fn wall_clock_resolution(_: Caller, (): ()) -> Result<(Datetime,)> {
 }
 
 /// This clock jumps forward at each sleep, so that a loop that waits for it comes to an end.
+///
+/// It is never 0, which Go's runtime takes for a broken clock.
 pub(super) fn monotonic_now(caller: Caller, (): ()) -> Result<(u64,)> {
     let guest = caller.data();
-    Ok((event_time(guest).saturating_add(guest.slept_nanos),))
+    let nanos = event_time(guest).saturating_add(guest.slept_nanos);
+    Ok((nanos.max(1),))
 }
 
 pub(super) fn monotonic_resolution(_: Caller, (): ()) -> Result<(u64,)> {
