@@ -50,6 +50,7 @@ mod schemas;
 mod scripts;
 mod secrets;
 mod sqlite;
+mod starting;
 mod state;
 mod status;
 #[macro_use]

@@ -17,7 +17,7 @@ use super::cache::Cache;
 use super::errors::{COPY_AGAIN_HELP, Unusable};
 use super::guest::Guest;
 use super::link::link;
-use super::{Builtin, engine, module};
+use super::{Builtin, engine, features, module};
 
 const COMPILER_STACK_BYTES: usize = 16 << 20;
 
@@ -190,7 +190,9 @@ fn compile(engine: &Engine, bytes: &[u8]) -> Result<Component, Unusable> {
         .stack_size(COMPILER_STACK_BYTES)
         .build()
         .map_err(|error| cannot_compile(&error.to_string()))?;
-    let on_threads = || threads.install(|| compile_on_this_thread(engine, bytes));
+    let or_lacking = |unusable| features::lacking(bytes).unwrap_or(unusable);
+    let on_threads =
+        || threads.install(|| compile_on_this_thread(engine, bytes).map_err(or_lacking));
     match catch_unwind(AssertUnwindSafe(on_threads)) {
         Ok(compiled) => compiled,
         Err(_panic) => Err(cannot_compile("the compiler failed")),

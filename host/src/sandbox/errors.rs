@@ -44,6 +44,34 @@ impl From<Fault> for Refusal {
     }
 }
 
+/// A fault before any evaluation, and what the guest had printed by then.
+pub(super) struct Crash {
+    pub(super) fault: Fault,
+    pub(super) output: String,
+}
+
+impl Crash {
+    /// The fault, with the output added on the same line. A runtime that gives up says why there.
+    pub(super) fn explained(self) -> Fault {
+        let Self { mut fault, output } = self;
+        let lines = output.lines().map(str::trim);
+        let lines: Vec<_> = lines.filter(|line| !line.is_empty()).collect();
+        if !lines.is_empty() {
+            fault.message += &format!(". It printed: {}", lines.join(" | "));
+        }
+        fault
+    }
+}
+
+impl From<Fault> for Crash {
+    fn from(fault: Fault) -> Self {
+        Self {
+            fault,
+            output: String::new(),
+        }
+    }
+}
+
 /// Turns the error of a call into a fault. This is the one place where wasmtime's errors get their
 /// cause.
 pub(super) fn classify(error: &wasmtime::Error, fuel_budget: u64) -> Fault {

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use wasmtime::Store;
 
-use super::errors::{classify, out_of_fuel};
+use super::errors::{Crash, classify, out_of_fuel};
 use super::guest::Guest;
 use super::timer::Timer;
 use super::{Budget, ConfigProblem, Description, Limits, Refusal, Reply, bindings, reply, wit};
@@ -43,7 +43,7 @@ impl Instance {
         limits: Limits,
         budget: Budget,
         deadline: &Deadline,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, Crash> {
         let guest = Guest::new(scope, limits, Timer::new(budget.timeout, deadline));
         let mut store = Store::new(pre.engine(), guest);
         store.limiter(|guest| guest);
@@ -53,7 +53,11 @@ impl Instance {
             .fuel_async_yield_interval(Some(FUEL_SLICE))
             .map_err(|error| classify(&error, budget.fuel))?;
         let call = Call::prepare(&mut store, budget, deadline, deadline.now())?;
-        let exports = call.run(pre.instantiate_async(&mut store))?;
+        let started = call.run(pre.instantiate_async(&mut store));
+        let exports = started.map_err(|fault| Crash {
+            fault,
+            output: store.data_mut().take_output(),
+        })?;
         Ok(Self {
             store,
             exports,
@@ -124,6 +128,12 @@ impl Instance {
             }
             Err(fault) => Err(fault),
         }
+    }
+
+    /// Adds what the policy has printed to a fault that it had at load.
+    pub(super) fn explain(&mut self, fault: Fault) -> Fault {
+        let output = self.take_output();
+        Crash { fault, output }.explained()
     }
 
     /// Takes what the policy warned of while it was configured.

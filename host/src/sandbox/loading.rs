@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::errors::Crash;
 use super::instance::Instance;
 use super::pool::Pool;
 use super::{Compiled, ConfigProblem, Description, Isolation, Limits, Refusal, Sandbox, wit};
@@ -37,8 +38,11 @@ impl Loading {
     ) -> Result<Self, Fault> {
         let budget = limits.for_loading(0);
         let deadline = Deadline::none();
-        let mut instance = Instance::start(&compiled.pre, scope, limits, budget, &deadline)?;
-        let description = instance.describe(budget, &deadline)?;
+        let mut instance = Instance::start(&compiled.pre, scope, limits, budget, &deadline)
+            .map_err(Crash::explained)?;
+        let description = instance
+            .describe(budget, &deadline)
+            .map_err(|fault| instance.explain(fault))?;
         Ok(Self {
             description,
             compiled,
@@ -59,9 +63,10 @@ impl Loading {
         let phases: Vec<wit::Phase> = phases.iter().map(|&phase| phase.into()).collect();
         let budget = self.limits.for_loading(config.len());
         let deadline = Deadline::none();
-        let rules = self
-            .instance
-            .configure(&config, &phases, budget, &deadline)?;
+        let rules = match self.instance.configure(&config, &phases, budget, &deadline) {
+            Err(Refusal::Fault(fault)) => return Err(self.instance.explain(fault).into()),
+            answer => answer?,
+        };
         let warnings = self.instance.take_warnings();
         let idle = match isolation {
             Isolation::Reuse => Some(Pool::with(Box::new(self.instance))),

@@ -16,6 +16,7 @@ mod cache;
 mod compile;
 mod engine;
 mod errors;
+mod features;
 mod guest;
 mod imports;
 mod instance;
@@ -204,6 +205,6 @@ impl Sandbox {
         {
             return Ok(instance);
         }
-        start(&self.compiled.pre)
+        start(&self.compiled.pre).map_err(|crash| crash.fault)
     }
 }
