@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
+use std::{env, fs, iter};
 
 use anyhow::{Context, Result, ensure};
 use wit_component::ComponentEncoder;
 
-use crate::components::{COMPONENTS, Component};
+use crate::components::{BUILT_APART, COMPONENTS, Component};
 
 pub(crate) const RUST_VERSION: &str = "1.96.0";
 const TARGET: &str = "wasm32-unknown-unknown";
@@ -33,6 +33,17 @@ pub(crate) fn build_modules(root: &Path) -> Result<PathBuf> {
         Some(folder) => PathBuf::from(folder).join(PROFILE),
         None => root.join("target").join(PROFILE),
     };
+    let packages = COMPONENTS.iter().map(|component| component.package);
+    let together: Vec<_> = packages
+        .filter(|package| !BUILT_APART.contains(package))
+        .collect();
+    for packages in iter::once(together.as_slice()).chain(BUILT_APART.chunks(1)) {
+        build(root, &target_dir, packages)?;
+    }
+    Ok(target_dir.join(TARGET).join(PROFILE))
+}
+
+fn build(root: &Path, target_dir: &Path, packages: &[&str]) -> Result<()> {
     let mut cargo = tool("cargo");
     cargo.current_dir(root);
     cargo.env("CARGO_ENCODED_RUSTFLAGS", rustflags(root)?);
@@ -40,12 +51,12 @@ pub(crate) fn build_modules(root: &Path) -> Result<PathBuf> {
     cargo.env("CARGO_INCREMENTAL", "0");
     cargo.args(["build", "--locked", "--profile", PROFILE]);
     cargo.args(["--target", TARGET]);
-    cargo.arg("--target-dir").arg(&target_dir);
-    for component in COMPONENTS {
-        cargo.args(["--package", component.package]);
+    cargo.arg("--target-dir").arg(target_dir);
+    for package in packages {
+        cargo.args(["--package", package]);
     }
     ensure!(cargo.status()?.success(), "the build failed");
-    Ok(target_dir.join(TARGET).join(PROFILE))
+    Ok(())
 }
 
 /// Turns a core module in the folder `modules` into a component.

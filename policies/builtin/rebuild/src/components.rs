@@ -17,10 +17,19 @@ pub(crate) struct Component {
 pub(crate) const COMMON_SOURCES: &[&str] =
     &["wit", "guest-sdk/rust/src", "guest-sdk/rust/Cargo.toml"];
 
+/// The packages that are built by themselves. Cargo gives all that it builds together the same
+/// features, and theirs would change the others: Cedar's, for one, how JSON's keys are ordered.
+pub(crate) const BUILT_APART: &[&str] = &["callward-cedar", "callward-rego"];
+
 pub(crate) const COMPONENTS: &[Component] = &[
     Component {
+        package: "callward-cedar",
+        sources: &["policies/builtin/cedar", "policies/builtin/languages"],
+        output: "host/builtin/cedar.wasm",
+    },
+    Component {
         package: "callward-cel",
-        sources: &["policies/builtin/cel"],
+        sources: &["policies/builtin/cel", "policies/builtin/languages"],
         output: "host/builtin/cel.wasm",
     },
     Component {
@@ -45,6 +54,11 @@ pub(crate) const COMPONENTS: &[Component] = &[
             "host/patterns",
         ],
         output: "host/builtin/permissions.wasm",
+    },
+    Component {
+        package: "callward-rego",
+        sources: &["policies/builtin/rego", "policies/builtin/languages"],
+        output: "host/builtin/rego.wasm",
     },
     Component {
         package: "callward-secrets-policy",
