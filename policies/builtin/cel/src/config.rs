@@ -3,8 +3,7 @@
 use callward_policy::Outcome;
 use serde::Deserialize;
 
-/// The host refuses a verdict that names a longer rule.
-pub(crate) const MAX_RULE_NAME_BYTES: usize = 256;
+use crate::values::Json;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -13,6 +12,8 @@ pub(crate) struct Config {
     pub(crate) expression: Option<String>,
     #[serde(default)]
     pub(crate) rules: Vec<Rule>,
+    /// The operator's `[config]` and `[data]`, as one map.
+    pub(crate) config: Option<Json>,
 }
 
 /// One of the `[[rules]]`, as the operator wrote it.
@@ -24,4 +25,8 @@ pub(crate) struct Rule {
     pub(crate) when: String,
     pub(crate) result: Outcome,
     pub(crate) reason: Option<String>,
+    /// An expression that yields the reason.
+    pub(crate) reason_expression: Option<String>,
+    /// An expression that yields what the rule's question is about, or a list of such subjects.
+    pub(crate) subject_expression: Option<String>,
 }

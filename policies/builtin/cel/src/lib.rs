@@ -2,14 +2,19 @@
 //!
 //! At load, `program` parses each expression and `check` looks for mistakes in it. For each
 //! event, `rules` picks the rule that decides, or `verdict` reads what the expression yielded.
+//! If an expression fails, `culprit` finds where, and `failure` says why.
 
 mod check;
 mod config;
+mod constants;
+mod culprit;
 mod event;
+mod failure;
 mod language;
 mod program;
 mod quick;
 mod rules;
+mod run;
 mod source;
 mod tree;
 mod values;
@@ -18,8 +23,10 @@ mod verdict;
 use callward_policy::{ConfigError, Error, Event, Phase, Policy, Verdict};
 
 use config::Config;
-use program::{Compiler, Program, Runner, Yields};
+use constants::Constants;
+use program::{Compiler, Program, Yields};
 use rules::CompiledRule;
+use run::Runner;
 
 /// Evaluation allocates for each value, and this allocator is quicker than the standard one.
 #[cfg(target_family = "wasm")]
@@ -39,8 +46,9 @@ impl Policy for Cel {
     const PHASES: &[Phase] = Phase::ALL;
 
     fn configure(config: Config, phases: &[Phase]) -> Result<Self, ConfigError> {
-        let mut compiler = Compiler::new(phases)?;
-        let mut errors = check::rules::bad_names(&config.rules);
+        let mut compiler = Compiler::new(phases, Constants::new(config.config))?;
+        let mut errors = check::rules::mistakes(&config.rules);
+        check::rules::warn_of_placeholders(&config.rules);
 
         let mut expression = None;
         if let Some(text) = &config.expression {
@@ -51,17 +59,12 @@ impl Policy for Cel {
         }
         let mut rules = Vec::new();
         for (index, rule) in config.rules.into_iter().enumerate() {
-            let pointer = format!("/rules/{index}/when");
-            match compiler.compile(&rule.when, Yields::Condition, &pointer) {
-                Ok(when) => rules.push(CompiledRule::new(rule, when)),
+            match CompiledRule::new(rule, index, &mut compiler) {
+                Ok(rule) => rules.push(rule),
                 Err(error) => errors.push(error),
             }
         }
         ConfigError::all(errors)?;
-
-        if let Some(warning) = compiler.take_warning() {
-            callward_policy::warn(warning);
-        }
         Ok(Self {
             runner: compiler.finish(),
             expression,
@@ -79,7 +82,9 @@ impl Policy for Cel {
             return Ok(verdict);
         }
         match &self.expression {
-            Some(expression) => Ok(run.execute(expression, verdict::read)?),
+            Some(expression) => run
+                .execute(expression, verdict::read)
+                .map_err(|failure| run.explain(failure).into()),
             None => Ok(Verdict::abstain()),
         }
     }

@@ -1,18 +1,19 @@
-//! Compiling an expression at load, and running it on an event.
+//! Compiling an expression at load.
 
 use std::sync::Arc;
 
-use callward_policy::{ConfigError, Event, Phase};
+use callward_policy::{ConfigError, Phase};
 use cel::common::ast::{Expr, LiteralValue, SourceInfo};
-use cel::common::value::{CowVal, Val};
-use cel::context::VariableResolver;
-use cel::{Context, Env, ExecutionError, IdedExpr, Value};
+use cel::{Env, IdedExpr};
 
 use crate::check;
+use crate::check::types::Known;
 use crate::check::unknown::UnknownCheck;
-use crate::event::{Paths, Reader};
+use crate::constants::Constants;
+use crate::event::Paths;
 use crate::language::{self, regexes::Regexes};
 use crate::quick;
+use crate::run::Runner;
 use crate::source::Source;
 
 /// What an expression must yield.
@@ -22,35 +23,45 @@ pub(crate) enum Yields {
     Verdict,
     /// A boolean, as a rule's `when` does.
     Condition,
+    /// A string.
+    Reason,
+    /// What a question is about.
+    Subject,
 }
 
 /// An expression that has been checked. Only the [`Runner`] of its own compiler can run it.
-pub(crate) struct Program(IdedExpr);
+pub(crate) struct Program {
+    pub(crate) expression: IdedExpr,
+    /// It is parsed again if it fails, to find where.
+    pub(crate) text: String,
+}
 
 impl Program {
     /// Whether it is just `true`.
     pub(crate) fn is_always_true(&self) -> bool {
-        matches!(&self.0.expr, Expr::Literal(LiteralValue::Boolean(flag)) if *flag.inner())
+        matches!(&self.expression.expr, Expr::Literal(LiteralValue::Boolean(flag)) if *flag.inner())
     }
 }
 
-/// Compiles all of one policy's expressions, which share their paths and regexes.
+/// Compiles all of one policy's expressions, which share their paths, regexes and constants.
 pub(crate) struct Compiler<'a> {
-    env: Arc<Env>,
+    runner: Runner,
     phases: &'a [Phase],
-    paths: Paths,
-    regexes: Regexes,
     unknown_check: UnknownCheck,
 }
 
 impl<'a> Compiler<'a> {
-    pub(crate) fn new(phases: &'a [Phase]) -> Result<Self, ConfigError> {
+    pub(crate) fn new(phases: &'a [Phase], constants: Constants) -> Result<Self, ConfigError> {
         let env = language::environment().map_err(|error| ConfigError::new(error.to_string()))?;
-        Ok(Self {
+        let runner = Runner {
             env: Arc::new(env),
-            phases,
             paths: Paths::default(),
             regexes: Regexes::default(),
+            constants,
+        };
+        Ok(Self {
+            runner,
+            phases,
             unknown_check: UnknownCheck::default(),
         })
     }
@@ -62,105 +73,79 @@ impl<'a> Compiler<'a> {
         yields: Yields,
         pointer: &str,
     ) -> Result<Program, ConfigError> {
-        // The quick parser records no positions. If there is any mistake, the full one starts
-        // again, so that the mistake can be marked.
-        if let Some(expression) = quick::parse(text) {
+        // The quick parser records no positions. If there is any mistake or warning, the full one
+        // starts again, so that it can be marked.
+        if let Some(mut expression) = quick::parse(text) {
             let source = Source::new(text, SourceInfo::default());
-            if let Ok(program) = self.prepare(expression, &source, yields, pointer) {
-                return Ok(program);
+            if let Ok(warnings) = self.check(&mut expression, &source, yields)
+                && warnings.is_empty()
+            {
+                return Ok(self.prepare(expression, &source, pointer));
             }
         }
-        let parser = self.env.parser().enable_ident_escape_syntax(true);
-        let (expression, positions) = parser
-            .parse_with_source_info(text)
-            .map_err(|errors| check::syntax::explain(text, &errors).at(pointer))?;
-        let source = Source::new(text, positions);
-        self.prepare(expression, &source, yields, pointer)
-            .map_err(|error| error.at(pointer))
+        let (mut expression, source) =
+            parse_with_positions(&self.runner.env, text).map_err(|error| error.at(pointer))?;
+        let warnings = self
+            .check(&mut expression, &source, yields)
+            .map_err(|error| error.at(pointer))?;
+        for warning in warnings {
+            callward_policy::warn(warning.at(pointer));
+        }
+        Ok(self.prepare(expression, &source, pointer))
     }
 
-    /// Checks a parsed expression, and replaces its constant regexes and its paths with variables.
-    fn prepare(
+    /// Checks a parsed expression, compiles its constant regexes, and returns its warnings.
+    fn check(
         &mut self,
-        mut expression: IdedExpr,
+        expression: &mut IdedExpr,
         source: &Source,
         yields: Yields,
-        pointer: &str,
-    ) -> Result<Program, ConfigError> {
-        let mut errors = check::names::unknown(&expression, source, &self.env, self.phases);
+    ) -> Result<Vec<ConfigError>, ConfigError> {
+        let runner = &mut self.runner;
+        let mut errors = check::names::unknown(expression, source, &runner.env, self.phases);
         if yields == Yields::Verdict {
-            errors.extend(check::yields::never_a_verdict(&expression, source));
+            errors.extend(check::yields::never_a_verdict(expression, source));
         }
-        self.regexes
-            .precompile(&mut expression, source, &mut errors);
+        runner.constants.check(expression, source, &mut errors);
+        let known = Known {
+            env: &runner.env,
+            phases: self.phases,
+            constants: &runner.constants,
+        };
+        let warnings = check::types::slips(expression, yields, source, &known);
+        runner.regexes.precompile(expression, source, &mut errors);
         ConfigError::all(errors)?;
+        Ok(warnings)
+    }
+
+    /// Notes what a sound expression uses, and replaces its paths and lists with variables.
+    fn prepare(&mut self, mut expression: IdedExpr, source: &Source, pointer: &str) -> Program {
         self.unknown_check.add(&expression, source, pointer);
-        self.paths.extract(&mut expression);
-        Ok(Program(expression))
+        check::labels::note(&expression, source.text, pointer);
+        self.runner.constants.index_lists(&mut expression);
+        self.runner.paths.extract(&mut expression);
+        Program {
+            expression,
+            text: source.text.to_owned(),
+        }
     }
 
-    /// A likely mistake in the expressions taken together, once all have been compiled.
-    pub(crate) fn take_warning(&mut self) -> Option<ConfigError> {
-        self.unknown_check.take_warning()
-    }
-
+    /// Warns of the likely mistakes in the expressions taken together.
     pub(crate) fn finish(self) -> Runner {
-        Runner {
-            env: self.env,
-            paths: self.paths,
-            regexes: self.regexes,
-        }
+        self.unknown_check.report();
+        self.runner.constants.warn_of_unread();
+        self.runner
     }
 }
 
-/// Runs the programs of one [`Compiler`].
-pub(crate) struct Runner {
-    env: Arc<Env>,
-    paths: Paths,
-    regexes: Regexes,
-}
-
-impl Runner {
-    pub(crate) fn start<'a>(&'a self, event: &'a Event) -> Run<'a> {
-        Run {
-            env: &self.env,
-            regexes: &self.regexes,
-            reader: self.paths.reader(event),
-        }
-    }
-}
-
-/// One event's evaluation. Its programs share what has been read of the event.
-pub(crate) struct Run<'a> {
-    env: &'a Arc<Env>,
-    regexes: &'a Regexes,
-    reader: Reader<'a>,
-}
-
-impl VariableResolver for Run<'_> {
-    fn resolve<'b>(&'b self, variable: &str) -> Option<CowVal<'b, 'b>> {
-        self.reader
-            .get(variable)
-            .or_else(|| self.regexes.get(variable))
-            .map(CowVal::Borrowed)
-    }
-}
-
-impl Run<'_> {
-    /// Evaluates a program, and turns its value into a `T` with `read`.
-    pub(crate) fn execute<T>(
-        &self,
-        program: &Program,
-        read: fn(&dyn Val) -> Result<T, String>,
-    ) -> Result<T, String> {
-        let mut context = Context::with_env(Arc::clone(self.env));
-        context.set_variable_resolver(self);
-        match Value::resolve_val(&program.0, &context) {
-            Ok(value) => read(value.as_ref()),
-            Err(ExecutionError::UndeclaredReference(name)) => {
-                Err(self.reader.explain_missing(&name))
-            }
-            Err(error) => Err(error.to_string()),
-        }
-    }
+/// Parses with the full parser.
+pub(crate) fn parse_with_positions<'t>(
+    env: &Env,
+    text: &'t str,
+) -> Result<(IdedExpr, Source<'t>), ConfigError> {
+    let parser = env.parser().enable_ident_escape_syntax(true);
+    let (expression, positions) = parser
+        .parse_with_source_info(text)
+        .map_err(|errors| check::syntax::explain(text, &errors))?;
+    Ok((expression, Source::new(text, positions)))
 }

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::fmt;
 
+use callward_languages::shape::Type;
+use cel::ExecutionError;
 use cel::common::types::{
     CelBool, CelDouble, CelInt, CelList, CelMap, CelMapKey, CelNull, CelString, CelTimestamp,
     CelUInt, Kind,
@@ -94,8 +96,40 @@ fn scalar_to_json(value: &dyn Val) -> Option<Value> {
     }
 }
 
+/// The type of a value, as far as the checks at load tell types apart.
+pub(crate) fn type_of(value: &dyn Val) -> Type {
+    if let Some(list) = value.downcast_ref::<CelList>() {
+        let is_text = |item: &dyn Val| item.get_type().kind() == Kind::String;
+        let items = list.inner();
+        let are_texts = !items.is_empty() && items.iter().all(|item| is_text(item.as_ref()));
+        return if are_texts { Type::Text } else { Type::Any }.list();
+    }
+    match value.get_type().kind() {
+        Kind::Boolean => Type::Bool,
+        Kind::Int => Type::Int,
+        Kind::Double => Type::Double,
+        Kind::String => Type::Text,
+        Kind::Timestamp => Type::Time,
+        Kind::Map => Type::Map(&Type::Any),
+        _ => Type::Any,
+    }
+}
+
+/// Whether an operator or a function failed because of its operands' types.
+pub(crate) fn is_about_types(error: &ExecutionError) -> bool {
+    matches!(
+        error,
+        ExecutionError::NoSuchOverload(_)
+            | ExecutionError::UnsupportedBinaryOperator(..)
+            | ExecutionError::ValuesNotComparable(..)
+            | ExecutionError::UnexpectedType { .. }
+            | ExecutionError::UnsupportedIndex(..)
+            | ExecutionError::UnsupportedKeyType(_)
+    )
+}
+
 /// Builds CEL values straight from JSON text. A whole number is an `int` if it fits one.
-struct Json(Box<dyn Val>);
+pub(crate) struct Json(pub(crate) Box<dyn Val>);
 
 impl<'de> Deserialize<'de> for Json {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use callward_policy::{Outcome, StateUpdate, Value, Verdict};
-use cel::common::types::{CelBool, Kind};
+use cel::common::types::{CelBool, CelString, Kind};
 use cel::common::value::Val;
 use serde::Deserialize;
 
@@ -64,4 +64,27 @@ pub(crate) fn condition(value: &dyn Val) -> Result<bool, String> {
         return Err(format!("`when` yielded a {name}, not a boolean"));
     };
     Ok(*flag.inner())
+}
+
+/// Reads the value of a rule's `reason_expression`.
+pub(crate) fn reason(value: &dyn Val) -> Result<String, String> {
+    let Some(text) = value.downcast_ref::<CelString>() else {
+        let name = value.get_type().name();
+        return Err(format!(
+            "it yielded a {name}, not a string; use `string(…)`"
+        ));
+    };
+    Ok(text.inner().to_owned())
+}
+
+/// Reads the value of a rule's `subject_expression`. A list holds several subjects.
+pub(crate) fn subjects(value: &dyn Val) -> Result<Vec<Value>, String> {
+    let subjects = match values::to_json(value)? {
+        Value::Array(subjects) => subjects,
+        subject => vec![subject],
+    };
+    if subjects.is_empty() || subjects.contains(&Value::Null) {
+        return Err("it yielded null or an empty list, which is no subject".to_owned());
+    }
+    Ok(subjects)
 }
