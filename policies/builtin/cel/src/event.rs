@@ -6,6 +6,7 @@
 
 use std::sync::OnceLock;
 
+use callward_languages::{is_like_an_index, pointer};
 use callward_policy::{Event, JsonKind};
 use cel::IdedExpr;
 use cel::common::ast::Expr;
@@ -89,15 +90,13 @@ impl Path {
 
     fn new(names: &[&str], query: Query) -> Option<Self> {
         let (variable, keys) = names.split_first()?;
-        // In a JSON pointer a key of digits can also index a list, which a string cannot do in CEL.
-        // Such a key is left for CEL to look up.
-        let is_digits = |key: &&str| key.bytes().all(|byte| byte.is_ascii_digit());
-        if !tree::is_event(variable) || keys.iter().any(is_digits) {
+        // A key of digits is left for CEL to look up.
+        if !tree::is_event(variable) || keys.iter().any(|key| is_like_an_index(key)) {
             return None;
         }
         Some(Self {
             keys: keys.iter().map(|&key| key.to_owned()).collect(),
-            pointer: keys.iter().map(|key| pointer_segment(key)).collect(),
+            pointer: pointer(keys),
             query,
         })
     }
@@ -137,10 +136,6 @@ impl Path {
     }
 }
 
-fn pointer_segment(key: &str) -> String {
-    format!("/{}", key.replace('~', "~0").replace('/', "~1"))
-}
-
 /// Gives the paths' variables their values for one event, and reads each at most once.
 pub(crate) struct Reader<'a> {
     event: &'a Event,
@@ -161,24 +156,24 @@ impl<'a> Reader<'a> {
         value.as_deref()
     }
 
-    /// Says why a variable had no value, naming the first key that the event lacks.
-    pub(crate) fn explain_missing(&self, variable: &str) -> String {
-        let Some(slot) = self.slot(variable) else {
-            return format!("`{variable}` is not defined");
-        };
+    /// Says why a path's variable had no value, naming the first key that the event lacks.
+    pub(crate) fn explain_missing(&self, variable: &str) -> Option<String> {
+        let slot = self.slot(variable)?;
         let mut name = "event".to_owned();
-        let mut pointer = String::new();
+        let mut reached = String::new();
         for key in &slot.path.keys {
-            if self.event.kind(&pointer) != Some(JsonKind::Object) {
-                return format!("`{name}` is not a map, so it has no `{key}`");
+            if self.event.kind(&reached) != Some(JsonKind::Object) {
+                return Some(format!("`{name}` is not a map, so it has no `{key}`"));
             }
             name = format!("{name}.{key}");
-            pointer.push_str(&pointer_segment(key));
-            if self.event.kind(&pointer).is_none() {
+            reached.push_str(&pointer(&[key]));
+            if self.event.kind(&reached).is_none() {
                 break;
             }
         }
-        format!("this event has no `{name}`; test for it with `has({name})`")
+        Some(format!(
+            "this event has no `{name}`; test for it with `has({name})`"
+        ))
     }
 
     fn slot(&self, variable: &str) -> Option<&Slot<'a>> {

@@ -4,7 +4,13 @@ use std::ops::Range;
 
 use callward_policy::ConfigError;
 use cel::IdedExpr;
-use cel::common::ast::SourceInfo;
+use cel::common::ast::{Expr, SourceInfo};
+use cel::parser::pratt_parser::{Lexer, TokenKind};
+
+use crate::tree;
+
+/// The most of an expression that a message quotes.
+const MAX_QUOTED_BYTES: usize = 160;
 
 /// An expression's text, and where the parser found each of its parts.
 pub(crate) struct Source<'a> {
@@ -33,12 +39,85 @@ impl<'a> Source<'a> {
         message: String,
     ) -> ConfigError {
         let token = self.token(expression);
-        let nearest = self
+        let nearest = self.nearest(name, &token);
+        ConfigError::new(message).span(nearest.unwrap_or(token))
+    }
+
+    /// The span of an expression with all of its parts.
+    pub(crate) fn extent(&self, expression: &IdedExpr) -> Range<usize> {
+        let mut extent = self.token(expression);
+        tree::each_node(expression, &mut |part| {
+            if self.positions.offset_for(part.id).is_some() {
+                let span = self.with_own_name(part);
+                extent = extent.start.min(span.start)..extent.end.max(span.end);
+            }
+        });
+        self.with_brackets_closed(extent)
+    }
+
+    /// The text of an expression, or the start of it.
+    pub(crate) fn quote(&self, expression: &IdedExpr) -> &'a str {
+        let Range { start, end } = self.extent(expression);
+        let end = self
             .text
+            .floor_char_boundary(end.min(start + MAX_QUOTED_BYTES));
+        self.text.get(start..end).unwrap_or(self.text)
+    }
+
+    /// The line and the column at which an expression starts, both counted from 1.
+    pub(crate) fn position(&self, expression: &IdedExpr) -> (usize, usize) {
+        let (before, _) = self.text.split_at(self.extent(expression).start);
+        let line = before.matches('\n').count() + 1;
+        let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
+        (line, column)
+    }
+
+    /// An expression's own token, with the name of the field or the function that goes with it.
+    fn with_own_name(&self, expression: &IdedExpr) -> Range<usize> {
+        let token = self.token(expression);
+        let name = match &expression.expr {
+            Expr::Select(select) => select.field.as_str(),
+            Expr::Call(call) if !tree::is_operator(call) => &call.func_name,
+            _ => return token,
+        };
+        match self.nearest(name, &token) {
+            Some(span) => span.start.min(token.start)..span.end.max(token.end),
+            None => token,
+        }
+    }
+
+    /// Widens a span over the brackets that it opens or closes, which the parser does not record.
+    fn with_brackets_closed(&self, span: Range<usize>) -> Range<usize> {
+        let mut lexer = Lexer::new(self.text);
+        let mut open = Vec::new();
+        let mut widened = span.clone();
+        loop {
+            let token = lexer.lex();
+            match token.kind {
+                TokenKind::TokEnd | TokenKind::TokError => return widened,
+                TokenKind::TokLeftParen | TokenKind::TokLeftBracket | TokenKind::TokLeftBrace => {
+                    open.push(token.start);
+                }
+                TokenKind::TokRightParen
+                | TokenKind::TokRightBracket
+                | TokenKind::TokRightBrace => {
+                    if let Some(start) = open.pop()
+                        && (span.contains(&start) || span.contains(&token.start))
+                    {
+                        widened = widened.start.min(start)..widened.end.max(token.end);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// The occurrence of a name that is nearest to a token.
+    fn nearest(&self, name: &str, token: &Range<usize>) -> Option<Range<usize>> {
+        self.text
             .match_indices(name)
             .map(|(start, _)| start..start + name.len())
-            .min_by_key(|span| distance(span, &token));
-        ConfigError::new(message).span(nearest.unwrap_or(token))
+            .min_by_key(|span| distance(span, token))
     }
 
     /// The span of an expression's own token, or of the whole text if that is not known.

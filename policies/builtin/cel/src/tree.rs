@@ -1,7 +1,7 @@
 //! Walking and recognising parts of a parsed expression.
 
 use cel::IdedExpr;
-use cel::common::ast::{EntryExpr, Expr, LiteralValue, operators};
+use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, MapExpr, operators};
 
 /// The body of both [`each_part`] and [`each_part_mut`]. `$mutable` is `mut` or nothing.
 macro_rules! parts {
@@ -130,4 +130,44 @@ pub(crate) fn path(expression: &IdedExpr) -> Option<Vec<&str>> {
     let mut names = path(parent)?;
     names.push(key);
     Some(names)
+}
+
+/// The parser writes operators as calls, under names such as `_+_` and `@in`.
+pub(crate) fn is_operator(call: &CallExpr) -> bool {
+    !call
+        .func_name
+        .starts_with(|c: char| c.is_alphabetic() || c == '.')
+}
+
+/// The field that an expression reads or tests for: `a.b`, `has(a.b)`, `a["b"]`, their optional
+/// forms, or `"b" in a`.
+pub(crate) fn named_field(expression: &IdedExpr) -> Option<Access<'_>> {
+    use operators::{IN, INDEX, OPT_INDEX, OPT_SELECT};
+    match &expression.expr {
+        Expr::Select(select) => Some(Access {
+            parent: &select.operand,
+            key: &select.field,
+        }),
+        Expr::Call(call) => match (call.func_name.as_str(), call.args.as_slice()) {
+            (INDEX | OPT_INDEX | OPT_SELECT, [parent, key]) | (IN, [key, parent]) => {
+                Access::with_literal_key(parent, key)
+            }
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+/// The entries of a map that is written out, as keys and values.
+pub(crate) fn entries(map: &MapExpr) -> impl Iterator<Item = (&IdedExpr, &IdedExpr)> {
+    map.entries.iter().filter_map(|entry| match &entry.expr {
+        EntryExpr::MapEntry(entry) => Some((&entry.key, &entry.value)),
+        EntryExpr::StructField(_) => None,
+    })
+}
+
+/// Visits an expression and all that is within it.
+pub(crate) fn each_node<'e>(expression: &'e IdedExpr, visit: &mut impl FnMut(&'e IdedExpr)) {
+    visit(expression);
+    each_part(expression, |part, _| each_node(part, visit));
 }

@@ -1,22 +1,16 @@
 //! Which fields the event has in which phase.
 
+use callward_languages::shape;
+use callward_languages::suggest::one_of;
 use callward_policy::Phase;
 use callward_policy::Phase::{LlmRequest, LlmResponse, Request, ToolCall, ToolResult};
 
-use super::suggest::one_of;
-
-/// Each field's name, and the phases in which it can be present.
+/// Fields that only some phases have, and those phases.
 type Fields = &'static [(&'static str, &'static [Phase])];
 
 const TOOL_PHASES: &[Phase] = &[ToolCall, ToolResult];
 
 const EVENT: Fields = &[
-    ("type", Phase::ALL),
-    ("data", Phase::ALL),
-    ("context", Phase::ALL),
-    ("call_id", Phase::ALL),
-    ("time", Phase::ALL),
-    ("session_state", Phase::ALL),
     ("tool", TOOL_PHASES),
     ("target", TOOL_PHASES),
     ("facts", TOOL_PHASES),
@@ -34,24 +28,6 @@ const DATA: Fields = &[
     ("is_error", &[ToolResult, LlmRequest, LlmResponse]),
 ];
 
-const TOOL: Fields = &[("name", Phase::ALL), ("server", Phase::ALL)];
-
-const FACTS: Fields = &[
-    ("commands", Phase::ALL),
-    ("wrappers", Phase::ALL),
-    ("reads", Phase::ALL),
-    ("writes", Phase::ALL),
-    ("recursive", Phase::ALL),
-    ("removes", Phase::ALL),
-    ("unpacks", Phase::ALL),
-    ("unshown", Phase::ALL),
-    ("links", Phase::ALL),
-    ("worktrees", Phase::ALL),
-    ("urls", Phase::ALL),
-    ("unknown", Phase::ALL),
-    ("assumptions", Phase::ALL),
-];
-
 /// Why a field cannot be read, and what to do about it.
 pub(super) struct Mistake {
     pub(super) message: String,
@@ -60,31 +36,27 @@ pub(super) struct Mistake {
 
 /// Whether `event` has a field with this name in any phase.
 pub(super) fn is_event_field(name: &str) -> bool {
-    EVENT.iter().any(|(field, _)| *field == name)
+    shape::EVENT.keys().contains(&name)
 }
 
 /// The mistake, if the value at the path `parent` never has this key in the policy's phases.
 pub(super) fn check(parent: &[&str], key: &str, policy_phases: &[Phase]) -> Option<Mistake> {
-    let fields = match parent {
-        ["event"] => EVENT,
-        ["event", "data"] => DATA,
-        ["event", "tool"] => TOOL,
-        ["event", "facts"] => FACTS,
+    let (record, by_phase): (_, Fields) = match parent {
+        ["event"] => (Some(&shape::EVENT), EVENT),
+        ["event", "data"] => (None, DATA),
+        ["event", "tool"] => (Some(&shape::TOOL), &[]),
+        ["event", "facts"] => (Some(&shape::FACTS), &[]),
         _ => return None,
     };
-    let allows_other_keys = parent == ["event", "data"];
     let parent = parent.join(".");
-    match fields.iter().find(|(name, _)| *name == key) {
-        Some((_, field_phases)) => check_phases(&parent, key, field_phases, policy_phases),
-        None if allows_other_keys => None,
-        None => {
-            let names: Vec<_> = fields.iter().map(|(name, _)| *name).collect();
-            Some(Mistake {
-                message: format!("`{parent}` has no field `{key}`"),
-                help: one_of(key, &names),
-            })
-        }
+    if let Some((_, field_phases)) = by_phase.iter().find(|(name, _)| *name == key) {
+        return check_phases(&parent, key, field_phases, policy_phases);
     }
+    let names = record?.keys();
+    (!names.contains(&key)).then(|| Mistake {
+        message: format!("`{parent}` has no field `{key}`"),
+        help: one_of(key, &names),
+    })
 }
 
 /// The mistake, if a field that exists is in none of the policy's phases.

@@ -3,17 +3,18 @@
 use std::slice;
 use std::sync::Arc;
 
+use callward_languages::suggest::{did_you_mean, one_of};
 use callward_policy::{ConfigError, Phase};
 use cel::common::ast::{CallExpr, Expr, LiteralValue, operators};
 use cel::{Context, Env, ExecutionError, IdedExpr, Value};
 
 use super::fields;
-use super::suggest::{did_you_mean, one_of};
+use crate::constants;
 use crate::language::COMMON_FUNCTIONS;
 use crate::source::Source;
 use crate::tree::{self, Access};
 
-const VARIABLES_HELP: &str = "the only variable is `event`; text goes in quotes";
+const VARIABLES_HELP: &str = "the only variables are `event` and `config`; text goes in quotes";
 const FUNCTIONS_HELP: &str =
     "CEL's standard functions are here, with those for strings, lists, math and networks";
 
@@ -72,7 +73,7 @@ impl<'a> Checker<'a> {
         match &expression.expr {
             Expr::Ident(name) => self.check_variable(expression, name),
             Expr::Struct(message) => self.refuse_struct(expression, &message.type_name),
-            Expr::Call(call) if !is_operator(call) => self.visit_call(expression, call),
+            Expr::Call(call) if !tree::is_operator(call) => self.visit_call(expression, call),
             _ => self.visit_parts(expression),
         }
     }
@@ -96,7 +97,7 @@ impl<'a> Checker<'a> {
     }
 
     fn is_variable(&self, name: &str) -> bool {
-        tree::is_event(name) || self.locals.contains(&name)
+        tree::is_event(name) || name == constants::VARIABLE || self.locals.contains(&name)
     }
 
     /// The names in a path that does not start with a variable, such as `math` or `net.IP`.
@@ -139,7 +140,7 @@ impl<'a> Checker<'a> {
             format!("did you mean `event.{name}`?")
         } else {
             let mut choices = self.locals.clone();
-            choices.extend(["event", "true", "false", "null"]);
+            choices.extend(["event", constants::VARIABLE, "true", "false", "null"]);
             did_you_mean(name, &choices).unwrap_or_else(|| VARIABLES_HELP.to_owned())
         };
         let error = self
@@ -211,7 +212,7 @@ impl<'a> Checker<'a> {
     }
 
     fn check_field(&mut self, expression: &IdedExpr) {
-        if let Some(Access { parent, key }) = named_field(expression)
+        if let Some(Access { parent, key }) = tree::named_field(expression)
             && let Some(parent) = self.event_path(parent)
             && let Some(mistake) = fields::check(&parent, key, self.phases)
         {
@@ -256,31 +257,5 @@ impl<'a> Checker<'a> {
             self.event_path(expression).as_deref(),
             Some(["event", "type"])
         )
-    }
-}
-
-/// The parser writes operators as calls, under names such as `_+_` and `@in`.
-fn is_operator(call: &CallExpr) -> bool {
-    !call
-        .func_name
-        .starts_with(|c: char| c.is_alphabetic() || c == '.')
-}
-
-/// The field that an expression reads or tests for: `a.b`, `has(a.b)`, `a["b"]`, their optional
-/// forms, or `"b" in a`.
-fn named_field(expression: &IdedExpr) -> Option<Access<'_>> {
-    use operators::{IN, INDEX, OPT_INDEX, OPT_SELECT};
-    match &expression.expr {
-        Expr::Select(select) => Some(Access {
-            parent: &select.operand,
-            key: &select.field,
-        }),
-        Expr::Call(call) => match (call.func_name.as_str(), call.args.as_slice()) {
-            (INDEX | OPT_INDEX | OPT_SELECT, [parent, key]) | (IN, [key, parent]) => {
-                Access::with_literal_key(parent, key)
-            }
-            _ => None,
-        },
-        _ => None,
     }
 }

@@ -1,8 +1,6 @@
 //! Warns of a policy that reads `event.facts` and never `event.facts.unknown`.
-//!
-//! A computed command, such as `$CMD -rf x`, is in no other list of the facts. Such a policy would
-//! take it for a command that does nothing.
 
+use callward_languages::notes;
 use callward_policy::ConfigError;
 use cel::IdedExpr;
 use cel::common::ast::Expr;
@@ -31,12 +29,15 @@ impl UnknownCheck {
         }
     }
 
-    /// The warning, if the expressions that were added call for it.
-    pub(crate) fn take_warning(&mut self) -> Option<ConfigError> {
-        if self.reads_unknown {
-            return None;
+    /// Tells the host what the expressions that were added call for.
+    pub(crate) fn report(self) {
+        let Some(warning) = self.warning else {
+            return;
+        };
+        notes::reads_facts();
+        if !self.reads_unknown {
+            callward_policy::warn(warning);
         }
-        self.warning.take()
     }
 }
 
@@ -45,13 +46,9 @@ fn warning(source: &Source, pointer: &str) -> ConfigError {
         Some(start) => start + "event.".len(),
         None => 0,
     };
-    ConfigError::new("this policy reads `event.facts` and never `event.facts.unknown`")
+    notes::ignores_unknown("event.facts", "size(event.facts.unknown) > 0")
         .at(pointer)
         .span(start..start + "facts".len())
-        .help(
-            "the facts lack what cannot be worked out, as in `$CMD -rf x`; \
-             decide what becomes of a call where `size(event.facts.unknown) > 0`",
-        )
 }
 
 fn is_facts(access: Access) -> bool {

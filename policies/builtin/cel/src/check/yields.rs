@@ -1,10 +1,10 @@
 //! Finds expressions that can never yield a verdict.
 
+use callward_languages::suggest::one_of;
 use callward_policy::{ConfigError, Outcome};
 use cel::IdedExpr;
-use cel::common::ast::{EntryExpr, Expr, LiteralValue, MapExpr, operators};
+use cel::common::ast::{Expr, LiteralValue, MapExpr, operators};
 
-use super::suggest::one_of;
 use crate::source::Source;
 use crate::{tree, verdict};
 
@@ -135,20 +135,17 @@ fn mistakes_in(map: &MapExpr, expression: &IdedExpr, source: &Source) -> Vec<Con
     let mut errors = Vec::new();
     // `{}` abstains, so it needs no `result`.
     let mut lacks_result = !map.entries.is_empty();
-    for entry in &map.entries {
-        let EntryExpr::MapEntry(entry) = &entry.expr else {
-            continue;
-        };
-        match tree::text(&entry.key) {
+    for (written_key, value) in tree::entries(map) {
+        match tree::text(written_key) {
             // A computed key may turn out to be `result`.
             None => lacks_result = false,
             Some("result") => {
                 lacks_result = false;
-                errors.extend(unknown_results(&entry.value, source));
+                errors.extend(unknown_results(value, source));
             }
             Some(key) if verdict::KEYS.contains(&key) => {}
             Some(key) => {
-                let error = source.error(&entry.key, format!("a verdict has no key `{key}`"));
+                let error = source.error(written_key, format!("a verdict has no key `{key}`"));
                 errors.push(error.help(&one_of(key, verdict::KEYS)));
             }
         }
