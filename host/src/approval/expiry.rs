@@ -3,6 +3,7 @@
 use super::entries::{put_approvals, put_remembered};
 use super::held::Held;
 use super::stored::{StoredAnswer, StoredApproval};
+use crate::state;
 use crate::store::{EntryKind, Expiry, Key, StoreError, Transaction};
 
 /// Takes what has expired out of an entry that is due.
@@ -11,7 +12,8 @@ pub(crate) fn expire(transaction: &Transaction, key: &Key) -> Result<(), StoreEr
         EntryKind::Approvals => expire_approvals(transaction, key),
         EntryKind::Remembered => expire_remembered(transaction, key),
         EntryKind::Held => Held::expire(transaction, key),
-        EntryKind::State(_) | EntryKind::Labels | EntryKind::Spent | EntryKind::Other => {
+        EntryKind::State(_) => state::expire(transaction, key),
+        EntryKind::Labels | EntryKind::Spent | EntryKind::Other => {
             transaction.put::<()>(key, None, Expiry::Never)
         }
     }

@@ -23,7 +23,7 @@ type Digests = BTreeMap<String, String>;
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Held {
     pub(crate) updates: Updates,
-    /// By policy, what the keys that its updates overwrite held then. Version 1 did not keep this.
+    /// By state, what the keys that its updates overwrite held then. Version 1 did not keep this.
     #[serde(default)]
     overwritten: BTreeMap<String, Digests>,
     #[serde(default)]
@@ -73,7 +73,7 @@ pub(crate) fn hold(
     let mut overwritten = BTreeMap::new();
     for changes in &updates.0 {
         let digests = overwritten_now(transaction, &view.turn, changes)?;
-        overwritten.insert(changes.owner.policy.to_string(), digests);
+        overwritten.insert(changes.owner.name(), digests);
     }
     let expires_at = transaction.now.after(ask_timeout).after(TOOL_TIME);
     let held = Held {
@@ -102,7 +102,7 @@ fn overwritten_now(
     if overwriting.is_empty() {
         return Ok(digests);
     }
-    let state = state::read(transaction, &changes.owner.key(turn, &transaction.tenant))?;
+    let state = state::read(transaction, &changes.owner.key(turn, transaction))?;
     for update in overwriting {
         let value = state.get(&update.key);
         digests.insert(update.key.clone(), digest(transaction, value.as_slice()));
@@ -118,7 +118,7 @@ impl Held {
         turn: &Turn,
         changes: &Changes,
     ) -> Result<Vec<String>, StoreError> {
-        let before = self.overwritten.get(changes.owner.policy.as_str());
+        let before = self.overwritten.get(&changes.owner.name());
         let mut now = overwritten_now(transaction, turn, changes)?;
         now.retain(|key, digest| before.and_then(|before| before.get(key)) != Some(digest));
         Ok(now.into_keys().collect())

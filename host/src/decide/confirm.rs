@@ -13,7 +13,7 @@ use crate::folder::Snapshot;
 use crate::mask::masked;
 use crate::state::{Changes, Update};
 use crate::store::{Expiry, Store, StoreError, Transaction};
-use crate::view::{PolicyView, Spelling};
+use crate::view::Spelling;
 
 /// Commits what is held for an event, or for the call that a result belongs to.
 ///
@@ -123,24 +123,25 @@ impl Confirming<'_> {
 
     /// The updates that the policy makes on today's state. Its verdict no longer matters.
     ///
-    /// There are none if the policy has gone or fails, or if a result does not say what its call
-    /// was.
+    /// There are none if the policy has gone, fails or now keeps another state, or if a result does
+    /// not say what its call was.
     fn judge_again(
         &self,
         changes: &Changes,
         asked_phase: Phase,
     ) -> Result<Vec<Update>, StoreError> {
-        let (folder, policy) = match self.snapshot.policy(&changes.owner.policy) {
-            Some((folder, policy)) if policy.owner == changes.owner => (folder, policy),
-            _ => return Ok(Vec::new()),
+        let Some((folder, policy)) = self.snapshot.policy(&changes.owner.policy) else {
+            return Ok(Vec::new());
         };
         let Some(asked) = self.payload_in(asked_phase) else {
             return Ok(Vec::new());
         };
         let mut view = view_of(folder, self.event, &asked, self.transaction);
         view.is_confirmed = true;
-        let owner = policy.owner.clone();
-        let policy_view = PolicyView::new(Arc::new(view), owner, Spelling::Catalogue);
+        let policy_view = match policy.view(&Arc::new(view), Spelling::Catalogue) {
+            Ok(policy_view) if policy_view.owner == changes.owner => policy_view,
+            _ => return Ok(Vec::new()),
+        };
         match policy.sandbox.run(policy_view, &Deadline::none()).reply {
             Ok(reply) => Ok(reply.updates),
             Err(fault) if fault.is_of_host => Err(self.transaction.unavailable(&fault)),

@@ -10,9 +10,9 @@ use crate::event::Payload;
 use crate::fault::Fault;
 use crate::folder::Policy;
 use crate::sandbox::Reply;
-use crate::state::Changes;
+use crate::state::{Changes, Owner};
 use crate::verdict::Verdict;
-use crate::view::{PolicyView, Spelling, View};
+use crate::view::{Spelling, View};
 
 /// A payload that a policy put in the place of the one that it saw.
 type Replacement = Option<Arc<Payload>>;
@@ -60,7 +60,15 @@ fn judge_with<'a>(
     pass: Pass,
 ) -> (Judgement<'a>, Replacement) {
     let _span = tracing::debug_span!("policy", name = &*policy.owner.policy).entered();
-    let policy_view = PolicyView::new(Arc::clone(view), policy.owner.clone(), spelling);
+    let policy_view = match policy.view(view, spelling) {
+        Ok(policy_view) => policy_view,
+        Err(fault) => {
+            let mut judgement = Judgement::abstention(policy, pass, Cost::default(), String::new());
+            judgement.refuse_event(&fault);
+            return (judgement, None);
+        }
+    };
+    let owner = policy_view.owner.clone();
     let run = policy.sandbox.run(policy_view, deadline);
     let cost = Cost {
         fuel: run.fuel,
@@ -72,7 +80,7 @@ fn judge_with<'a>(
         replacement: None,
         view,
     };
-    if let Err(fault) = run.reply.and_then(|reply| check.accept(reply)) {
+    if let Err(fault) = run.reply.and_then(|reply| check.accept(reply, owner)) {
         check.fail(fault, deadline);
     }
 
@@ -81,6 +89,7 @@ fn judge_with<'a>(
     if run.has_read_facts && view.known_facts().is_some_and(|facts| facts.is_cut_short) {
         judgement.ask_for_lack_of_facts();
     }
+    judgement.has_lacked_facts = run.has_read_facts && view.is_of_undescribed_tool();
     (judgement, check.replacement)
 }
 
@@ -95,7 +104,7 @@ impl ReplyCheck<'_, '_> {
     /// Takes in each part of the reply, and fails at the first that is not permitted.
     ///
     /// What was taken in by then stays, for [`fail`](Self::fail) to keep or to drop.
-    fn accept(&mut self, reply: Reply) -> Result<(), Fault> {
+    fn accept(&mut self, reply: Reply, owner: Owner) -> Result<(), Fault> {
         let policy = self.judgement.policy;
         self.judgement.verdict = reply.verdict;
         self.judgement.rule = reply.rule;
@@ -111,8 +120,9 @@ impl ReplyCheck<'_, '_> {
             labels.clear();
         }
         if !reply.updates.is_empty() || !labels.is_empty() {
-            let owner = policy.owner.clone();
-            self.judgement.changes = Some(Changes::new(owner, reply.updates, labels));
+            let changes = Changes::new(owner, reply.updates, labels);
+            let now = self.view.transaction.now;
+            self.judgement.changes = Some(changes.lasting(policy.keeping.ttl, now));
         }
 
         if let Some(data) = reply.replacement

@@ -30,7 +30,7 @@ pub(super) enum Pass {
 }
 
 /// What one run of a policy used.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Cost {
     pub(super) fuel: u64,
     pub(super) fuel_budget: u64,
@@ -55,6 +55,8 @@ pub(super) struct Judgement<'a> {
     pub(super) is_superseded: bool,
     /// Whether the policy abstained, and the ASK is only the host's, for lack of facts.
     pub(super) stands_for_abstention: bool,
+    /// Whether it read the facts of a tool that the catalogue does not describe.
+    pub(super) has_lacked_facts: bool,
     pub(super) cost: Cost,
     /// What the policy logged or printed.
     pub(super) output: String,
@@ -74,6 +76,7 @@ impl<'a> Judgement<'a> {
             fault: None,
             is_superseded: false,
             stands_for_abstention: false,
+            has_lacked_facts: false,
             cost,
             output,
         }
@@ -87,6 +90,14 @@ impl<'a> Judgement<'a> {
     pub(super) fn fail_closed(&mut self, fault: &Fault) {
         self.fault = Some(fault.cause);
         self.overrule(Some(Verdict::Deny), None, self.reason_for(fault));
+    }
+
+    /// Denies, because the policy could not be run on this event. `fail_open` does not cover that.
+    pub(super) fn refuse_event(&mut self, fault: &Fault) {
+        self.fault = Some(fault.cause);
+        let policy = self.policy_name();
+        let reason = format!("The policy `{policy}` cannot judge this: {fault}.");
+        self.overrule(Some(Verdict::Deny), None, reason);
     }
 
     /// Abstains, because the policy failed and may fail open. An ASK or DENY that it reached stays.

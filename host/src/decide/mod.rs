@@ -104,7 +104,7 @@ impl Evaluation<'_> {
             let transaction = Transaction::until(self.store, self.tenant(), plan.deadline.clone());
             if let Some(state) = state {
                 let policies = plan.selections().flat_map(|each| &each.policies);
-                let owners = policies.map(|policy| &policy.owner);
+                let owners = policies.map(|policy| (&policy.owner, &policy.keeping));
                 state.stand_in(&transaction, &self.event.turn, owners)?;
             }
             self.draft(&plan, &Arc::new(transaction), OpenAsk::Report)

@@ -10,10 +10,11 @@ use serde_json::Value;
 
 use super::{Decision, Step};
 use crate::audit::{Context, Header, Kind, Subject, Truncated, Truncator};
-use crate::event::json::Stored;
 use crate::event::{Event, Payload, Phase};
 use crate::mask::{EventSecrets, Masker, column};
+use crate::state::Entry;
 use crate::store::{EntryKind, Row, StoreError, Transaction};
+use crate::time::Time;
 use crate::verdict::{Cause, Verdict};
 use crate::view::View;
 
@@ -144,9 +145,9 @@ impl StateRead {
         let mut read = Self::default();
         for (key, json) in transaction.reads() {
             match key.kind() {
-                EntryKind::Labels => read.labels = parse(json.as_deref()),
+                EntryKind::Labels => read.labels = parse(json.as_deref(), transaction.now),
                 EntryKind::State(policy) => {
-                    if let Some(state) = parse(json.as_deref()) {
+                    if let Some(state) = parse(json.as_deref(), transaction.now) {
                         read.by_policy.push((policy.to_owned(), state));
                     }
                 }
@@ -158,7 +159,7 @@ impl StateRead {
 }
 
 /// A damaged entry is left out. Reading it has denied the step already, and the reason names it.
-fn parse(json: Option<&str>) -> Option<Value> {
-    let Stored(value) = serde_json::from_str(json?).ok()?;
-    Some(value)
+fn parse(json: Option<&str>, now: Time) -> Option<Value> {
+    let entry = Entry::parse(json?)?;
+    (!entry.has_expired(now)).then(|| entry.values.into())
 }

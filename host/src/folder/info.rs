@@ -15,7 +15,8 @@ use crate::state::Scope;
 /// A loaded policy, as [`Host::policies`](crate::Host::policies) lists it.
 ///
 /// Its JSON has `name`, `phases`, `rules`, `tools`, `monitor`, `state`, `isolation`, `fuel`,
-/// `timeout_ms`, `memory`, `digest` and `component`.
+/// `timeout_ms`, `memory`, `digest` and `component`. It has `state_key` and `state_ttl_ms` if the
+/// policy has those settings.
 ///
 /// # Examples
 ///
@@ -34,6 +35,10 @@ pub struct PolicyInfo {
     tools: Option<Vec<String>>,
     monitor: bool,
     state: Scope,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    state_key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    state_ttl_ms: Option<u64>,
     isolation: &'static str,
     fuel: u64,
     timeout_ms: u64,
@@ -132,6 +137,10 @@ impl ComponentInfo {
     }
 }
 
+fn millis(time: Duration) -> u64 {
+    u64::try_from(time.as_millis()).unwrap_or(u64::MAX)
+}
+
 impl PolicyInfo {
     pub(crate) fn of(policy: &Policy) -> Self {
         // The budget grows with the size of the event. This is the least that the policy gets.
@@ -151,9 +160,11 @@ impl PolicyInfo {
             tools,
             monitor: policy.is_monitor,
             state: policy.owner.scope,
+            state_key: policy.keeping.key.as_ref().map(|key| key.as_str().into()),
+            state_ttl_ms: policy.keeping.ttl.map(millis),
             isolation,
             fuel: budget.fuel,
-            timeout_ms: u64::try_from(budget.timeout.as_millis()).unwrap_or(u64::MAX),
+            timeout_ms: millis(budget.timeout),
             memory: budget.memory,
             digest: policy.digest.clone(),
             component: ComponentInfo::of(&policy.description, &policy.compiled),
@@ -194,6 +205,16 @@ impl PolicyInfo {
             Scope::Actor => "actor",
             Scope::Global => "global",
         }
+    }
+
+    /// Its `state_key` setting: where in the event the value is that it keeps a state for.
+    pub fn state_key(&self) -> Option<&str> {
+        self.state_key.as_deref()
+    }
+
+    /// Its `state_ttl` setting: how long after its last change a state is forgotten.
+    pub fn state_ttl(&self) -> Option<Duration> {
+        self.state_ttl_ms.map(Duration::from_millis)
     }
 
     /// Whether its memory survives from one call to the next, as its `isolation` setting spells it:

@@ -5,15 +5,19 @@ use std::sync::Arc;
 use callward_secrets::Personal;
 
 use super::Problem;
+use super::usage::Usage;
 use crate::event::{Phase, Tool, ToolPattern};
+use crate::fault::Fault;
 use crate::mask::OperatorText;
 use crate::sandbox::{Compiled, Description, Sandbox};
-use crate::state::Owner;
+use crate::state::{Keeping, Owner};
+use crate::view::{PolicyView, Spelling, View};
 
 /// A configured component, with the settings that say when it runs and what it may do.
 pub(crate) struct Policy {
     /// Its name, and whose state it keeps.
     pub(crate) owner: Owner,
+    pub(crate) keeping: Keeping,
     /// The phases that it judges.
     pub(crate) phases: Vec<Phase>,
     /// The tools that it judges. `None` means all of them.
@@ -30,9 +34,13 @@ pub(crate) struct Policy {
     /// The names of the rules that it declared when it was configured.
     pub(super) rules: Vec<String>,
     pub(super) warnings: Vec<Problem>,
+    pub(super) usage: Usage,
     /// The personal data that it looks for, if it is the `secrets` built-in. The log masks these
     /// kinds too, so that it does not keep what the policy stops.
     pub(super) personal: Vec<Personal>,
+    /// Its configuration as JSON, if data files were added to that. A data file may list passwords,
+    /// so a secret that is found in one is still masked.
+    pub(super) config_without_data: Option<String>,
     pub(super) description: Description,
     pub(super) compiled: Arc<Compiled>,
     /// What it was loaded from: see [`PolicyFiles::digests`](super::files::PolicyFiles::digests).
@@ -42,6 +50,15 @@ pub(crate) struct Policy {
 }
 
 impl Policy {
+    /// The event as this policy sees it. It fails if the event lacks the policy's `state_key`.
+    pub(crate) fn view(&self, view: &Arc<View>, spelling: Spelling) -> Result<PolicyView, Fault> {
+        let mut own = PolicyView::new(Arc::clone(view), self.owner.clone(), spelling);
+        if let Some(pointer) = &self.keeping.key {
+            own.choose_state(pointer)?;
+        }
+        Ok(own)
+    }
+
     /// Whether its `tools` setting admits this tool. With no tool, it rules nothing out.
     pub(super) fn is_for(&self, tool: Option<&Tool>) -> bool {
         match (&self.tools, tool) {
@@ -53,7 +70,9 @@ impl Policy {
 
 impl OperatorText for Policy {
     fn has_text(&self, text: &str) -> bool {
-        self.sandbox.config().contains(text) || self.rules.iter().any(|rule| rule.contains(text))
+        let written = self.config_without_data.as_deref();
+        written.unwrap_or(self.sandbox.config()).contains(text)
+            || self.rules.iter().any(|rule| rule.contains(text))
     }
 
     fn declares(&self, rule: &str) -> bool {

@@ -8,13 +8,15 @@ use super::document::Document;
 use super::problem::suggest;
 use crate::event::{Phase, ToolPattern};
 use crate::sandbox::{Builtin, Isolation, Limits};
-use crate::state::Scope;
+use crate::state::{Keeping, KeyPointer, Scope};
 
 const SHA256_HEX_DIGITS: usize = 64;
 
 const TOOLS_HELP: &str = r#"write "name", "server/name" or a glob such as "github/*""#;
 const SHA256_HELP: &str = "`callward inspect FILE` shows a file's digest";
 const MEMORY_HELP: &str = r#"write a size with its unit, such as "32MiB""#;
+const STATE_KEY_HELP: &str =
+    r#"point at one value of the event, as "/data/arguments/customer" does"#;
 const FUEL_HELP: &str = "`callward eval --explain` shows how much a policy uses";
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -35,6 +37,7 @@ pub(super) struct Settings {
     pub(super) mode: Mode,
     pub(super) isolation: Option<Isolation>,
     pub(super) state: Scope,
+    pub(super) keeping: Keeping,
     pub(super) rewrite: Option<bool>,
     pub(super) labels: Option<Vec<String>>,
     pub(super) sha256: Option<String>,
@@ -56,6 +59,10 @@ impl Settings {
             mode: document.take("mode").unwrap_or_default(),
             isolation: document.take("isolation"),
             state: document.take("state").unwrap_or_default(),
+            keeping: Keeping {
+                key: document.take_with("state_key", STATE_KEY_HELP, KeyPointer::new),
+                ttl: document.take_duration("state_ttl"),
+            },
             rewrite: document.take("rewrite"),
             labels: document.take("labels"),
             sha256: document.take_with("sha256", SHA256_HELP, parse_sha256),

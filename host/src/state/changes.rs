@@ -1,15 +1,20 @@
 //! The updates and labels in one policy's verdict.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
+use callward_secrets::MASK;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::entry::{Entry, Terms};
 use super::quota::Quota;
 use super::{Action, Owner, Update, read};
 use crate::event::Turn;
 use crate::fault::Fault;
-use crate::store::{Expiry, Key, Transaction};
+use crate::mask::column;
+use crate::store::{Key, Transaction};
+use crate::time::Time;
 
 /// What one policy wants to change in its own state and in the session's labels.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,15 +23,25 @@ pub(crate) struct Changes {
     pub(crate) owner: Owner,
     pub(crate) state_updates: Vec<Update>,
     pub(crate) set_labels: BTreeMap<String, String>,
+    /// `None` unless the policy has a `state_ttl`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) lifetime: Option<Lifetime>,
     /// See [`Changes::salvaged`].
     #[serde(skip)]
     is_salvaged: bool,
 }
 
+/// When changes were made, and when the state that they leave is forgotten.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Lifetime {
+    pub(super) from: Time,
+    pub(super) until: Time,
+}
+
 /// An entry of the store, as it would be after the changes.
 struct ChangedEntry {
     key: Key,
-    map: Map<String, Value>,
+    entry: Entry,
 }
 
 impl Changes {
@@ -39,8 +54,18 @@ impl Changes {
             owner,
             state_updates,
             set_labels,
+            lifetime: None,
             is_salvaged: false,
         }
+    }
+
+    /// The same changes, after which the state lasts for this long.
+    pub(crate) fn lasting(mut self, ttl: Option<Duration>, now: Time) -> Self {
+        self.lifetime = ttl.map(|ttl| Lifetime {
+            from: now,
+            until: now.after(ttl),
+        });
+        self
     }
 
     /// The same changes, of which each that fits is made and the others are dropped.
@@ -73,10 +98,8 @@ impl Changes {
 
     /// Stages the changes in a transaction. If they cannot be made, none is staged.
     pub(crate) fn apply(&self, transaction: &Transaction, turn: &Turn) -> Result<(), Fault> {
-        for ChangedEntry { key, map } in self.changed_entries(transaction, turn)? {
-            // An empty map is stored as no entry.
-            let value = if map.is_empty() { None } else { Some(&map) };
-            transaction.put(&key, value, Expiry::Never)?;
+        for ChangedEntry { key, entry } in self.changed_entries(transaction, turn)? {
+            entry.put(transaction, &key)?;
         }
         Ok(())
     }
@@ -89,19 +112,40 @@ impl Changes {
     ) -> Result<Vec<ChangedEntry>, Fault> {
         let mut changed = Vec::new();
         if !self.state_updates.is_empty() {
-            let key = self.owner.key(turn, &transaction.tenant);
-            let mut map = read(transaction, &key)?;
-            self.update_state(&mut map)?;
-            changed.push(ChangedEntry { key, map });
+            let key = self.owner.key(turn, transaction);
+            let mut entry = Entry {
+                terms: self.terms(transaction),
+                values: read(transaction, &key)?,
+            };
+            self.update_state(&mut entry.values)?;
+            changed.push(ChangedEntry { key, entry });
         }
         if !self.set_labels.is_empty() {
             let layer = self.owner.layer;
             let key = layer.labels_key(turn.session(), &transaction.tenant);
-            let mut map = read(transaction, &key)?;
-            self.update_labels(&mut map)?;
-            changed.push(ChangedEntry { key, map });
+            let mut entry = Entry {
+                terms: Terms::default(),
+                values: read(transaction, &key)?,
+            };
+            self.update_labels(&mut entry.values)?;
+            changed.push(ChangedEntry { key, entry });
         }
         Ok(changed)
+    }
+
+    fn terms(&self, transaction: &Transaction) -> Terms {
+        // Changes that were held are made only now, so their time starts now.
+        let ttl = self.lifetime.map(|each| each.until.since(each.from));
+        let mut terms = Terms {
+            expires_at: ttl.map(|ttl| transaction.now.after(ttl)),
+            ..Terms::default()
+        };
+        if let Some(key) = &self.owner.state_key {
+            let key = if self.owner.is_key_secret { MASK } else { key };
+            terms.key = Some(column(key).into_owned());
+            terms.personal.clone_from(&transaction.tenant.personal);
+        }
+        terms
     }
 
     /// After an error, `state` may be partly changed and must be discarded.

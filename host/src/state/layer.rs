@@ -41,10 +41,15 @@ impl Layer {
         (!self.is_first()).then(|| self.qualify(".labels"))
     }
 
+    /// Whether this is such a name, and no policy's.
+    pub(crate) fn is_labels_holder(name: &str) -> bool {
+        name.ends_with("/.labels")
+    }
+
     /// The entry that holds the labels which this folder's policies have set.
     pub(crate) fn labels_key(self, session: &str, tenant: &Tenant) -> Key {
         match self.labels_holder() {
-            Some(holder) => Key::state(Key::session_owner(session), &holder, tenant),
+            Some(holder) => Key::state(Key::session_owner(session), &holder, None, tenant),
             None => Key::labels(session, tenant),
         }
     }

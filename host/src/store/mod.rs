@@ -39,7 +39,7 @@ use backend::{Backend, Handle};
 pub(crate) use backend::{Commit, Expiry, Pruning, Row};
 pub use error::StoreError;
 pub use filter::RecordFilter;
-pub(crate) use format::{APPROVALS, EntryKind, Key, REMEMBERED, Tenant, digest};
+pub(crate) use format::{APPROVALS, EntryKind, Key, REMEMBERED, Tenant, digest, key_digest};
 use memory::Memory;
 pub use record::Record;
 pub(crate) use transaction::Transaction;

@@ -34,6 +34,8 @@ pub(crate) struct Transaction {
 struct Staged {
     entries: Vec<Touched>,
     records: Vec<Row>,
+    /// See [`Transaction::assume_all`].
+    assumed: Vec<(Key, Content)>,
 }
 
 impl Transaction {
@@ -127,6 +129,17 @@ impl Transaction {
         Ok(())
     }
 
+    /// Pretends the same of the owner's other entries whose names start with that of `start`.
+    pub(crate) fn assume_all<T: Serialize>(
+        &self,
+        start: Key,
+        value: Option<&T>,
+    ) -> Result<(), StoreError> {
+        let content = self.encode(value)?;
+        self.staged.lock().assumed.push((start, content));
+        Ok(())
+    }
+
     /// The entries that have been read, as they were before this transaction.
     pub(crate) fn reads(&self) -> Vec<(Key, Content)> {
         let as_read = |entry: &Touched| (entry.key.clone(), entry.before.clone());
@@ -168,7 +181,9 @@ impl Transaction {
     }
 
     fn commit_at(&self, session: Option<&str>, time: Time) -> Result<Commit, StoreError> {
-        let Staged { entries, records } = std::mem::take(&mut *self.staged.lock());
+        let Staged {
+            entries, records, ..
+        } = std::mem::take(&mut *self.staged.lock());
         self.may_fail("committing")?;
         let batch = Batch {
             entries,
@@ -190,7 +205,11 @@ impl Transaction {
             return Ok(access(entry));
         }
         self.may_fail("reading an entry")?;
-        let content = self.backend.enter().get(key, self.store_deadline())?;
+        let covers = |start: &Key| start.owner == key.owner && key.name.starts_with(&start.name);
+        let content = match staged.assumed.iter().find(|(start, _)| covers(start)) {
+            Some((_, content)) => content.clone(),
+            None => self.backend.enter().get(key, self.store_deadline())?,
+        };
         let mut entry = Touched::unchanged(key.clone(), content);
         let value = access(&mut entry);
         staged.entries.push(entry);

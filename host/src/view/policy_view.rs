@@ -11,7 +11,7 @@ use super::pointer::{descend, first_key};
 use crate::event::{Payload, Phase};
 use crate::facts::Facts;
 use crate::fault::Fault;
-use crate::state::{self, Owner};
+use crate::state::{self, KeyPointer, Owner};
 
 /// The fields that a policy gets when it reads the whole event.
 const FIELDS: [&str; 11] = [
@@ -43,7 +43,7 @@ pub(crate) enum Spelling {
 /// A [`View`] as one policy sees it, with its own state.
 pub(crate) struct PolicyView {
     pub(crate) view: Arc<View>,
-    owner: Owner,
+    pub(crate) owner: Owner,
     spelling: Spelling,
     // The costly fields. Each is made when the policy first reads it.
     state: Option<Value>,
@@ -64,6 +64,14 @@ impl PolicyView {
             facts: None,
             host_time: Duration::ZERO,
         }
+    }
+
+    /// Narrows the policy's state to that of the event's key. It fails if the event has none.
+    pub(crate) fn choose_state(&mut self, pointer: &KeyPointer) -> Result<(), Fault> {
+        let found = self.at(&pointer.in_phase(self.view.payload.phase))?;
+        self.owner.state_key = Some(pointer.key(found.as_deref())?);
+        self.owner.is_key_secret = pointer.is_to_a_secret();
+        Ok(())
     }
 
     /// The facts, if this policy has read them.
@@ -152,7 +160,7 @@ impl PolicyView {
             turn, transaction, ..
         } = &*self.view;
         make_once(&mut self.state, &mut self.host_time, || {
-            let key = self.owner.key(turn, &transaction.tenant);
+            let key = self.owner.key(turn, transaction);
             Ok(state::read(transaction, &key)?.into())
         })
     }

@@ -18,6 +18,16 @@ const BUFFER_BYTES: usize = 64 * 1024;
 /// It is the same for values that differ only in the order of their keys. It is different in each
 /// store and in each namespace.
 pub(crate) fn digest(transaction: &Transaction, parts: &[&Value]) -> String {
+    digest_in(&transaction.tenant.namespace, transaction, parts)
+}
+
+/// The digest of a state's key. It is the same in all namespaces, so that an operator can look a
+/// key up in all of them at once.
+pub(crate) fn key_digest(transaction: &Transaction, key: &str) -> String {
+    digest_in("", transaction, &[&"state key".into(), &key.into()])
+}
+
+fn digest_in(namespace: &str, transaction: &Transaction, parts: &[&Value]) -> String {
     let Some(secret) = transaction.backend.enter().secret().copied() else {
         // A store without a secret fails every read and write, so nothing is found or kept by this
         // result. It must still say nothing about the values, as a hash with a known key would.
@@ -27,7 +37,6 @@ pub(crate) fn digest(transaction: &Transaction, parts: &[&Value]) -> String {
         hasher: Hasher::new_keyed(&secret),
         buffer: Vec::new(),
     };
-    let namespace = &transaction.tenant.namespace;
     if !namespace.is_empty() {
         encoder.header(Tag::Namespace, 0);
         encoder.text(namespace);

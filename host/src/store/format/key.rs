@@ -20,6 +20,8 @@ const LABELS: &str = "labels";
 
 /// Stands between a name and its namespace. A policy's name is a path, and so never holds it.
 const NAMESPACE_SEPARATOR: &str = "//";
+/// Stands between a policy's name and the digest of its state's key. No namespace starts with `#`.
+const KEY_SEPARATOR: &str = "//#";
 
 /// Names an entry. All of an owner's entries can be removed together.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -31,7 +33,7 @@ pub(crate) struct Key {
 /// What an entry holds.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum EntryKind<'a> {
-    /// The state of the policy with this name: an object.
+    /// A state of the policy with this name: a `state::Entry`.
     State(&'a str),
     /// A session's labels: an object.
     Labels,
@@ -64,11 +66,39 @@ impl Key {
         GLOBAL.to_owned()
     }
 
-    pub(crate) fn state(owner: String, policy: &str, tenant: &Tenant) -> Self {
+    /// `key_digest` is for a policy that keeps a state for each value of a key.
+    pub(crate) fn state(
+        owner: String,
+        policy: &str,
+        key_digest: Option<&str>,
+        tenant: &Tenant,
+    ) -> Self {
         Self {
             owner,
-            name: in_namespace([STATE, policy].concat(), tenant),
+            name: in_namespace(Self::state_name(policy, key_digest), tenant),
         }
+    }
+
+    /// How the names of a policy's states start, in any namespace.
+    pub(crate) fn state_name(policy: &str, key_digest: Option<&str>) -> String {
+        match key_digest {
+            Some(digest) => [STATE, policy, KEY_SEPARATOR, digest].concat(),
+            None => [STATE, policy].concat(),
+        }
+    }
+
+    pub(crate) fn session(&self) -> Option<&str> {
+        self.owner.strip_prefix(SESSION)
+    }
+
+    pub(crate) fn actor(&self) -> Option<&str> {
+        self.owner.strip_prefix(ACTOR)
+    }
+
+    /// The namespace of an entry that holds a state.
+    pub(crate) fn namespace(&self) -> &str {
+        let mut parts = self.name.split(NAMESPACE_SEPARATOR).skip(1);
+        parts.find(|part| !part.starts_with('#')).unwrap_or("")
     }
 
     pub(crate) fn labels(session: &str, tenant: &Tenant) -> Self {

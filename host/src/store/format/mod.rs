@@ -21,7 +21,7 @@ use callward_secrets::Personal;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-pub(crate) use digest::digest;
+pub(crate) use digest::{digest, key_digest};
 pub(crate) use key::{APPROVALS, EntryKind, Key, REMEMBERED, SESSION};
 
 /// How one policies folder's data is kept, in a store that other folders may share.
