@@ -93,6 +93,14 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Value, Fault> {
     parse_text(decode(bytes)?, Level::Inner, &Findings::default())
 }
 
+/// Parses an operator's file by the same rules as [`parse`]. An error has its line and column.
+pub(crate) fn parse_file(text: &str) -> serde_json::Result<Value> {
+    let mut parser = serde_json::Deserializer::from_str(text);
+    let value = Strict::new(Level::Inner, &Findings::default()).deserialize(&mut parser)?;
+    parser.end()?;
+    Ok(value)
+}
+
 /// Parses an event, by the same rules as [`parse`].
 pub(super) fn parse_event(bytes: &[u8]) -> Result<Parsed<'_>, Fault> {
     let text = decode(bytes)?;

@@ -39,11 +39,23 @@ impl Document {
         let Some(file) = file else {
             return Ok(Self::default());
         };
-        let text = text::decode(file)?;
-        let root = DeTable::parse(&text).map_err(|error| not_toml(&file.path, &text, &error))?;
+        Self::of_text(&file.path, &text::decode(file)?)
+    }
+
+    /// Reads a TOML file that holds data, and no settings.
+    pub(super) fn data(path: &Path, text: &Arc<str>) -> Result<Value, Problem> {
+        let document = Self::of_text(path, text)?;
+        match document.problems.into_iter().next() {
+            Some(problem) => Err(problem),
+            None => Ok(document.rest.into()),
+        }
+    }
+
+    fn of_text(path: &Path, text: &Arc<str>) -> Result<Self, Problem> {
+        let root = DeTable::parse(text).map_err(|error| not_toml(path, text, &error))?;
         let mut document = Self {
-            path: file.path.clone(),
-            text: Arc::clone(&text),
+            path: path.to_owned(),
+            text: Arc::clone(text),
             ..Self::default()
         };
         document.rest = document.convert_table("", root.get_ref());

@@ -6,12 +6,12 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::Problem;
 use super::language::{self, LANGUAGES, Language};
 use super::walk::{self, Entry};
 use crate::sandbox::Compiler;
-use crate::state::Layer;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const MAX_FOLDER_BYTES: usize = 512 << 20;
@@ -55,9 +55,14 @@ impl File {
     }
 }
 
-/// The files of one policy, by extension. They share its name.
+/// The files of one policy.
 #[derive(Default)]
-pub(super) struct PolicyFiles(BTreeMap<&'static str, File>);
+pub(super) struct PolicyFiles {
+    /// Those that share its name, by extension.
+    own: BTreeMap<&'static str, Arc<File>>,
+    /// Those that its `[data]` names, by their key there.
+    pub(super) data: BTreeMap<String, Arc<File>>,
+}
 
 /// A file that holds a policy's logic.
 #[derive(Clone, Copy)]
@@ -70,18 +75,21 @@ impl PolicyFiles {
     /// A policy that the runtime supplies as the text of a settings file.
     pub(super) fn of_settings(name: &str, toml: &str) -> Self {
         let file = File::new(name.into(), toml.into());
-        Self(BTreeMap::from([(SETTINGS_EXTENSION, file)]))
+        Self {
+            own: BTreeMap::from([(SETTINGS_EXTENSION, Arc::new(file))]),
+            data: BTreeMap::new(),
+        }
     }
 
     /// Its `NAME.toml`.
-    pub(super) fn settings(&self) -> Option<&File> {
-        self.0.get(SETTINGS_EXTENSION)
+    pub(super) fn settings(&self) -> Option<&Arc<File>> {
+        self.own.get(SETTINGS_EXTENSION)
     }
 
     /// Its other files, in the order of [`LANGUAGES`]. More than one is a mistake.
     pub(super) fn sources(&self) -> impl Iterator<Item = SourceFile<'_>> {
         LANGUAGES.iter().filter_map(|language| {
-            let file = self.0.get(language.extension)?;
+            let file = self.own.get(language.extension)?;
             Some(SourceFile { language, file })
         })
     }
@@ -90,26 +98,30 @@ impl PolicyFiles {
     pub(super) fn main(&self) -> Option<&File> {
         match self.sources().next() {
             Some(source) => Some(source.file),
-            None => self.settings(),
+            None => self.settings().map(Arc::as_ref),
         }
     }
 
     /// The digests of all its files, as one text that changes whenever one of them does.
     ///
     /// It has a field for each of the [`POSITIONAL_EXTENSIONS`], empty if there is no such file,
-    /// and then `EXTENSION:DIGEST` for each other file. So adding a language changes no digest.
+    /// and then `EXTENSION:DIGEST` for each other file, and `data:DIGEST` for each data file. So
+    /// adding a language changes no digest.
     pub(super) fn digests(&self) -> String {
         let mut fields = Vec::new();
         for extension in POSITIONAL_EXTENSIONS {
-            match self.0.get(extension) {
+            match self.own.get(extension) {
                 Some(file) => fields.push(file.digest.clone()),
                 None => fields.push(String::new()),
             }
         }
-        for (extension, file) in &self.0 {
+        for (extension, file) in &self.own {
             if !POSITIONAL_EXTENSIONS.contains(extension) {
                 fields.push(format!("{extension}:{}", file.digest));
             }
+        }
+        for file in self.data.values() {
+            fields.push(format!("data:{}", file.digest));
         }
         fields.join(" ")
     }
@@ -121,40 +133,45 @@ pub(super) struct FolderFiles {
     pub(super) host_settings: Option<File>,
     /// By name. A policy's name is its path in the folder, without the extension.
     pub(super) policies: BTreeMap<String, PolicyFiles>,
-    /// The size of all these files together.
-    bytes: usize,
+    /// The files that only a `[data]` table can give a use, by their path in the folder. They are
+    /// not read yet.
+    pub(super) others: BTreeMap<String, Entry>,
+    /// The size of all that has been read.
+    pub(super) bytes: usize,
 }
 
 impl FolderFiles {
-    /// Reads every file that it can, and adds a problem for each of the others.
-    pub(super) fn read(folder: &Path, layer: Layer, problems: &mut Vec<Problem>) -> Self {
+    /// Reads each file that holds logic or settings, and adds a problem for each that it cannot.
+    pub(super) fn read(folder: &Path, problems: &mut Vec<Problem>) -> Self {
         let mut files = Self::default();
         for entry in walk::list(folder) {
-            if let Err(problem) = files.add(&entry) {
+            if let Err(problem) = files.add(entry) {
                 problems.push(problem);
             }
-        }
-        // A later folder's `default` is of use by itself.
-        let has_later_settings = !layer.is_first() && files.host_settings.is_some();
-        if problems.is_empty() && files.policies.is_empty() && !has_later_settings {
-            problems.push(no_policy(folder));
         }
         files
     }
 
-    fn add(&mut self, entry: &Entry) -> Result<(), Problem> {
-        if let Err(error) = &entry.metadata {
-            return Err(unreadable(entry, error));
+    fn add(&mut self, entry: Entry) -> Result<(), Problem> {
+        if let Err(error) = &entry.metadata
+            && (entry.is_root() || !entry.is_about_a_repository())
+        {
+            return Err(unreadable(&entry, error));
         }
-        match Role::of(entry)? {
+        match Role::of(&entry)? {
             Role::HostSettings => {
-                let file = read_entry(entry, self.host_settings.as_ref(), &mut self.bytes)?;
+                let file = read_entry(&entry, self.host_settings.as_ref(), &mut self.bytes)?;
                 self.host_settings = Some(file);
             }
             Role::Policy { name, extension } => {
-                let PolicyFiles(files) = self.policies.entry(name).or_default();
-                let file = read_entry(entry, files.get(extension), &mut self.bytes)?;
-                files.insert(extension, file);
+                let files = &mut self.policies.entry(name).or_default().own;
+                let duplicate = files.get(extension).map(Arc::as_ref);
+                let file = read_entry(&entry, duplicate, &mut self.bytes)?;
+                files.insert(extension, Arc::new(file));
+            }
+            Role::Other => {
+                let path = policy_name(&entry, &file_name(&entry));
+                self.others.insert(path, entry);
             }
         }
         Ok(())
@@ -164,7 +181,7 @@ impl FolderFiles {
 /// Reads a file, and adds its size to `folder_bytes`.
 ///
 /// `duplicate` is an earlier file with the same role, such as `a.CEL` for `a.cel`.
-fn read_entry(
+pub(super) fn read_entry(
     entry: &Entry,
     duplicate: Option<&File>,
     folder_bytes: &mut usize,
@@ -190,18 +207,19 @@ enum Role {
         name: String,
         extension: &'static str,
     },
+    Other,
 }
 
 impl Role {
     fn of(entry: &Entry) -> Result<Self, Problem> {
         let name = file_name(entry);
         let Some((stem, written_extension)) = name.rsplit_once('.') else {
-            return Err(not_enforced(entry));
+            return Ok(Self::Other);
         };
-        let extension = known_extensions()
-            .into_iter()
-            .find(|known| known.eq_ignore_ascii_case(written_extension))
-            .ok_or_else(|| not_enforced(entry))?;
+        let is_written = |known: &&str| known.eq_ignore_ascii_case(written_extension);
+        let Some(extension) = known_extensions().into_iter().find(is_written) else {
+            return Ok(Self::Other);
+        };
 
         if extension == SETTINGS_EXTENSION && stem.eq_ignore_ascii_case(HOST_SETTINGS_STEM) {
             if entry.is_at_top() {
@@ -229,7 +247,7 @@ fn policy_name(entry: &Entry, stem: &str) -> String {
     name + stem
 }
 
-fn file_name(entry: &Entry) -> String {
+pub(super) fn file_name(entry: &Entry) -> String {
     let name = entry.path.file_name().unwrap_or(entry.path.as_os_str());
     name.to_string_lossy().into_owned()
 }
@@ -255,15 +273,25 @@ fn unreadable(entry: &Entry, error: &io::Error) -> Problem {
     Problem::in_file(path, message).with_help(help)
 }
 
-fn not_enforced(entry: &Entry) -> Problem {
+pub(super) fn not_enforced(entry: &Entry) -> Problem {
     let message = format!("`{}` would not be enforced", file_name(entry));
+    let extension = entry.path.extension().unwrap_or("".as_ref());
+    if let Some(feature) = language::OPTIONAL
+        .iter()
+        .find(|name| extension.eq_ignore_ascii_case(name))
+    {
+        let help = format!("build callward with its cargo feature `{feature}`");
+        return Problem::in_file(&entry.path, message).with_help(help);
+    }
     let kinds = language::file_names("", &known_extensions());
-    let help =
-        format!("a policy is a {kinds} file; convert this one, or move it out of the folder");
+    let help = format!(
+        "a policy is a {kinds} file; convert this one, name it under [data] in a policy's \
+         settings, or move it out of the folder"
+    );
     Problem::in_file(&entry.path, message).with_help(help)
 }
 
-fn no_policy(folder: &Path) -> Problem {
+pub(super) fn no_policy(folder: &Path) -> Problem {
     let message = format!("there is no policy in {}", folder.display());
     let names = language::file_names("NAME", &known_extensions());
     let help = format!("add a {names}, or start from `callward init`");
@@ -282,7 +310,7 @@ mod tests {
                 bytes: Vec::new(),
                 digest: extension.to_uppercase(),
             };
-            files.0.insert(extension, file);
+            files.own.insert(extension, Arc::new(file));
         }
         files.digests()
     }

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use callward_secrets::Personal;
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
-use super::document::Document;
-use super::files::PolicyFiles;
+use super::draft::Draft;
 use super::settings::{Mode, Settings};
 use super::source::{Definition, Problems, Source};
+use super::usage::Usage;
 use super::{OwnFiles, Policy, Problem};
 use crate::event::Phase;
 use crate::fault::{Fault, shorten};
@@ -36,19 +37,26 @@ impl Loader<'_> {
     pub(super) fn load(
         &self,
         name: &str,
-        files: &PolicyFiles,
+        draft: Draft,
         problems: &mut Vec<Problem>,
     ) -> Option<Policy> {
+        let files = &draft.files;
         // A policy has no file only if none could be read, which has been reported.
         let main_file = files.main()?;
-        let mut document = match Document::parse(files.settings()) {
+        let mut document = match draft.document {
             Ok(document) => document,
             Err(problem) => {
                 problems.push(problem);
                 return None;
             }
         };
+        // Without one of its data files, the policy would seem to have mistakes that it has not.
+        let lacks_data = document.has("/data") && !document.problems.is_empty();
         let settings = Settings::read(&mut document);
+        if lacks_data {
+            problems.append(&mut document.problems);
+            return None;
+        }
         let definition = Definition {
             name,
             files,
@@ -77,8 +85,10 @@ fn build(definition: &Definition, loader: &Loader) -> Result<Policy, Problems> {
         .map_err(|fault| faulted(definition, "starting", fault))?;
     let description = loading.description.clone();
     let phases = phases(definition, &description.phases)?;
+    check_state_key(definition, &phases)?;
     let trust = Trust::of(&source, settings);
-    let mut config = definition.config(&source);
+    let mut config = definition.config(&source, definition.data()?);
+    let personal = personal(&source, &config);
     let is_permissions =
         matches!(&source, Source::Builtin(builtin) if builtin.name == PERMISSIONS_BUILTIN);
     let machines_rules = if is_permissions {
@@ -89,7 +99,7 @@ fn build(definition: &Definition, loader: &Loader) -> Result<Policy, Problems> {
     let Configured {
         sandbox,
         mut rules,
-        warnings,
+        mut warnings,
     } = loading
         .configure(&config, &phases, trust.isolation)
         .map_err(|refusal| refused(definition, &source, refusal))?;
@@ -105,7 +115,10 @@ fn build(definition: &Definition, loader: &Loader) -> Result<Policy, Problems> {
             policy: loader.layer.qualify(definition.name),
             scope: settings.state,
             layer: loader.layer,
+            state_key: None,
+            is_key_secret: false,
         },
+        keeping: settings.keeping.clone(),
         phases,
         tools: settings.tools.clone(),
         fail_open: settings.fail_open.clone(),
@@ -114,8 +127,12 @@ fn build(definition: &Definition, loader: &Loader) -> Result<Policy, Problems> {
         labels: trust.labels,
         sandbox,
         rules,
+        usage: Usage::take(&mut warnings, definition, &source),
         warnings: definition.locate_all(&source, warnings),
-        personal: personal(definition, &source)?,
+        personal: personal
+            .or_else(|error| definition.refuse("/config/personal", &error.to_string(), ""))?,
+        config_without_data: (!definition.files.data.is_empty())
+            .then(|| definition.config(&source, Map::new()).to_string()),
         description,
         digest: Compiler::digest(format!("{} {files}", compiled.digest).as_bytes()),
         files,
@@ -191,18 +208,30 @@ fn phases(definition: &Definition, declared: &[Phase]) -> Result<Vec<Phase>, Pro
     Ok(phases)
 }
 
+/// The policy would deny every event of a phase that never has its key.
+fn check_state_key(definition: &Definition, phases: &[Phase]) -> Result<(), Problems> {
+    let Some(key) = &definition.settings.keeping.key else {
+        return Ok(());
+    };
+    let Some(phase) = phases.iter().find(|phase| !key.may_be_in(**phase)) else {
+        return Ok(());
+    };
+    let message = format!("no `{phase}` has this key, so the policy would deny each one");
+    let help = r#"name only the phases that have it, as in on = ["tool_call"]"#;
+    definition.refuse("/state_key", &message, help)
+}
+
 fn first_missing<'a>(wanted: &'a [Phase], available: &[Phase]) -> Option<&'a Phase> {
     wanted.iter().find(|phase| !available.contains(phase))
 }
 
 /// See [`Policy::personal`].
-fn personal(definition: &Definition, source: &Source) -> Result<Vec<Personal>, Problems> {
+fn personal(source: &Source, config: &Value) -> serde_json::Result<Vec<Personal>> {
     if let Source::Builtin(builtin) = source
         && builtin.name == SECRETS_BUILTIN
-        && let Some(kinds) = definition.settings.config.get("personal")
+        && let Some(kinds) = config.get("personal")
     {
-        return Vec::deserialize(kinds)
-            .or_else(|error| definition.refuse("/config/personal", &error.to_string(), ""));
+        return Vec::deserialize(kinds);
     }
     Ok(Vec::new())
 }

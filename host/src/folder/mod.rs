@@ -3,16 +3,20 @@
 //! In the order that loading uses them:
 //!
 //! - [`walk`] lists the files, and [`files`] reads them and groups them by policy.
+//! - [`draft`] gives each policy its data files, which [`data`] reads.
 //! - [`document`] parses TOML, from which [`host_settings`] and [`settings`] take their values.
 //! - [`source`] tells what a policy is written in, from the table in [`language`].
 //! - [`loader`] compiles, starts and configures it, which gives a [`Policy`].
+//! - [`usage`] checks that what the policies read is provided.
 //!
 //! A host may have several folders, which [`snapshot`] loads together.
 //!
 //! Each step adds its mistakes to one list of [`Problem`]s and carries on, so that the operator
 //! sees them all at once.
 
+mod data;
 mod document;
+mod draft;
 mod files;
 mod fingerprint;
 mod host_settings;
@@ -28,6 +32,7 @@ mod settings;
 mod snapshot;
 mod source;
 mod text;
+mod usage;
 mod walk;
 
 use std::collections::BTreeMap;
@@ -41,6 +46,7 @@ use crate::fork::DelaysOnDrop;
 use crate::id::Revision;
 use crate::sandbox::Compiler;
 use crate::state::Layer;
+use draft::Draft;
 use files::{File, FolderFiles, PolicyFiles};
 pub(crate) use fingerprint::Fingerprint;
 pub(crate) use host_settings::HostSettings;
@@ -71,15 +77,18 @@ impl Folder {
     /// name and the text of a settings file.
     ///
     /// A policy whose files are as they were in `previous` is taken from there, with its instances.
+    /// `labels` are those that the folders before it set, and its own are added.
     fn load(
         path: &Path,
         extra: &[(String, String)],
         loader: &Loader,
         previous: Option<&Snapshot>,
+        labels: &mut usage::Labels,
     ) -> Result<Self, Vec<Problem>> {
         let layer = loader.layer;
         let mut problems = Vec::new();
-        let mut files = FolderFiles::read(path, layer, &mut problems);
+        let mut files = FolderFiles::read(path, &mut problems);
+        let has_own_policy = !files.policies.is_empty();
         for (name, toml) in extra {
             let policy_files = PolicyFiles::of_settings(name, toml);
             if files.policies.insert(name.clone(), policy_files).is_some() {
@@ -88,13 +97,26 @@ impl Folder {
                 problems.push(Problem::in_file(path, message));
             }
         }
+        let drafts = draft::gather(&mut files, &mut problems);
+        // A later folder's `default` is of use by itself.
+        let has_later_settings = !layer.is_first() && files.host_settings.is_some();
+        if problems.is_empty() && !has_own_policy && !has_later_settings {
+            problems.push(files::no_policy(path));
+        }
         let mut settings = HostSettings::read(files.host_settings.as_ref(), &mut problems);
-        let policies = load_policies(&files.policies, loader, previous, &mut problems);
+        let policies = load_policies(drafts, loader, previous, &mut problems);
 
         let mut warnings = Vec::new();
         for policy in &policies {
             warnings.extend_from_slice(&policy.warnings);
             settings.mask_also(&policy.personal);
+        }
+        // A policy that did not load may be the one that sets a label.
+        let mut doubts = Vec::new();
+        if problems.is_empty() {
+            let findings = usage::check(&policies, &settings, labels);
+            warnings.extend(findings.warnings);
+            doubts = findings.doubts;
         }
         if settings.is_strict {
             problems.extend(warnings.drain(..).map(Problem::made_strict));
@@ -102,6 +124,7 @@ impl Folder {
         if !problems.is_empty() {
             return Err(problems);
         }
+        warnings.extend(doubts);
         // The folder may be used alone too, so these are no mistakes, and `strict` lets them by.
         if !layer.is_first()
             && let Some(file) = &files.host_settings
@@ -145,20 +168,20 @@ impl Folder {
 
 /// Loads the policies in name order. One that fails is left out, and adds to `problems`.
 fn load_policies(
-    files_by_name: &BTreeMap<String, PolicyFiles>,
+    drafts: BTreeMap<String, Draft>,
     loader: &Loader,
     previous: Option<&Snapshot>,
     problems: &mut Vec<Problem>,
 ) -> Vec<Arc<Policy>> {
     let mut policies = Vec::new();
-    for (name, files) in files_by_name {
-        let full_name = loader.layer.qualify(name);
+    for (name, draft) in drafts {
+        let full_name = loader.layer.qualify(&name);
         if let Some((folder, loaded)) = previous.and_then(|snapshot| snapshot.policy(&full_name))
             && folder.layer == loader.layer
-            && loaded.files == files.digests()
+            && loaded.files == draft.files.digests()
         {
             policies.push(Arc::clone(loaded));
-        } else if let Some(policy) = loader.load(name, files, problems) {
+        } else if let Some(policy) = loader.load(&name, draft, problems) {
             policies.push(Arc::new(policy));
         }
     }

@@ -103,6 +103,13 @@ impl Problem {
         self
     }
 
+    /// Marks one place in the file's text. The line and the column, in bytes, count from 1.
+    pub(super) fn at_position(self, text: &Arc<str>, line: usize, column: usize) -> Self {
+        let earlier_lines = text.split_inclusive('\n').take(line.saturating_sub(1));
+        let start = earlier_lines.map(str::len).sum::<usize>() + column.saturating_sub(1);
+        self.at(text, start..start + 1)
+    }
+
     /// Sets the help. An empty text means that there is none.
     pub(crate) fn with_help(mut self, help: impl Into<String>) -> Self {
         let help = help.into();
@@ -186,13 +193,17 @@ impl fmt::Debug for Problem {
 
 /// Help for a name that is none of the `choices`: the nearest one if it is close, or else them all.
 pub(super) fn suggest(name: &str, choices: &[&str]) -> String {
-    let name = name.to_lowercase();
-    let similarity = |choice: &str| strsim::jaro_winkler(&name, choice);
-    let nearest = choices
-        .iter()
-        .max_by(|a, b| similarity(a).total_cmp(&similarity(b)));
-    match nearest {
-        Some(choice) if similarity(choice) > MIN_SIMILARITY => format!("did you mean `{choice}`?"),
-        _ => format!("expected one of `{}`", choices.join("`, `")),
+    match nearest(name, choices) {
+        Some(choice) => format!("did you mean `{choice}`?"),
+        None => format!("expected one of `{}`", choices.join("`, `")),
     }
+}
+
+/// The choice that a name is likely to be a misspelling of.
+pub(super) fn nearest<'a>(name: &str, choices: &[&'a str]) -> Option<&'a str> {
+    let name = name.to_lowercase();
+    let similarity = |choice: &str| strsim::jaro_winkler(&name, &choice.to_lowercase());
+    let choices = choices.iter().copied();
+    let nearest = choices.max_by(|a, b| similarity(a).total_cmp(&similarity(b)))?;
+    (similarity(nearest) > MIN_SIMILARITY).then_some(nearest)
 }

@@ -3,13 +3,14 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::document::Document;
+use super::document::{Document, child_pointer};
 use super::files::{File, PolicyFiles, SourceFile};
 use super::language::{self, CEL, Interpreter};
 use super::settings::Settings;
-use super::{Problem, text};
+use super::{Problem, data, text};
+use crate::event::json;
 use crate::sandbox::{Builtin, Compiled, Compiler, ConfigProblem, Unusable};
 
 /// Why a policy did not load. It is empty if the policy's [`Document`] holds the reason already.
@@ -54,7 +55,7 @@ impl<'a> Definition<'a> {
     pub(super) fn source(&self) -> Result<Source<'a>, Problems> {
         self.refuse_two_sources()?;
         let source_file = self.files.sources().next();
-        self.refuse_settings_without_effect(source_file)?;
+        self.refuse_pin_without_effect(source_file)?;
         let Some(SourceFile { language, file }) = source_file else {
             return self.source_in_settings();
         };
@@ -90,26 +91,12 @@ impl<'a> Definition<'a> {
         Ok(())
     }
 
-    /// Only a component's file can be pinned, and an interpreter takes no `[config]`.
-    fn refuse_settings_without_effect(
-        &self,
-        source_file: Option<SourceFile>,
-    ) -> Result<(), Problems> {
-        let interpreter = match source_file {
-            Some(SourceFile { language, .. }) => language.interpreter,
-            None if self.document.has("/rules") => Some(&CEL),
-            None => None,
-        };
-        let has_component_file = source_file.is_some() && interpreter.is_none();
-        if self.document.has("/sha256") && !has_component_file {
+    /// Only a component's file can be pinned.
+    fn refuse_pin_without_effect(&self, source_file: Option<SourceFile>) -> Result<(), Problems> {
+        let is_component = source_file.is_some_and(|file| file.language.interpreter.is_none());
+        if self.document.has("/sha256") && !is_component {
             let message = "`sha256` pins a .wasm file, and this policy has none";
             return self.refuse("/sha256", message, "remove it");
-        }
-        if let Some(interpreter) = interpreter
-            && self.document.has("/config")
-        {
-            let message = format!("{} takes no `config`", interpreter.language);
-            return self.refuse("/config", &message, interpreter.no_config_help);
         }
         Ok(())
     }
@@ -146,7 +133,10 @@ impl<'a> Definition<'a> {
             return Err(Problems::new());
         }
         let files = language::file_names(self.name, &language::extensions());
-        let help = format!("add [[rules]] or `builtin` to it, or put {files} beside it");
+        let help = format!(
+            "add [[rules]] or `builtin` to it, or put {files} beside it; \
+             in a project, run `callward build` first"
+        );
         self.refuse("", "these settings belong to no policy", &help)
     }
 
@@ -170,15 +160,37 @@ impl<'a> Definition<'a> {
         })
     }
 
-    /// What that component is configured with.
-    pub(super) fn config(&self, source: &Source) -> Value {
-        match source {
+    /// Reads its data files, by their keys.
+    pub(super) fn data(&self) -> Result<Map<String, Value>, Problems> {
+        let mut values = Map::new();
+        let mut problems = Problems::new();
+        for (key, file) in &self.files.data {
+            match data::read(file) {
+                Ok(value) => {
+                    values.insert(key.clone(), value);
+                }
+                Err(problem) => problems.push(problem),
+            }
+        }
+        if problems.is_empty() {
+            Ok(values)
+        } else {
+            Err(problems)
+        }
+    }
+
+    /// What that component is configured with, given the policy's [`data`](Self::data).
+    pub(super) fn config(&self, source: &Source, data: Map<String, Value>) -> Value {
+        let mut config = data;
+        config.extend(self.settings.config.clone());
+        let logic = match source {
             Source::Text {
                 interpreter, text, ..
-            } => json!({interpreter.text_key: &**text}),
-            Source::Rules(rules) => json!({"rules": rules}),
-            Source::Component(_) | Source::Builtin(_) => self.settings.config.clone().into(),
-        }
+            } => (interpreter.text_key, json!(&**text)),
+            Source::Rules(rules) => ("rules", json!(rules)),
+            Source::Component(_) | Source::Builtin(_) => return config.into(),
+        };
+        json::object([logic, ("config", config.into())])
     }
 
     /// Traces problems that the component found in that configuration back to the operator's files.
@@ -189,7 +201,7 @@ impl<'a> Definition<'a> {
             .collect()
     }
 
-    fn locate(&self, source: &Source, problem: ConfigProblem) -> Problem {
+    pub(super) fn locate(&self, source: &Source, problem: ConfigProblem) -> Problem {
         let ConfigProblem {
             message,
             pointer,
@@ -197,20 +209,32 @@ impl<'a> Definition<'a> {
             help,
         } = problem;
         let help = help.as_deref().unwrap_or("");
-        match source {
-            Source::Text { file, text, .. } => Problem::in_file(&file.path, message)
-                .at(text, span.unwrap_or(0..0))
-                .with_help(help),
-            Source::Rules(_) => self.document.problem(&pointer, span, &message, help),
-            Source::Component(_) | Source::Builtin(_) if self.files.settings().is_some() => {
-                let pointer = format!("/config{pointer}");
-                self.document.problem(&pointer, span, &message, help)
+        let pointer = match source {
+            Source::Text { file, text, .. } if !pointer.starts_with("/config") => {
+                let problem = Problem::in_file(&file.path, message).with_help(help);
+                return problem.at(text, span.unwrap_or(0..0));
             }
-            Source::Component(_) | Source::Builtin(_) => {
-                let help = format!("its settings go in {}.toml, under [config]", self.name);
-                Problem::in_file(self.path, message).with_help(help)
+            Source::Text { .. } | Source::Rules(_) => pointer,
+            Source::Component(_) | Source::Builtin(_) => format!("/config{pointer}"),
+        };
+        if self.files.settings().is_none() {
+            let help = format!("its settings go in {}.toml, under [config]", self.name);
+            return Problem::in_file(self.path, message).with_help(help);
+        }
+        for (key, file) in &self.files.data {
+            match pointer.strip_prefix(&child_pointer("/config", key)) {
+                Some("") => {
+                    let pointer = child_pointer("/data", key);
+                    return self.document.problem(&pointer, None, &message, help);
+                }
+                Some(within) if within.starts_with('/') => {
+                    let message = format!("at {within}: {message}");
+                    return Problem::in_file(&file.path, message).with_help(help);
+                }
+                _ => {}
             }
         }
+        self.document.problem(&pointer, span, &message, help)
     }
 
     /// Fails with a problem at the setting that `pointer` names.

@@ -13,8 +13,13 @@ const MAX_TEXT_BYTES: usize = 1 << 20;
 pub(super) fn decode(file: &File) -> Result<Arc<str>, Problem> {
     if file.bytes.len() > MAX_TEXT_BYTES {
         return Err(Problem::in_file(&file.path, "it is larger than 1 MiB")
-            .with_help("split it into several policies"));
+            .with_help("move its long lists into files, and name those under [data]"));
     }
+    decode_any_size(file)
+}
+
+/// The same for a file that has a limit of its own.
+pub(super) fn decode_any_size(file: &File) -> Result<Arc<str>, Problem> {
     match text::decode(&file.bytes) {
         Ok(text) => Ok(text.replace("\r\n", "\n").replace('\r', "\n").into()),
         Err(malformed) => Err(not_text(file, malformed)),

@@ -76,6 +76,14 @@ impl Entry {
         self.depth == 1
     }
 
+    /// Whether it is a file such as `LICENSE` or `owners.txt`. Such a file counts only as data.
+    pub(super) fn is_about_a_repository(&self) -> bool {
+        self.path.file_name().is_some_and(|name| {
+            let name = name.to_string_lossy().to_lowercase();
+            REPOSITORY_FILES.contains(&name.trim_end_matches(".txt"))
+        }) && !self.path.is_dir()
+    }
+
     /// Its path within the policies folder.
     pub(super) fn relative_path(&self) -> PathBuf {
         let outside = self.path.iter().count().saturating_sub(self.depth);
@@ -202,17 +210,13 @@ impl Walk {
     }
 }
 
-fn is_ignored(path: &Path) -> bool {
+pub(super) fn is_ignored(path: &Path) -> bool {
     let Some(name) = path.file_name() else {
         return false;
     };
     let name = name.to_string_lossy().to_lowercase();
     let is_emacs_autosave = name.starts_with('#') && name.ends_with('#');
-    // A folder of such a name may hold policies.
-    let is_of_repository =
-        REPOSITORY_FILES.contains(&name.trim_end_matches(".txt")) && !path.is_dir();
     name.starts_with('.')
-        || is_of_repository
         || is_emacs_autosave
         || IGNORED_NAMES.contains(&name.as_str())
         || IGNORED_ENDINGS.iter().any(|ending| name.ends_with(ending))

@@ -58,7 +58,9 @@ impl Limits {
         Budget {
             fuel: budget.fuel.saturating_add(grant.fuel),
             timeout: budget.timeout + grant.time,
-            memory: budget.memory,
+            // An instance holds its configuration, which data files can make large.
+            memory: self
+                .memory_for(event_bytes.saturating_add(bytes_past_small(config_bytes) as usize)),
         }
     }
 
@@ -75,7 +77,7 @@ impl Limits {
         Budget {
             fuel: LOAD_FUEL + LOAD_FUEL_PER_BYTE * config_bytes as u64,
             timeout: LOAD_TIMEOUT,
-            memory: self.for_event(config_bytes).memory,
+            memory: self.memory_for(config_bytes),
         }
     }
 
@@ -99,12 +101,16 @@ impl Limits {
             None => FUEL_PER_BYTE * bytes_past_small(bytes),
         };
         let default_timeout = DEFAULT_TIMEOUT + TIMEOUT_PER_BYTE * bytes as u32;
-        let default_memory = DEFAULT_MEMORY.saturating_add(MEMORY_PER_BYTE.saturating_mul(bytes));
         Budget {
             fuel: base_fuel.saturating_add(fuel_for_size),
             timeout: self.timeout.unwrap_or(default_timeout),
-            memory: self.memory.unwrap_or(default_memory),
+            memory: self.memory_for(bytes),
         }
+    }
+
+    fn memory_for(&self, bytes: usize) -> usize {
+        let default = DEFAULT_MEMORY.saturating_add(MEMORY_PER_BYTE.saturating_mul(bytes));
+        self.memory.unwrap_or(default)
     }
 }
 
