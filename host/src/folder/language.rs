@@ -19,13 +19,10 @@ pub(super) struct Language {
 
 /// A built-in component that runs the policies of one language.
 pub(super) struct Interpreter {
-    /// The language's name, for messages.
-    pub(super) language: &'static str,
     pub(super) component: Builtin,
-    /// The key of the component's configuration that holds the file's text.
+    /// The key of the component's configuration that holds the file's text. The operator's
+    /// `[config]` and `[data]` are together under the key `config`.
     pub(super) text_key: &'static str,
-    /// The help for an operator who gives such a policy a `[config]` table, which it cannot take.
-    pub(super) no_config_help: &'static str,
 }
 
 /// Every language. If a policy has files in several, messages name them in this order.
@@ -38,14 +35,31 @@ pub(super) static LANGUAGES: &[Language] = &[
         extension: "cel",
         interpreter: Some(&CEL),
     },
+    #[cfg(feature = "rego")]
+    Language {
+        extension: "rego",
+        interpreter: Some(&Interpreter {
+            component: embed!("rego"),
+            text_key: "module",
+        }),
+    },
+    #[cfg(feature = "cedar")]
+    Language {
+        extension: "cedar",
+        interpreter: Some(&Interpreter {
+            component: embed!("cedar"),
+            text_key: "policies",
+        }),
+    },
 ];
+
+/// The languages that a build may lack. Each has a cargo feature that is named for its extension.
+pub(super) const OPTIONAL: [&str; 2] = ["rego", "cedar"];
 
 /// This stands apart from the table because it also runs the `[[rules]]` of a `.toml` file.
 pub(super) static CEL: Interpreter = Interpreter {
-    language: "CEL",
     component: embed!("cel"),
     text_key: "expression",
-    no_config_help: "write the values into the expression",
 };
 
 /// The extension of every language, in alphabetical order.
