@@ -65,6 +65,27 @@ impl Catalogue {
         Some(Roles::combine(&matches))
     }
 
+    /// Whether a tool's calls have facts.
+    pub(crate) fn describes(&self, tool: &Tool) -> bool {
+        self.matches(tool)
+            .iter()
+            .any(|found| found.entry.has_facts())
+    }
+
+    /// Whether some tool that a pattern selects may have facts. A glob may select any tool.
+    pub(crate) fn may_describe(&self, pattern: &ToolPattern) -> bool {
+        let Some(name) = pattern.exact_name() else {
+            return true;
+        };
+        let (server, _) = callward_patterns::tool::split(&pattern.text);
+        let tool = Tool::identify(name, server.unwrap_or(""));
+        // An entry for a server's tools may cover this name, on a server that is not known yet.
+        let may_cover = |(own, entry): &(ToolPattern, Entry)| {
+            entry.has_facts() && own.exact_name().is_none_or(|exact| exact == name)
+        };
+        self.describes(&tool) || self.tools.iter().any(may_cover)
+    }
+
     /// Makes a call's arguments canonical, first by the catalogue and then by the tool's schema.
     ///
     /// Returns the same `Arc` if nothing had to change. Fails with the cause `invalid_arguments` if

@@ -9,7 +9,7 @@ use super::layers::Layers;
 use super::outcome::reason_of_default;
 use crate::approval::{Ask, Asked, Origin, RuleId};
 use crate::fault::Fault;
-use crate::mask::Masker;
+use crate::mask::{Masker, OperatorText};
 use crate::verdict::Verdict;
 
 /// The rules of all the folders that ask. It fails if the call's facts cannot be found.
@@ -91,8 +91,12 @@ fn of_policy(
         }];
     }
 
-    // The verdict's own `rule` sums the others up, unless it is one of them.
-    let summary = rule.filter(|rule| named_rules.iter().all(|named| named.name != *rule));
+    // The verdict's own `rule` sums the others up, unless it is one of them, or is one rule that
+    // asks about several subjects.
+    let is_one_rule = |rule: &str| {
+        named_rules.iter().any(|named| named.name == rule) || judgement.policy.declares(rule)
+    };
+    let summary = rule.filter(|rule| !is_one_rule(rule));
     let mut asks = Vec::new();
     for named in named_rules {
         asks.push(Asked {

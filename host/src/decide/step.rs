@@ -44,6 +44,8 @@ pub struct Step {
     fault: Option<Cause>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     replaced: bool,
+    #[serde(skip)]
+    has_lacked_facts: bool,
     fuel: u64,
     fuel_budget: u64,
     #[serde(rename = "micros", serialize_with = "micros")]
@@ -76,6 +78,7 @@ impl Step {
             reason: judgement.reason.as_deref().map(mask_reason),
             fault: judgement.fault,
             replaced: judgement.has_replaced,
+            has_lacked_facts: judgement.has_lacked_facts,
             fuel: judgement.cost.fuel,
             fuel_budget: judgement.cost.fuel_budget,
             time: judgement.cost.time,
@@ -133,6 +136,12 @@ impl Step {
     /// Returns whether the policy replaced the payload.
     pub fn has_replaced(&self) -> bool {
         self.replaced
+    }
+
+    /// Returns whether the policy read the facts of a tool that has none, because the catalogue
+    /// does not describe it.
+    pub fn has_lacked_facts(&self) -> bool {
+        self.has_lacked_facts
     }
 
     /// Returns the fuel that the policy used: about one unit for each WebAssembly instruction.

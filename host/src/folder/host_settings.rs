@@ -31,6 +31,8 @@ pub(crate) struct HostSettings {
     pub(crate) catalogue: Arc<Catalogue>,
     pub(crate) wrappers: Arc<Wrappers>,
     pub(crate) tenant: Tenant,
+    /// The labels that the runtime gives, so that a policy which reads one gets no warning.
+    pub(super) runtime_labels: Vec<String>,
     /// Whether a warning stops the folder from loading.
     pub(super) is_strict: bool,
     /// How long records are kept. `None` means for ever.
@@ -57,6 +59,7 @@ impl HostSettings {
             catalogue: Arc::new(take_catalogue(&mut document)),
             wrappers: Arc::new(document.take("wrappers").unwrap_or_default()),
             tenant: take_tenant(&mut document),
+            runtime_labels: document.take("labels").unwrap_or_default(),
             is_strict: document.take("strict").unwrap_or(false),
             retention: document.take_duration("retention"),
         };

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 use super::loader::Loader;
+use super::usage::Labels;
 use super::{Fingerprint, Folder, HostSettings, LoadError, OwnFiles, Policy, Problem};
 use crate::id::Revision;
 use crate::sandbox::Compiler;
@@ -79,11 +80,13 @@ impl Snapshot {
             own_files,
             layer,
         };
+        let labels = &mut Labels::default();
         let first = Folder::load(
             &recipe.first,
             &recipe.extra,
             &loader(Layer::FIRST),
             previous,
+            labels,
         );
         let mut problems = first.as_ref().err().cloned().unwrap_or_default();
         let mut later = Vec::new();
@@ -96,7 +99,10 @@ impl Snapshot {
                 break;
             };
             let before = previous.and_then(|previous| previous.later.get(index));
-            match (Folder::load(path, &[], &loader(layer), previous), before) {
+            match (
+                Folder::load(path, &[], &loader(layer), previous, labels),
+                before,
+            ) {
                 (Ok(folder), _) => later.push(Arc::new(folder)),
                 (Err(found), Some(before)) => {
                     later.push(Arc::clone(before));

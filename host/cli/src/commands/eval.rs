@@ -9,7 +9,7 @@ use clap::Args;
 use serde::Serialize;
 
 use crate::io::terminal::{self, BOLD, DIM, Format, Safe, colour};
-use crate::io::{files, stream};
+use crate::io::{facts, files, stream};
 use crate::open::{self, Policies};
 
 /// Lines the details of a decision up with the text that follows its result.
@@ -123,7 +123,7 @@ impl Eval {
             )?;
         }
         if self.explain {
-            write_steps(&mut out, decision.steps())?;
+            write_steps(&mut out, decision)?;
         }
         Ok(())
     }
@@ -181,7 +181,8 @@ pub(super) fn write_change(out: &mut impl Write, decision: &Decision) -> io::Res
     Ok(())
 }
 
-pub(super) fn write_steps(out: &mut impl Write, steps: &[Step]) -> io::Result<()> {
+pub(super) fn write_steps(out: &mut impl Write, decision: &Decision) -> io::Result<()> {
+    let steps = decision.steps();
     let name_lengths = steps.iter().map(|step| step.policy().chars().count());
     let Some(name_width) = name_lengths.max() else {
         return writeln!(out, "{INDENT}{DIM}No policy ran.{DIM:#}");
@@ -205,6 +206,9 @@ pub(super) fn write_steps(out: &mut impl Write, steps: &[Step]) -> io::Result<()
         for line in step.output().lines() {
             writeln!(out, "{INDENT}    {DIM}|{DIM:#} {}", Safe(line))?;
         }
+    }
+    if let Some(note) = facts::note_if_lacking(decision) {
+        writeln!(out, "{INDENT}{DIM}{note}{DIM:#}")?;
     }
     Ok(())
 }

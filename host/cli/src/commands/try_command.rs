@@ -165,7 +165,7 @@ fn write_text(
     eval::write_reason(&mut out, decision)?;
     eval::write_change(&mut out, decision)?;
     if explain {
-        eval::write_steps(&mut out, decision.steps())?;
+        eval::write_steps(&mut out, decision)?;
     }
     let Some(facts) = facts else {
         return writeln!(out, "\n{DIM}The command could not be examined.{DIM:#}");

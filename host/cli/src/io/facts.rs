@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use callward::{Decision, Step};
 use serde_json::Value;
 
 use super::terminal::{self, DIM, Safe};
@@ -56,6 +57,14 @@ pub(crate) fn write(out: &mut impl Write, facts: &Value) -> io::Result<bool> {
         writeln!(out)?;
     }
     Ok(!lines.is_empty())
+}
+
+/// Says so if a policy read the facts of a tool that has none.
+pub(crate) fn note_if_lacking(decision: &Decision) -> Option<&'static str> {
+    let note = "This tool has no facts, since nothing says what its arguments hold. \
+                Describe it under [tools.NAME] in callward.toml.";
+    let is_lacking = decision.steps().iter().any(Step::has_lacked_facts);
+    is_lacking.then_some(note)
 }
 
 /// A word as a shell would need it to be written.

@@ -4,7 +4,7 @@ use callward::{Cause, Decision, Event};
 use serde_json::Value;
 
 use super::Expected;
-use crate::io::terminal;
+use crate::io::{facts, terminal};
 
 /// How much of a value that differs is shown.
 const MAX_VALUE_CHARS: usize = 200;
@@ -144,5 +144,6 @@ fn describe_policies(decision: &Decision) -> Vec<String> {
             lines.push(format!("    | {line}"));
         }
     }
+    lines.extend(facts::note_if_lacking(decision).map(|note| format!("  {note}")));
     lines
 }

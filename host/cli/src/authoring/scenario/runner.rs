@@ -126,7 +126,7 @@ impl Runner<'_> {
         for step in decision.steps() {
             if step.fault().is_none() {
                 let rules = self.reached.entry(step.policy().to_owned()).or_default();
-                rules.extend(step.rules().map(str::to_owned));
+                rules.extend(step.rules().chain(step.rule()).map(str::to_owned));
             }
         }
     }
