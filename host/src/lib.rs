@@ -50,7 +50,7 @@ pub use event::{Event, MAX_EVENT_BYTES, Phase, Tool, Turn};
 pub use folder::{ComponentInfo, LoadError, PolicyInfo, Problem};
 #[cfg(feature = "watch")]
 pub use host::Watcher;
-pub use host::{Guarded, Host, HostBuilder, Status, user_cache_dir};
+pub use host::{Guarded, Host, HostBuilder, PolicyState, Status, user_cache_dir};
 pub use state::{State, Updates};
 pub use store::{Record, RecordFilter, Store, StoreError};
 pub use time::Clock;

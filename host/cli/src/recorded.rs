@@ -241,6 +241,12 @@ impl<'a> DecisionRecord<'a> {
         Some(event.into())
     }
 
+    /// The part of the event that a `state_key` points at. A result has the arguments of its call.
+    pub(crate) fn at(&self, pointer: &str) -> Option<&'a Value> {
+        let of_call = || self.request_data?.pointer(pointer.strip_prefix("/data")?);
+        self.json.pointer(pointer).or_else(of_call)
+    }
+
     /// One policy's state, if the policy read it and it was recorded whole.
     pub(crate) fn whole_state(&self, policy: &str) -> Option<&'a Map<String, Value>> {
         whole_object(self.state?.get(policy)?)
@@ -328,6 +334,19 @@ impl<'a> CallRecord<'a> {
             has_run: fields.flag("ran"),
         }
     }
+}
+
+/// A record of the kind `reset`, in words: whose state was cleared, and by whom.
+pub(crate) fn describe_reset(json: &Value) -> String {
+    let fields = Fields(json);
+    let mut words = vec![fields.text("policy")];
+    words.extend(fields.optional_text("key"));
+    for (word, key) in [("of", "actor"), ("by", "by")] {
+        if let Some(name) = fields.optional_text(key) {
+            words.extend([word, name]);
+        }
+    }
+    words.join(" ")
 }
 
 fn is_cut(value: &Value) -> bool {

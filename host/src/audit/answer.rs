@@ -44,6 +44,9 @@ impl<Details: Serialize> AnswerRecord<'_, Details> {
     }
 }
 
-fn as_column<S: Serializer>(name: &Option<&str>, serializer: S) -> Result<S::Ok, S::Error> {
+pub(super) fn as_column<S: Serializer>(
+    name: &Option<&str>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     name.map(column).serialize(serializer)
 }

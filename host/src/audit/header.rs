@@ -16,6 +16,7 @@ pub(crate) enum Kind {
     Decision,
     Answer,
     Call,
+    Reset,
 }
 
 /// The session and the tool that a record can be found by.

@@ -11,6 +11,7 @@ mod failing_steps;
 mod guard;
 mod reload;
 mod settle;
+mod states;
 mod status;
 mod telemetry;
 mod upkeep;
@@ -28,6 +29,7 @@ pub use builder::HostBuilder;
 pub use cache_dir::user_cache_dir;
 pub use guard::Guarded;
 use reload::Current;
+pub use states::PolicyState;
 pub use status::Status;
 use upkeep::Upkeep;
 #[cfg(feature = "watch")]

@@ -15,6 +15,7 @@ mod new;
 mod policies;
 mod replay;
 mod sessions;
+mod state;
 mod status;
 mod test;
 mod try_command;
@@ -52,9 +53,11 @@ pub(crate) enum Command {
     Approvals(approvals::Approvals),
     /// Search, explain, summarise, export and prune the audit log
     Log(log::Log),
+    /// List, show and reset what the policies remember
+    State(state::State),
     /// Forget the state and approvals of sessions that are over
     Sessions(sessions::Sessions),
-    /// Start a policy in CEL, Rust, Python, JavaScript or C
+    /// Start a policy in CEL, Rego, Cedar, Rust, Python, JavaScript, TypeScript, Go or C
     New(new::New),
     /// Compile a policy with its language's toolchain
     Build(build::Build),
@@ -87,6 +90,7 @@ impl Command {
             Self::Policies(command) => command.run()?,
             Self::Replay(command) => command.run()?,
             Self::Sessions(command) => command.run()?,
+            Self::State(command) => command.run()?,
             Self::Try(command) => command.run()?,
         }
         Ok(SUCCEEDED)

@@ -57,12 +57,19 @@ fn write_policy(out: &mut impl Write, policy: &PolicyInfo) -> io::Result<()> {
         policy.memory() as f64 / BYTES_PER_MIB,
         policy.isolation()
     );
+    let mut state = policy.state_scope().to_owned();
+    if let Some(key) = policy.state_key() {
+        state += &format!(", for each {key}");
+    }
+    if let Some(ttl) = policy.state_ttl() {
+        state += &format!(", kept for {}", humantime::format_duration(ttl));
+    }
     let fields = [
         ("component", component.as_str()),
         ("phases", &phases.join(", ")),
         ("tools", &tools.join(", ")),
         ("limits", &limits),
-        ("state", policy.state_scope()),
+        ("state", &state),
         ("digest", policy.digest()),
     ];
     terminal::write_fields(out, LABEL_WIDTH, &fields)

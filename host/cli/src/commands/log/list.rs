@@ -8,7 +8,7 @@ use callward::{Record, RecordFilter, Store, StoreError};
 
 use super::each_record;
 use crate::io::terminal::{self, BOLD, DIM, Format, Safe, colour};
-use crate::recorded::{AnswerRecord, CallRecord, DecisionRecord};
+use crate::recorded::{self, AnswerRecord, CallRecord, DecisionRecord};
 
 /// How often `--follow` looks for new records.
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
@@ -102,6 +102,11 @@ impl<'a> Summary<'a> {
         match record.kind() {
             "answer" => Self::of_answer(&AnswerRecord::read(record.json())),
             "call" => Self::of_call(&CallRecord::read(record.json())),
+            "reset" => Self {
+                outcome: "reset",
+                detail: recorded::describe_reset(record.json()),
+                ..Self::default()
+            },
             "unreadable" => Self::of_damage(record.sequence()),
             _ => Self::of_decision(&DecisionRecord::read(record.json())),
         }
