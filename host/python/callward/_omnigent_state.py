@@ -4,7 +4,8 @@ Each key is `callward` followed by a JSON list:
 
 | The list | The value |
 |---|---|
-| `[FOLDER, "state", POLICY, KEY]` | One key of a policy's state |
+| `[FOLDER, "state", POLICY, KEY]` | One key of a policy's state. With a `state_key`, POLICY is `NAME//VALUE`. |
+| `[FOLDER, "expires", POLICY]` | When that state is forgotten, if its policy has a `state_ttl` |
 | `[FOLDER, "label", NAME]` | One of the session's labels |
 | `[FOLDER, "held", PHASE, DIGEST]` | The updates of an ASK, until its step has gone ahead |
 """
@@ -13,6 +14,7 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timezone
 from typing import Any
 
 Update = dict[str, Any]
@@ -52,8 +54,14 @@ class SessionState:
         """Turns the updates of a dry run into omnigent's."""
         updates = []
         for change in changes:
+            policy = change["policy"]
+            if "state_key" in change:
+                policy += "//" + change["state_key"]
             for update in change["state_updates"]:
-                updates.append({**update, "key": self._key("state", change["policy"], update["key"])})
+                updates.append({**update, "key": self._key("state", policy, update["key"])})
+            if change["state_updates"] and "lifetime" in change:
+                until = change["lifetime"]["until"]
+                updates.append({"key": self._key("expires", policy), "action": "set", "value": until})
             for name, value in change["set_labels"].items():
                 updates.append({"key": self._key("label", name), "action": "set", "value": value})
         return updates
@@ -89,6 +97,17 @@ class SessionState:
         for update in released:
             self._apply(update)
         return released
+
+    def forget_expired(self) -> list[Update]:
+        """Returns the updates that delete each state whose time is up, and applies them to this copy."""
+        # These times all have one form, so they sort as text.
+        now = datetime.now(timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        expired = {entry.names[0] for entry in self._entries("expires") if entry.value <= now}
+        entries = self._entries("state") + self._entries("expires")
+        deletions = [{"key": entry.key, "action": "delete"} for entry in entries if entry.names[0] in expired]
+        for update in deletions:
+            self._apply(update)
+        return deletions
 
     def _apply(self, update: Update) -> None:
         """Makes the change that omnigent will make for this update."""

@@ -138,7 +138,7 @@ def _translate_data(event: Mapping[str, Any]) -> Any:
 def _respond(host: Host, event: Mapping[str, Any], state: SessionState) -> dict[str, Any]:
     """Judges one of callward's events, and returns the response that omnigent expects."""
     phase = event["type"]
-    released = state.release_held(phase, event["request_data"])
+    released = state.forget_expired() + state.release_held(phase, event["request_data"])
     run = host.dry_run(event, state.for_dry_run())
     decision = run.decision
 

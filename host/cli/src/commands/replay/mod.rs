@@ -155,7 +155,7 @@ impl Replayer {
             && !run.updates.is_empty()
             && let Some(after) = before.updated(&run.updates)
         {
-            self.state.keep(&after, event.turn());
+            self.state.keep(&after, &run.updates, record, event.turn());
         }
         run.decision
     }

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use callward::{PolicyInfo, State, Turn};
+use callward::{PolicyInfo, State, Turn, Updates};
 use serde_json::{Map, Value, json};
 
 use crate::recorded::DecisionRecord;
@@ -21,8 +21,16 @@ pub(super) struct DraftState {
 
 struct PolicyState {
     policy: PolicyInfo,
-    /// The state of each session or actor: see [`PolicyState::owner`].
-    by_owner: HashMap<String, Map<String, Value>>,
+    by_owner: HashMap<Owner, BuiltUp>,
+}
+
+/// A session or an actor, and the value of the policy's `state_key`. Each is empty if not used.
+type Owner = (String, String);
+
+struct BuiltUp {
+    values: Map<String, Value>,
+    /// When it is forgotten, as the JSON of a [`State`] has that.
+    expires: Option<Value>,
 }
 
 impl DraftState {
@@ -41,11 +49,15 @@ impl DraftState {
     /// The state to judge a record's event on.
     pub(super) fn before(&self, record: &DecisionRecord, turn: &Turn) -> State {
         let mut policies = Map::new();
+        let mut expires = Map::new();
         for kept in &self.policies {
             let name = kept.policy.name();
-            let built_up = kept.by_owner.get(kept.owner(turn));
-            let state = record.whole_state(name).or(built_up);
-            policies.insert(name.to_owned(), state.cloned().unwrap_or_default().into());
+            if let Some(recorded) = record.whole_state(name) {
+                policies.insert(name.to_owned(), recorded.clone().into());
+            } else if let Some(built_up) = kept.by_owner.get(&kept.owner(record, turn)) {
+                policies.insert(name.to_owned(), built_up.values.clone().into());
+                expires.extend(built_up.expires.clone().map(|end| (name.to_owned(), end)));
+            }
         }
         for name in self.later_labels_names() {
             let built_up = self
@@ -60,7 +72,8 @@ impl DraftState {
             labels.extend(recorded.clone());
         }
         // Only a key that serde_json reserves can fail this. The event is then judged on no state.
-        serde_json::from_value(json!({"policies": policies, "labels": labels})).unwrap_or_default()
+        let state = json!({"policies": policies, "labels": labels, "expires": expires});
+        serde_json::from_value(state).unwrap_or_default()
     }
 
     /// The names under which a [`State`] may have the labels of later folders, as `2/.labels`.
@@ -73,9 +86,16 @@ impl DraftState {
     }
 
     /// Keeps the state that a decision has left, for the later records.
-    pub(super) fn keep(&mut self, after: &State, turn: &Turn) {
-        // A `State` lists its labels only in its JSON.
-        if let Some(Value::Object(labels)) = json!(after).get("labels") {
+    pub(super) fn keep(
+        &mut self,
+        after: &State,
+        updates: &Updates,
+        record: &DecisionRecord,
+        turn: &Turn,
+    ) {
+        // Only their JSON has these details.
+        let (whole, updates) = (json!(after), json!(updates));
+        if let Some(Value::Object(labels)) = whole.get("labels") {
             self.labels
                 .insert(turn.session().to_owned(), labels.clone());
         }
@@ -86,22 +106,45 @@ impl DraftState {
             }
         }
         for kept in &mut self.policies {
-            let owner = kept.owner(turn);
-            match after.policy(kept.policy.name()) {
-                Some(state) => kept.by_owner.insert(owner.to_owned(), state.clone()),
-                None => kept.by_owner.remove(owner),
+            let name = kept.name_in_state(&updates);
+            let built_up = BuiltUp {
+                values: after.policy(&name).cloned().unwrap_or_default(),
+                expires: whole.get("expires").and_then(|all| all.get(&name)).cloned(),
             };
+            let owner = kept.owner(record, turn);
+            if built_up.values.is_empty() {
+                kept.by_owner.remove(&owner);
+            } else {
+                kept.by_owner.insert(owner, built_up);
+            }
         }
     }
 }
 
 impl PolicyState {
-    /// Whose state the policy uses in this turn. Global state has one owner, with no name.
-    fn owner<'a>(&self, turn: &'a Turn) -> &'a str {
-        match self.policy.state_scope() {
+    /// Whose state the policy uses for this record.
+    fn owner(&self, record: &DecisionRecord, turn: &Turn) -> Owner {
+        let name = match self.policy.state_scope() {
             "session" => turn.session(),
             "actor" => turn.actor(),
             _ => "",
+        };
+        let key = match self.policy.state_key().and_then(|key| record.at(key)) {
+            Some(Value::String(text)) => text.clone(),
+            Some(other) => other.to_string(),
+            None => String::new(),
+        };
+        (name.to_owned(), key)
+    }
+
+    /// The name that the policy's state has in a [`State`], after these updates.
+    fn name_in_state(&self, updates: &Value) -> String {
+        let name = self.policy.name();
+        let mut all = updates.as_array().into_iter().flatten();
+        let own = all.find(|each| each["policy"] == name && each["state_updates"] != json!([]));
+        match own.and_then(|own| own.get("state_key")?.as_str()) {
+            Some(key) => format!("{name}//{key}"),
+            None => name.to_owned(),
         }
     }
 }
