@@ -1,0 +1,3 @@
+module callward
+
+go 1.24
