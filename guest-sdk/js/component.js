@@ -1,4 +1,4 @@
-// Joins the default export of policy.js to the WIT world. Only jco imports this.
+// Joins the default export of policy.js or policy.ts to the WIT world. Only jco imports this.
 
 // @ts-expect-error The host provides this module.
 import { nameRule, read } from "callward:policy/host@1.1.0";
@@ -13,6 +13,20 @@ const policy = exported;
  * @type {unknown}
  */
 let config;
+
+// The engine has no locales or time zones. It would ignore them, and so give the wrong hour.
+for (const name of /** @type {const} */ (["toLocaleString", "toLocaleDateString", "toLocaleTimeString"])) {
+  const plain = Date.prototype[name];
+  Date.prototype[name] = /** @this {Date} @param {unknown} [_locales] @param {{timeZone?: string}} [options] */ function (
+    _locales,
+    options,
+  ) {
+    if (options?.timeZone !== undefined) {
+      throw new RangeError(`${name} knows no time zones here: use getUTCHours and the like, or CEL, Python or Go`);
+    }
+    return plain.call(this);
+  };
+}
 
 // The component's exports. Where the WIT has a result, the bindings take a thrown value as its
 // error. They trap on a thrown `Error`, so none is let through.
@@ -39,7 +53,7 @@ export const guard = {
       const event = new Event(phaseName, turn, tool, readValue);
       const verdict = policy.evaluate(event, config) ?? Verdict.abstain();
       if (!(verdict instanceof Verdict)) {
-        throw new TypeError("a policy returns a Verdict or nothing, and cannot be async");
+        throw new TypeError(whyNoVerdict(verdict));
       }
       // The WIT's verdict cannot gain a field, so these go to the host by a call.
       for (const { name, reason } of verdict.rules) {
@@ -47,7 +61,7 @@ export const guard = {
       }
       return toWit(verdict);
     } catch (error) {
-      throw String(error);
+      throw explain(error);
     }
   },
 };
@@ -70,7 +84,29 @@ function toProblem(error) {
   if (error instanceof ConfigError) {
     return { message: error.message, pointer: error.at, help: error.help };
   }
-  return { message: String(error), pointer: "" };
+  return { message: explain(error), pointer: "" };
+}
+
+/** @param {unknown} returned */
+function whyNoVerdict(returned) {
+  if (returned instanceof Promise) {
+    return "evaluate cannot be async";
+  }
+  const kind = typeof returned === "object" ? "a plain object" : `a ${typeof returned}`;
+  return `evaluate returned ${kind}: return Verdict.allow(), Verdict.ask(…), Verdict.deny(…) or nothing`;
+}
+
+/**
+ * The exception, and the line of the author's code that it came from.
+ * @param {unknown} error
+ */
+function explain(error) {
+  /** @type {Record<string, string>} bundle.js writes these. */
+  const origins = Reflect.get(globalThis, "callwardOrigins") ?? {};
+  const stack = error instanceof Error ? (error.stack ?? "") : "";
+  const lines = [...stack.matchAll(/component\.js:(\d+):\d+$/gm)].map((match) => match[1]);
+  const place = lines.map((line) => origins[line]).find(Boolean);
+  return place ? `${error} (${place})` : String(error);
 }
 
 /** @param {string} pointer */

@@ -189,6 +189,11 @@ export declare class Event {
      */
     get labels(): Record<string, string>;
     /**
+     * When the event is judged. In a unit test that gives no `time`, it is now.
+     * @returns {Date}
+     */
+    get time(): Date;
+    /**
      * What the host found in the tool call. A policy that reads these must check `unknown` too.
      * @returns {Facts}
      */
@@ -251,26 +256,26 @@ export declare class Verdict {
     static abstain(): Verdict;
     /**
      * Lets the step go ahead, unless another policy is stricter.
-     * @param {{reason?: string, rule?: string}} [options]
+     * @param {string | {reason?: string, rule?: string}} [options] A string is the reason.
      */
-    static allow({ reason, rule }?: {
+    static allow(options?: string | {
         reason?: string;
         rule?: string;
     }): Verdict;
     /**
      * Has a person approve the step first. A remembered answer covers only this `rule`.
      * @param {string} reason
-     * @param {{rule?: string}} [options]
+     * @param {string | {rule?: string}} [options] A string is the rule.
      */
-    static ask(reason: string, { rule }?: {
+    static ask(reason: string, options?: string | {
         rule?: string;
     }): Verdict;
     /**
      * Stops the step, whatever other policies say.
      * @param {string} reason
-     * @param {{rule?: string}} [options]
+     * @param {string | {rule?: string}} [options] A string is the rule.
      */
-    static deny(reason: string, { rule }?: {
+    static deny(reason: string, options?: string | {
         rule?: string;
     }): Verdict;
     /**

@@ -1,5 +1,5 @@
-// Write a callward policy in JavaScript. Export `definePolicy({...})` from policy.js, and run
-// `callward build`. An exception denies the event, with the cause `policy_error` and its message.
+// Write a callward policy in JavaScript or TypeScript. Export `definePolicy({...})` from policy.js
+// or policy.ts, and run `callward build`. An exception denies the event, as `policy_error`.
 
 /**
  * @typedef {"request" | "llm_request" | "tool_call" | "tool_result" | "llm_response" | "response"} Phase
@@ -145,6 +145,14 @@ export class Event {
   }
 
   /**
+   * When the event is judged. In a unit test that gives no `time`, it is now.
+   * @returns {Date}
+   */
+  get time() {
+    return new Date(this.get("/time") ?? Date.now());
+  }
+
+  /**
    * What the host found in the tool call. A policy that reads these must check `unknown` too.
    * @returns {Facts}
    */
@@ -211,6 +219,11 @@ function valueAt(root, pointer) {
   return value;
 }
 
+/** @param {string | {rule?: string}} options */
+function ruleIn(options) {
+  return typeof options === "string" ? options : options.rule;
+}
+
 /**
  * A policy's answer. Start from one of the four outcomes and chain the rest. Each method returns a
  * new verdict.
@@ -245,28 +258,29 @@ export class Verdict {
 
   /**
    * Lets the step go ahead, unless another policy is stricter.
-   * @param {{reason?: string, rule?: string}} [options]
+   * @param {string | {reason?: string, rule?: string}} [options] A string is the reason.
    */
-  static allow({ reason, rule } = {}) {
+  static allow(options = {}) {
+    const { reason, rule } = typeof options === "string" ? { reason: options } : options;
     return new Verdict("allow", reason, rule);
   }
 
   /**
    * Has a person approve the step first. A remembered answer covers only this `rule`.
    * @param {string} reason
-   * @param {{rule?: string}} [options]
+   * @param {string | {rule?: string}} [options] A string is the rule.
    */
-  static ask(reason, { rule } = {}) {
-    return new Verdict("ask", reason, rule);
+  static ask(reason, options = {}) {
+    return new Verdict("ask", reason, ruleIn(options));
   }
 
   /**
    * Stops the step, whatever other policies say.
    * @param {string} reason
-   * @param {{rule?: string}} [options]
+   * @param {string | {rule?: string}} [options] A string is the rule.
    */
-  static deny(reason, { rule } = {}) {
-    return new Verdict("deny", reason, rule);
+  static deny(reason, options = {}) {
+    return new Verdict("deny", reason, ruleIn(options));
   }
 
   /**
