@@ -1,6 +1,5 @@
 """Joins the function in `policy.py` to the WIT world. Only componentize-py imports this."""
 
-import importlib
 import json
 import sys
 from typing import Any
@@ -9,6 +8,7 @@ from componentize_py_types import Err
 from wit_world import exports
 from wit_world.imports import host, types
 
+from ._bundle import load_policy
 from ._event import PHASES, Event, Tool, Turn
 from ._policy import MARKER, ConfigError, Declared
 from ._verdict import StateUpdate, Verdict
@@ -17,7 +17,7 @@ from ._verdict import StateUpdate, Verdict
 def _find_policy() -> Declared:
     """The one function in `policy.py` that is marked with `@policy`."""
     found = []
-    for value in vars(importlib.import_module("policy")).values():
+    for value in vars(load_policy()).values():
         declared = getattr(value, MARKER, None)
         if isinstance(declared, Declared):
             found.append(declared)
@@ -129,4 +129,9 @@ def _explain(error: BaseException) -> str:
         if trace.tb_frame.f_globals.get("__name__") == "policy":
             location = f" (policy.py:{trace.tb_lineno})"
         trace = trace.tb_next
-    return _text(f"{type(error).__name__}: {error}{location}")
+    help = ""
+    if isinstance(error, ImportError):
+        help = "; nothing can be loaded in the sandbox, so import it at the top of policy.py"
+    elif isinstance(error, FileNotFoundError | PermissionError):
+        help = "; the sandbox has no files, so name it under [data], or read it at the top of policy.py"
+    return _text(f"{type(error).__name__}: {error}{location}{help}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timezone
 from functools import cached_property, partial
 from typing import Any, Literal, get_args
 
@@ -142,6 +143,12 @@ class Event:
     def labels(self) -> dict[str, str]:
         """The session's labels, which all of its policies share."""
         return dict(self.get("/context/labels", {}))
+
+    @cached_property
+    def time(self) -> datetime:
+        """When the event is judged, in UTC. In a unit test that gives no `time`, it is now."""
+        text = self.get("/time")
+        return datetime.fromisoformat(text.replace("Z", "+00:00")) if text else datetime.now(timezone.utc)
 
     @cached_property
     def facts(self) -> Facts:
