@@ -97,7 +97,9 @@ typedef struct {
 /* Moves to the next item, or returns false after the last. Start with an item of all zeros:
  *
  *     cw_item item = {0};
- *     while (cw_next(list, &item)) { ... } */
+ *     while (cw_next(list, &item)) { ... }
+ *
+ * A string, a number or a boolean counts as a list of one. An absent value has no items. */
 bool cw_next(cw_json container, cw_item *item);
 
 /* Making JSON and text. */

@@ -82,7 +82,10 @@ cw_json cw_raw(const char *json) {
 bool cw_next(cw_json container, cw_item *item) {
     char bracket = char_at(container, 0);
     if (!is_one_of(bracket, "[{")) {
-        return false;
+        /* A model may send one value in place of a list, and a loop must not pass over that. */
+        bool is_next = container.text && item->end == 0;
+        *item = (cw_item){.value = container, .end = container.length};
+        return is_next;
     }
     /* The first item follows the opening bracket. */
     size_t previous_end = item->end ? item->end : 1;

@@ -15,6 +15,9 @@ static cw_json test_event;
 /* The value of an object at this key, or of a list at the index that the key spells. */
 static cw_json child(cw_json container, const char *key) {
     long wanted_index = strtol(key, NULL, 10);
+    if (!container.text || !strchr("[{", container.text[0])) {
+        return CW_ABSENT;
+    }
     cw_item item = {0};
     for (long index = 0; cw_next(container, &item); index++) {
         bool is_wanted = item.key ? strcmp(item.key, key) == 0 : index == wanted_index;
