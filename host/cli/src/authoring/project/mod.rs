@@ -1,22 +1,30 @@
-//! A policy's own folder of sources, in one of five languages.
+//! A policy's own folder of sources, and the files that a new one starts with.
 
+mod existing;
+mod stamp;
 mod toolchain;
-
-use std::path::Path;
 
 use clap::ValueEnum;
 
 use crate::io::files::NewFile;
+pub(crate) use existing::Project;
+pub(crate) use stamp::{Stamp, refuse_stale};
 pub(crate) use toolchain::{Compilation, build};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(crate) enum Language {
     Cel,
+    Rego,
+    Cedar,
     Rust,
     #[value(alias = "py")]
     Python,
     #[value(alias = "javascript")]
     Js,
+    #[value(alias = "typescript")]
+    Ts,
+    #[value(alias = "golang")]
+    Go,
     C,
 }
 
@@ -50,6 +58,18 @@ const CEL: &[Template] = templates! {
     "policies/@NAME@.test.toml" <- "templates/scenarios.toml",
 };
 
+const REGO: &[Template] = templates! {
+    "policies/@NAME@.rego" <- "templates/rego/policy.rego",
+    "policies/@NAME@.toml" <- "templates/rego/settings.toml",
+    "policies/@NAME@.test.toml" <- "templates/rego/scenarios.toml",
+};
+
+const CEDAR: &[Template] = templates! {
+    "policies/@NAME@.cedar" <- "templates/cedar/policy.cedar",
+    "policies/@NAME@.toml" <- "templates/cedar/settings.toml",
+    "policies/@NAME@.test.toml" <- "templates/scenarios.toml",
+};
+
 const RUST: &[Template] = templates! {
     "Cargo.toml" <- "templates/rust/Cargo.toml.in",
     "src/lib.rs" <- "templates/rust/lib.rs",
@@ -67,6 +87,7 @@ const PYTHON: &[Template] = templates! {
     "policy.py" <- "templates/python/policy.py",
     "test_policy.py" <- "templates/python/test_policy.py",
     "callward_policy/__init__.py" <- "embedded/python/callward_policy/__init__.py",
+    "callward_policy/_bundle.py" <- "embedded/python/callward_policy/_bundle.py",
     "callward_policy/_component.py" <- "embedded/python/callward_policy/_component.py",
     "callward_policy/_event.py" <- "embedded/python/callward_policy/_event.py",
     "callward_policy/_policy.py" <- "embedded/python/callward_policy/_policy.py",
@@ -78,10 +99,34 @@ const JS: &[Template] = templates! {
     "package.json" <- "templates/js/package.json.in",
     "policy.js" <- "templates/js/policy.js",
     "policy.test.js" <- "templates/js/policy.test.js",
+};
+
+const TS: &[Template] = templates! {
+    "package.json" <- "templates/ts/package.json.in",
+    "tsconfig.json" <- "templates/ts/tsconfig.json.in",
+    "policy.ts" <- "templates/ts/policy.ts",
+    "policy.test.ts" <- "templates/ts/policy.test.ts",
+};
+
+const JS_SDK: &[Template] = templates! {
     "callward-policy/bundle.js" <- "embedded/js/bundle.js",
     "callward-policy/component.js" <- "embedded/js/component.js",
     "callward-policy/index.js" <- "embedded/js/index.js",
     "callward-policy/index.d.ts" <- "embedded/js/index.d.ts",
+};
+
+const GO: &[Template] = templates! {
+    "go.mod" <- "templates/go/go.mod.in",
+    "policy.go" <- "templates/go/policy.go",
+    "policy_test.go" <- "templates/go/policy_test.go",
+    "sdk/go.mod" <- "embedded/go/go.mod",
+    "sdk/component_wasip1.go" <- "embedded/go/component_wasip1.go",
+    "sdk/event.go" <- "embedded/go/event.go",
+    "sdk/facts.go" <- "embedded/go/facts.go",
+    "sdk/fake.go" <- "embedded/go/fake.go",
+    "sdk/memory_wasip1.go" <- "embedded/go/memory_wasip1.go",
+    "sdk/policy.go" <- "embedded/go/policy.go",
+    "sdk/verdict.go" <- "embedded/go/verdict.go",
 };
 
 const C: &[Template] = templates! {
@@ -96,29 +141,17 @@ const C: &[Template] = templates! {
 };
 
 impl Language {
-    /// The language of a project that exists, or `None` if it has no sources to compile.
-    pub(crate) fn of(folder: &Path) -> Option<Self> {
-        let telltale_files = [
-            ("Cargo.toml", Self::Rust),
-            ("policy.py", Self::Python),
-            ("policy.js", Self::Js),
-            ("policy.c", Self::C),
-        ];
-        for (file, language) in telltale_files {
-            if folder.join(file).is_file() {
-                return Some(language);
-            }
-        }
-        None
-    }
-
     /// The file that holds the logic of the policy `name`, in a new project.
     pub(crate) fn main_file(self, name: &str) -> String {
         let path = match self {
             Self::Cel => "policies/@NAME@.toml",
+            Self::Rego => "policies/@NAME@.rego",
+            Self::Cedar => "policies/@NAME@.cedar",
             Self::Rust => "src/lib.rs",
             Self::Python => "policy.py",
             Self::Js => "policy.js",
+            Self::Ts => "policy.ts",
+            Self::Go => "policy.go",
             Self::C => "policy.c",
         };
         fill_in(path, name)
@@ -127,16 +160,15 @@ impl Language {
     /// What to run in a new project: its unit tests, its build, and then its scenarios.
     pub(crate) fn first_commands(self) -> Vec<&'static str> {
         let mut commands = match self {
-            Self::Cel => vec![],
+            Self::Cel | Self::Rego | Self::Cedar => return vec!["callward test"],
             Self::Rust => vec!["cargo test"],
             Self::Python => vec!["pytest"],
             Self::Js => vec!["npm install", "node --test"],
+            Self::Ts => vec!["npm install", "npm test"],
+            Self::Go => vec!["go test"],
             Self::C => vec!["cc -Isdk test.c policy.c sdk/*.c -o unit-test && ./unit-test"],
         };
-        if self != Self::Cel {
-            commands.push("callward build");
-        }
-        commands.push("callward test");
+        commands.extend(["callward build", "callward test"]);
         commands
     }
 
@@ -146,9 +178,13 @@ impl Language {
     pub(crate) fn files(self, name: &str) -> Vec<NewFile> {
         let groups: &[&[Template]] = match self {
             Self::Cel => &[CEL],
+            Self::Rego => &[REGO],
+            Self::Cedar => &[CEDAR],
             Self::Rust => &[RUST, COMPILED],
             Self::Python => &[PYTHON, COMPILED, WIT],
-            Self::Js => &[JS, COMPILED, WIT],
+            Self::Js => &[JS, JS_SDK, COMPILED, WIT],
+            Self::Ts => &[TS, JS_SDK, COMPILED, WIT],
+            Self::Go => &[GO, COMPILED, WIT],
             Self::C => &[C, COMPILED, WIT],
         };
         let mut files = Vec::new();

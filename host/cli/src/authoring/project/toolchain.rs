@@ -17,6 +17,7 @@ const C_STACK_BYTES: usize = 256 << 10;
 const INSTALL_RUST: &str = "see rustup's instructions for this system";
 const INSTALL_PYTHON: &str = "pip install componentize-py";
 const INSTALL_JS: &str = "npm install";
+const INSTALL_GO: &str = "see Go's instructions for this system; it must be 1.24 or later";
 const INSTALL_C: &str = "apt install clang lld wasi-libc libclang-rt-dev-wasm32 \
     (or set CLANG to the clang of a WASI SDK)";
 
@@ -33,10 +34,12 @@ pub(crate) enum Compilation {
 /// An error means that the compiler could not be run, or left no file to be found.
 pub(crate) fn build(language: Language, folder: &Path, out: &Path) -> Result<Compilation> {
     match language {
-        Language::Cel => Ok(Compilation::Succeeded),
+        Language::Cel | Language::Rego | Language::Cedar => Ok(Compilation::Succeeded),
         Language::Rust => build_rust(folder, out),
         Language::Python => build_python(folder, out),
         Language::Js => build_js(folder, out),
+        Language::Ts => build_ts(folder, out),
+        Language::Go => build_go(folder, out),
         Language::C => build_c(folder, out),
     }
 }
@@ -63,10 +66,39 @@ fn build_js(folder: &Path, out: &Path) -> Result<Compilation> {
     compile(command, folder, INSTALL_JS)
 }
 
+/// The bundler only strips the types, so they are checked first.
+fn build_ts(folder: &Path, out: &Path) -> Result<Compilation> {
+    if folder.join("tsconfig.json").is_file() {
+        let mut command = project_tool(&folder.join("node_modules/.bin"), "tsc");
+        command.arg("--noEmit");
+        if compile(command, folder, INSTALL_JS)? == Compilation::Failed {
+            return Ok(Compilation::Failed);
+        }
+    }
+    build_js(folder, out)
+}
+
+fn build_go(folder: &Path, out: &Path) -> Result<Compilation> {
+    let mut command = Command::new("go");
+    command
+        .envs([("GOOS", "wasip1"), ("GOARCH", "wasm"), ("CGO_ENABLED", "0")])
+        .args([
+            "build",
+            "-buildmode=c-shared",
+            "-trimpath",
+            "-buildvcs=false",
+        ])
+        // The SDK takes memory from the runtime by a function that is not exported.
+        .arg("-ldflags=-s -w -checklinkname=0")
+        .arg("-o")
+        .arg(out);
+    compile(command, folder, INSTALL_GO)
+}
+
 fn build_c(folder: &Path, out: &Path) -> Result<Compilation> {
     let mut command = overridable_tool("CLANG", "clang");
     command
-        .args(["--target=wasm32-wasi", "-mexec-model=reactor"])
+        .args([c_target(), "-mexec-model=reactor"])
         .args(["-O2", "-Wall", "-Isdk", "-Wl,--strip-debug"])
         // With the stack first in memory, overflowing it traps and does not overwrite data.
         .arg("-Wl,--stack-first")
@@ -81,6 +113,22 @@ fn build_c(folder: &Path, out: &Path) -> Result<Compilation> {
         ));
     }
     Ok(compilation)
+}
+
+/// A current WASI SDK has its C library only under the target's new name, and Debian 12 only under
+/// the old one.
+fn c_target() -> &'static str {
+    let target = "--target=wasm32-wasip1";
+    let mut clang = overridable_tool("CLANG", "clang");
+    let found = clang
+        .args([target, "-print-file-name=crt1-reactor.o"])
+        .output();
+    match found {
+        Ok(found) if Path::new(String::from_utf8_lossy(&found.stdout).trim()).is_absolute() => {
+            target
+        }
+        _ => "--target=wasm32-wasi",
+    }
 }
 
 /// Every C file of the project and of its SDK, but for the tests.
