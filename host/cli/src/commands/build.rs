@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use callward::{ComponentInfo, user_cache_dir};
 use clap::Args;
 
-use crate::authoring::project::{self, Compilation, Language};
+use crate::authoring::project::{self, Compilation, Project, Stamp};
 use crate::io::terminal::{self, GREEN, Safe};
 use crate::{FAILED, SUCCEEDED};
 
@@ -28,35 +28,40 @@ impl Build {
             .folder
             .canonicalize()
             .with_context(|| format!("Cannot open {}", self.folder.display()))?;
-        let Some(language) = Language::of(&folder) else {
+        let Some(project) = Project::find(&folder)? else {
             ensure!(
                 folder.join("policies").is_dir(),
-                "There is no Cargo.toml, policy.py, policy.js or policy.c in {}. \
-                 Start with `callward new`.",
-                folder.display()
+                "{} has {} Start with `callward new`.",
+                folder.display(),
+                Project::no_source()
             );
-            terminal::note(format_args!("CEL needs no build. Run `callward test`."));
+            terminal::note(format_args!(
+                "CEL, Rego and Cedar need no build. Run `callward test`."
+            ));
             return Ok(SUCCEEDED);
         };
-        let out = self.out.unwrap_or_else(|| default_output(&folder));
-        build_into(language, &folder, &std::path::absolute(out)?)
+        let out = self.out.unwrap_or_else(|| project.default_output());
+        build_into(&project, &std::path::absolute(out)?)
     }
 }
 
 /// Builds the project, and returns the exit status.
 ///
 /// The file `out` appears whole and checked, or not at all, since a host may be watching for it.
-fn build_into(language: Language, folder: &Path, out: &Path) -> Result<u8> {
-    let parent = out.parent().unwrap_or(folder);
+fn build_into(project: &Project, out: &Path) -> Result<u8> {
+    let parent = out.parent().unwrap_or(&project.folder);
     fs::create_dir_all(parent)?;
     // A host ignores hidden folders, and a rename within one file system is atomic.
     let scratch = tempfile::Builder::new()
         .prefix(".build-")
         .tempdir_in(parent)?;
     let built = scratch.path().join("policy.wasm");
-    if project::build(language, folder, &built)? == Compilation::Failed {
+    // It is taken first, so that an edit during the build leaves the component stale.
+    let stamp = Stamp::of(project)?;
+    if project::build(project.language, &project.folder, &built)? == Compilation::Failed {
         return Ok(FAILED);
     }
+    stamp.add_to(&built)?;
     terminal::note(format_args!(
         "Checking it, and compiling it for this machine."
     ));
@@ -65,32 +70,4 @@ fn build_into(language: Language, folder: &Path, out: &Path) -> Result<u8> {
     let out = Safe(out.display());
     terminal::note(format_args!("{GREEN}Built{GREEN:#} {out}"));
     Ok(SUCCEEDED)
-}
-
-/// A file in `policies/`, named for the only settings file there, or else for the project.
-fn default_output(folder: &Path) -> PathBuf {
-    let policies = folder.join("policies");
-    let project_name = folder.file_name().unwrap_or_default().to_string_lossy();
-    match settings_names(&policies).as_slice() {
-        [only] => policies.join(format!("{only}.wasm")),
-        _ => policies.join(format!("{project_name}.wasm")),
-    }
-}
-
-/// The names of the policies that have a `.toml` file in a folder, which need not exist yet.
-fn settings_names(policies: &Path) -> Vec<String> {
-    let Ok(entries) = fs::read_dir(policies) else {
-        return Vec::new();
-    };
-    let mut names = Vec::new();
-    for entry in entries.flatten() {
-        if let Some(file_name) = entry.file_name().to_str()
-            && let Some(name) = file_name.strip_suffix(".toml")
-            && name != "callward"
-            && !name.ends_with(".test")
-        {
-            names.push(name.to_owned());
-        }
-    }
-    names
 }

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use callward::Host;
 use clap::Args;
 
+use crate::authoring::project;
 use crate::authoring::scenario::{self, Failure, File, Reached, Scenario};
 use crate::io::problems;
 use crate::io::terminal::{self, DIM, GREEN, RED, Safe, YELLOW};
@@ -16,7 +17,8 @@ use crate::{FAILED, SUCCEEDED};
 #[command(after_help = "\
 Scenarios are in the folder's NAME.test.toml files. Each runs with an empty store, on the \
 policies of its own folder and of those before it.
-Exits with 1 if a scenario fails, and with 2 if the folder or a scenario file cannot be read.")]
+Exits with 1 if a scenario fails, and with 2 if the folder or a scenario file cannot be read, \
+or if a project's .wasm file is older than its sources.")]
 pub(crate) struct Test {
     #[command(flatten)]
     policies: Policies,
@@ -27,6 +29,9 @@ pub(crate) struct Test {
 impl Test {
     pub(super) fn run(self) -> Result<u8> {
         let folders = self.policies.folders()?;
+        for folder in &folders {
+            project::refuse_stale(folder)?;
+        }
         let host = open::builder(&folders)?.load()?;
         problems::warn(&host.status());
 
