@@ -27,13 +27,7 @@ fn scenarios(steps: &str) -> Ran {
 
 #[test]
 fn every_shipped_folder_passes_its_scenarios_and_they_reach_every_rule() {
-    let mut folders = vec![repository("policies/starter")];
-    for examples in ["policies/examples/cel", "policies/examples/builtins"] {
-        for entry in fs::read_dir(repository(examples)).unwrap() {
-            folders.push(entry.unwrap().path());
-        }
-    }
-    for folder in folders {
+    for folder in shipped_folders() {
         let scratch = policies(&[]);
         let mut test = command(&scratch, "test --policies .");
         let stdout = Ran::of(test.current_dir(&folder), b"").ok().stdout;
@@ -87,12 +81,16 @@ fn a_step_that_would_check_nothing_is_refused() {
 }
 
 #[test]
-fn a_new_cel_policy_passes_its_tests_and_nothing_is_overwritten() {
+fn a_new_policy_that_needs_no_build_passes_its_tests_and_nothing_is_overwritten() {
     let scratch = policies(&[]);
-    callward(&scratch, "new pay --lang cel", "").ok();
-    let ran = callward(&scratch, "test --policies pay/policies", "").ok();
-    assert_has(&ran.stdout, "3 passed, 0 failed");
-    for words in ["new pay --lang rust", "init pay", "new 1st", "new a.b"] {
+    for language in ["cel", "rego", "cedar"] {
+        callward(&scratch, &format!("new {language} --lang {language}"), "").ok();
+        callward(&scratch, &format!("build {language}"), "").ok();
+        let ran = callward(&scratch, &format!("test -p {language}/policies"), "").ok();
+        assert_has(&ran.stdout, "3 passed, 0 failed");
+        assert_eq!(ran.stderr, "");
+    }
+    for words in ["new cel --lang rust", "init cel", "new 1st", "new a.b"] {
         assert_eq!(callward(&scratch, words, "").status, 2);
     }
 }
@@ -104,6 +102,8 @@ fn building_without_the_toolchain_says_how_to_install_it() {
         ("rust", "rustup"),
         ("python", "pip install"),
         ("js", "npm install"),
+        ("ts", "npm install"),
+        ("go", "Go's instructions"),
         ("c", "apt install"),
     ] {
         callward(&scratch, &format!("new {language} --lang {language}"), "").ok();

@@ -49,6 +49,9 @@ fn every_policy_setting_and_scenario_works() {
         } else {
             ("a.toml", "check")
         };
+        if text.contains("domains.txt") {
+            scratch.write("policies/domains.txt", "corp.example");
+        }
         let ran = callward(
             &scratch.with(name, &text).with("permissions.toml", starter),
             words,
@@ -56,7 +59,7 @@ fn every_policy_setting_and_scenario_works() {
         );
         assert_eq!(ran.status, 0, "{page}: {ran:?}");
     }
-    let host = host(&[("a.cel", &block("authoring", "cel"))]);
+    let host = host(&[("a.cel", &block("cel", "cel"))]);
     let event = Event::from_json(block("reference", "json"));
     let decisions = (0..150).map(|_| host.evaluate(&event));
     assert_eq!(decisions.filter(Decision::is_allowed).count(), 100);
@@ -114,6 +117,9 @@ fn code_is_quoted_from_files_that_are_built_and_run() {
         ("authoring", "rust", "host/cli/templates/rust/lib.rs"),
         ("authoring", "python", "host/cli/templates/python/policy.py"),
         ("authoring", "js", "host/cli/templates/js/policy.js"),
+        ("authoring", "go", "host/cli/templates/go/policy.go"),
+        ("rego", "rego", "host/cli/templates/rego/policy.rego"),
+        ("cedar", "cedar", "policies/examples/cedar/shop/shop.cedar"),
         ("authoring", "c", "host/cli/templates/c/policy.c"),
         ("c", "c", "tests/c/abi.c"),
     ];

@@ -28,7 +28,8 @@ macro_rules! suite {
                 a_decision_that_loses_a_conflict_is_made_again,
                 what_has_expired_goes_by_itself,
                 retention_prunes_only_its_own_namespace,
-                namespaces_share_no_state_label_or_answer
+                namespaces_share_no_state_label_or_answer,
+                keyed_state_is_listed_reset_and_forgotten
             );
         }
     };
@@ -331,4 +332,31 @@ pub(crate) fn namespaces_share_no_state_label_or_answer(open: Open) {
             .unwrap();
         assert_eq!(["pay"; 2].map(allowed), [true; 2], "{settings}");
     }
+}
+
+pub(crate) fn keyed_state_is_listed_reset_and_forgotten(open: Open) {
+    let clock = StillClock::default();
+    let store = open().with_clock(clock.clone());
+    let settings = "on = ['tool_call']\nstate_key = '/data/arguments/id'\nstate_ttl = '1h'";
+    let host = policies(&[("a.cel", THREE_CALLS), ("a.toml", settings)]).host_on(&store);
+    let allowed = |id: &str| {
+        let event = call("t", json!({"id": id}));
+        (0..5)
+            .filter(|_| host.evaluate(&event).is_allowed())
+            .count()
+    };
+    let odd = "%_'\0//#é";
+    assert_eq!([allowed("one"), allowed(odd)], [3, 3]);
+    assert_eq!(store.states(None, None).unwrap().len(), 2);
+
+    let found = store.states(Some("a"), Some(odd)).unwrap();
+    assert_eq!(found[0].values(), Some(&json!({"n": 3})));
+    store.reset_states(&found, Some("op")).unwrap();
+    assert_eq!(records(&store, "reset")[0].json()["key"], odd);
+    assert_eq!([allowed("one"), allowed(odd)], [0, 3]);
+
+    clock.advance(3600);
+    store.prune_records(SystemTime::UNIX_EPOCH).unwrap();
+    assert_eq!(store.expire_sessions(Duration::ZERO).unwrap(), 0);
+    assert_eq!(allowed("one"), 3);
 }

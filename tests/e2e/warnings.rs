@@ -62,13 +62,7 @@ fn init_writes_a_strict_folder_and_no_example_has_a_warning() {
     scratch.write("new/a.cel", IGNORES_UNKNOWN);
     assert_eq!(callward(&scratch, "check --policies new", "").status, 2);
 
-    let mut folders = vec![repository("policies/starter")];
-    for examples in ["policies/examples/builtins", "policies/examples/cel"] {
-        for entry in std::fs::read_dir(repository(examples)).unwrap() {
-            folders.push(entry.unwrap().path());
-        }
-    }
-    for folder in folders {
+    for folder in shipped_folders() {
         let mut check = command(&scratch, "check --strict --policies");
         Ran::of(check.arg(folder), b"").ok();
     }

@@ -40,6 +40,16 @@ pub(crate) fn repository(path: &str) -> PathBuf {
         .join(path)
 }
 
+/// The starter folder, and each example that needs no build.
+pub(crate) fn shipped_folders() -> Vec<PathBuf> {
+    let mut folders = vec![repository("policies/starter")];
+    for kind in ["builtins", "cedar", "cel", "rego"] {
+        let examples = fs::read_dir(repository("policies/examples").join(kind)).unwrap();
+        folders.extend(examples.map(|entry| entry.unwrap().path()));
+    }
+    folders
+}
+
 pub(crate) fn cache() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")
 }
@@ -107,6 +117,13 @@ impl Scratch {
     /// Why the policies do not load.
     pub(crate) fn problems(&self) -> String {
         self.builder().load().unwrap_err().to_string()
+    }
+
+    /// The warnings that the policies load with, one a line.
+    pub(crate) fn warnings(&self) -> String {
+        let status = self.host().status();
+        let lines: Vec<_> = status.warnings().iter().map(ToString::to_string).collect();
+        lines.join("\n")
     }
 }
 
