@@ -1,4 +1,18 @@
+import parser from "@babel/eslint-parser";
 import js from "@eslint/js";
 import globals from "globals";
 
-export default [{ ignores: ["target/", "host/cli/embedded/"] }, js.configs.recommended, { languageOptions: { globals: globals.node } }];
+// Babel reads TypeScript, since typescript-eslint does not run on TypeScript 7. It does not see that a type is used.
+const babelOptions = { presets: [import.meta.resolve("@babel/preset-typescript").replace("file://", "")] };
+const typescript = {
+  files: ["**/*.ts"],
+  languageOptions: { parser, parserOptions: { requireConfigFile: false, babelOptions } },
+  rules: { "no-undef": "off" },
+};
+
+export default [
+  { ignores: ["target/", "host/cli/embedded/", "**/*.d.ts"] },
+  js.configs.recommended,
+  { languageOptions: { globals: globals.node } },
+  typescript,
+];

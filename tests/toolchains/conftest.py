@@ -7,7 +7,15 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-MAIN_FILES = {"rust": "src/lib.rs", "python": "policy.py", "js": "policy.js", "c": "policy.c"}
+EXAMPLES = ROOT / "policies/examples"
+MAIN_FILES = {
+    "rust": "src/lib.rs",
+    "python": "policy.py",
+    "js": "policy.js",
+    "ts": "policy.ts",
+    "go": "policy.go",
+    "c": "policy.c",
+}
 
 
 class Project:

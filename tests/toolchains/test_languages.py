@@ -1,16 +1,17 @@
-"""One policy in four languages gets the same decisions."""
+"""One policy in six languages gets the same decisions."""
 
 import re
 import shutil
 
 import pytest
-from conftest import MAIN_FILES, ROOT
+from conftest import EXAMPLES, MAIN_FILES
 
-EXAMPLES = ROOT / "policies/examples"
 UNIT_TESTS = {
     "rust": [["cargo", "test"]],
     "python": [["pytest"], ["mypy", "--strict", "policy.py"]],
     "js": [["node", "--test"]],
+    "ts": [["npm", "test"]],
+    "go": [["go", "vet"], ["go", "test"]],
     "c": [
         ["cc", "-g", "-Isdk", "test.c", "policy.c", "sdk/json.c", "sdk/native.c", "sdk/policy.c", "-o", "unit-test"],
         ["valgrind", "--error-exitcode=1", "./unit-test"],
@@ -54,7 +55,7 @@ def test_the_decisions_are_identical(projects):
     for language, project in projects.items():
         decisions[language] = [{key: decision.get(key) for key in keys} for decision in project.judge(*events)]
     assert {decision["result"] for decision in decisions["rust"]} == {"ALLOW", "ASK", "DENY"}
-    for language in ("python", "js", "c"):
+    for language in projects:
         assert decisions[language] == decisions["rust"], language
 
 
@@ -77,9 +78,44 @@ def test_the_default_limits_suit_a_large_event(project):
     assert decision["data"]["arguments"]["note"].endswith("word [card]")
 
 
-def test_a_compiler_error_leaves_the_last_good_build(new):
+def test_an_edit_makes_the_build_stale(project):
+    main_file = project.folder / MAIN_FILES[project.language]
+    source = main_file.read_text()
+    main_file.write_text(source + "\n")
+    assert "is stale" in project.run("callward", "test", status=2).stderr
+    main_file.write_text(source)
+    project.run("callward", "test")
+
+
+def test_a_type_error_stops_a_typescript_build(new):
+    project = new("ts")
+    source = project.folder / "policy.ts"
+    source.write_text(source.read_text().replace("askAbove: ask_above", "askAbove: String(ask_above)"))
+    assert "policy.ts" in project.run("callward", "build", status=1).stderr
+
+
+def test_a_compiler_error_leaves_the_last_good_build_which_is_not_tested(new):
     project = new("c")
     project.run("callward", "build")
     (project.folder / "policy.c").write_text("not C")
     project.run("callward", "build", status=1)
-    project.run("callward", "test")
+    project.run("callward", "check")
+    project.run("callward", "test", status=2)
+
+
+def test_read_only_sql_is_judged_on_a_real_parser(new):
+    project = new("python")
+    shutil.rmtree(project.folder / "policies")
+    shutil.copytree(EXAMPLES / "sql", project.folder, dirs_exist_ok=True)
+    # By its name, the dialect is a module that sqlglot imports only in the sandbox.
+    source = (EXAMPLES / "sql/policy.py").read_text()
+    late = 'sqlglot.parse("select 1", read="sqlite")\n    try:'
+    output = project.build(source.replace("try:", late, 1)).run("callward", "test").stdout
+    assert "3 passed, 0 failed" in output and "No scenario reached" not in output
+
+
+def test_a_native_extension_is_named_as_the_trouble(new):
+    project = new("python")
+    (project.folder / "fast.cpython-311-x86_64-linux-gnu.so").write_bytes(b"")
+    (project.folder / "policy.py").write_text("import fast")
+    assert "fast is a native extension" in project.run("callward", "build", status=1).stderr

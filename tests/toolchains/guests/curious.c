@@ -26,6 +26,12 @@ static cw_verdict evaluate(const cw_event *event) {
         verdict.outcome = CW_ASK;
         cw_name_rule("a + b", NULL);
         cw_name_rule("c", "Why.");
+    } else if (strcmp(event->tool, "each") == 0) {
+        verdict.reason = "to";
+        cw_item item = {0};
+        while (cw_next(cw_argument(event, "to"), &item)) {
+            verdict.reason = cw_format("%s %s", verdict.reason, cw_text(item.value));
+        }
     } else if (strcmp(event->tool, "spin") == 0) {
         for (volatile bool spinning = true; spinning;) continue;
     } else {

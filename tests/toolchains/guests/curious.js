@@ -15,6 +15,10 @@ export default definePolicy({
         throw new Error("broken");
       case "rules":
         return Verdict.ask("Both.").nameRule("a + b").nameRule("c", "Why.");
+      case "zone":
+        return Verdict.allow(event.time.toLocaleString("en-US", { timeZone: "America/New_York" }));
+      case "short":
+        return Verdict.ask(event.time.toISOString(), "my-rule");
       case "true":
         return true;
     }

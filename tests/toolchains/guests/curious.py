@@ -1,8 +1,13 @@
 import os
 import socket
 import time
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 from callward_policy import Verdict, policy
+
+with open("wit/policy.wit") as file:
+    FIRST_WORDS = file.read(7)
 
 
 @policy("curious", phases=["tool_call", "tool_result"])
@@ -28,6 +33,13 @@ def evaluate(event):
             raise KeyError("broken")
         case "rules":
             return Verdict.ask("Both.").name_rule("a + b").name_rule("c", "Why.")
+        case "late":
+            import fractions
+
+            day = datetime.strptime("2026-03-01 +0000", "%Y-%m-%d %z").astimezone(ZoneInfo(event.arguments["zone"]))
+            return Verdict.allow(f"{day:%d %H} {fractions.Fraction(2, 4)} {FIRST_WORDS} {event.time.tzinfo}")
+        case "missing":
+            __import__("wave")
         case "true":
             return True
         case "Bash":
