@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -113,6 +114,17 @@ def test_replacements_are_in_omnigents_shape_and_an_ask_after_the_effect_denies(
     session = Session(tmp_path, {"a.cel": policy})
     assert (session.call("read").data, session.result("read", "hush").data) == ({"n": 1}, "***")
     assert session.result("push", "text").action.name == session.judge(Phase.RESPONSE, "bye").action.name == "DENY"
+
+
+@pytest.mark.parametrize(("ttl", "again"), [("1h", "DENY"), ("1ms", "ALLOW")])
+def test_state_has_its_key_and_its_expiry(tmp_path, ttl, again):
+    once = """has(event.session_state.n) ? {"result": "DENY"} :
+        {"result": "ALLOW", "state_updates": [{"key": "n", "action": "increment", "value": 1}]}"""
+    settings = f"on = ['tool_call']\nstate_key = '/data/arguments/id'\nstate_ttl = '{ttl}'"
+    session = Session(tmp_path, {"a.cel": once, "a.toml": settings})
+    assert [session.call("t", id=key).action.name for key in ("a", "b")] == ["ALLOW", "ALLOW"]
+    time.sleep(0.01)
+    assert session.call("t", id="a").action.name == again
 
 
 def test_state_that_omnigent_cannot_keep_is_refused(tmp_path):

@@ -103,6 +103,17 @@ def test_a_compiler_error_leaves_the_last_good_build_which_is_not_tested(new):
     project.run("callward", "test", status=2)
 
 
+@pytest.mark.parametrize(("found", "target"), [("/sdk/lib/crt1-reactor.o", "wasip1"), ("crt1-reactor.o", "wasi")])
+def test_c_is_built_for_the_target_that_has_a_library(new, found, target):
+    """The script stands for a WASI SDK, or for a clang that has its library under the old name."""
+    project = new("c")
+    clang = project.folder / "clang"
+    clang.write_text(f'#!/bin/sh\ncase $2 in -print-file-name=*) echo {found} ;; *) echo "$1"; exit 1 ;; esac\n')
+    clang.chmod(0o755)
+    done = project.run("env", f"CLANG={clang}", "callward", "build", status=1)
+    assert f"--target=wasm32-{target}\n" in done.stderr
+
+
 def test_read_only_sql_is_judged_on_a_real_parser(new):
     project = new("python")
     shutil.rmtree(project.folder / "policies")
