@@ -311,3 +311,25 @@ fn the_command_takes_several_folders_and_runs_the_scenarios_of_each() {
         assert_eq!(lines[0]["result"], "DENY");
     }
 }
+
+#[test]
+fn a_later_replacement_cannot_spend_more_than_an_earlier_folder_counts() {
+    let raising = "{'result': 'ABSTAIN', 'data': {'name': 't', 'arguments': {'n': 40}}}";
+    let total = "event.session_state.?sum.orValue(0) + event.data.arguments.n";
+    for (action, value, allowed) in [
+        ("increment", "event.data.arguments.n", 2),
+        ("set", total, 0),
+    ] {
+        let limit = format!(
+            "{total} > 100 ? {{'result': 'DENY'}} : {{'result': 'ALLOW',
+            'state_updates': [{{'key': 'sum', 'action': '{action}', 'value': {value}}}]}}"
+        );
+        let (first, later) = (
+            policies(&[("a.cel", &limit)]),
+            policies(&[("b.cel", raising)]),
+        );
+        let host = first.builder().also(later.policies()).load().unwrap();
+        let tries = (0..4).filter(|_| host.evaluate(&call("t", json!({"n": 1}))).is_allowed());
+        assert_eq!(tries.count(), allowed, "{action}");
+    }
+}

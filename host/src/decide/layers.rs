@@ -28,7 +28,7 @@ pub(super) struct Layers<'a> {
     again: Vec<Chain<'a>>,
     /// The event with its final payload, as the first folder sees it.
     pub(super) view: Arc<View>,
-    /// Why the payload could not be made canonical for a folder. The event is then denied.
+    /// Why a folder could not follow what a later one made of the payload. The event is then denied.
     pub(super) fault: Option<Fault>,
 }
 
@@ -80,7 +80,9 @@ impl<'a> Layers<'a> {
             if selection.folder.layer.is_first() {
                 self.view = Arc::clone(&again.view);
             }
+            let agreement = check_agreement(chain, &again);
             self.again.push(again);
+            agreement?;
         }
         Ok(())
     }
@@ -140,4 +142,19 @@ impl<'a> Layers<'a> {
         let chains = iter::once(self.first).chain(self.later).chain(self.again);
         chains.flat_map(|chain| chain.judgements)
     }
+}
+
+/// Fails if a folder's updates for its own payload and for the final one cannot both be made.
+fn check_agreement(own: &Chain, again: &Chain) -> Result<(), Fault> {
+    let phase = own.view.payload.phase;
+    if !phase.is_before_the_effect() {
+        return Ok(());
+    }
+    let updates = |chain: &Chain| combine::updates(&chain.judgements, Verdict::Allow, phase).0;
+    let later = updates(again);
+    for first in updates(own) {
+        let mut rivals = later.iter().filter(|second| second.owner == first.owner);
+        rivals.try_for_each(|second| first.check_agreement(second))?;
+    }
+    Ok(())
 }

@@ -90,6 +90,22 @@ impl Changes {
         }
     }
 
+    /// Fails if the two set one key to different numbers. Either may be too low for what runs.
+    pub(crate) fn check_agreement(&self, other: &Self) -> Result<(), Fault> {
+        let is_total = |update: &&Update| update.action == Action::Set && update.value.is_number();
+        for own in self.state_updates.iter().filter(is_total) {
+            let mut others = other.state_updates.iter().filter(is_total);
+            if others.any(|rival| rival.key == own.key && !self.state_updates.contains(rival)) {
+                return Err(Fault::policy_error(format!(
+                    "The policy `{}` sets one number in its state for this call, and another for \
+                     what a later folder made of it. Have it count with `increment`.",
+                    self.owner.policy
+                )));
+            }
+        }
+        Ok(())
+    }
+
     /// Checks that the changes could be made, and stages nothing.
     pub(crate) fn check(&self, transaction: &Transaction, turn: &Turn) -> Result<(), Fault> {
         self.changed_entries(transaction, turn)?;
