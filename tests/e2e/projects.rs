@@ -25,6 +25,7 @@ fn project(while_compiling: &str) -> Scratch {
         "import hosts from './lists/hosts.json'; // See p.toml.",
     );
     scratch.write("p/lists/hosts.json", "[]");
+    scratch.write("p/files.go", "//go:embed all:embedded hosts-*.txt");
     let component = repository("tests/fixtures/refund-guard.wasm");
     let script = format!(
         "#!/bin/sh\n{while_compiling}\nfor out; do :; done\n/bin/cp {component:?} \"$out\""
@@ -59,6 +60,11 @@ fn a_change_to_what_is_compiled_makes_the_component_stale() {
     for (file, is_compiled) in [
         ("helper.js", true),
         ("lists/hosts.json", true),
+        ("lists/new.txt", true),
+        ("more.go", true),
+        ("embedded/a/b", true),
+        ("hosts-2.txt", true),
+        ("build.log", false),
         ("package-lock.json", true),
         ("callward-policy/index.js", true),
         ("policy.test.js", false),
@@ -74,6 +80,20 @@ fn a_change_to_what_is_compiled_makes_the_component_stale() {
         "config = { ask_above = 1, budget = 3 }",
     );
     assert!(!is_stale(&scratch));
+}
+
+#[test]
+fn a_component_is_known_for_its_projects_wherever_it_is_put() {
+    let scratch = project("");
+    fs::create_dir(scratch.path("p/policies/pay")).unwrap();
+    let settings = scratch.path("p/policies/p.toml");
+    fs::rename(settings, scratch.path("p/policies/pay/other.toml")).unwrap();
+    callward(&scratch, "build p -o p/policies/pay/other.wasm", "").ok();
+    assert!(!is_stale(&scratch));
+    scratch.write("p/policy.js", "changed");
+    assert!(is_stale(&scratch));
+    let ran = callward(&scratch, "test --policies p/policies/pay", "");
+    assert_has(&ran.stderr, "is stale");
 }
 
 #[test]

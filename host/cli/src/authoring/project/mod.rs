@@ -1,6 +1,7 @@
 //! A policy's own folder of sources, and the files that a new one starts with.
 
 mod existing;
+mod sources;
 mod stamp;
 mod toolchain;
 
