@@ -1,6 +1,7 @@
 """A Rego file gets the verdicts and the values that the real OPA gives it."""
 
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -45,7 +46,7 @@ def events_of(scenarios):
                 call = {"name": "Bash", "arguments": {"command": step["shell"]}}
             elif "fetch" in step:
                 call = {"name": "WebFetch", "arguments": {"url": step["fetch"]}}
-            elif "call" in step:
+            elif "call" in step and step.get("cause") != "invalid_arguments":
                 call = {"name": step["call"], "arguments": step.get("arguments", {})}
             else:
                 continue
@@ -76,6 +77,8 @@ def verdict_of(rules):
 def test_each_example_gets_opas_verdicts(folder, tmp_path):
     events = list(events_of(tomllib.loads((folder / f"{folder.name}.test.toml").read_text())))
     (tmp_path / "echo").mkdir()
+    for catalogue in folder.glob("callward.toml"):
+        shutil.copy(catalogue, tmp_path / "echo")
     (tmp_path / "echo/echo.rego").write_text("package echo\nallow if print(json.marshal(input))")
     inputs = [json.loads(step["output"][step["output"].index("{") :]) for step in steps_of(tmp_path / "echo", events)]
     (tmp_path / "data.json").write_text(json.dumps(data_of(folder)))

@@ -1,6 +1,7 @@
 """Lets an agent read the listed tables of a PostgreSQL database, and do nothing else there.
 
-It needs `pip install sqlglot`. Give the agent a read-only database role too: this is a second line.
+To build it, copy this folder's files over those of `callward new read-only-sql --lang python`, and
+`pip install sqlglot`. Give the agent a read-only database role too: this is a second line.
 """
 
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.optimizer.scope import traverse_scope
 
 WRITING = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Lock)
+# PostgreSQL takes `(x).f` for `f(x)`, and `u.f` too where `u` names what a function in FROM returns.
+HIDING_A_CALL = (exp.Dot, exp.Unnest, exp.Lateral)
 
 
 @dataclass
@@ -43,6 +46,8 @@ def evaluate(event: Event, config: Config) -> Verdict:
         # A function that sqlglot does not know may write, or read any table or file.
         if function := query.find(exp.Anonymous):
             return Verdict.deny(f"The function `{function.name}` may not be called.", rule="function")
+        if query.find(*HIDING_A_CALL) or any(not table.name for table in query.find_all(exp.Table)):
+            return Verdict.deny("No function may stand in FROM, or after a dot.", rule="function")
         if others := tables_read(query) - set(config.tables):
             return Verdict.deny(f"These tables may not be read: {', '.join(sorted(others))}.", rule="table")
     return Verdict.allow(rule="reads")

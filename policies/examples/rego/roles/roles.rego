@@ -12,4 +12,4 @@ ask contains "That is a large refund." if {
 	not is_small
 }
 
-is_small if to_number(input.data.arguments.amount) <= 100
+is_small if abs(input.data.arguments.amount) <= 100
