@@ -93,6 +93,17 @@ fn a_fraction_is_a_decimal_and_a_null_is_absent() {
         ("x != 0", json!(0.00001), failed),
         ("x != 0", json!(u64::MAX), failed),
         ("x == {}", json!({"a": null}), allowed),
+        (
+            "x.a.b == 1",
+            json!({"a": {"b": 1, "lat": 48.85837}}),
+            allowed,
+        ),
+        ("x has a", json!({"a": {"lat": 48.85837}}), allowed),
+        (
+            "x has a && context.arguments.x.a == {b: 1}",
+            json!({"a": {"b": 1}}),
+            allowed,
+        ),
         ("x.isEmpty()", json!([null]), failed),
     ] {
         let text = format!("{PERMIT} when {{ context.arguments.{condition} }};");
@@ -146,6 +157,9 @@ fn a_mistake_has_its_line() {
         &no_entities.with("e.json", "[1]").problems(),
         "these are not entities",
     );
+    let misspelt = cedar(&format!(r#"@asks("Sure?") @doc("Any.") {PERMIT};"#));
+    assert_has(&misspelt.warnings(), "`@asks` has no effect");
+    assert!(!misspelt.warnings().contains("@doc"));
     let slip = cedar(r#"forbid (principal in Role::"admin", action, resource);"#);
     assert_has(&slip.warnings(), "no entity has the type `Role`");
 }

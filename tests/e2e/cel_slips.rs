@@ -16,6 +16,11 @@ fn a_slip_on_the_hosts_own_fields_is_a_warning() {
         ("event.tool == 'pay'", "event.tool.name"),
         ("'pay' != event.tool", "event.tool.name"),
         ("event.tool in ['pay']", "event.tool.name"),
+        ("event.tool.name == 'mcp__shop__pay'", "without `mcp__`"),
+        (
+            "event.tool.name in ['a', 'mcp__shop__pay']",
+            "without `mcp__`",
+        ),
         ("cel.bind(t, event.tool, t == 'pay')", ".name"),
         ("event.context.actor == 'u'", "run_as"),
         (
@@ -121,6 +126,7 @@ fn an_error_at_run_time_has_its_place_and_a_remedy() {
             "`has(",
         ),
         ("event.data.arguments.to[3] == 'a'", "to[3]", "`size`"),
+        ("double('NaN') < 1.0", "NaN", "is no number"),
     ] {
         let decision = denying(condition)
             .host()

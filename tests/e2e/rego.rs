@@ -117,6 +117,22 @@ fn a_mistake_has_its_line() {
 fn a_rule_that_can_never_hold_is_a_warning() {
     for (rules, warning) in [
         (r#"deny if input.tool == "pay""#, "input.tool"),
+        (
+            r#"deny if input.type == "toolcall""#,
+            "did you mean `tool_call`?",
+        ),
+        (
+            r#"deny if input.tool.name in {"mcp__a__b"}"#,
+            "without `mcp__`",
+        ),
+        (
+            "deny if { some c in input.facts.commands; c.prog }",
+            "did you mean `program`?",
+        ),
+        (
+            "deny if { every u in input.facts.urls { u.port == `80` } }",
+            "never equals",
+        ),
         ("deny if input.tol.name", "did you mean `tool`?"),
         ("allow := true\ndney := true", "did you mean `deny`?"),
     ] {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use callward_languages::notes;
+use callward_languages::suggest::did_you_mean;
 use callward_policy::ConfigError;
 use cedar_policy::{EntityTypeName, PrincipalConstraint, ResourceConstraint};
 
@@ -13,6 +14,7 @@ use crate::entities::Store;
 use crate::request::Types;
 use crate::rules::{Rule, Rules};
 
+const ANNOTATIONS: [&str; 3] = ["ask", "id", "reason"];
 const TYPES_HELP: &str = "the principal is a `User` in its `Group`s, the action is an `Action`, \
     and the resource is a `Server`; others come from a file of entities under [data]";
 
@@ -24,12 +26,24 @@ pub(crate) fn warn_of_slips(rules: &Rules, store: &Store, selection: &Selection,
             let span = find(rules.text(), &rule.span, &part);
             warn(ConfigError::new(message).span(span).help(TYPES_HELP));
         }
+        for (name, _) in rule.policy.annotations() {
+            if !ANNOTATIONS.contains(&name)
+                && let Some(help) = did_you_mean(name, &ANNOTATIONS)
+            {
+                let span = find(rules.text(), &rule.span, name);
+                warn(
+                    ConfigError::new(format!("`@{name}` has no effect"))
+                        .span(span)
+                        .help(&help),
+                );
+            }
+        }
     }
 
     let whole_file = 0..rules.text().len();
     if let Some(facts) = selection.part("facts") {
         notes::reads_facts();
-        if !facts.is_whole && !facts.keys.contains("unknown") {
+        if !facts.is_whole && facts.part("unknown").is_none() {
             let warning =
                 notes::ignores_unknown("context.facts", "!context.facts.unknown.isEmpty()");
             warn(warning.span(find(rules.text(), &whole_file, "context.facts")));
@@ -38,7 +52,7 @@ pub(crate) fn warn_of_slips(rules: &Rules, store: &Store, selection: &Selection,
     for label in selection
         .part("labels")
         .iter()
-        .flat_map(|labels| &labels.keys)
+        .flat_map(|labels| labels.keys())
     {
         notes::reads_label(label, TEXT_POINTER, find(rules.text(), &whole_file, label));
     }

@@ -3,7 +3,7 @@
 //! It is the event's own `context`, with `arguments` and `facts` added. A part that no policy names
 //! costs nothing, and cannot fail to convert.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use callward_languages::pointer;
 use callward_policy::{ConfigError, Error, Event, JsonKind, Value};
@@ -16,18 +16,12 @@ use crate::values;
 /// The keys that callward adds, and where the event has each.
 const ADDED: [(&str, &str); 2] = [("arguments", "/data/arguments"), ("facts", "/facts")];
 
-/// The parts of `context` that the policies can reach.
+/// The parts of `context`, or of a value in it, that the policies can reach.
 #[derive(Default)]
 pub(crate) struct Selection {
-    /// Whether a policy uses `context` itself, and not only keys of it.
-    is_whole: bool,
-    parts: BTreeMap<String, Part>,
-}
-
-#[derive(Default)]
-pub(crate) struct Part {
+    /// Whether a policy uses the value itself, and not only keys of it.
     pub(crate) is_whole: bool,
-    pub(crate) keys: BTreeSet<String>,
+    parts: BTreeMap<String, Selection>,
 }
 
 impl Selection {
@@ -40,18 +34,24 @@ impl Selection {
         Ok(selection)
     }
 
-    pub(crate) fn part(&self, key: &str) -> Option<&Part> {
+    pub(crate) fn part(&self, key: &str) -> Option<&Self> {
         self.parts.get(key)
+    }
+
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &String> {
+        self.parts.keys()
     }
 
     /// Walks a policy in Cedar's JSON form.
     fn add(&mut self, node: &Value) {
-        match (path(node).as_deref(), node) {
-            (Some([]), _) => self.is_whole = true,
-            (Some([first, rest @ ..]), _) => {
-                let part = self.parts.entry((*first).to_owned()).or_default();
-                part.is_whole |= rest.is_empty();
-                part.keys.extend(rest.first().map(|key| (*key).to_owned()));
+        match (path(node), node) {
+            (Some(keys), _) => {
+                let mut part = self;
+                for key in keys {
+                    part = part.parts.entry(key.to_owned()).or_default();
+                }
+                // `has` needs only to know that the value is there.
+                part.is_whole |= node.get("has").is_none();
             }
             (None, Value::Array(items)) => items.iter().for_each(|item| self.add(item)),
             (None, Value::Object(fields)) => fields.values().for_each(|field| self.add(field)),
@@ -68,7 +68,7 @@ impl Selection {
             }
         } else {
             for (key, part) in &self.parts {
-                found.insert(key.clone(), part.read(event, &pointer_of(key))?);
+                found.insert(key.clone(), part.value_at(event, &pointer_of(key))?);
             }
         }
         let mut fields = Vec::new();
@@ -78,18 +78,16 @@ impl Selection {
         }
         Ok(Context::from_pairs(fields)?)
     }
-}
 
-impl Part {
     /// What the event lacks is null, and so is left out.
-    fn read(&self, event: &Event, at: &str) -> Result<Value, Error> {
+    fn value_at(&self, event: &Event, at: &str) -> Result<Value, Error> {
         if self.is_whole || event.kind(at) != Some(JsonKind::Object) {
             return Ok(event.get(at)?.unwrap_or_default());
         }
         let mut fields = Map::new();
-        for key in &self.keys {
-            let value = event.get(&format!("{at}{}", pointer(&[key])))?;
-            fields.insert(key.clone(), value.unwrap_or_default());
+        for (key, part) in &self.parts {
+            let value = part.value_at(event, &format!("{at}{}", pointer(&[key])))?;
+            fields.insert(key.clone(), value);
         }
         Ok(fields.into())
     }

@@ -138,7 +138,9 @@ pub(crate) fn describe(error: &ExecutionError) -> String {
             format!("`{function}` failed: {message}")
         }
         ExecutionError::UnexpectedType { got, want } if want == "iterable" => {
-            format!("it needs a list or a map, and has a {got}; test `type(value) == list` first")
+            format!(
+                "it needs a list or a map, and has the type {got}; test `type(value) == list` first"
+            )
         }
         error if values::is_about_types(error) => {
             "a value here has the wrong type; test it first, as in `type(value) == map`".to_owned()

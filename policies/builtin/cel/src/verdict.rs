@@ -42,7 +42,7 @@ pub(crate) fn read(value: &dyn Val) -> Result<Verdict, String> {
         _ => {
             let name = value.get_type().name();
             return Err(format!(
-                "the expression yielded a {name}, not a map with a `result`"
+                "the expression yielded the type {name}, not a map with a `result`"
             ));
         }
     }
@@ -61,7 +61,7 @@ pub(crate) fn read(value: &dyn Val) -> Result<Verdict, String> {
 pub(crate) fn condition(value: &dyn Val) -> Result<bool, String> {
     let Some(flag) = value.downcast_ref::<CelBool>() else {
         let name = value.get_type().name();
-        return Err(format!("`when` yielded a {name}, not a boolean"));
+        return Err(format!("`when` yielded the type {name}, not a boolean"));
     };
     Ok(*flag.inner())
 }
@@ -71,7 +71,7 @@ pub(crate) fn reason(value: &dyn Val) -> Result<String, String> {
     let Some(text) = value.downcast_ref::<CelString>() else {
         let name = value.get_type().name();
         return Err(format!(
-            "it yielded a {name}, not a string; use `string(…)`"
+            "it yielded the type {name}, not a string; use `string(…)`"
         ));
     };
     Ok(text.inner().to_owned())

@@ -349,3 +349,14 @@ pub fn never_read(variable: &str, key: &str) -> ConfigError {
         .at(&crate::pointer(&["config", key]))
         .help("remove it, or correct its name")
 }
+
+/// The warning for comparing the event's field at these keys with a text that it never holds.
+pub fn never_holds_text(keys: &[&str], text: &str) -> Option<ConfigError> {
+    let is_qualified = text
+        .strip_prefix("mcp__")
+        .is_some_and(|rest| rest.contains("__"));
+    (keys == ["tool", "name"] && is_qualified).then(|| {
+        ConfigError::new("`tool.name` is the tool's own name, without `mcp__` and its server")
+            .help("compare `tool.server` too, or `target`, which is the name as it was given")
+    })
+}

@@ -18,6 +18,15 @@ pub(crate) struct Outline<'m> {
     pub(crate) replaced: Vec<Vec<&'m str>>,
     /// Each `not`, but for those that stand directly in the body of `deny` or `ask`.
     pub(crate) negations: Vec<Negation<'m>>,
+    pub(crate) loops: Vec<Loop<'m>>,
+}
+
+/// A `some x in collection`, or an `every`.
+pub(crate) struct Loop<'m> {
+    pub(crate) variable: &'m str,
+    pub(crate) collection: &'m Expr,
+    /// The part of the module in which the variable is an item.
+    pub(crate) scope: Range<usize>,
 }
 
 pub(crate) struct Negation<'m> {
@@ -56,6 +65,7 @@ impl<'m> Outline<'m> {
             operations: Vec::new(),
             replaced: Vec::new(),
             negations: Vec::new(),
+            loops: Vec::new(),
         };
         for import in &module.imports {
             outline.add(&import.refr);
@@ -187,14 +197,31 @@ impl<'m> Outline<'m> {
                     ..
                 } => {
                     self.add_each(key.iter().chain([value, collection]));
+                    if let Expr::Var { span, .. } = &**value {
+                        self.add_loop(span.text(), collection, query);
+                    }
                 }
                 Literal::Expr { expr, .. } | Literal::NotExpr { expr, .. } => self.add(expr),
-                Literal::Every { domain, query, .. } => {
+                Literal::Every {
+                    value,
+                    domain,
+                    query,
+                    ..
+                } => {
+                    self.add_loop(value.text(), domain, query);
                     self.add(domain);
                     self.add_query(query);
                 }
             }
         }
+    }
+
+    fn add_loop(&mut self, variable: &'m str, collection: &'m Expr, query: &Query) {
+        self.loops.push(Loop {
+            variable,
+            collection,
+            scope: span(collection).end..query.span.end as usize,
+        });
     }
 
     fn add_each(&mut self, expressions: impl IntoIterator<Item = &'m Ref<Expr>>) {

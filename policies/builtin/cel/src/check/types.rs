@@ -197,7 +197,8 @@ impl<'a> Checker<'a> {
         if matches!(left.expr, Expr::Literal(_)) {
             sides.reverse();
         }
-        let [(named, own), (_, other)] = sides;
+        let [(named, own), (compared, other)] = sides;
+        self.check_text(named, compared);
         if own.differs_from(other) {
             self.warn(
                 whole,
@@ -207,8 +208,23 @@ impl<'a> Checker<'a> {
         Type::Bool
     }
 
+    fn check_text(&mut self, named: &IdedExpr, compared: &IdedExpr) {
+        if let Some([variable, keys @ ..]) = tree::path(named).as_deref()
+            && tree::is_event(variable)
+            && let Some(text) = tree::text(compared)
+            && let Some(warning) = shape::never_holds_text(keys, text)
+        {
+            self.warn(compared, warning);
+        }
+    }
+
     fn membership(&mut self, whole: &IdedExpr, sought: &'a IdedExpr, within: &'a IdedExpr) -> Type {
         let own = self.type_of(sought);
+        if let Expr::List(list) = &within.expr {
+            list.elements
+                .iter()
+                .for_each(|item| self.check_text(sought, item));
+        }
         let item = match self.type_of(within) {
             Type::List(item) => *item,
             Type::Record(_) | Type::Map(Type::Text) => Type::Text,

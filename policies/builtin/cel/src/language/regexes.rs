@@ -110,7 +110,10 @@ impl Val for Compiled {
 impl Container for Compiled {
     fn contains(&self, value: &dyn Val) -> Result<bool, ExecutionError> {
         let Some(text) = value.downcast_ref::<CelString>() else {
-            let message = format!("it takes a string, not a {}", value.get_type().name());
+            let message = format!(
+                "it takes a string, not the type {}",
+                value.get_type().name()
+            );
             return Err(ExecutionError::function_error("matches", message));
         };
         Ok(self.0.is_match(text.inner()))

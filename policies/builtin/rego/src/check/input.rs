@@ -2,23 +2,31 @@
 
 use callward_languages::notes;
 use callward_languages::shape::{self, Type, Written};
+use callward_languages::suggest::one_of;
 use callward_policy::{ConfigError, Phase};
 use regorus::unstable::{AssignOp, BoolOp, Expr};
 
 use crate::TEXT_POINTER;
-use crate::outline::{self, Outline};
+use crate::outline::{self, Outline, Reference};
+
+/// What a value's type follows from.
+struct Known<'a> {
+    outline: &'a Outline<'a>,
+    phases: &'a [Phase],
+}
 
 pub(super) fn warn_of_slips(outline: &Outline, phases: &[Phase]) {
-    for (keys, expression) in outline.references_to("input") {
+    let known = &Known { outline, phases };
+    for Reference { path, expression } in &outline.references {
         let span = outline::span(expression);
-        if let Err(warning) = type_of(expression, phases) {
+        if let Err(warning) = type_of(expression, known) {
             super::warn(warning.span(span));
-        } else if let ["context", "labels", label, ..] = keys {
+        } else if let ["input", "context", "labels", label, ..] = path.as_slice() {
             notes::reads_label(label, TEXT_POINTER, span);
         }
     }
     for operation in &outline.operations {
-        if let Some((part, warning)) = never_holds(operation, phases) {
+        if let Some((part, warning)) = never_holds(operation, known) {
             super::warn(warning.span(outline::span(part)));
         }
     }
@@ -43,7 +51,7 @@ fn check_facts(outline: &Outline) {
 }
 
 /// The warning for a comparison that can never hold, and the part to show it at.
-fn never_holds<'e>(operation: &'e Expr, phases: &[Phase]) -> Option<(&'e Expr, ConfigError)> {
+fn never_holds<'e>(operation: &'e Expr, known: &Known) -> Option<(&'e Expr, ConfigError)> {
     let (left, right, is_membership) = match operation {
         Expr::BoolExpr {
             op: BoolOp::Eq | BoolOp::Ne,
@@ -65,8 +73,17 @@ fn never_holds<'e>(operation: &'e Expr, phases: &[Phase]) -> Option<(&'e Expr, C
         } => (value, collection, true),
         _ => return None,
     };
-    let of_left = type_of(left, phases).ok()?;
-    let of_right = match (type_of(right, phases).ok()?, is_membership) {
+    let compared = match &**right {
+        Expr::Array { items, .. } | Expr::Set { items, .. } if is_membership => items.as_slice(),
+        _ => std::slice::from_ref(right),
+    };
+    for text in compared {
+        if let Some(warning) = never_that_text(left, text).or_else(|| never_that_text(text, left)) {
+            return Some((text, warning));
+        }
+    }
+    let of_left = type_of(left, known).ok()?;
+    let of_right = match (type_of(right, known).ok()?, is_membership) {
         // In Rego, `in` looks among a map's values.
         (Type::List(item) | Type::Map(item), true) => *item,
         (_, true) => Type::Any,
@@ -87,9 +104,41 @@ fn never_holds<'e>(operation: &'e Expr, phases: &[Phase]) -> Option<(&'e Expr, C
     Some((right, describe(&name, of_right, of_left)))
 }
 
-fn type_of(expression: &Expr, phases: &[Phase]) -> Result<Type, ConfigError> {
+fn never_that_text(field: &Expr, text: &Expr) -> Option<ConfigError> {
+    let (path, text) = (outline::path(field)?, outline::text(text)?);
+    let keys = path.strip_prefix(&["input"])?;
+    let phases: Vec<_> = Phase::ALL.iter().map(|phase| phase.as_str()).collect();
+    if keys == ["type"] && !phases.contains(&text) {
+        let warning = ConfigError::new(format!("`{text}` is no phase"));
+        return Some(warning.help(&one_of(text, &phases)));
+    }
+    shape::never_holds_text(keys, text)
+}
+
+/// The type of a variable, if it goes through one of the host's lists here.
+fn type_of_item(variable: &Expr, known: &Known) -> Type {
+    let name = variable.span().text();
+    let place = outline::span(variable).start;
+    let loops = known.outline.loops.iter();
+    let around = loops.filter(|each| each.variable == name && each.scope.contains(&place));
+    let Some(innermost) = around.max_by_key(|each| each.scope.start) else {
+        return Type::Any;
+    };
+    // A comprehension may give the name another value.
+    let is_assigned = known.outline.operations.iter().any(|operation| {
+        matches!(operation, Expr::AssignExpr { lhs, op: AssignOp::ColEq, .. }
+            if lhs.span().text() == name && innermost.scope.contains(&outline::span(lhs).start))
+    });
+    match type_of(innermost.collection, known) {
+        Ok(Type::List(item)) if !is_assigned => *item,
+        _ => Type::Any,
+    }
+}
+
+fn type_of(expression: &Expr, known: &Known) -> Result<Type, ConfigError> {
     let (parent, key, written) = match expression {
         Expr::Var { span, .. } if span.text() == "input" => return Ok(Type::Record(&shape::EVENT)),
+        Expr::Var { .. } => return Ok(type_of_item(expression, known)),
         Expr::String { .. } | Expr::RawString { .. } => return Ok(Type::Text),
         Expr::Number { .. } => return Ok(Type::Int),
         Expr::Bool { .. } => return Ok(Type::Bool),
@@ -105,7 +154,7 @@ fn type_of(expression: &Expr, phases: &[Phase]) -> Result<Type, ConfigError> {
     let (Some(key), Some(path)) = (key, outline::path(parent)) else {
         return Ok(Type::Any);
     };
-    match type_of(parent, phases)?.field(&path.join("."), key, written, phases)? {
+    match type_of(parent, known)?.field(&path.join("."), key, written, known.phases)? {
         Type::Time => Ok(Type::Text),
         other => Ok(other),
     }
