@@ -1,6 +1,6 @@
 //! The entries of the owners that share one lock.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::OVERHEAD_BYTES;
@@ -19,7 +19,7 @@ pub(super) struct Shard {
 #[derive(Default)]
 struct OwnerData {
     /// By name.
-    entries: BTreeMap<String, Entry>,
+    entries: HashMap<String, Entry>,
     last_used: Time,
 }
 
