@@ -9,6 +9,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 const FEW: usize = 10;
+const MANY_KEYS: usize = 1_000_000;
 const ROUNDS: usize = 20;
 const DECISIONS_PER_ROUND: usize = 500;
 /// Steps through the entries in an order that defeats the processor's caches.
@@ -51,12 +52,12 @@ fn main() -> Result<()> {
         compare(&name, 100_000, |size| listing(file, text, size))?;
     }
     let in_memory = |size| counting(Store::memory_with_capacity(2 << 30), size);
-    compare("A million state keys, in memory", 1_000_000, in_memory)?;
+    compare("A million state keys, in memory", MANY_KEYS, in_memory)?;
 
-    // TMPDIR says on which disk. Filling the store takes a million commits.
+    // TMPDIR says on which disk. Filling each store takes a million commits.
     let folder = tempfile::tempdir()?;
     let on_disk = |size| counting(Store::open(folder.path().join(format!("{size}.db")))?, size);
-    compare("A million state keys, in SQLite", 1_000_000, on_disk)
+    compare("A million state keys, in SQLite", MANY_KEYS, on_disk)
 }
 
 /// The two take turns, so that a busy moment slows both.
@@ -102,8 +103,9 @@ fn listing(file: &str, text: &str, size: usize) -> Result<Subject> {
 
 fn counting(store: Store, size: usize) -> Result<Subject> {
     let subject = Subject::new(&[("p.cel", COUNTER), ("p.toml", KEYED)], store, size)?;
-    for number in 0..size {
-        subject.decide(number)?;
+    // Both stores get as many decisions, so that their logs are as long.
+    for number in 0..MANY_KEYS {
+        subject.decide(number % size)?;
     }
     Ok(subject)
 }
