@@ -186,8 +186,9 @@ fn split(name: &str) -> (&str, Option<&str>) {
 /// nothing.
 ///
 /// Its JSON is a list of `{policy, scope, state_updates, set_labels}`, so a runtime can put updates
-/// aside and apply them later. An item also has `state_key` if its policy has that setting, and
-/// `lifetime`, with the times `from` and `until`, if it has a `state_ttl`.
+/// aside and apply them later. An item also has `state_key` if its policy has that setting, with
+/// `is_key_secret` if that names a credential. With a `state_ttl` it has `lifetime`, which holds
+/// the times `from` and `until`.
 ///
 /// # Examples
 ///
