@@ -65,13 +65,6 @@ impl Catalogue {
         Some(Roles::combine(&matches))
     }
 
-    /// Whether a tool's calls have facts.
-    pub(crate) fn describes(&self, tool: &Tool) -> bool {
-        self.matches(tool)
-            .iter()
-            .any(|found| found.entry.has_facts())
-    }
-
     /// Whether some tool that a pattern selects may have facts. A glob may select any tool.
     pub(crate) fn may_describe(&self, pattern: &ToolPattern) -> bool {
         let Some(name) = pattern.exact_name() else {
@@ -83,7 +76,7 @@ impl Catalogue {
         let may_cover = |(own, entry): &(ToolPattern, Entry)| {
             entry.has_facts() && own.exact_name().is_none_or(|exact| exact == name)
         };
-        self.describes(&tool) || self.tools.iter().any(may_cover)
+        self.roles(&tool).is_some() || self.tools.iter().any(may_cover)
     }
 
     /// Makes a call's arguments canonical, first by the catalogue and then by the tool's schema.

@@ -86,10 +86,12 @@ fn judge_with<'a>(
 
     let mut judgement = check.judgement;
     judgement.has_replaced = check.replacement.is_some();
-    if run.has_read_facts && view.known_facts().is_some_and(|facts| facts.is_cut_short) {
-        judgement.ask_for_lack_of_facts();
+    if let Some(facts) = view.known_facts().filter(|_| run.has_read_facts) {
+        judgement.has_lacked_facts = facts.is_of_undescribed_tool;
+        if facts.is_cut_short {
+            judgement.ask_for_lack_of_facts();
+        }
     }
-    judgement.has_lacked_facts = run.has_read_facts && view.is_of_undescribed_tool();
     (judgement, check.replacement)
 }
 

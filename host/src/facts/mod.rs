@@ -73,6 +73,9 @@ pub(crate) struct Facts {
     /// Whether the call exceeded a limit, so that even what it plainly says may be missing here.
     #[serde(skip)]
     pub(crate) is_cut_short: bool,
+    /// Whether they are empty because the catalogue does not describe the tool.
+    #[serde(skip)]
+    pub(crate) is_of_undescribed_tool: bool,
     /// Roughly how much text the facts hold.
     #[serde(skip)]
     pub(crate) bytes: usize,
@@ -140,7 +143,10 @@ impl Facts {
         deadline: Instant,
     ) -> Result<Self, Fault> {
         let Some(roles) = payload.tool.as_ref().and_then(|tool| catalogue.roles(tool)) else {
-            return Ok(Self::default());
+            return Ok(Self {
+                is_of_undescribed_tool: payload.tool.is_some(),
+                ..Self::default()
+            });
         };
         may_fail("examining the call", || {
             failure(Cause::Trap, "a test made it fail")

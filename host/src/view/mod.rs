@@ -97,12 +97,6 @@ impl View {
         Ok(named.map(|named| json!(named)))
     }
 
-    /// Whether the payload is of a tool that has no facts, since the catalogue does not describe it.
-    pub(crate) fn is_of_undescribed_tool(&self) -> bool {
-        let tool = self.payload.tool.as_ref();
-        tool.is_some_and(|tool| !self.catalogue.describes(tool))
-    }
-
     /// The facts, if something has needed them.
     pub(crate) fn known_facts(&self) -> Option<&Facts> {
         self.facts.get()?.as_ref().ok()
