@@ -14,7 +14,7 @@ use super::{OwnFiles, Policy, Problem};
 use crate::event::Phase;
 use crate::fault::{Fault, shorten};
 use crate::sandbox::{Compiler, Configured, Isolation, Loading, Refusal};
-use crate::state::{Layer, Owner};
+use crate::state::{KeyPointer, Layer, Owner};
 
 const MAX_FAULT_MESSAGE_BYTES: usize = 2048;
 /// The built-in whose `personal` setting the log follows too.
@@ -116,7 +116,11 @@ fn build(definition: &Definition, loader: &Loader) -> Result<Policy, Problems> {
             scope: settings.state,
             layer: loader.layer,
             state_key: None,
-            is_key_secret: false,
+            is_key_secret: settings
+                .keeping
+                .key
+                .as_ref()
+                .is_some_and(KeyPointer::is_to_a_secret),
         },
         keeping: settings.keeping.clone(),
         phases,

@@ -70,7 +70,6 @@ impl PolicyView {
     pub(crate) fn choose_state(&mut self, pointer: &KeyPointer) -> Result<(), Fault> {
         let found = self.at(&pointer.in_phase(self.view.payload.phase))?;
         self.owner.state_key = Some(pointer.key(found.as_deref())?);
-        self.owner.is_key_secret = pointer.is_to_a_secret();
         Ok(())
     }
 
