@@ -138,11 +138,12 @@ impl Confirming<'_> {
         };
         let mut view = view_of(folder, self.event, &asked, self.transaction);
         view.is_confirmed = true;
-        let policy_view = match policy.view(&Arc::new(view), Spelling::Catalogue) {
-            Ok(policy_view) if policy_view.owner == changes.owner => policy_view,
-            _ => return Ok(Vec::new()),
+        let reply = match policy.view(&Arc::new(view), Spelling::Catalogue) {
+            Ok(own) if own.owner != changes.owner => return Ok(Vec::new()),
+            Ok(own) => policy.sandbox.run(own, &Deadline::none()).reply,
+            Err(fault) => Err(fault),
         };
-        match policy.sandbox.run(policy_view, &Deadline::none()).reply {
+        match reply {
             Ok(reply) => Ok(reply.updates),
             Err(fault) if fault.is_of_host => Err(self.transaction.unavailable(&fault)),
             Err(fault) => {
