@@ -95,10 +95,7 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Value, Fault> {
 
 /// Parses an operator's file by the same rules as [`parse`]. An error has its line and column.
 pub(crate) fn parse_file(text: &str) -> serde_json::Result<Value> {
-    let mut parser = serde_json::Deserializer::from_str(text);
-    let value = Strict::new(Level::Inner, &Findings::default()).deserialize(&mut parser)?;
-    parser.end()?;
-    Ok(value)
+    parse_strictly(text, Level::Inner, &Findings::default())
 }
 
 /// Parses an event, by the same rules as [`parse`].
@@ -133,15 +130,22 @@ fn decode(bytes: &[u8]) -> Result<&str, Fault> {
 }
 
 fn parse_text<'a>(text: &'a str, level: Level, findings: &Findings<'a>) -> Result<Value, Fault> {
-    let mut parser = serde_json::Deserializer::from_str(text);
-    match Strict::new(level, findings).deserialize(&mut parser) {
-        Ok(value) => {
-            parser.end().map_err(unreadable)?;
-            Ok(value)
-        }
+    match parse_strictly(text, level, findings) {
+        Ok(value) => Ok(value),
         Err(_) if findings.is_too_deep.get() => Err(too_deep()),
         Err(error) => Err(unreadable(error)),
     }
+}
+
+fn parse_strictly<'a>(
+    text: &'a str,
+    level: Level,
+    findings: &Findings<'a>,
+) -> serde_json::Result<Value> {
+    let mut parser = serde_json::Deserializer::from_str(text);
+    let value = Strict::new(level, findings).deserialize(&mut parser)?;
+    parser.end()?;
+    Ok(value)
 }
 
 /// Reads a value that callward stored, for use with `#[serde(deserialize_with)]`.
