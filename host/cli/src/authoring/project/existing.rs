@@ -7,6 +7,7 @@ use std::time::SystemTime;
 use anyhow::{Result, bail};
 
 use super::Language;
+use super::sources::name_of;
 
 /// The first of these files that a project has tells its language.
 const TELLTALE_FILES: [(&str, Language); 6] = [
@@ -62,17 +63,12 @@ impl Project {
         format!("none of these files: {}.", names.join(", "))
     }
 
-    pub(crate) fn name(&self) -> String {
-        let name = self.folder.file_name().unwrap_or_default();
-        name.to_string_lossy().into_owned()
-    }
-
     /// A file in `policies/`, named for the only settings file there, or else for the project.
     pub(crate) fn default_output(&self) -> PathBuf {
         let policies = self.folder.join("policies");
         match settings_names(&policies).as_slice() {
             [only] => policies.join(format!("{only}.wasm")),
-            _ => policies.join(format!("{}.wasm", self.name())),
+            _ => policies.join(format!("{}.wasm", name_of(&self.folder))),
         }
     }
 }

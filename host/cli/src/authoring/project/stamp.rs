@@ -86,7 +86,7 @@ fn is_stale(component: &Path, project: &Project) -> Result<bool> {
 }
 
 fn name_digest(project: &Project) -> Vec<u8> {
-    Sha256::digest(project.name()).to_vec()
+    Sha256::digest(name_of(&project.folder)).to_vec()
 }
 
 /// The digest of the project's name, and those of its contents.
