@@ -18,6 +18,8 @@ pub(crate) enum CallOutcome {
     Error,
     /// The call was stopped, or its result was withheld.
     Blocked,
+    /// The tool paused its run, and has no result yet.
+    Paused,
 }
 
 /// A record of the kind `call`. A guard keeps it up to date as the call goes on.

@@ -98,12 +98,42 @@ impl Host {
                 None => Guarded::Blocked(decision),
                 Some(arguments) => {
                     let result = guard.tool_returned(tool(arguments).await);
-                    let decision = host.settle_async(&result).await;
-                    guard.result_decided(decision, result)
+                    guard.settle_result(&host, result).await
                 }
             };
-            guard.may_block = true;
-            offload(move || drop(guard)).await;
+            guard.finish().await;
+            guarded
+        }
+    }
+
+    /// Does what [`guard_async`](Self::guard_async) does, for a tool that may pause its run.
+    ///
+    /// A tool that pauses gives `None`, and its runtime calls it again later. There is no result to
+    /// judge yet, so this gives `None` too, and the call is recorded as `paused`.
+    pub fn guard_pausable_async<T, E, Tool, Running>(
+        &self,
+        call: &Event,
+        tool: Tool,
+    ) -> impl Future<Output = Option<Guarded>> + use<T, E, Tool, Running>
+    where
+        T: Into<Value>,
+        E: Display,
+        Tool: FnOnce(Value) -> Running,
+        Running: Future<Output = Option<Result<T, E>>>,
+    {
+        let host = self.clone();
+        let mut guard = Guard::new(self, call);
+        guard.may_block = false;
+        async move {
+            let decision = host.settle_async(guard.call()).await;
+            let guarded = match guard.call_decided(&decision) {
+                None => Some(Guarded::Blocked(decision)),
+                Some(arguments) => match guard.tool_returned_or_paused(tool(arguments).await) {
+                    Some(result) => Some(guard.settle_result(&host, result).await),
+                    None => None,
+                },
+            };
+            guard.finish().await;
             guarded
         }
     }
@@ -174,6 +204,28 @@ impl Guard {
             Ok(value) => self.call().result(value.into(), false),
             Err(error) => self.call().result(error.to_string().into(), true),
         }
+    }
+
+    fn tool_returned_or_paused<T: Into<Value>, E: Display>(
+        &mut self,
+        returned: Option<Result<T, E>>,
+    ) -> Option<Event> {
+        let Some(returned) = returned else {
+            self.note(CallOutcome::Paused, None);
+            return None;
+        };
+        Some(self.tool_returned(returned))
+    }
+
+    async fn settle_result(&mut self, host: &Host, result: Event) -> Guarded {
+        let decision = host.settle_async(&result).await;
+        self.result_decided(decision, result)
+    }
+
+    /// Writes the record on a blocking thread, and waits for that.
+    async fn finish(mut self) {
+        self.may_block = true;
+        offload(move || drop(self)).await;
     }
 
     fn result_decided(&mut self, decision: Decision, result: Event) -> Guarded {
