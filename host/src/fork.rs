@@ -16,6 +16,8 @@ use std::time::Duration;
 static WORKING_THREADS: AtomicUsize = AtomicUsize::new(0);
 static IS_FORKING: AtomicBool = AtomicBool::new(false);
 static GENERATION: AtomicU64 = AtomicU64::new(0);
+/// Whether the handlers are registered, or are not wanted.
+static IS_HANDLED: AtomicBool = AtomicBool::new(false);
 
 const POLL_INTERVAL: Duration = Duration::from_micros(200);
 
@@ -70,6 +72,15 @@ impl Drop for Delay {
     }
 }
 
+/// Says that every child of this process calls `exec` straight away, as those of Node.js do.
+///
+/// By default `fork` waits for the decisions and loads that are under way, so that the child can go
+/// on using callward. After this call it never waits, and a child must not use callward. Call it
+/// before anything else in this crate: later, it has no effect.
+pub fn ignore_forks() {
+    IS_HANDLED.store(true, SeqCst);
+}
+
 /// How many forks lie between this process and its first ancestor that used callward.
 ///
 /// It tells a child from its ancestors. A process id cannot, since the system uses those again.
@@ -112,12 +123,11 @@ pub(crate) static BEFORE_FORK: std::sync::OnceLock<fn()> = std::sync::OnceLock::
 #[cfg(unix)]
 mod handlers {
     use super::{
-        AtomicBool, DEPTH, GENERATION, IS_FORKING, POLL_INTERVAL, SeqCst, WORKING_THREADS,
+        DEPTH, GENERATION, IS_FORKING, IS_HANDLED, POLL_INTERVAL, SeqCst, WORKING_THREADS,
     };
 
     pub(super) fn register() {
-        static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
-        if IS_REGISTERED.load(SeqCst) || IS_REGISTERED.swap(true, SeqCst) {
+        if IS_HANDLED.load(SeqCst) || IS_HANDLED.swap(true, SeqCst) {
             return;
         }
         // SAFETY: the handlers take no arguments and do not unwind. The child's handler only writes
@@ -125,7 +135,7 @@ mod handlers {
         #[allow(unsafe_code)]
         let status = unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
         // It fails only for lack of memory. The next piece of work then tries again.
-        IS_REGISTERED.store(status == 0, SeqCst);
+        IS_HANDLED.store(status == 0, SeqCst);
     }
 
     /// 1 if the forking thread is itself at work, as when it forks from a clock's callback, or 0.

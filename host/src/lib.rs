@@ -48,6 +48,7 @@ pub use approval::{
 pub use decide::{Decision, DryRun, Step};
 pub use event::{Event, MAX_EVENT_BYTES, Phase, Tool, Turn};
 pub use folder::{ComponentInfo, LoadError, PolicyInfo, Problem};
+pub use fork::ignore_forks;
 #[cfg(feature = "watch")]
 pub use host::Watcher;
 pub use host::{Guarded, Host, HostBuilder, PolicyState, Status, user_cache_dir};
