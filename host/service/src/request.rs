@@ -67,6 +67,13 @@ pub enum StoreRequest {
     },
     /// Lists the records that match a filter, oldest first.
     Records(RecordFilter),
+    /// Records that the runtime blocked a step by itself.
+    RecordRefusal {
+        /// The step.
+        event: Event,
+        /// Why it was blocked.
+        reason: String,
+    },
     /// Removes old records.
     PruneRecords {
         /// The time of the oldest record to keep.

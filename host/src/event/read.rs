@@ -43,9 +43,9 @@ pub(super) fn event(parsed: Parsed, size: usize) -> Result<Event, Fault> {
     }
     let turn = Turn::from_context(parsed.context)?;
 
-    let call_id = match fields.take_text("call_id") {
-        Ok(id) => id,
-        Err(fault) => return Ok(Event::with_payload(turn, Err(fault))),
+    let (call_id, record_id) = match (fields.take_text("call_id"), fields.take_text("record_id")) {
+        (Ok(call_id), Ok(record_id)) => (call_id, record_id),
+        (Err(fault), _) | (_, Err(fault)) => return Ok(Event::with_payload(turn, Err(fault))),
     };
     let mut payload = payload(fields, size);
     if let Ok(payload) = &mut payload {
@@ -53,6 +53,7 @@ pub(super) fn event(parsed: Parsed, size: usize) -> Result<Event, Fault> {
     }
     Ok(Event {
         call_id: call_id.as_deref().and_then(non_empty),
+        fallback_record_id: record_id.as_deref().and_then(non_empty),
         ..Event::with_payload(turn, payload)
     })
 }

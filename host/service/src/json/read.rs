@@ -1,6 +1,6 @@
 //! Turns an operation's name and its JSON into a typed request.
 
-use callward::Answer;
+use callward::{Answer, Event};
 use serde::de::{DeserializeOwned, Error as _};
 use serde_json::{Value, from_slice};
 
@@ -63,6 +63,10 @@ pub fn read_store_request(operation: &str, json: &[u8]) -> Result<StoreRequest, 
             StoreRequest::Revoke { id, by }
         }
         "records" => StoreRequest::Records(from_slice::<FilterFields>(json)?.filter()?),
+        "record_refusal" => StoreRequest::RecordRefusal {
+            event: Event::from_json(read_field::<String>(json, "event")?),
+            reason: read_field(json, "reason")?,
+        },
         "prune_records" => StoreRequest::PruneRecords {
             before: read_field::<Seconds>(json, "before")?.after_epoch(),
         },

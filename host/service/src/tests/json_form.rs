@@ -225,3 +225,32 @@ fn sessions_are_ended_and_records_pruned() {
     assert_eq!(call(&service, "prune_records", json!({"before": 1})), 0);
     assert_eq!(call(&service, "prune_records", json!({"before": 1e10})), 2);
 }
+
+#[test]
+fn a_refusal_is_recorded_under_its_record_id() {
+    let service = service();
+    let mut step = event("read", "s1");
+    step["record_id"] = json!("r1");
+
+    let request = json!({"event": step.to_string(), "reason": "No way."});
+    call(&service, "record_refusal", request);
+
+    let records = call(&service, "records", json!({"cause": "refused"}));
+    assert_eq!(column(&records, "reason"), json!(["No way."]));
+    assert_eq!(column(&records, "call_id"), json!(["r1"]));
+}
+
+#[test]
+fn an_approval_is_not_bound_to_a_record_id() {
+    let service = service();
+    let push = |id: &str| {
+        let mut push = event("push", "s1");
+        push["record_id"] = json!(id);
+        call(&service, "explain", json!({"event": push}))
+    };
+
+    let id = push("r1")["approval"]["id"].clone();
+    call(&service, "answer", json!({"id": id, "approved": true}));
+
+    assert_eq!(push("r2")["cause"], "approved");
+}
