@@ -36,7 +36,11 @@ class Questions:
         if self._loop and _is_async(self._approver):
             self._tasks.append(context.run(asyncio.run_coroutine_threadsafe, asking, self._loop))
         else:
-            threading.Thread(target=context.run, args=(asyncio.run, asking), daemon=True).start()
+            try:
+                threading.Thread(target=context.run, args=(asyncio.run, asking), daemon=True).start()
+            except RuntimeError as error:
+                asking.close()
+                promise.reject(describe(error))
 
     def cancel(self) -> None:
         """Cancels the questions that are still open on the caller's loop."""

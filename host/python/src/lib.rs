@@ -3,20 +3,15 @@
 //! Each function takes and returns JSON text, and calls the service layer with the GIL released.
 //! `callward/_native.pyi` gives their Python types.
 
-mod callbacks;
 mod errors;
+mod executor;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use callward::{Event, Store};
-use callward_service::{
-    Cancel, Error, Service, StoreSource, block_on, call_store, catch_panic, json,
-};
+use callward_service::{Error, Service, StoreSource, call_store, catch_panic, json};
 use pyo3::prelude::*;
-use serde_json::json;
-
-use callbacks::Callback;
 
 /// Runs `work` with the GIL released. An error or a panic becomes a Python exception.
 fn without_gil<T: Send>(
@@ -76,67 +71,6 @@ impl NativeHost {
             Ok(json::write_reply(&reply).to_string())
         })
     }
-
-    /// Blocks until the event is settled. Returns the decision, or `None` if it was cancelled.
-    fn settle(
-        &self,
-        py: Python<'_>,
-        event: &[u8],
-        approver: Option<Py<PyAny>>,
-        cancel: &NativeCancel,
-    ) -> PyResult<Option<String>> {
-        let service = self.service_with(approver);
-        without_gil(py, || {
-            let event = Event::from_json(event);
-            let decision = block_on(service.settle(&event), &cancel.0)?;
-            Ok(decision.map(|decision| json!(decision).to_string()))
-        })
-    }
-
-    /// Blocks until the guarded call has ended. Returns how, or `None` if it was cancelled.
-    fn guard(
-        &self,
-        py: Python<'_>,
-        call: &[u8],
-        approver: Option<Py<PyAny>>,
-        tool: Py<PyAny>,
-        cancel: &NativeCancel,
-    ) -> PyResult<Option<String>> {
-        let service = self.service_with(approver);
-        let tool = Callback::new(tool);
-        without_gil(py, || {
-            let call = Event::from_json(call);
-            let guarding = service.guard(&call, |arguments| tool.run_as_tool(arguments));
-            let guarded = block_on(guarding, &cancel.0)?;
-            Ok(guarded.map(|guarded| json::write_guarded(&guarded).to_string()))
-        })
-    }
-}
-
-impl NativeHost {
-    /// The approver is given for each call, because it runs in that caller's context and loop.
-    fn service_with(&self, approver: Option<Py<PyAny>>) -> Service {
-        match approver {
-            Some(approver) => self.0.with_approver(Callback::new(approver)),
-            None => self.0.clone(),
-        }
-    }
-}
-
-/// Stops one call of `settle` or `guard`.
-#[pyclass(frozen, name = "Cancel")]
-struct NativeCancel(Cancel);
-
-#[pymethods]
-impl NativeCancel {
-    #[new]
-    fn new() -> Self {
-        Self(Cancel::default())
-    }
-
-    fn cancel(&self) {
-        self.0.cancel();
-    }
 }
 
 /// Runs the `callward` command, and returns its exit status.
@@ -148,7 +82,7 @@ fn command(py: Python<'_>, arguments: Vec<OsString>) -> PyResult<u8> {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::callbacks::Promise;
+    use super::executor::{NativeCancel, NativeExecutor, NativePromise};
     #[pymodule_export]
-    use super::{NativeCancel, NativeHost, NativeStore, command};
+    use super::{NativeHost, NativeStore, command};
 }

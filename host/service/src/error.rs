@@ -28,6 +28,9 @@ pub enum Error {
     /// The system refused a resource, such as a thread.
     #[error(transparent)]
     System(#[from] io::Error),
+    /// The [`Executor`](crate::Executor) has been closed.
+    #[error("callward has shut down, since the process is ending.")]
+    Closed,
     /// callward panicked. See [`catch_panic`].
     #[error("callward itself failed. Please report it.")]
     Panic,
@@ -56,7 +59,7 @@ impl Error {
             Self::Store(_) => ErrorKind::Store,
             Self::Approval(_) => ErrorKind::Approval,
             Self::UnknownOperation(_) | Self::InvalidRequest(_) => ErrorKind::Request,
-            Self::System(_) | Self::Panic => ErrorKind::Internal,
+            Self::System(_) | Self::Closed | Self::Panic => ErrorKind::Internal,
         }
     }
 }

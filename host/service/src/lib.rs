@@ -8,7 +8,7 @@
 //! | Load a policies folder | [`Service::open`] |
 //! | Judge an event | [`Service::evaluate`] |
 //! | Wait for an approver, or for a tool | [`Service::settle`], [`Service::guard`] |
-//! | Do that from a thread that has no async runtime | [`block_on`] |
+//! | Do that for a language that has its own threads or event loop | [`Executor`] |
 //! | Do anything else | [`Service::call`], with a [`Request`] |
 //! | Read requests from JSON, and write replies as JSON | [`json`] |
 //! | Keep a panic from unwinding into another language | [`catch_panic`] |
@@ -16,8 +16,9 @@
 //! To add an operation, add a variant to [`Request`] or [`StoreRequest`] and run it in the `match`
 //! that the compiler points to. Then name it in `json/read.rs`, and list it in `docs/c.md`.
 
-mod blocking;
+mod caller;
 mod error;
+mod executor;
 pub mod json;
 mod options;
 mod reply;
@@ -26,8 +27,9 @@ mod service;
 #[cfg(test)]
 mod tests;
 
-pub use blocking::{Cancel, block_on};
+pub use caller::{Caller, Message, Promise};
 pub use error::{Error, ErrorKind, catch_panic};
+pub use executor::{Cancel, Executor};
 pub use options::{Cache, Options, StoreSource};
 pub use reply::Reply;
 pub use request::{Request, StoreRequest};

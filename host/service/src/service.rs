@@ -14,8 +14,8 @@ use crate::request::{Request, StoreRequest};
 /// A loaded policies folder and its store, as the bindings offer them.
 ///
 /// It is cheap to clone, and any number of threads can use it at once. It owns no async runtime:
-/// its futures run on the caller's tokio runtime, which needs its timer, or in
-/// [`block_on`](crate::block_on).
+/// its futures run on the caller's tokio runtime, which needs its timer, or on an
+/// [`Executor`](crate::Executor).
 ///
 /// ```no_run
 /// use callward::{Answer, Approval, Event, Turn};
@@ -95,17 +95,18 @@ impl Service {
 
     /// Settles a tool call, runs `tool` with the final arguments, and settles its result.
     ///
-    /// The outcome is recorded, even if the future is dropped before it is ready.
+    /// The outcome is recorded, even if the future is dropped before it is ready. A tool that
+    /// pauses its run gives `None`, and then so does this.
     pub async fn guard<Running, ToolError>(
         &self,
         call: &Event,
         tool: impl FnOnce(Value) -> Running,
-    ) -> Guarded
+    ) -> Option<Guarded>
     where
-        Running: Future<Output = Result<Value, ToolError>>,
+        Running: Future<Output = Option<Result<Value, ToolError>>>,
         ToolError: Display,
     {
-        self.host.guard_async(call, tool).await
+        self.host.guard_pausable_async(call, tool).await
     }
 
     /// Runs one operation. This blocks, so async code should call it on a blocking thread.
@@ -174,6 +175,10 @@ pub fn call_store(store: &Store, request: StoreRequest) -> Result<Reply, Error> 
             Reply::Done
         }
         StoreRequest::Records(filter) => Reply::Records(store.records(&filter)?),
+        StoreRequest::RecordRefusal { event, reason } => {
+            store.record_refusal(&event, &reason)?;
+            Reply::Done
+        }
         StoreRequest::PruneRecords { before } => Reply::Removed(store.prune_records(before)?),
         StoreRequest::EndSession { session } => {
             store.end_session(&session)?;

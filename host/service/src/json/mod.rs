@@ -17,4 +17,4 @@ mod read;
 mod write;
 
 pub use read::{read_answer, read_options, read_request, read_store_request, read_tool_result};
-pub use write::{write_error, write_guarded, write_reply};
+pub use write::{write_error, write_guarded, write_message, write_reply};

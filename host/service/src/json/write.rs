@@ -4,6 +4,7 @@ use callward::{Decision, Guarded, Record, Step};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::caller::{Message, Promise};
 use crate::error::Error;
 use crate::reply::Reply;
 
@@ -36,6 +37,19 @@ pub fn write_error(error: &Error) -> Value {
     json!({"kind": error.kind().as_str(), "message": error.to_string()})
 }
 
+/// Returns a message as its name, its JSON and the promise that it brings.
+///
+/// The names are `ask`, `run_tool`, `done`, `cancelled` and `failed`.
+pub fn write_message(message: Message) -> (&'static str, String, Option<Promise>) {
+    match message {
+        Message::Ask(approval, promise) => ("ask", approval, Some(promise)),
+        Message::RunTool(arguments, promise) => ("run_tool", arguments, Some(promise)),
+        Message::Done(outcome) => ("done", outcome, None),
+        Message::Cancelled => ("cancelled", Value::Null.to_string(), None),
+        Message::Failed(error) => ("failed", write_error(&error).to_string(), None),
+    }
+}
+
 /// Returns the JSON of how a guarded call ended, which is `{"outcome", "value"}`.
 ///
 /// | `outcome` | `value` |
@@ -44,7 +58,11 @@ pub fn write_error(error: &Error) -> Value {
 /// | `error` | The tool's message, as the policies left it |
 /// | `blocked` | The decision that kept the tool from running |
 /// | `withheld` | The decision that keeps the agent from seeing the result |
-pub fn write_guarded(guarded: &Guarded) -> Value {
+/// | `paused` | Null |
+pub fn write_guarded(guarded: Option<&Guarded>) -> Value {
+    let Some(guarded) = guarded else {
+        return json!({"outcome": "paused", "value": null});
+    };
     match guarded {
         Guarded::Success(result) => json!({"outcome": "success", "value": result}),
         Guarded::Error(message) => json!({"outcome": "error", "value": message}),

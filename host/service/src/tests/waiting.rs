@@ -1,84 +1,126 @@
 //! Waiting for an approver or a tool, and cancelling that.
 
-use std::future::{pending, ready};
+use std::sync::mpsc::{self, Receiver};
 
-use callward::{Answer, Approval, Cause, Guarded, Verdict};
 use serde_json::{Value, json};
 
-use super::{records, service, tool_call};
-use crate::json::write_guarded;
-use crate::{Cancel, Service, block_on};
+use super::{records, service};
+use crate::json::write_message;
+use crate::{Caller, Cancel, Error, Executor, Message, Promise, Service};
 
-fn run<T>(future: impl Future<Output = T>) -> T {
-    block_on(future, &Cancel::default()).unwrap().unwrap()
+/// One call, as a binding sees it.
+struct Call {
+    service: Service,
+    executor: Executor,
+    cancel: Cancel,
+    messages: Receiver<Message>,
 }
 
-fn answering(answer: Answer) -> Service {
-    service().with_approver(move |_: Approval| ready(Ok(answer.clone())))
+type Start = fn(&Executor, &Service, Vec<u8>, Caller) -> Cancel;
+
+impl Call {
+    fn start(start: Start, tool: &str, has_approver: bool) -> Self {
+        let service = service();
+        let executor = Executor::start().unwrap();
+        let (sender, messages) = mpsc::channel();
+        let caller = Caller::new(move |message| drop(sender.send(message)), has_approver);
+        let event = json!({"type": "tool_call", "data": {"name": tool, "arguments": {"n": 1}}});
+        let cancel = start(&executor, &service, event.to_string().into(), caller);
+        Self {
+            service,
+            executor,
+            cancel,
+            messages,
+        }
+    }
+
+    /// Returns the JSON and the promise of the next message, which must have this name.
+    fn expect(&self, expected: &str) -> (Value, Option<Promise>) {
+        let (name, text, promise) = write_message(self.messages.recv().unwrap());
+        assert_eq!(name, expected, "{text}");
+        (serde_json::from_str(&text).unwrap(), promise)
+    }
+
+    fn promise(&self, expected: &str) -> Promise {
+        self.expect(expected).1.unwrap()
+    }
+
+    fn outcome(&self) -> Value {
+        self.expect("done").0
+    }
+
+    fn last_record(&self) -> Value {
+        records(&self.service).pop().unwrap().json().clone()
+    }
 }
 
-/// Guards a tool that returns this, and returns the JSON of how the call ended.
-fn guard(name: &str, returned: Result<Value, &str>) -> Value {
-    write_guarded(&run(service().guard(&tool_call(name), |_| ready(returned))))
+/// Guards a tool that replies in this way, and returns the JSON of how the call ended.
+fn guard(reply: impl FnOnce(Promise)) -> Value {
+    let call = Call::start(Executor::guard, "read", false);
+    reply(call.promise("run_tool"));
+    call.outcome()
 }
 
 #[test]
 fn settling_without_an_approver_leaves_the_approval_pending() {
-    let decision = run(service().settle(&tool_call("push")));
+    let decision = Call::start(Executor::settle, "push", false).outcome();
 
-    assert_eq!(decision.result(), Verdict::Ask);
-    assert!(decision.approval().is_some());
+    assert_eq!(decision["result"], "ASK");
+    assert!(decision["approval"]["id"].is_string());
 }
 
 #[test]
 fn settling_waits_for_the_approvers_answer() {
-    let push = tool_call("push");
+    for (approved, cause) in [(true, "approved"), (false, "rejected")] {
+        let call = Call::start(Executor::settle, "push", true);
 
-    let approved = run(answering(Answer::approve()).settle(&push));
-    let rejected = run(answering(Answer::reject()).settle(&push));
+        let answer = json!({"approved": approved});
+        call.promise("ask").resolve(answer.to_string());
 
-    assert_eq!(approved.result(), Verdict::Allow);
-    assert_eq!(approved.cause(), Cause::Approved);
-    assert_eq!(rejected.result(), Verdict::Deny);
-    assert_eq!(rejected.cause(), Cause::Rejected);
+        assert_eq!(call.outcome()["cause"], cause);
+    }
 }
 
 #[test]
-fn an_approver_that_fails_denies_the_call() {
-    let service = service().with_approver(|_: Approval| ready(Err("no network".into())));
+fn an_approver_that_fails_or_never_replies_denies_the_call() {
+    let replies: [fn(Promise); 3] = [
+        |promise| promise.reject("no network".to_owned()),
+        |promise| promise.pause(),
+        drop,
+    ];
+    for reply in replies {
+        let call = Call::start(Executor::settle, "push", true);
 
-    let decision = run(service.settle(&tool_call("push")));
+        reply(call.promise("ask"));
 
-    assert_eq!(decision.result(), Verdict::Deny);
-    assert_eq!(decision.cause(), Cause::Undelivered);
+        assert_eq!(call.outcome()["cause"], "undelivered");
+    }
 }
 
 #[test]
-fn an_approved_call_can_be_guarded_in_a_spawned_task() {
-    let service = answering(Answer::approve());
-    let echo = |arguments| ready(Ok::<_, String>(arguments));
-    let task = async move { service.guard(&tool_call("push"), echo).await };
+fn an_approved_call_runs_with_its_arguments() {
+    let call = Call::start(Executor::guard, "push", true);
 
-    let guarded = run(async { tokio::spawn(task).await.unwrap() });
+    call.promise("ask").resolve(r#"{"approved": true}"#.into());
 
-    assert!(matches!(guarded, Guarded::Success(result) if result == json!({"path": "a"})));
+    assert_eq!(call.expect("run_tool").0, json!({"n": 1}));
 }
 
 #[test]
 fn a_guarded_tool_gives_its_result_or_its_error_as_the_policies_left_it() {
-    let unchanged = guard("read", Ok(json!("text")));
+    let unchanged = guard(|promise| promise.resolve(r#""text""#.into()));
     assert_eq!(unchanged, json!({"outcome": "success", "value": "text"}));
 
-    let masked = guard("read", Ok(json!("secret")));
+    let masked = guard(|promise| promise.resolve(r#""secret""#.into()));
     assert_eq!(masked, json!({"outcome": "success", "value": "***"}));
 
-    let failed = guard("read", Err("no such file"));
+    let failed = guard(|promise| promise.reject("no such file".into()));
     assert_eq!(failed, json!({"outcome": "error", "value": "no such file"}));
 }
 
 #[test]
 fn a_withheld_result_is_left_out_of_the_json() {
-    let withheld = guard("read", Ok(json!("private")));
+    let withheld = guard(|promise| promise.resolve(r#""private""#.into()));
 
     assert_eq!(withheld["outcome"], "withheld");
     assert_eq!(withheld["value"]["reason"], "Private.");
@@ -88,42 +130,59 @@ fn a_withheld_result_is_left_out_of_the_json() {
 #[test]
 fn a_call_that_is_not_allowed_never_runs() {
     for (name, result) in [("erase", "DENY"), ("push", "ASK")] {
-        let mut has_run = false;
-        let tool = |arguments| {
-            has_run = true;
-            ready(Ok::<_, String>(arguments))
-        };
-
-        let blocked = write_guarded(&run(service().guard(&tool_call(name), tool)));
+        let blocked = Call::start(Executor::guard, name, false).outcome();
 
         assert_eq!(blocked["outcome"], "blocked");
         assert_eq!(blocked["value"]["result"], result);
-        assert!(!has_run);
     }
 }
 
 #[test]
-fn a_cancelled_call_is_on_record_when_block_on_returns() {
-    let service = service();
-    let cancel = Cancel::default();
-    let tool = |_| {
-        cancel.cancel();
-        pending::<Result<Value, String>>()
-    };
+fn a_tool_that_pauses_has_no_result_and_is_recorded_as_paused() {
+    let call = Call::start(Executor::guard, "read", false);
 
-    let guarded = block_on(service.guard(&tool_call("read"), tool), &cancel).unwrap();
+    call.promise("run_tool").pause();
 
-    assert!(guarded.is_none());
-    let record = records(&service).pop().unwrap();
-    assert_eq!(record.kind(), "call");
-    assert_eq!(record.json()["outcome"], "error");
-    assert_eq!(record.json()["ran"], true);
+    assert_eq!(call.outcome()["outcome"], "paused");
+    assert_eq!(records(&call.service).len(), 2);
+    assert_eq!(call.last_record()["outcome"], "paused");
 }
 
 #[test]
-fn cancelling_before_the_call_starts_still_stops_it() {
-    let cancel = Cancel::default();
-    cancel.cancel();
+fn a_cancelled_call_is_on_record_when_its_caller_hears_of_it() {
+    let call = Call::start(Executor::guard, "read", false);
+    let _running = call.promise("run_tool");
 
-    assert_eq!(block_on(pending::<()>(), &cancel).unwrap(), None);
+    call.cancel.cancel();
+
+    call.expect("cancelled");
+    assert_eq!(call.last_record()["outcome"], "error");
+    assert_eq!(call.last_record()["ran"], true);
+}
+
+#[test]
+fn closing_records_the_calls_under_way_and_refuses_new_ones() {
+    let call = Call::start(Executor::guard, "read", false);
+    let _running = call.promise("run_tool");
+
+    call.executor.close();
+
+    assert_eq!(call.last_record()["outcome"], "error");
+    let (sender, messages) = mpsc::channel();
+    let caller = Caller::new(move |message| drop(sender.send(message)), false);
+    call.executor.settle(&call.service, Vec::new(), caller);
+    assert!(matches!(
+        messages.recv(),
+        Ok(Message::Failed(Error::Closed))
+    ));
+}
+
+#[test]
+fn a_panic_in_blocking_work_is_an_error() {
+    let executor = Executor::start().unwrap();
+    let (sender, results) = mpsc::channel();
+
+    executor.run::<()>(|| panic!("a bug"), move |result| drop(sender.send(result)));
+
+    assert!(matches!(results.recv(), Ok(Err(Error::Panic))));
 }
