@@ -57,7 +57,8 @@ class Event(Mapping[str, Any]):
     def result(self, result: Any, *, is_error: bool = False) -> "Event":
         """The result of this tool call."""
         data = {"result": result, "is_error": is_error}
-        return Event(self._turn, "tool_result", data, call_id=self["call_id"], request_data=self["data"])
+        ids = {"record_id": self["record_id"]} if "record_id" in self else {}
+        return Event(self._turn, "tool_result", data, call_id=self["call_id"], request_data=self["data"], **ids)
 
     def as_judged(self, decision: Decision) -> "Event":
         """This event, with the payload that a decision about it judged."""

@@ -40,9 +40,15 @@ def _encode_event(event: AnyEvent) -> bytes:
     if isinstance(event, str):
         # Text that is not valid Unicode is passed on, so that the host denies it and records that.
         return event.encode(errors="surrogatepass")
-    # To Python a surrogate in a path is a raw byte, so such a call would not run as it was judged.
+    # A call is the only step that then runs with the caller's own values.
     is_call = isinstance(event, Mapping) and event.get("type") == "tool_call"
-    return _json.encode(event, refuse_surrogates=is_call)
+    return _json.encode(event, exactly=is_call)
+
+
+def _decision(fields: dict[str, Any], event: bytes) -> Decision:
+    if fields.get("data") is not None:
+        fields["data"] = _json.with_exact_integers(event, ["data"], fields["data"])
+    return Decision._from_json(fields)
 
 
 class Host:
@@ -85,6 +91,7 @@ class Host:
             raise ValueError("give `approver` or `runtime_asks`, not both")
         self.store = store if isinstance(store, Store) else Store(store)
         self._approver = approver
+        self._runtime_asks = runtime_asks
         options = {"policies": policies, "cache": cache, "watch": watch, "runtime_asks": runtime_asks}
         self._native = _native.Host(_json.encode(options), self.store._native)
         if watch:
@@ -95,26 +102,26 @@ class Host:
 
         It never waits for a person. Any fault is a DENY.
         """
-        decision = self._native.evaluate(_encode_event(event))
-        return Decision._from_json(json.loads(decision))
+        text = _encode_event(event)
+        return _decision(json.loads(self._native.evaluate(text)), text)
 
     async def evaluate_async(self, event: AnyEvent) -> Decision:
         """`evaluate`, off the loop. Cancelling it stops the policies, and records a `timeout`."""
-        decision = await wait_async(self._native, _encode_event(event), approver=None)
-        return Decision._from_json(decision)
+        text = _encode_event(event)
+        return _decision(await wait_async(self._native, text, approver=None), text)
 
     def settle(self, event: AnyEvent) -> Decision:
         """Judges an event and, on an ASK, waits for the approver and judges it again.
 
         The wait ends at the folder's `ask_timeout`. With no approver, this only evaluates.
         """
-        decision = wait(self._native, _encode_event(event), self._approver)
-        return Decision._from_json(decision)
+        text = _encode_event(event)
+        return _decision(wait(self._native, text, self._approver), text)
 
     async def settle_async(self, event: AnyEvent) -> Decision:
         """`settle`, off the loop."""
-        decision = await wait_async(self._native, _encode_event(event), self._approver)
-        return Decision._from_json(decision)
+        text = _encode_event(event)
+        return _decision(await wait_async(self._native, text, self._approver), text)
 
     def guard(self, call: AnyEvent, tool: Callable[[dict[str, Any]], Any]) -> Any:
         """Settles a call, runs the tool with the final arguments, and settles its result.
@@ -126,16 +133,17 @@ class Host:
             Blocked: The tool did not run.
             Withheld: The tool ran, and its result was not allowed.
             ToolError: The tool failed, and a policy changed the message.
+            TypeError: An argument has no exact JSON form.
         """
-        run = ToolRun(tool)
-        guarded = wait(self._native, _encode_event(call), self._approver, run)
-        return run.finish(guarded)
+        text = _encode_event(call)
+        run = ToolRun(tool, text)
+        return run.finish(wait(self._native, text, self._approver, run))
 
     async def guard_async(self, call: AnyEvent, tool: Callable[[dict[str, Any]], Awaitable[Any]]) -> Any:
         """`guard`, for an async tool, which runs in the caller's task."""
-        run = ToolRun(tool)
-        guarded = await wait_async(self._native, _encode_event(call), self._approver, run)
-        return run.finish(guarded)
+        text = _encode_event(call)
+        run = ToolRun(tool, text)
+        return run.finish(await wait_async(self._native, text, self._approver, run))
 
     @overload
     def guarded(self, function: Callable[P, R], /) -> Callable[P, R]: ...
@@ -159,7 +167,8 @@ class Host:
 
     def explain(self, event: AnyEvent) -> Decision:
         """`evaluate`, with what each policy said in the decision's `policies`."""
-        return Decision._from_json(self._call_with_event("explain", event))
+        text = _encode_event(event)
+        return _decision(self._call_with_event("explain", text), text)
 
     def confirm(self, event: AnyEvent) -> bool:
         """Says that a call which the runtime asked about went ahead, and commits its held updates.
@@ -173,8 +182,9 @@ class Host:
 
         `state` is `{"policies": {…}, "labels": {…}}`. The default is the store's state.
         """
-        run = self._call_with_event("dry_run", event, state)
-        return DryRun(Decision._from_json(run["decision"]), run["updates"], run["state"])
+        text = _encode_event(event)
+        run = self._call_with_event("dry_run", text, state)
+        return DryRun(_decision(run["decision"], text), run["updates"], run["state"])
 
     async def dry_run_async(self, event: AnyEvent, state: Mapping[str, Any] | None = None) -> DryRun:
         """`dry_run`, off the loop."""
