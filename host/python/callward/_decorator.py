@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any
 
-from . import _json
+from . import _binding, _json
 from ._errors import NoTurnError
 from ._event import Event
 from ._turn import Turn
@@ -28,14 +28,25 @@ def guarded(host: "Host", function: Callable[..., Any], name: str | None, hidden
     @functools.wraps(function)
     def run(*args: Any, **kwargs: Any) -> Any:
         call = _Call(tool_name, signature.bind(*args, **kwargs), hidden_names)
+        refuse_borrowed_answer(host, call.event)
         return host.guard(call.event, lambda arguments: _require_finished(call.run(function, arguments)))
 
     @functools.wraps(function)
     async def run_async(*args: Any, **kwargs: Any) -> Any:
         call = _Call(tool_name, signature.bind(*args, **kwargs), hidden_names)
+        refuse_borrowed_answer(host, call.event)
         return await host.guard_async(call.event, functools.partial(call.run, function))
 
     return run_async if inspect.iscoroutinefunction(function) else run
+
+
+def refuse_borrowed_answer(host: "Host", call: Event) -> None:
+    """Keeps a thread that may be working for another session from using this session's answers."""
+    if _binding.is_in_doubt() and host.dry_run(call).decision.cause == "approved":
+        raise NoTurnError(
+            "This call needs an answer that was given in the session which started this thread, and the thread "
+            "may now be working for another. Say whose work it is, with `turn.bind(function)`."
+        )
 
 
 class _Call:
