@@ -22,7 +22,6 @@ Evaluator = Callable[[Mapping[str, Any]], dict[str, Any] | None]
 
 _ROOT_VARIABLE = "CALLWARD_POLICY_ROOT"
 _FOLDER_NAME = re.compile(r"\w[\w.-]*")
-_TOOL_PHASES = ("tool_call", "tool_result")
 # The phases in which omnigent puts an ASK to a person.
 _PROMPTED_PHASES = ("request", "llm_request", "tool_call")
 
@@ -60,10 +59,16 @@ def named_policy(name: str) -> Evaluator:
     return policy(str(Path(root) / name))
 
 
-def policy(policies: str, interactive: bool = True, workspace: str = "", home: str = "") -> Evaluator:
+def policy(
+    policies: str, interactive: bool = True, workspace: str = "", home: str = "", replace_arguments: bool = False
+) -> Evaluator:
     """The factory for an operator's own configuration: runs the policies folder at this path.
 
     `interactive`, `workspace` and `home` go into each event's context, as omnigent's lacks them.
+
+    Most of omnigent's harnesses run a call's own arguments whatever a policy put in their place, and
+    an event does not say which harness it came through. So such a call is denied, unless
+    `replace_arguments` says that every tool here is behind omnigent's MCP route.
 
     Raises:
         CallwardError: The folder does not load, or a policy keeps state beyond one session.
@@ -73,13 +78,15 @@ def policy(policies: str, interactive: bool = True, workspace: str = "", home: s
     unsupported = [loaded["name"] for loaded in host.policies() if loaded["state"] != "session"]
     if unsupported:
         raise CallwardError(f"omnigent keeps state for a session only, and {', '.join(unsupported)} would need more.")
+    if not isinstance(replace_arguments, bool):
+        raise CallwardError("`replace_arguments` must be true or false, without quotes.")
     extra_context = {"interactive": interactive, "workspace": workspace, "home": home}
 
     def evaluate(event: Mapping[str, Any]) -> dict[str, Any] | None:
         if _is_launch_probe(event):
             return None
         state = SessionState(os.path.basename(folder), event.get("session_state") or {})
-        return _respond(host, _translate_event(event, extra_context), state)
+        return _respond(host, _translate_event(event, extra_context), state, replace_arguments)
 
     return evaluate
 
@@ -135,7 +142,7 @@ def _translate_data(event: Mapping[str, Any]) -> Any:
     return data
 
 
-def _respond(host: Host, event: Mapping[str, Any], state: SessionState) -> dict[str, Any]:
+def _respond(host: Host, event: Mapping[str, Any], state: SessionState, replace_arguments: bool) -> dict[str, Any]:
     """Judges one of callward's events, and returns the response that omnigent expects."""
     phase = event["type"]
     released = state.forget_expired() + state.release_held(phase, event["request_data"])
@@ -148,7 +155,7 @@ def _respond(host: Host, event: Mapping[str, Any], state: SessionState) -> dict[
 
     response: dict[str, Any] = {"result": decision.result, "reason": decision.reason}
     if decision.data is not None:
-        if not _can_replace(event):
+        if not _can_replace(event, replace_arguments):
             reason = "A policy changed this, and omnigent cannot use the change here."
             return {"result": "DENY", "reason": reason, "state_updates": released}
         response["data"] = _replacement(phase, decision.data)
@@ -160,10 +167,12 @@ def _respond(host: Host, event: Mapping[str, Any], state: SessionState) -> dict[
     return response
 
 
-def _can_replace(event: Mapping[str, Any]) -> bool:
+def _can_replace(event: Mapping[str, Any], replace_arguments: bool) -> bool:
     """Whether omnigent would use a payload that a policy changed."""
     harness = str(event["context"].get("harness") or "")
-    return event["type"] in _TOOL_PHASES and not harness.endswith("-native")
+    if harness.endswith("-native"):
+        return False
+    return event["type"] == "tool_result" or (event["type"] == "tool_call" and replace_arguments)
 
 
 def _replacement(phase: str, data: Mapping[str, Any]) -> Any:
