@@ -145,7 +145,7 @@ def test_agents_behind_a_handoff_or_a_tool_are_guarded_too(host, turn):
     assert told(run(lead, state))["c5"] == "Keep it."
     assert [name for name, _, _ in ran] == ["push"]
     denied = host.store.records(result="deny")
-    assert [record["context"]["agents"] for record in denied] == [["lead", "worker"], ["other"]]
+    assert [record["context"]["agents"] for record in denied] == [["lead", "worker"], ["lead", "other"]]
 
 
 def test_a_tool_that_cannot_be_guarded_is_refused_at_set_up(host, turn):
