@@ -19,14 +19,11 @@ export function wait(host: NativeHost, event: string, { approver, runTool, signa
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     let question: AbortController | undefined;
-    // A responder that is collected replies that it has failed, so each is kept until the call ends.
-    const responders: Responder[] = [];
 
     const receive: Post<Responder> = (name, json, responder) => {
       // Any message means that an earlier question has been answered, perhaps elsewhere.
       question?.abort();
       if (name === "ask" || name === "run_tool") {
-        responders.push(responder);
         if (signal?.aborted) {
           return;
         }

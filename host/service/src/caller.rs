@@ -1,6 +1,7 @@
 //! How a call that is under way talks to the binding that started it.
 
 use std::error::Error as StdError;
+use std::future::pending;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use callward::{Answer, Approval, Approver};
@@ -70,7 +71,9 @@ impl Caller {
         self.post(message(json, Promise(Mutex::new(Some(sender)))));
         match receiver.await {
             Ok(settled) => settled,
-            Err(_) => Settled::Rejected("it gave no reply".to_owned()),
+            // A caller that drops its promise is going away, which is no failure of the tool's. The
+            // call ends when it is cancelled, or when the executor is closed.
+            Err(_) => pending().await,
         }
     }
 }

@@ -82,11 +82,10 @@ fn settling_waits_for_the_approvers_answer() {
 }
 
 #[test]
-fn an_approver_that_fails_or_never_replies_denies_the_call() {
-    let replies: [fn(Promise); 3] = [
+fn an_approver_that_fails_denies_the_call() {
+    let replies: [fn(Promise); 2] = [
         |promise| promise.reject("no network".to_owned()),
         |promise| promise.pause(),
-        drop,
     ];
     for reply in replies {
         let call = Call::start(Executor::settle, "push", true);
@@ -163,7 +162,7 @@ fn a_cancelled_call_is_on_record_when_its_caller_hears_of_it() {
 #[test]
 fn closing_records_the_calls_under_way_and_refuses_new_ones() {
     let call = Call::start(Executor::guard, "read", false);
-    let _running = call.promise("run_tool");
+    drop(call.promise("run_tool"));
 
     call.executor.close();
 
