@@ -1,5 +1,10 @@
 """Tests of the installed wheel."""
 
+import ast
+import asyncio
+import re
+from pathlib import Path
+
 import callward
 import pytest
 
@@ -37,3 +42,31 @@ def folder(tmp_path):
 @pytest.fixture
 def turn():
     return callward.Turn.interactive("s1")
+
+
+TOKEN = "ghp_" + "k9Xq2LmN7vB4cD8fG1hJ5pR3sT6wY0zA2eU4"
+MASKS = 'builtin = "secrets"\non = ["tool_call", "tool_result"]\nconfig.action = "mask"'
+
+
+def calls_in(host):
+    """The result and the arguments of each call that the host has judged."""
+    records = [record for record in host.store.records() if record.get("type") == "tool_call"]
+    return [(record["result"], (record.get("data") or {}).get("arguments")) for record in records]
+
+
+@pytest.fixture
+def run_example(folder, turn, monkeypatch):
+    """Runs an adapter's example from the manual with these names, and returns the names that it leaves."""
+
+    def run(module, **names):
+        page = (Path(__file__).parents[2] / "docs/adapters.md").read_text()
+        example = re.search(f"```python\n(from callward.{module} .*?)```", page, re.DOTALL)[1]
+        assert len(example.splitlines()) <= 10
+        monkeypatch.chdir(folder(a_cel=TOOLS).parent)
+        names.update(callward=callward, turn=turn, ask_a_person=lambda reason: reason == "Sure?")
+        running = eval(compile(example, "adapters.md", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), names)
+        if running:
+            asyncio.run(running)
+        return names
+
+    return run

@@ -38,6 +38,8 @@ _Note = dict[str, Any] | None
 # A task leaves the judged call under this key when the tool itself, or an agent within it, pauses.
 _PAUSED_CALL = "paused_call"
 
+_HOW_TO_ANSWER = 'Resume with this value and "approved": True or False, as in {**interrupt.value, "approved": True}.'
+
 
 def guard(host: Host, turn: TurnSource = None, *, unguarded: Collection[object] = ()) -> "Guard":
     """Returns a middleware for `create_agent`. Put it last, so that no other changes what it judged.
@@ -171,7 +173,8 @@ class _Steps:
     async def tool_call(self, request: ToolCallRequest, handler: Callable[..., Any]) -> Any:
         if request.runtime.config["metadata"]["langgraph_path"][0] != "__pregel_push":
             raise CallwardError("Resuming a plain ToolNode runs a call's siblings again. Use the guard's `tool_node`.")
-        turn = self._turn(_messages_of(request.state))
+        history = _messages_of(request.state)
+        turn = self._turn(history)
         asked = request.tool_call
         call = _gate.tool_call(turn, asked["name"], asked["args"], asked["id"], schema=_schema(request.tool))
         ruling = await self._admit(call)
@@ -186,11 +189,11 @@ class _Steps:
             await self._in_task(_as_async(lambda: note))
             raise
         except ParentCommand as command:
-            raise ParentCommand(await self._review(ruling.call, command.args[0])) from None
+            raise ParentCommand(await self._review(ruling.call, command.args[0], history)) from None
         except Exception as error:
             failure = await self._gate.review_error(ruling.call, error)
         else:
-            return await self._review(ruling.call, result)
+            return await self._review(ruling.call, result, history)
         raise failure
 
     async def _admit(self, call: Event) -> Ruling:
@@ -215,9 +218,9 @@ class _Steps:
             decision = Decision(**{**previous["decision"], "data": judged})
             return Ruling(call.as_judged(decision), decision)
         try:
-            answer = _as_answer(interrupt(previous))
+            answer = _interrupt_for_answer(previous)
         except GraphInterrupt:
-            # The run was resumed with no value. That will do if the answer was given to the store.
+            # The run was resumed with no answer. That will do if the answer was given to the store.
             if await self._gate.off_loop(_gate.stored_answer, self._gate.host, previous["approval"]) is None:
                 raise
             answer = None
@@ -229,26 +232,26 @@ class _Steps:
             return cast(_Note, _start_task(lambda: _run_to_end(step())).result())
         return cast(_Note, await _start_task(step))
 
-    async def _review(self, call: Event, result: Any) -> Any:
-        """Judges each message in what a tool returned."""
+    async def _review(self, call: Event, result: Any, history: Sequence[Any]) -> Any:
+        """Judges each new message in what a tool returned."""
         if isinstance(result, list):
-            return [await self._review(call, each) for each in result]
+            return [await self._review(call, each, history) for each in result]
         if isinstance(result, Command):
-            messages = await self._review(call, convert_to_messages(_messages_of(result.update)))
+            messages = await self._review(call, convert_to_messages(_messages_of(result.update)), history)
             if not messages or not isinstance(result.update, (dict, list)):
                 return result
             update = {**result.update, "messages": messages} if isinstance(result.update, dict) else messages
             return dataclasses.replace(result, update=update)
-        if not isinstance(result, ToolMessage) or result.tool_call_id != call["call_id"]:
+        if not isinstance(result, BaseMessage) or result in history:
             return result
 
-        outcome = await self._gate.review(call, result.content, is_error=result.status == "error")
+        outcome = await self._gate.review(call, result.content, is_error=getattr(result, "status", "") == "error")
         if not outcome.is_changed:
             return result
-        content = outcome.value if isinstance(outcome.value, list) else outcome.text
-        return result.model_copy(
-            update={"content": content, "status": "error" if outcome.is_withheld else result.status}
-        )
+        changes = {"content": outcome.value if isinstance(outcome.value, list) else outcome.text}
+        if outcome.is_withheld and isinstance(result, ToolMessage):
+            changes["status"] = "error"
+        return result.model_copy(update=changes)
 
     def _turn(self, messages: Sequence[BaseMessage], model: str | None = None) -> StepTurn:
         config = get_config()
@@ -265,13 +268,22 @@ def _start_task(function: Callable[..., Any], *args: Any) -> Any:
     return task(function, name="callward")(*args)  # type: ignore[call-overload]
 
 
-def _as_answer(value: Any) -> Answer:
-    """Reads what a run was resumed with. What is not plainly a yes is a no."""
-    if isinstance(value, dict) and isinstance(value.get("approved"), bool):
-        return Answer(**value)
-    if isinstance(value, bool):
-        return Answer(value)
-    return Answer(False, message='Its run was resumed with something other than True, False or {"approved": …}.')
+def _interrupt_for_answer(question: dict[str, Any]) -> Answer:
+    """Pauses until the run is resumed with an answer to this question.
+
+    A yes must name its approval. LangGraph keeps a value that was given with no interrupt's id, and
+    offers it again to later questions, which nobody has seen.
+    """
+    value = interrupt(question)
+    while True:
+        fields = value if isinstance(value, dict) else {"approved": value}
+        is_yes = fields.get("approved") is True and fields.get("approval") == question["approval"]
+        is_no = fields.get("approved") is False and fields.get("approval") in (question["approval"], None)
+        if is_yes or is_no:
+            return Answer(
+                **{field.name: fields[field.name] for field in dataclasses.fields(Answer) if field.name in fields}
+            )
+        value = interrupt({**question, "help": _HOW_TO_ANSWER})
 
 
 def _schema(tool: BaseTool | None) -> dict[str, Any] | None:

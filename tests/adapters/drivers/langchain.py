@@ -75,7 +75,10 @@ def make_lead(stage, checkpointer):
 def start(stage):
     if stage.prompt:
         return {"messages": [stage.prompt]}
-    answers = {stage.load("interrupts")[call]: answer for call, answer in stage.answers.items()}
+    answers = {}
+    for call, answer in stage.answers.items():
+        id, question = stage.load("interrupts")[call]
+        answers[id] = {**question, "approved": answer}
     return Command(resume=answers) if answers else None
 
 
@@ -83,7 +86,7 @@ def report(stage, result):
     interrupts = {}
     for each in result.get("__interrupt__", []):
         approval = stage.host.store.approval(each.value["approval"])
-        interrupts[f"{each.value['tool']} {approval.data['arguments']['text']}"] = each.id
+        interrupts[f"{each.value['tool']} {approval.data['arguments']['text']}"] = (each.id, each.value)
     stage.save("interrupts", interrupts)
     return {"paused": list(interrupts)} if interrupts else {"answer": result["messages"][-1].text}
 
