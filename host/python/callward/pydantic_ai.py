@@ -34,10 +34,10 @@ from pydantic_core import to_jsonable_python
 from . import _gate, _json
 from ._errors import Blocked
 from ._event import Event
-from ._gate import Gate, StepTurn, TurnSource
+from ._gate import Gate, Ruling, StepTurn, TurnSource
 from ._host import Host
 from ._tool import is_pause
-from ._values import Answer, Approval
+from ._values import Answer
 
 __all__ = ["Guard", "guard"]
 
@@ -94,12 +94,17 @@ class Guard(AbstractCapability[Any]):
             node.user_prompt = await self._check_prompt(_turn(self._gate, ctx), node.user_prompt)
         if isinstance(node, CallToolsNode):
             for call_id, result in (node.tool_call_results or {}).items():
-                await _pass_on(self._gate, ctx, call_id, result)
+                if isinstance(result, ToolDenied):
+                    await self._pass_on_denial(ctx, call_id, result.message)
         return node
 
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
+        # A handler that answers within the run leaves no other sign of its no.
+        for part in request_context.messages[-1].parts:
+            if isinstance(part, ToolReturnPart) and part.outcome == "denied":
+                await self._pass_on_denial(ctx, part.tool_call_id, part.model_response_str())
         offered = request_context.model_request_parameters
         for native in offered.native_tools:
             if native.kind not in self._unguarded and native not in self._unguarded and native.kind != "tool_search":
@@ -138,6 +143,10 @@ class Guard(AbstractCapability[Any]):
         text = await self._gate.check_text(turn, "response", _gate.as_text(answer), can_replace=isinstance(answer, str))
         return text if isinstance(answer, str) else answer
 
+    async def _pass_on_denial(self, ctx: RunContext[Any], call_id: str, message: str) -> None:
+        if approval := await self._gate.approval_of(_turn(self._gate, ctx).session, call_id):
+            await self._gate.answer(approval.id, Answer(False, message=message))
+
     async def _admit_output_function(self, turn: StepTurn, name: str, output: Any) -> None:
         shown = _plain(output)
         call = _gate.tool_call(turn, name, shown if isinstance(shown, dict) else {"output": shown}, None)
@@ -168,8 +177,7 @@ class _GuardedToolset(WrapperToolset[Any]):
         schema = tool.tool_def.parameters_json_schema
         shown = _as_the_model_gives(tool_args, tool)
         call = _gate.tool_call(turn, name, shown, ctx.tool_call_id, schema=schema, keeps_id=can_pause)
-        approval = await self.gate.approval_of(turn.session, ctx.tool_call_id) if ctx.tool_call_approved else None
-        ruling = await self.gate.resume(call, approval.id if approval else None, Answer(True) if approval else None)
+        ruling = await (self._resume(call) if ctx.tool_call_approved else self.gate.admit(call))
         if ruling.question and can_pause:
             raise ApprovalRequired({_QUESTION: ruling.question})
         if ruling.refusal is not None:
@@ -194,6 +202,17 @@ class _GuardedToolset(WrapperToolset[Any]):
             return await self._review(ruling.call, result)
         raise failure
 
+    async def _resume(self, call: Event) -> Ruling:
+        """Admits a call that the run was told to approve. Its arguments may have been edited with that yes."""
+        asked = await self.gate.approval_of(call._turn.session, call["call_id"])
+        if asked is None or asked.status != "pending":
+            return await self.gate.resume(call, asked.id if asked else None, None)
+        ruling = await self.gate.admit(call, waits=False)
+        if ruling.question and ruling.question["approval"] == asked.id:
+            return await self.gate.resume(call, asked.id, Answer(True))
+        await self.gate.off_loop(_gate.withdraw, self.gate.host, asked.id)
+        return ruling
+
     async def _review(self, call: Event, result: Any) -> Any:
         """Judges all that the model would read. Images and files are passed on beside a replacement."""
         value, extra = (result.return_value, result.content) if isinstance(result, ToolReturn) else (result, None)
@@ -208,24 +227,6 @@ class _GuardedToolset(WrapperToolset[Any]):
         if isinstance(result, ToolReturn):
             return dataclasses.replace(result, return_value=outcome.value, content=media or None)
         return ToolReturn(outcome.value, content=media) if media else outcome.value
-
-
-async def _pass_on(gate: Gate, ctx: RunContext[Any], call_id: str, result: object) -> None:
-    """Gives callward what the run was told about a call that will not reach its tool as it was asked."""
-    is_edited = isinstance(result, ToolApproved) and result.override_args is not None
-    if not is_edited and not isinstance(result, ToolDenied):
-        return
-    approval = await gate.approval_of(_turn(gate, ctx).session, call_id)
-    if approval and isinstance(result, ToolDenied):
-        await gate.answer(approval.id, Answer(False, message=result.message))
-    elif approval and isinstance(result, ToolApproved) and not _is_about(approval, result):
-        await gate.off_loop(_gate.withdraw, gate.host, approval.id)
-
-
-def _is_about(approval: Approval, result: ToolApproved) -> bool:
-    """Whether the question already shows the edited arguments, as it does when it is asked again."""
-    asked = approval.data["arguments"]
-    return all(key in asked and asked[key] == value for key, value in (result.override_args or {}).items())
 
 
 def _turn(gate: Gate, ctx: RunContext[Any], model: str | None = None) -> StepTurn:

@@ -1,0 +1,166 @@
+"""What is particular to Pydantic AI. tests/adapters has what every adapter must do."""
+
+import asyncio
+from decimal import Decimal
+
+import callward
+import pytest
+from callward import Host
+from callward.pydantic_ai import guard
+from conftest import MASKS, TOKEN, TOOLS, calls_in
+from pydantic import BaseModel, Field, SecretStr
+from pydantic_ai import (
+    Agent,
+    BinaryContent,
+    DeferredToolRequests,
+    ModelRetry,
+    Tool,
+    ToolApproved,
+    ToolReturn,
+    WebSearchTool,
+)
+from pydantic_ai.capabilities import HandleDeferredToolCalls, NativeTool
+from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
+from pydantic_ai.models.function import FunctionModel
+from typing_extensions import TypedDict
+
+
+def calling(name, arguments):
+    return FunctionModel(
+        lambda messages, _: ModelResponse(
+            [ToolCallPart(name, arguments, "c1") if len(messages) == 1 else TextPart("done")]
+        )
+    )
+
+
+def make_agent(host, turn, function, arguments, *others, **options):
+    model = calling(getattr(function, "name", None) or function.__name__, arguments)
+    return Agent(
+        model,
+        tools=[function],
+        capabilities=[guard(host, turn), *others],
+        output_type=[str, DeferredToolRequests],
+        **options,
+    )
+
+
+def resume(agent, result, answer):
+    results = result.output.build_results(approvals={"c1": answer})
+    return agent.run_sync(message_history=result.all_messages(), deferred_tool_results=results)
+
+
+@pytest.fixture
+def ran():
+    return []
+
+
+@pytest.fixture
+def push(ran):
+    return Tool(lambda branch="main": ran.append(branch), name="push")
+
+
+def test_the_manuals_example_pauses_and_resumes(run_example, push, ran):
+    given = {"Agent": Agent, "DeferredToolRequests": DeferredToolRequests}
+    names = run_example("pydantic_ai", model=calling("push", {}), tools=[push], **given)
+    assert (ran, names["result"].output) == (["main"], "done")
+
+
+class Order(BaseModel):
+    amount: Decimal
+    to_whom: str = Field("nobody", alias="to", exclude=True)
+    pin: SecretStr = SecretStr("none")
+
+
+class Fields(TypedDict):
+    amount: int
+
+
+@pytest.mark.parametrize("wraps", [False, True])
+@pytest.mark.parametrize(
+    ("kind", "given", "shown"),
+    [
+        (Order, {"amount": "100.5", "to": "ann", "pin": "a"}, {"amount": 100.5, "to": "ann", "pin": "a"}),
+        (Fields, {"amount": "100"}, {"amount": 100}),
+    ],
+)
+def test_a_lone_model_is_judged_flat_and_whole_however_it_is_given(folder, turn, kind, given, shown, wraps):
+    def pay(order: kind) -> str:
+        return "paid"
+
+    host = Host(folder(a_cel="{}"))
+    make_agent(host, turn, pay, {"order": given} if wraps else given).run_sync("go")
+    assert calls_in(host) == [("ALLOW", shown)]
+
+
+def test_replaced_arguments_are_validated_again(folder, turn, ran):
+    def pay(order: Order) -> None:
+        ran.append(order)
+
+    make_agent(Host(folder(a_toml=MASKS)), turn, pay, {"amount": "0.1", "to": TOKEN}).run_sync("go")
+    assert ran == [Order(amount=Decimal("0.1"), to="[masked]")]
+
+
+def test_a_yes_with_other_arguments_approves_neither_call_unseen(folder, turn, push, ran):
+    host = Host(folder(a_cel=TOOLS))
+    agent = make_agent(host, turn, push, {})
+    edited = ToolApproved(override_args={"branch": "draft"})
+    again = resume(agent, agent.run_sync("go"), edited)
+    assert [(each.status, each.data["arguments"]) for each in host.store.approvals()] == [
+        ("pending", {"branch": "draft"})
+    ]
+    assert (resume(agent, again, edited).output, ran) == ("done", ["draft"])
+
+
+@pytest.mark.parametrize(("answer", "runs", "action"), [(True, ["main"], "approve"), (False, [], "reject")])
+def test_an_answer_from_a_handler_in_the_run_is_recorded(folder, turn, push, ran, answer, runs, action):
+    host = Host(folder(a_cel=TOOLS))
+    handler = HandleDeferredToolCalls(lambda _, requests: requests.build_results(approvals={"c1": answer}))
+    assert (make_agent(host, turn, push, {}, handler).run_sync("go").output, ran) == ("done", runs)
+    assert [record["action"] for record in host.store.records() if record["kind"] == "answer"] == [action]
+
+
+def test_a_retry_and_all_of_a_tool_return_are_masked(folder, turn):
+    image = BinaryContent(b"\x89PNG", media_type="image/png")
+
+    def retry():
+        raise ModelRetry(f"try {TOKEN}")
+
+    def show():
+        return ToolReturn(f"a {TOKEN}", content=[f"b {TOKEN}", image])
+
+    for function, kept in [(retry, ["try [masked]"]), (show, ["a [masked]", "b [masked]", "image/png"])]:
+        history = make_agent(Host(folder(a_toml=MASKS)), turn, function, {}).run_sync("go").all_messages_json().decode()
+        assert TOKEN not in history and all(text in history for text in kept)
+
+
+def test_an_output_function_is_judged_as_a_call(folder, turn, ran):
+    def erase(path: str) -> str:
+        ran.append(path)
+
+    model = calling("final_result", {"path": "a"})
+    result = Agent(model, output_type=[erase, str], capabilities=[guard(Host(folder(a_cel=TOOLS)), turn)]).run_sync(
+        "go"
+    )
+    assert (ran, "Keep it." in str(result.all_messages())) == ([], True)
+
+
+def test_a_native_tool_is_refused(folder, turn, push):
+    with pytest.raises(callward.CallwardError, match="web_search"):
+        make_agent(Host(folder(a_cel="{}")), turn, push, {}, NativeTool(WebSearchTool())).run_sync("go")
+
+
+@pytest.mark.parametrize("phase", ["request", "llm_request", "llm_response", "response"])
+def test_a_streamed_run_is_judged(folder, turn, phase):
+    async def stream(messages, info):
+        yield "done"
+
+    host = Host(folder(a_cel=f'event.type == "{phase}" ? {{"result": "DENY"}} : {{}}'))
+
+    async def main():
+        async with Agent(FunctionModel(stream_function=stream), capabilities=[guard(host, turn)]).run_stream(
+            "go"
+        ) as run:
+            await run.get_output()
+
+    with pytest.raises(callward.Blocked):
+        asyncio.run(main())
