@@ -1,20 +1,35 @@
 """Through the SDK's real Runner, with its scripted model."""
 
-import ast
 import asyncio
+import datetime
 import json
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import callward
 import pytest
-from agents import Agent, RunConfig, Runner, RunState, ToolExecutionConfig, WebSearchTool, function_tool, handoff
-from agents.testing import ScriptedModel, assistant_message, function_call
+from agents import (
+    Agent,
+    CustomTool,
+    RunConfig,
+    Runner,
+    RunState,
+    ToolExecutionConfig,
+    ToolOutputImage,
+    ToolOutputText,
+    WebSearchTool,
+    function_tool,
+    handoff,
+    tool_namespace,
+)
+from agents.mcp import MCPServerStdio
+from agents.sandbox import SandboxAgent, SandboxRunConfig
+from agents.sandbox.capabilities import Filesystem, Memory, Shell
+from agents.testing import ScriptedModel, assistant_message, function_call, scripted_sandbox_session
 from callward import Answer, Host, Turn
 from callward.openai_agents import guard
-from conftest import THREE_CALLS, TOOLS
+from conftest import MASKS, THREE_CALLS, TOKEN, TOOLS, calls_in
+from openai.types.responses import ResponseCustomToolCall
 
 DONE = [assistant_message("done")]
 
@@ -157,19 +172,157 @@ def test_a_tool_that_cannot_be_guarded_is_refused_at_set_up(host, turn):
     guard(agent, host, turn, unguarded=[search])
 
 
-def test_the_manuals_example_pauses_and_resumes(folder, turn, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
-    example = re.search("```python\n(from callward.openai_agents.*?)```", page, re.DOTALL)[1]
-    monkeypatch.chdir(folder(a_cel=TOOLS).parent)
+def test_the_manuals_example_pauses_and_resumes(run_example):
     ran = []
-    names = {
-        "agent": scripted_agent(ran, [call("push", "c1")], DONE),
-        "turn": turn,
-        "callward": callward,
-        "Runner": Runner,
-    }
-    asyncio.run(eval(compile(example, "python.md", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), names))
+    names = run_example("openai_agents", agent=scripted_agent(ran, [call("push", "c1")], DONE), Runner=Runner)
     assert (ran, names["result"].final_output) == ([("push", "", False)], "done")
+
+
+@pytest.mark.parametrize(("approved", "ran_times"), [(True, 1), (False, 0)])
+def test_an_answer_in_the_store_resumes_a_run_in_the_same_process(host, turn, approved, ran_times):
+    ran = []
+    worker = scripted_agent(ran, [call("push", "c3")], DONE, name="worker")
+    lead = scripted_agent(ran, [call("push", "c1")], [call("work", "c2", input="go")], DONE)
+    lead.tools.append(worker.as_tool("work", "Does the work."))
+    guard(lead, host, turn)
+    result = run(lead)
+    for _ in range(2):
+        result = run(lead, result.to_state())
+        assert len(result.interruptions) == 1
+        host.store.answer(host.store.approvals()[-1].id, Answer(approved))
+        result = run(lead, result.to_state())
+    assert (result.final_output, len(ran)) == ("done", 2 * ran_times)
+
+
+def test_a_call_rejected_in_the_run_after_always_approve_is_recorded_and_does_not_run(host, turn):
+    ran = []
+    agent = scripted_agent(ran, [call("push", "c1", text="1"), call("push", "c2", text="2")], DONE)
+    guard(agent, host, turn)
+    paused = run(agent)
+    state = paused.to_state()
+    state.approve(paused.interruptions[0], always_approve=True)
+    state.reject(paused.interruptions[1], rejection_message="Not that one.")
+    run(agent, state)
+    answers = {(r["action"], r.get("message")) for r in host.store.records() if r["kind"] == "answer"}
+    assert (ran, answers) == ([("push", "1", False)], {("approve", None), ("reject", "Not that one.")})
+
+
+def test_two_agents_share_a_specialist_and_each_has_its_own_chain(host, turn):
+    specialist = scripted_agent([], *[[call("erase", "c2")], DONE] * 2, name="b")
+    for name in ("x", "y"):
+        entry = scripted_agent([], [call("transfer_to_b", "c1")], name=name)
+        entry.handoffs.append(specialist)
+        guard(entry, host, turn)
+        run(entry)
+    assert [record["context"]["agents"] for record in host.store.records(result="deny")] == [["x", "b"], ["y", "b"]]
+    with pytest.raises(callward.CallwardError, match="another host or turn"):
+        guard(Agent("z", handoffs=[specialist]), host, Turn.interactive("s2"))
+
+
+def test_a_clone_is_guarded_with_whatever_it_is_given(folder, turn):
+    ran = []
+    host = Host(folder(a_cel=TOOLS))
+    agent = scripted_agent(ran, [call("transfer_to_new", "c1")])
+    guard(agent, host, turn)
+    clone = agent.clone(
+        name="copy", handoffs=[scripted_agent(ran, [call("erase", "c2")], DONE, name="new")], hooks=None
+    )
+    assert (told(run(clone))["c2"], ran) == ("Keep it.", [])
+    assert [record["type"] for record in host.store.records()][:3] == ["request", "llm_request", "llm_response"]
+    with pytest.raises(callward.CallwardError, match="WebSearchTool"):
+        run(agent.clone(tools=[WebSearchTool()]))
+
+
+def test_a_sandboxs_shell_and_patches_are_judged(folder, turn):
+    host = Host(folder(a_cel='event.type == "tool_call" ? {"result": "DENY", "reason": "No."} : {}'))
+    patch = "*** Begin Patch\n*** Delete File: a\n*** End Patch"
+    patching = ResponseCustomToolCall(type="custom_tool_call", name="apply_patch", call_id="c2", input=patch)
+    model = ScriptedModel([[call("exec_command", "c1", cmd="echo hi")], [patching], DONE])
+    agent = SandboxAgent(name="a", model=model, capabilities=[Shell(), Filesystem()])
+    guard(agent, host, turn)
+    session = scripted_sandbox_session([{"method": "exec", "error": AssertionError("it ran")}])
+    result = run(agent, run_config=RunConfig(sandbox=SandboxRunConfig(session=session)))
+    assert [item["output"] for item in result.to_input_list() if "output" in item] == ["No.", "No."]
+    assert [arguments.get("cmd") or arguments["input"] for _, arguments in calls_in(host)] == ["echo hi", patch]
+    with pytest.raises(callward.CallwardError, match="Memory"):
+        guard(SandboxAgent(name="b", capabilities=[Shell(), Memory()]), host, turn)
+
+
+def test_a_custom_tool_pauses_for_a_person_whatever_its_own_handler_says(host, turn):
+    ran = []
+    tool = CustomTool(
+        "push", "Pushes.", lambda _, text: ran.append(text) or "say hush", on_approval=lambda *_: {"approve": True}
+    )
+    pushing = ResponseCustomToolCall(type="custom_tool_call", name="push", call_id="c1", input="main")
+    agent = Agent("a", model=ScriptedModel([[pushing], DONE]), tools=[tool])
+    guard(agent, host, turn)
+    paused = run(agent)
+    state = paused.to_state()
+    assert ran == []
+    state.approve(paused.interruptions[0])
+    assert [item["output"] for item in run(agent, state).to_input_list() if "output" in item] == ["say ***"]
+    assert ran == ["main"]
+
+
+SERVER = """
+from mcp.server import MCPServer
+server = MCPServer("s")
+for name in ("echo", "erase", "push"):
+    server.tool(name)(lambda text: text)
+server.run()
+"""
+
+
+@pytest.mark.parametrize("prefixed", [False, True])
+def test_an_mcp_servers_calls_are_judged_asked_about_and_masked(folder, turn, prefixed):
+    host = Host(folder(a_cel=TOOLS, b_toml='builtin = "secrets"\non = ["tool_result"]\nconfig.action = "mask"'))
+    prefix = "mcp_files__" if prefixed else ""
+    steps = [[call(prefix + name, name, text=f"a {TOKEN}")] for name in ("erase", "push")]
+
+    async def main():
+        async with MCPServerStdio({"command": sys.executable, "args": ["-c", SERVER]}, name="files") as server:
+            config = {"include_server_in_tool_names": prefixed}
+            agent = Agent("a", model=ScriptedModel([*steps, DONE]), mcp_servers=[server], mcp_config=config)
+            guard(agent, host, turn)
+            paused = await Runner.run(agent, "go")
+            assert host.store.approvals()[0].tool == {"name": "push", "server": "files"}
+            state = paused.to_state()
+            state.approve(paused.interruptions[0])
+            return await Runner.run(agent, state)
+
+    assert told(asyncio.run(main())) == {"erase": "Keep it.", "push": [{"type": "input_text", "text": "a [masked]"}]}
+
+
+@pytest.mark.parametrize(("pattern", "told_of"), [("rm", "Add `files.rm` to its `tools`"), ("files.rm", "No.")])
+def test_a_rule_on_a_bare_name_does_not_miss_a_tool_in_a_namespace(folder, turn, pattern, told_of):
+    host = Host(folder(a_cel='{"result": "DENY", "reason": "No."}', a_toml=f"tools = ['{pattern}']"))
+    tools = tool_namespace(name="files", description="Files.", tools=[function_tool(lambda: "ran", name_override="rm")])
+    model = ScriptedModel([[function_call("rm", {}, call_id="c1", namespace="files")], DONE])
+    agent = Agent("a", model=model, tools=tools)
+    guard(agent, host, turn)
+    assert told_of in told(run(agent))["c1"]
+
+
+def agent_returning(result):
+    tool = function_tool(lambda: result, name_override="get")
+    return Agent("a", model=ScriptedModel([[call("get", "c1")], DONE]), tools=[tool])
+
+
+@pytest.mark.parametrize("result", [{"mean": float("nan")}, "caf\udce9", {datetime.date(2026, 1, 1): 3}, 10**20 + 1])
+def test_an_ordinary_result_reaches_the_model(folder, turn, result):
+    agent = agent_returning(result)
+    guard(agent, Host(folder(a_cel="{}")), turn)
+    assert told(run(agent)) == {"c1": str(result)}
+
+
+def test_masking_a_text_leaves_the_image_beside_it(folder, turn):
+    image = "data:image/png;base64,AAAA"
+    agent = agent_returning([ToolOutputText(text=f"a {TOKEN}"), ToolOutputImage(image_url=image)])
+    guard(agent, Host(folder(a_toml=MASKS)), turn)
+    assert told(run(agent))["c1"] == [
+        {"type": "input_text", "text": "a [masked]"},
+        {"type": "input_image", "image_url": image},
+    ]
 
 
 # This is the new process in which a saved run is resumed.

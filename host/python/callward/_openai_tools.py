@@ -19,7 +19,7 @@ from agents import (
 )
 from agents.tool_context import ToolContext
 
-from . import _gate, _json, _openai_answers
+from . import _gate, _json
 from ._errors import Blocked
 from ._event import Event
 from ._gate import Ruling
@@ -156,8 +156,6 @@ class _FunctionHooks(_Hooks):
                 context, await self._event_for(context, arguments)
             )
         call = vars(context)[_JUDGED_CALL]
-        if self.tool._agent_instance is not None:
-            await _openai_answers.tell_nested_run(self._gate, call._turn.session, context)
         with _gate.running(call):
             result = await self.tool.on_invoke_tool(context, _json.encode(call["data"]["arguments"]).decode())
         # The SDK turns a tool's exception into a result, and sets this flag.

@@ -5,6 +5,7 @@ the model reads. callward keeps remembered answers itself, so that an answer abo
 wins over them.
 """
 
+import contextlib
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
@@ -12,9 +13,9 @@ from agents import Agent, CustomTool, FunctionTool, Handoff, RunContextWrapper, 
 from agents.sandbox.capabilities import Memory
 
 from . import _gate, _openai_answers, _openai_tools
-from ._errors import ApprovalError, CallwardError
+from ._errors import ApprovalError, CallwardError, NoTurnError
 from ._host import Host
-from ._openai_runs import Runs, notes_of
+from ._openai_runs import Runs
 from ._turn import Turn
 from ._values import Answer, Approval
 
@@ -107,11 +108,10 @@ class Guard:
             self._check_guardable(agent)
             self._adopt(agent)
             self._runs.watch(agent)
-            tools = self._guard_tools(agent, await kind.get_all_tools(agent, run_context))
-            if notes_of(run_context).has_paused:
-                session = self._runs.gate.turn(run_context, agent.name).session
-                await _openai_answers.exchange(self._runs.gate, session, run_context, tools)
-            return tools
+            # A state can be restored outside any turn. Its run asks for the tools again.
+            with contextlib.suppress(NoTurnError):
+                _openai_answers.connect(run_context, self._host, self._runs.gate.turn(run_context, agent.name).session)
+            return self._guard_tools(agent, await kind.get_all_tools(agent, run_context))
 
         members = {"_callward": self, "__post_init__": post_init, "get_all_tools": get_all_tools}
         return type(kind.__name__, (kind,), {"__module__": kind.__module__, **members})
