@@ -111,9 +111,15 @@ def test_replacements_are_in_omnigents_shape_and_an_ask_after_the_effect_denies(
     policy = """event.type == "tool_call" ? {"result": "ALLOW", "data": {"name": event.target, "arguments": {"n": 1}}} :
         event.type == "response" ? {"result": "ALLOW", "data": "changed"} :
         event.target == "push" ? {"result": "ASK"} : {"result": "ALLOW", "data": {"result": "***"}}"""
-    session = Session(tmp_path, {"a.cel": policy})
+    arguments = {"policies": str(tmp_path / "strict"), "replace_arguments": True}
+    session = Session(tmp_path, {"a.cel": policy}, {"path": "callward.omnigent.policy", "arguments": arguments})
     assert (session.call("read").data, session.result("read", "hush").data) == ({"n": 1}, "***")
     assert session.result("push", "text").action.name == session.judge(Phase.RESPONSE, "bye").action.name == "DENY"
+
+
+def test_a_replaced_call_is_denied_unless_the_operator_opts_in(tmp_path):
+    policy = '{"result": "ALLOW", "data": {"name": event.target, "arguments": {"n": 1}}}'
+    assert Session(tmp_path, {"a.cel": policy}).call("read").action.name == "DENY"
 
 
 @pytest.mark.parametrize(("ttl", "again"), [("1h", "DENY"), ("1ms", "ALLOW")])
@@ -149,9 +155,11 @@ def test_a_server_takes_the_registered_factory_which_takes_no_path(tmp_path, mon
             named_policy(name)
 
 
-def test_the_manuals_settings_load_a_folder(tmp_path):
-    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
-    example = re.search("```yaml\n(.*?)```", page, re.DOTALL)[1]
-    settings = yaml.safe_load(example.replace("/etc/callward/policies", str(tmp_path / "strict")))
-    session = Session(tmp_path, {"a.cel": ALLOWLIST}, after=settings["guardrails"]["policies"])
-    assert [session.call(name).action.value for name in ("read", "erase")] == ["allow", "deny"]
+def test_the_manuals_settings_let_the_starter_folder_pass_honest_work(tmp_path):
+    root = Path(__file__).parents[2]
+    example = re.search("```yaml\n(.*?)```", (root / "docs/adapters.md").read_text(), re.DOTALL)[1]
+    assert len(example.splitlines()) <= 10
+    settings = yaml.safe_load(example.replace("/etc/callward/policies", str(root / "policies/starter")))
+    session = Session(tmp_path, {"a.cel": "{}"}, after=settings["guardrails"]["policies"])
+    results = [session.call("sys_os_shell", command=command) for command in ("ls src", "cat ~/.ssh/id_ed25519")]
+    assert [result.action.value for result in results] == ["allow", "deny"]

@@ -1,0 +1,75 @@
+"""What is particular to Google's ADK. tests/adapters has what every adapter must do."""
+
+import asyncio
+
+import callward
+import pytest
+from callward import Host
+from callward.google_adk import guard
+from conftest import TOOLS, calls_in
+from google.adk.agents import LlmAgent
+from google.adk.apps import App
+from google.adk.models import BaseLlm, LlmResponse
+from google.adk.runners import InMemoryRunner
+from google.adk.tools import FunctionTool, google_search
+from google.adk.tools.agent_tool import AgentTool
+from google.genai import types
+
+
+class Scripted(BaseLlm):
+    model: str = "gemini-2.5-scripted"
+    parts: list
+
+    async def generate_content_async(self, llm_request, stream=False):
+        yield LlmResponse(content=types.ModelContent(self.parts.pop(0)))
+
+
+def make_app(tool, name="", **arguments):
+    model = Scripted(parts=[types.Part.from_function_call(name=name, args=arguments), "done"])
+    return App(name="app", root_agent=LlmAgent(name="lead", model=model, tools=[tool]))
+
+
+def send(runner, message):
+    async def run():
+        return [each async for each in runner.run_async(user_id="u", session_id="1", new_message=message)]
+
+    runner.auto_create_session = True
+    return asyncio.run(run())
+
+
+def test_the_manuals_example_pauses_and_resumes(run_example):
+    ran = []
+
+    def push() -> None:
+        ran.append("push")
+
+    names = run_example("google_adk", app=make_app(push, "push"), InMemoryRunner=InMemoryRunner)
+    assert (ran, names["events"][-1].content.parts[0].text) == (["push"], "done")
+
+
+@pytest.mark.parametrize("confirmed", [True, False])
+def test_a_tool_that_wants_its_own_confirmation_is_counted_only_when_it_runs(folder, turn, confirmed):
+    ran = []
+
+    def pay(amount: int, currency: str = "EUR") -> None:
+        ran.append((amount, currency))
+
+    host = Host(folder(a_cel=TOOLS))
+    app = make_app(FunctionTool(pay, require_confirmation=True), "pay", amount="500")
+    guard(app, host, turn)
+    runner = InMemoryRunner(app=app)
+    request = [call for event in send(runner, types.UserContent("go")) for call in event.get_function_calls()][-1]
+    reply = types.FunctionResponse(id=request.id, name=request.name, response={"confirmed": confirmed})
+    send(runner, types.UserContent(types.Part(function_response=reply)))
+    assert ran == [(500, "EUR")] * confirmed
+    assert calls_in(host) == [("ALLOW", {"amount": 500, "currency": "EUR"}) if confirmed else ("DENY", None)]
+
+
+def test_what_a_plugin_cannot_see_is_refused(folder, turn):
+    host = Host(folder(a_cel=TOOLS))
+    with pytest.raises(callward.CallwardError, match="include_plugins"):
+        guard(make_app(AgentTool(LlmAgent(name="inner"), include_plugins=False)), host, turn)
+    app = make_app(google_search)
+    guard(app, host, turn)
+    with pytest.raises(RuntimeError, match="`google_search` cannot be guarded"):
+        send(InMemoryRunner(app=app), types.UserContent("go"))
