@@ -56,16 +56,18 @@ type Step = Parameters<PrepareStepFunction<ToolSet>>[0];
  */
 export function guard<S extends object>(settings: S, host: Host, options: GuardOptions = {}): S {
   const given: Settings = settings;
-  const guarded = new Guard(given, host, options).settings();
-  // An agent's `prepareCall` may give other settings, so those are the ones to guard.
-  const { prepareCall } = given;
-  if (prepareCall) {
-    return {
-      ...settings,
-      prepareCall: async (call: Settings) => guard((await prepareCall(call)) ?? call, host, options),
-    };
+  const guarded = { ...settings, ...new Guard(given, host, options).settings() };
+  const { prepareCall, toolApproval, prepareStep, tools } = given;
+  if (prepareCall === undefined) {
+    return guarded;
   }
-  return { ...settings, ...guarded };
+  // An agent's `prepareCall` may give other settings. It is shown the caller's own, and what it gives is guarded.
+  const guardedCall = async (call: Settings): Promise<Settings> => {
+    const own = { ...call, tools, toolApproval, prepareStep };
+    const prepared = (await prepareCall(own)) ?? own;
+    return { ...prepared, ...new Guard(prepared, host, options).settings() };
+  };
+  return { ...guarded, prepareCall: guardedCall };
 }
 
 /**

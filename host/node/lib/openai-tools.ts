@@ -10,8 +10,8 @@ import type { Answer, JsonObject } from "./values.js";
 
 type AnyFunctionTool = FunctionTool<any, any, any>;
 
-/** The SDK says that a call which was never made is approved only after `alwaysApprove`. */
-const UNUSED_CALL_ID = "a call that was never made";
+/** What a run has been told about one tool: the ids of its calls, or true for "always". */
+type ToolAnswers = ReturnType<RunContext["toJSON"]>["approvals"][string];
 
 /** Returns a copy of a tool, whose calls are judged as this agent's. */
 export function guardTool(runs: Runs, agent: AnyAgent, tool: AnyFunctionTool, server: string | undefined): Tool {
@@ -45,7 +45,8 @@ export function guardTool(runs: Runs, agent: AnyAgent, tool: AnyFunctionTool, se
     const isResumed = "on" in tool && details?.resumeState !== undefined;
 
     if (id !== undefined && !isResumed && notesOf(context).hasPaused) {
-      const approval = await gate.passOn(call.context.session, id, answerInRun(context, toolNameOf(details), id));
+      const answer = answerAbout(id, context.toJSON().approvals[toolNameOf(details)]);
+      const approval = await gate.passOn(call.context.session, id, answer);
       const refusal = await gate.refusalOf(call, approval);
       if (refusal !== undefined) {
         return refusal;
@@ -68,24 +69,34 @@ export async function passOnRejections(runs: Runs, context: RunContext): Promise
     return;
   }
   const { session } = runs.gate.turn();
+  const told = context.toJSON().approvals;
   for (const { session: itsSession, call_id: id, tool } of await runs.gate.host.store.approvals()) {
-    const answer = itsSession === session && id && tool ? answerInRun(context, tool.name, id) : undefined;
-    if (id && answer?.approved === false) {
-      await runs.gate.passOn(session, id, answer);
+    if (itsSession !== session || id === null || tool === null) {
+      continue;
+    }
+    // An approval does not say which namespace its tool is in.
+    const names = Object.keys(told).filter((name) => name === tool.name || name.endsWith(`.${tool.name}`));
+    const answers = names.map((name) => answerAbout(id, told[name]));
+    const no = answers.find((answer) => answer?.approved === false);
+    if (no && !answers.some((answer) => answer?.approved)) {
+      await runs.gate.passOn(session, id, no);
     }
   }
 }
 
-/** Returns what `state.approve` or `state.reject` told the run about a call. */
-function answerInRun(context: RunContext, toolName: string, callId: string): Answer | undefined {
-  const approved = context.isToolApproved({ toolName, callId });
-  if (approved !== true) {
-    return approved === false ? { approved, message: context.getRejectionMessage(toolName, callId) } : undefined;
+/** Returns what `state.approve` or `state.reject` said about a call. An answer about that call beats "always". */
+function answerAbout(callId: string, told: ToolAnswers | undefined): Answer | undefined {
+  const names = (calls: boolean | string[] | undefined): boolean => Array.isArray(calls) && calls.includes(callId);
+  if (names(told?.rejected) || (told?.rejected === true && !names(told.approved))) {
+    return { approved: false, message: told?.messages?.[callId] ?? told?.stickyRejectMessage };
   }
-  const isAlways = context.isToolApproved({ toolName, callId: UNUSED_CALL_ID }) === true;
-  return { approved, remember: isAlways ? "tool" : undefined };
+  if (told?.approved === true) {
+    return { approved: true, remember: "tool" };
+  }
+  return names(told?.approved) ? { approved: true } : undefined;
 }
 
+/** Returns the name under which the run keeps its answers about this call's tool. */
 function toolNameOf(details: Parameters<AnyFunctionTool["invoke"]>[2]): string {
   const { name = "", namespace } = details?.toolCall ?? {};
   return namespace && namespace !== name ? `${namespace}.${name}` : name;
