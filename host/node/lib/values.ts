@@ -39,6 +39,8 @@ export interface DryRun {
   updates: JsonObject[];
   /** The state that was given, with the updates made. */
   state: JsonObject | null;
+  /** The id of the approval that an earlier ASK about this very call left, if that still waits. */
+  pending: string | null;
 }
 
 /** Which revision is in force, and why it is not the one on disk. */

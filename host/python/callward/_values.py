@@ -68,6 +68,8 @@ class DryRun:
     updates: Sequence[Mapping[str, Any]]
     state: Mapping[str, Any] | None
     """The state that was given, with the updates made."""
+    pending: str | None = None
+    """The id of the approval that an earlier ASK about this very call left, if that still waits."""
 
     def __bool__(self) -> bool:
         return self.decision.allowed

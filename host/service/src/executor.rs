@@ -17,7 +17,8 @@ use crate::error::{Error, catch_panic};
 use crate::json::write_guarded;
 use crate::service::Service;
 
-/// One thread judges for each core, within these bounds. Those that wait for the store use none.
+/// One thread judges for each core, within these bounds. The least allows for some that wait for
+/// the store.
 const MIN_JUDGING_THREADS: usize = 4;
 const MAX_JUDGING_THREADS: usize = 16;
 

@@ -121,6 +121,13 @@ impl<'a> Ledger<'a> {
         rules::resolve(&question, &own, &self.remembered)
     }
 
+    /// The newest approval of this very call that has no answer, and has not expired.
+    pub(crate) fn waiting(&self) -> Option<&Approval> {
+        let approvals = self.own().map(|stored| &stored.approval);
+        let now = self.view.transaction.now;
+        approvals.filter(|approval| approval.is_waiting(now)).last()
+    }
+
     /// The approvals of this very call.
     fn own(&self) -> impl Iterator<Item = &StoredApproval> {
         let spent = self.spent.iter().flat_map(|spent| &spent.approvals);

@@ -22,7 +22,7 @@ pub(super) enum OpenAsk<'a> {
     StoreApproval,
     /// Return it, and hold its updates until the runtime confirms that the call went ahead.
     HoldUpdates,
-    /// Only return it.
+    /// Only return it. Whatever the outcome, it names the approval that still waits for the call.
     Report,
     /// Withdraw its approval, and deny for this reason.
     Deny(&'a Fault),
@@ -118,6 +118,19 @@ impl Concluding<'_> {
         let attempt =
             attempt_id.map(|id| Attempt::new(&view.transaction, id, &snapshot.identity()));
         let mut ledger = Ledger::open(view, asks, attempt)?;
+        if !matches!(self.open_ask, OpenAsk::Report) {
+            return self.follow_answers(&mut ledger);
+        }
+        let approval = ledger.waiting().cloned().map(Arc::new);
+        let outcome = self.follow_answers(&mut ledger)?;
+        Ok(Outcome {
+            approval,
+            ..outcome
+        })
+    }
+
+    fn follow_answers(&self, ledger: &mut Ledger) -> Result<Outcome, Fault> {
+        let view = &self.layers.view;
         match ledger.resolution() {
             Resolution::Approved { ask, answer } => {
                 ledger.use_up()?;
@@ -131,7 +144,7 @@ impl Concluding<'_> {
             Resolution::Open { ask, .. } if !view.turn.is_interactive() => {
                 Ok(Outcome::unattended(&ask))
             }
-            Resolution::Open { ask, pending } => self.leave_open(&ask, pending, &mut ledger),
+            Resolution::Open { ask, pending } => self.leave_open(&ask, pending, ledger),
         }
     }
 

@@ -196,4 +196,6 @@ pub struct DryRun {
     pub decision: Decision,
     /// What would be committed. For an ASK, what would be if a person approved.
     pub updates: Updates,
+    /// The id of the approval that an earlier ASK about this very call left, if that still waits.
+    pub pending: Option<String>,
 }

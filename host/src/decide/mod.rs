@@ -111,8 +111,11 @@ impl Evaluation<'_> {
         };
         let drafted = catch_unwind(AssertUnwindSafe(draft)).unwrap_or_else(|_| Err(panic_fault()));
         let draft = drafted.unwrap_or_else(|fault| self.denial(fault, Progress::Abandoned));
+        let mut decision = draft.decision;
+        let pending = decision.outcome.approval.take();
         DryRun {
-            decision: draft.decision,
+            decision,
+            pending: pending.map(|approval| approval.id().to_owned()),
             updates: draft.updates,
         }
     }

@@ -94,6 +94,8 @@ pub(super) struct AnswerFields {
     seconds: Option<Seconds>,
     #[serde(default)]
     all_sessions: bool,
+    #[serde(default)]
+    unless_answered: bool,
 }
 
 impl AnswerFields {
@@ -117,6 +119,9 @@ impl AnswerFields {
         }
         if self.all_sessions {
             answer = answer.in_all_sessions();
+        }
+        if self.unless_answered {
+            answer = answer.unless_answered();
         }
         answer
     }

@@ -18,6 +18,7 @@ pub fn write_reply(reply: &Reply) -> Value {
             "decision": ExplainedDecision::new(&run.decision),
             "updates": run.updates,
             "state": state,
+            "pending": run.pending,
         }),
         Reply::Policies(policies) => json!(policies),
         Reply::Status(status) => json!(status),

@@ -254,3 +254,35 @@ fn an_approval_is_not_bound_to_a_record_id() {
 
     assert_eq!(push("r2")["cause"], "approved");
 }
+
+#[test]
+fn a_dry_run_names_the_approval_that_waits_for_that_very_call() {
+    let service = service();
+    let dry_run = |session| {
+        call(
+            &service,
+            "dry_run",
+            json!({"event": event("push", session)}),
+        )
+    };
+    assert_eq!(dry_run("s1")["pending"], Value::Null);
+
+    let id = explain(&service, "push", "s1")["approval"]["id"].clone();
+
+    assert_eq!(dry_run("s1")["pending"], id);
+    assert_eq!(dry_run("s1")["decision"]["approval"], Value::Null);
+    assert_eq!(dry_run("s2")["pending"], Value::Null);
+}
+
+#[test]
+fn a_yes_can_be_kept_from_reversing_an_earlier_no() {
+    let service = service();
+    let id = explain(&service, "push", "s1")["approval"]["id"].clone();
+    call(&service, "answer", json!({"id": id, "approved": false}));
+
+    let yes = json!({"id": id, "approved": true, "unless_answered": true});
+    let request = read_request("answer", yes.to_string().as_bytes()).unwrap();
+
+    assert!(matches!(service.call(request), Err(Error::Approval(_))));
+    assert_eq!(explain(&service, "push", "s1")["cause"], "rejected");
+}
