@@ -55,16 +55,16 @@ test("a policy sees into a Map, a Set and an instance", async () => {
   const instance = new (class {
     key = TOKEN;
   })();
-  for (const value of [
-    new Map([["key", TOKEN]]),
-    new Map([[1, TOKEN]]),
-    new Set([TOKEN]),
-    instance,
-    Buffer.from(TOKEN),
-  ]) {
+  for (const value of [new Map([["key", TOKEN]]), new Map([[1, TOKEN]]), new Set([TOKEN]), instance]) {
     assert.match(await guard({ value }, (args) => JSON.stringify(args).replace("[masked]", "hidden")), /hidden/);
     assert.match(JSON.stringify(await guard({}, () => value)), /\[masked\]/);
   }
+});
+
+test("an error within a result hides none of its fields, and masked bytes stay bytes", async () => {
+  const error = Object.assign(new Error("plain", { cause: TOKEN }), { headers: { key: TOKEN } });
+  const shown = { headers: { key: "[masked]" }, name: "Error", message: "plain", cause: "[masked]" };
+  assert.deepEqual(await guard({}, () => [error, Buffer.from(TOKEN)]), [shown, Buffer.from("[masked]")]);
 });
 
 test("an argument with no exact JSON form is refused", async () => {

@@ -4,6 +4,8 @@ import { inspect } from "node:util";
 
 import type { Decision } from "./values.js";
 
+const UNABRIDGED = { depth: null, maxStringLength: null, maxArrayLength: null };
+
 /** The base class of callward's errors. */
 export class CallwardError extends Error {
   override name = this.constructor.name;
@@ -52,10 +54,10 @@ export function fromJson(json: string): Error {
 
 /** Returns what a model would be told of something that was thrown. */
 export function describe(error: unknown): string {
-  if (error instanceof Error) {
-    return `${error.name}: ${error.message}`;
+  if (!(error instanceof Error)) {
+    return typeof error === "string" ? error : inspect(error, UNABRIDGED);
   }
-  return typeof error === "string"
-    ? error
-    : inspect(error, { depth: null, maxStringLength: null, maxArrayLength: null });
+  const described = `${error.name}: ${error.message}`;
+  // A framework may show either, and a class may have its own `toString`.
+  return described.startsWith(String(error)) ? described : `${described}\n${error}`;
 }

@@ -89,6 +89,9 @@ function jsonForm(value: unknown, isExact: boolean): unknown {
   if ("toJSON" in value && typeof value.toJSON === "function") {
     return value.toJSON();
   }
+  if (value instanceof Error && !isExact) {
+    return { ...value, name: value.name, message: value.message, cause: value.cause };
+  }
   const kind = Object.prototype.toString.call(value).slice("[object ".length, -1);
   return kind === "Object" ? value : withoutJsonForm(value, kind, isExact);
 }
@@ -128,12 +131,13 @@ export function restore(original: unknown, judged: unknown, encoder = encode): u
     throw new RangeError("a policy moved an integer of more than 53 bits, so it cannot be handed over exactly");
   }
   if (typeof judged !== "object" || judged === null) {
-    return judged;
+    return original instanceof Uint8Array && typeof judged === "string" ? Buffer.from(judged) : judged;
   }
-  const parts = new Map(typeof original === "object" && original !== null ? Object.entries(original) : []);
+  const form = jsonForm(original, false);
+  const parts = new Map(typeof form === "object" && form !== null ? Object.entries(form) : []);
   if (Array.isArray(judged)) {
-    const isAligned = Array.isArray(original) && original.length === judged.length;
-    return judged.map((item, index) => restore(isAligned ? original[index] : undefined, item, encoder));
+    const isAligned = Array.isArray(form) && form.length === judged.length;
+    return judged.map((item, index) => restore(isAligned ? form[index] : undefined, item, encoder));
   }
   return Object.fromEntries(Object.entries(judged).map(([key, item]) => [key, restore(parts.get(key), item, encoder)]));
 }
