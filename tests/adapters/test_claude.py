@@ -10,7 +10,7 @@ import callward
 import claude_agent_sdk
 import pytest
 from callward.claude_agent_sdk import guard
-from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient, PermissionResultAllow
+from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient, PermissionResultAllow, PermissionResultDeny
 from conftest import TOKEN
 from drivers.messages_api import serve_messages
 
@@ -112,3 +112,19 @@ def test_a_prompt_cannot_attach_a_file_unjudged(project):
     client = Client(project)
     assert client.run("Look at @private.txt now").result == "Done."
     assert "for nobody" not in client.sent[-1]
+
+
+def test_a_no_is_about_one_call_and_the_next_is_asked_about_again(project):
+    answers = [PermissionResultDeny(), PermissionResultAllow()]
+
+    async def can_use_tool(name, arguments, context):
+        return answers.pop(0)
+
+    Client(project, *[write(project / "review.txt")] * 2, allowed_tools=[], can_use_tool=can_use_tool).run()
+    assert (answers, (project / "review.txt").exists()) == ([], True)
+
+
+def test_options_are_not_guarded_twice(project):
+    host = callward.Host(project / "policies")
+    with pytest.raises(callward.CallwardError, match="guarded already"):
+        guard(guard(ClaudeAgentOptions(), host, TURN), host, TURN)

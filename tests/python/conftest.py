@@ -70,3 +70,7 @@ def run_example(folder, turn, monkeypatch):
         return names
 
     return run
+
+
+ASKS_ABOUT_KEYS = 'builtin = "secrets"\non = ["request"]\nconfig.action = "ask"'
+REALLY = 'event.type == "tool_call" ? {"result": "ASK", "reason": "Really?"} : {}'

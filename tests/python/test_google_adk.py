@@ -6,12 +6,12 @@ import callward
 import pytest
 from callward import Host
 from callward.google_adk import guard
-from conftest import TOOLS, calls_in
+from conftest import MASKS, REALLY, TOKEN, TOOLS, calls_in
 from google.adk.agents import LlmAgent
 from google.adk.apps import App
 from google.adk.models import BaseLlm, LlmResponse
 from google.adk.runners import InMemoryRunner
-from google.adk.tools import FunctionTool, google_search
+from google.adk.tools import FunctionTool, LongRunningFunctionTool, google_search
 from google.adk.tools.agent_tool import AgentTool
 from google.genai import types
 
@@ -73,3 +73,51 @@ def test_what_a_plugin_cannot_see_is_refused(folder, turn):
     guard(app, host, turn)
     with pytest.raises(RuntimeError, match="`google_search` cannot be guarded"):
         send(InMemoryRunner(app=app), types.UserContent("go"))
+
+
+def test_the_late_result_of_a_long_running_tool_is_masked(folder, turn):
+    def start() -> dict:
+        return {"status": "pending"}
+
+    app = make_app(LongRunningFunctionTool(start), "start")
+    app.root_agent.model.parts.append("done again")
+    guard(app, Host(folder(a_toml=MASKS)), turn)
+    runner = InMemoryRunner(app=app)
+    call = send(runner, types.UserContent("go"))[0].get_function_calls()[0]
+    late = types.FunctionResponse(id=call.id, name="start", response={"key": TOKEN})
+    send(runner, types.UserContent(types.Part(function_response=late)))
+    session = str(asyncio.run(runner.session_service.get_session(app_name="app", user_id="u", session_id="1")))
+    assert "[masked]" in session and TOKEN not in session
+
+
+def test_the_agents_own_callback_also_sees_a_masked_result(folder, turn):
+    def look() -> dict:
+        return {"key": TOKEN, "salary": 1}
+
+    app = make_app(look, "look")
+    app.root_agent.after_tool_callback = lambda tool, args, tool_context, tool_response: {"key": tool_response["key"]}
+    guard(app, Host(folder(a_toml=MASKS)), turn)
+    assert send(InMemoryRunner(app=app), types.UserContent("go"))[1].get_function_responses()[0].response == {
+        "key": "[masked]"
+    }
+
+
+def test_a_second_question_about_a_call_is_answered_in_the_store_and_the_call_made_again(folder, turn):
+    ran = []
+
+    def push() -> None:
+        ran.append("push")
+
+    host = Host(folder(a_cel=TOOLS))
+    app = make_app(push, "push")
+    app.root_agent.model.parts += [types.Part.from_function_call(name="push", args={}), "done"]
+    guarded = guard(app, host, turn)
+    runner = InMemoryRunner(app=app)
+    events = send(runner, types.UserContent("go"))
+    host.store.answer(host.store.approvals()[0].id, callward.Answer(True))
+    folder(b_cel=REALLY)
+    host.reload()
+    assert "A person must approve this first" in str(send(runner, guarded.answered(events))) and ran == []
+    host.store.answer(host.store.approvals()[-1].id, callward.Answer(True))
+    send(runner, types.UserContent("again"))
+    assert ran == ["push"]

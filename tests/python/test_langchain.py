@@ -4,7 +4,7 @@ import callward
 import pytest
 from callward import Answer, Host
 from callward.langchain import guard
-from conftest import MASKS, THREE_CALLS, TOKEN, TOOLS, calls_in
+from conftest import ASKS_ABOUT_KEYS, MASKS, THREE_CALLS, TOKEN, TOOLS, calls_in
 from langchain.agents import create_agent
 from langchain.tools import ToolRuntime
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
@@ -14,6 +14,8 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, interrupt
+from pydantic import BaseModel
+from typing_extensions import TypedDict
 
 CONFIG = {"configurable": {"thread_id": "1"}}
 
@@ -142,3 +144,88 @@ def test_a_pause_under_the_hosts_own_guard_is_not_a_failure(folder, turn):
     graph = StateGraph(MessagesState).add_node("node", lambda _: ask()).add_edge(START, "node").compile()
     assert graph.invoke({"messages": []})["__interrupt__"][0].value == "Which?"
     assert [record.get("outcome") or record["type"] for record in host.store.records()] == ["tool_call", "paused"]
+
+
+def test_a_request_that_was_stopped_spoils_nothing_and_goes_through_once_approved(folder, turn):
+    host = Host(folder(a_toml=ASKS_ABOUT_KEYS))
+    model = Scripted(messages=iter(["one", "two", "three"]))
+    agent = create_agent(model, middleware=[guard(host, turn)], checkpointer=InMemorySaver())
+
+    def send(text):
+        return [message.text for message in agent.invoke({"messages": [text]}, CONFIG)["messages"]]
+
+    with pytest.raises(callward.Blocked):
+        send(TOKEN)
+    assert send("hello") == ["[withheld by callward]", "hello", "one"]
+    with pytest.raises(callward.Blocked) as raised:
+        send(TOKEN)
+    host.store.answer(raised.value.decision.approval.id, Answer(True))
+    assert send(TOKEN)[-2:] == [TOKEN, "two"]
+    assert send("more")[-4:] == [TOKEN, "two", "more", "three"]
+
+
+def test_a_limit_on_requests_withholds_no_earlier_one(folder, turn):
+    twice = THREE_CALLS.replace('"tool_call"', '"request"').replace("3", "2")
+    agent = create_agent(Scripted(messages=iter(["one", "two"])), middleware=[guard(Host(folder(a_cel=twice)), turn)])
+    first = agent.invoke({"messages": ["a"]})["messages"]
+    assert [each.text for each in agent.invoke({"messages": [*first, "b"]})["messages"]] == ["a", "one", "b", "two"]
+
+
+@pytest.mark.parametrize("change", ["the policies", "the session"])
+def test_a_tool_that_paused_itself_is_judged_again_after_a_change(folder, turn, ran, change):
+    asking = tool("t", description="Asks.")(lambda: ran.append(interrupt("Where?")))
+    denies = 'event.type == "tool_call" && event.context.session == "s2" ? {"result": "DENY"} : {}'
+    host = Host(folder(a_cel=denies))
+    with turn:
+        agent, _ = paused_agent(host, None, asking)
+    if change == "the policies":
+        folder(a_cel=denies.replace("s2", "s1"))
+        host.reload()
+    with turn.replace(session="s2") if change == "the session" else turn:
+        agent.invoke(Command(resume="main"), CONFIG)
+    assert (ran, calls_in(host)[-1][0]) == ([], "DENY")
+
+
+def test_a_command_is_masked_under_another_key(folder, turn):
+    @tool
+    def update(runtime: ToolRuntime) -> Command:
+        """Updates."""
+        return Command(update={"chat": [ToolMessage(TOKEN, tool_call_id=runtime.tool_call_id)]})
+
+    node = guard(Host(folder(a_toml=MASKS)), turn).tool_node([update], messages_key="chat")
+    graph = StateGraph(TypedDict("State", {"chat": list})).add_node("tools", node).add_edge(START, "tools").compile()
+    assert graph.invoke({"chat": [calling("update").invoke("go")]})["chat"][-1].text == "[masked]"
+
+
+def test_a_nested_default_is_judged(folder, turn):
+    class Options(BaseModel):
+        force: bool = True
+
+    @tool
+    def remove(options: list[Options] | None) -> None:
+        """Removes."""
+
+    host = Host(folder(a_cel="{}"))
+    paused_agent(host, turn, remove, options=[{}])
+    assert calls_in(host) == [("ALLOW", {"options": [{"force": True}]})]
+
+
+def test_an_agent_in_a_tool_keeps_the_chain_in_the_background_and_its_own_session_if_given_one(folder, turn):
+    host = Host(folder(a_cel="{}"))
+
+    def start(own_turn):
+        inner = tool("inner", description="Nothing.")(lambda: None)
+        create_agent(calling("inner"), [inner], middleware=[guard(host, own_turn)], name="sub").invoke(
+            {"messages": ["go"]}
+        )
+
+    @tool
+    def work() -> None:
+        """Works."""
+        callward.Turn.current().background().bind(start)(None)
+        start(callward.Turn.interactive("guest"))
+
+    paused_agent(host, callward.Turn.unattended("s1"), work)
+    calls = [record for record in host.store.records(tool="inner") if record["type"] == "tool_call"]
+    shown = [(each["session"], each["context"]["agents"], each["context"]["interactive"]) for each in calls]
+    assert shown == [("s1", ["root", "sub"], False), ("guest", ["sub"], False)]

@@ -14,6 +14,7 @@ from agents import (
     RunConfig,
     Runner,
     RunState,
+    SQLiteSession,
     ToolExecutionConfig,
     ToolOutputImage,
     ToolOutputText,
@@ -28,7 +29,7 @@ from agents.sandbox.capabilities import Filesystem, Memory, Shell
 from agents.testing import ScriptedModel, assistant_message, function_call, scripted_sandbox_session
 from callward import Answer, Host, Turn
 from callward.openai_agents import guard
-from conftest import MASKS, THREE_CALLS, TOKEN, TOOLS, calls_in
+from conftest import ASKS_ABOUT_KEYS, MASKS, REALLY, THREE_CALLS, TOKEN, TOOLS, calls_in
 from openai.types.responses import ResponseCustomToolCall
 
 DONE = [assistant_message("done")]
@@ -323,6 +324,79 @@ def test_masking_a_text_leaves_the_image_beside_it(folder, turn):
         {"type": "input_text", "text": "a [masked]"},
         {"type": "input_image", "image_url": image},
     ]
+
+
+def test_a_yes_that_is_sent_again_answers_no_new_question(folder, turn):
+    ran = []
+    agent = scripted_agent(ran, [call("push", "c1")], *[DONE] * 4)
+    guard(agent, Host(folder(a_cel=TOOLS)), turn)
+    state = run(agent).to_state()
+    state.approve(state.get_interruptions()[0])
+    saved = state.to_json()
+    for _ in range(4):
+        run(agent, asyncio.run(RunState.from_json(agent, saved)))
+    assert len(ran) == 1
+
+
+@pytest.mark.parametrize("through_the_guard", [False, True])
+def test_an_answer_goes_to_its_own_call_when_two_runs_use_one_id(host, turn, through_the_guard):
+    ran = []
+    agent = scripted_agent(ran, [call("push", "c0", text="staging")], [call("push", "c0", text="prod")], DONE)
+    guarded = guard(agent, host, turn)
+    staging, prod = run(agent).to_state(), run(agent).to_state()
+    (item,) = staging.get_interruptions()
+    guarded.answer(staging, item, Answer(True)) if through_the_guard else staging.approve(item)
+    assert (len(run(agent, prod).interruptions), run(agent, staging).final_output) == (1, "done")
+    assert ran == [("push", "staging", False)]
+
+
+def test_always_approve_does_not_answer_a_siblings_other_rule(folder, turn):
+    ran = []
+    host = Host(folder(a_cel=TOOLS, b_cel=REALLY.replace("?", '&& event.data.arguments.text == "prod" ?', 1)))
+    agent = scripted_agent(ran, [call("push", "c1", text="dev"), call("push", "c2", text="prod")], DONE)
+    guard(agent, host, turn)
+    state = run(agent).to_state()
+    state.approve(state.get_interruptions()[0], always_approve=True)
+    assert "A person must approve this first" in told(run(agent, state))["c2"]
+    assert (ran, len(host.store.remembered())) == ([("push", "dev", False)], 1)
+
+
+def test_a_rule_that_is_added_while_a_sub_agent_waits_stops_it(folder, turn):
+    ran = []
+    host = Host(folder(a_cel=TOOLS))
+    lead = scripted_agent(ran, [call("work", "c1", input="go")], DONE)
+    lead.tools.append(scripted_agent(ran, [call("push", "c2")], DONE, name="worker").as_tool("work", "Works."))
+    guard(lead, host, turn)
+    state = run(lead).to_state()
+    state.approve(state.get_interruptions()[0])
+    folder(a_cel=TOOLS.replace('"erase"', '"work"'))
+    host.reload()
+    with pytest.raises(Exception, match="Keep it"):
+        run(lead, state)
+    assert ran == []
+
+
+def test_a_request_that_was_stopped_spoils_no_session_and_goes_through_once_approved(folder, turn):
+    host = Host(folder(a_toml=ASKS_ABOUT_KEYS))
+    agent = scripted_agent([], DONE, DONE, DONE)
+    guard(agent, host, turn)
+    session = SQLiteSession("1")
+    with pytest.raises(callward.Blocked) as raised:
+        run(agent, TOKEN, session=session)
+    run(agent, "hello", session=session)
+    assert TOKEN not in str(agent.model.calls[0].input)
+    host.store.answer(raised.value.decision.approval.id, Answer(True))
+    assert [run(agent, text, session=session).final_output for text in (TOKEN, "more")] == ["done", "done"]
+
+
+def test_a_masked_request_does_not_reach_a_model_in_a_handoffs_summary(folder, turn):
+    specialist = scripted_agent([], DONE, name="b")
+    lead = scripted_agent([], [call("transfer_to_b", "c1")])
+    lead.handoffs.append(specialist)
+    guard(lead, Host(folder(a_toml=ASKS_ABOUT_KEYS.replace("ask", "mask"))), turn)
+    with pytest.raises(callward.Blocked, match="summary"):
+        run(lead, f"use\n{TOKEN}", run_config=RunConfig(nest_handoff_history=True))
+    assert not specialist.model.calls
 
 
 # This is the new process in which a saved run is resumed.

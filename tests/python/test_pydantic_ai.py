@@ -2,16 +2,18 @@
 
 import asyncio
 from decimal import Decimal
+from typing import Annotated
 
 import callward
 import pytest
 from callward import Host
 from callward.pydantic_ai import guard
-from conftest import MASKS, TOKEN, TOOLS, calls_in
-from pydantic import BaseModel, Field, SecretStr
+from conftest import ASKS_ABOUT_KEYS, MASKS, REALLY, TOKEN, TOOLS, calls_in
+from pydantic import AfterValidator, BaseModel, Field, SecretStr
 from pydantic_ai import (
     Agent,
     BinaryContent,
+    CallDeferred,
     DeferredToolRequests,
     ModelRetry,
     Tool,
@@ -20,7 +22,7 @@ from pydantic_ai import (
     WebSearchTool,
 )
 from pydantic_ai.capabilities import HandleDeferredToolCalls, NativeTool
-from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
+from pydantic_ai.messages import ModelRequest, ModelResponse, TextPart, ToolCallPart, UserPromptPart
 from pydantic_ai.models.function import FunctionModel
 from typing_extensions import TypedDict
 
@@ -45,7 +47,7 @@ def make_agent(host, turn, function, arguments, *others, **options):
 
 
 def resume(agent, result, answer):
-    results = result.output.build_results(approvals={"c1": answer})
+    results = result.output.build_results(approvals={"c1": answer}, metadata=result.output.metadata)
     return agent.run_sync(message_history=result.all_messages(), deferred_tool_results=results)
 
 
@@ -164,3 +166,70 @@ def test_a_streamed_run_is_judged(folder, turn, phase):
 
     with pytest.raises(callward.Blocked):
         asyncio.run(main())
+
+
+def test_a_yes_that_is_sent_again_answers_no_new_question(folder, turn, push, ran):
+    host = Host(folder(a_cel=TOOLS))
+    agent = make_agent(host, turn, push, {})
+    paused = agent.run_sync("go")
+    for _ in range(4):
+        resume(agent, paused, True)
+    assert ran == ["main"]
+
+
+def test_a_rule_that_is_added_meanwhile_gets_a_yes_of_its_own(folder, turn, push, ran):
+    host = Host(folder(a_cel=TOOLS))
+    agent = make_agent(host, turn, push, {})
+    paused = agent.run_sync("go")
+    folder(b_cel=REALLY)
+    host.reload()
+    again = [resume(agent, paused, True) for _ in range(3)][-1]
+    assert ran == []
+    assert (resume(agent, again, True).output, ran) == ("done", ["main"])
+
+
+def test_a_request_in_the_history_is_judged(folder, turn):
+    seen = []
+    model = FunctionModel(lambda messages, _: seen.append(str(messages)) or ModelResponse([TextPart("done")]))
+    history = [ModelRequest([UserPromptPart(f"use {TOKEN}")])]
+    masks = MASKS.replace('"tool_call"', '"request"')
+    Agent(model, capabilities=[guard(Host(folder(a_toml=masks)), turn)]).run_sync(message_history=history)
+    assert ["use [masked]" in each and TOKEN not in each for each in seen] == [True]
+    with pytest.raises(callward.Blocked):
+        Agent(model, capabilities=[guard(Host(folder(a_toml=ASKS_ABOUT_KEYS)), turn)]).run_sync(message_history=history)
+
+
+@pytest.mark.parametrize("in_the_run", [False, True])
+def test_the_result_of_a_deferred_call_is_masked(folder, turn, in_the_run):
+    def fetch():
+        raise CallDeferred
+
+    handlers = [HandleDeferredToolCalls(lambda _, asked: asked.build_results(calls={"c1": TOKEN}))] * in_the_run
+    agent = make_agent(Host(folder(a_toml=MASKS)), turn, fetch, {}, *handlers)
+    result = agent.run_sync("go")
+    if not in_the_run:
+        late = result.output.build_results(calls={"c1": TOKEN})
+        result = agent.run_sync(message_history=result.all_messages(), deferred_tool_results=late)
+    assert "[masked]" in str(result.all_messages()) and TOKEN not in str(result.all_messages())
+
+
+def test_a_text_file_and_an_output_functions_retry_are_masked(folder, turn):
+    def report(path: str) -> str:
+        raise ModelRetry(TOKEN)
+
+    host = Host(folder(a_toml=MASKS))
+    reading = make_agent(host, turn, Tool(lambda: BinaryContent(TOKEN.encode(), media_type="text/plain"), name="t"), {})
+    reporting = Agent(
+        calling("final_result", {"path": "a"}), output_type=[report, str], capabilities=[guard(host, turn)]
+    )
+    for agent in (reading, reporting):
+        history = str(agent.run_sync("go").all_messages())
+        assert "[masked]" in history and TOKEN not in history
+
+
+def test_a_validator_that_changes_a_type_is_no_fault(folder, turn, ran):
+    def tag(names: Annotated[str, AfterValidator(str.split)]) -> None:
+        ran.append(names)
+
+    make_agent(Host(folder(a_cel="{}")), turn, tag, {"names": "a b"}).run_sync("go")
+    assert ran == [["a", "b"]]

@@ -1,43 +1,29 @@
-"""What the adapters share: finding a step's turn, judging the step, and wording the outcome.
+"""What the adapters share: judging each kind of step, and wording the outcome.
 
 An adapter only translates between this and its framework.
 """
 
 import asyncio
-import contextlib
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from . import _json
+from . import _calls, _json
 from ._decorator import refuse_borrowed_answer
-from ._errors import ApprovalError, Blocked, CallwardError, NoTurnError, ToolError, describe
+from ._errors import ApprovalError, Blocked, CallwardError, ToolError, describe
 from ._event import Event, Phase
 from ._host import Host
+from ._step_turn import StepTurn, TurnSource, find_turn
 from ._turn import Turn
 from ._values import Answer, Approval, Decision
 
 R = TypeVar("R")
 
-TurnSource = Turn | Callable[[Any], Turn] | None
-"""A turn, a function from the framework's context to one, or None for that of `with turn:`."""
-
-
-class StepTurn(Turn):
-    """The turn of one step: the caller's turn, with what the framework shows of the step."""
-
-    def __init__(self, context: Mapping[str, Any], base: Turn, is_nested: bool, tool: str | None = None) -> None:
-        super().__init__(context)
-        self.base = base
-        self.is_nested = is_nested
-        """Whether the agent works for a tool, so that its prompt and its answer are not a person's."""
-        self.tool = tool
-        """The tool that runs in this turn, if any."""
-        self.is_running = True
-
-    def with_agents(self, agents: Sequence[str]) -> "StepTurn":
-        return StepTurn({**self._context, "agents": list(agents)}, self.base, self.is_nested)
+# What the model reads in place of an earlier request that is not allowed.
+_WITHHELD = "[withheld by callward]"
+# The causes of a decision that is about the request itself, and is not a fault.
+_VERDICTS = ("policy", "rejected", "no_approver", "approval_expired")
 
 
 @dataclass(frozen=True)
@@ -47,6 +33,8 @@ class Ruling:
     call: Event
     """The call as it was judged."""
     decision: Decision
+    pending: str | None = None
+    """In a preview, the id of the approval that already waits for this very call."""
 
     @property
     def refusal(self) -> str | None:
@@ -74,7 +62,7 @@ class Ruling:
             "approval": self.decision.approval.id,
             "reason": self.decision.reason,
             "tool": self.call["data"]["name"],
-            "call_id": self.call["call_id"],
+            "call_id": self.call["call_id"] or self.call.get("record_id"),
         }
 
 
@@ -118,47 +106,63 @@ class Gate:
         self, context: Any, agent: str | None, *, model: str | None = None, usage: Mapping[str, int] | None = None
     ) -> StepTurn:
         """Returns the turn that this agent acts in. An agent that runs within a tool gets that tool's."""
-        bound = Turn.current()
-        tool_turn = bound if isinstance(bound, StepTurn) and bound.tool else None
-        base = self._base_turn(context, bound, tool_turn)
-        fields = base.to_dict()
-        is_nested = tool_turn is not None and tool_turn.session == base.session
-        if tool_turn and is_nested:
-            fields["agents"] = list(tool_turn.child(agent or str(tool_turn.tool)).agents)
-            if not tool_turn.is_running:
-                fields["background"] = True
-            fields["interactive"] = base.is_interactive and tool_turn.is_interactive
-        elif agent:
-            fields["agents"] = [*base.agents[:-1], agent]
-        fields["harness"] = fields.get("harness") or self._harness
-        if model:
-            fields["model"] = model
-        if usage:
-            # The caller's totals may cover the whole session, and the framework's only this run.
-            fields["usage"] = {**usage, **(fields.get("usage") or {})}
-        return StepTurn(fields, base, is_nested)
-
-    def _base_turn(self, context: Any, bound: Turn | None, tool_turn: StepTurn | None) -> Turn:
-        if tool_turn and tool_turn.is_running:
-            is_unattended = isinstance(self.source, Turn) and not self.source.is_interactive
-            return tool_turn.base.replace(interactive=False) if is_unattended else tool_turn.base
-        # A task that a tool left behind may since have taken up another session's work.
-        turn = self.source(context) if callable(self.source) else self.source
-        turn = turn or (tool_turn.base if tool_turn else bound)
-        if turn is None:
-            raise NoTurnError("Pass `turn` to guard(), or run the agent within `with turn:`.")
-        return turn
+        return find_turn(self.source, context, agent, {"harness": self._harness, "model": model, "usage": usage})
 
     async def admit(self, call: Event, *, waits: bool = True) -> Ruling:
         """Judges and counts a call that is about to run. With `waits`, an ASK goes to the host's approver."""
         if self.source is None:
             refuse_borrowed_answer(self.host, call)
-        return _ruling(call, await (self._settle(call) if waits else self._evaluate(call)))
+        decision = await (self._settle(call) if waits else self._evaluate(call))
+        return Ruling(call.as_judged(decision), decision)
 
     async def preview(self, call: Event) -> Ruling:
         """Says what `admit` would, and counts nothing."""
         run = await self.off_loop(self.host.dry_run, call)
-        return _ruling(call, run.decision)
+        return Ruling(call.as_judged(run.decision), run.decision, run.pending)
+
+    async def needs_answer(self, call: Event, preview: Ruling) -> bool:
+        """Whether a call that could pause has a question which no answer covers, under its id or without one."""
+        return preview.is_ask and (await self.preview(_calls.unbound(call))).is_ask
+
+    async def admit_or_ask(self, call: Event) -> Ruling:
+        """Admits a call that can pause. The ruling has a question if it must."""
+        preview = await self.preview(call)
+        is_answered = preview.is_ask and not await self.needs_answer(call, preview)
+        return await self.admit(_calls.unbound(call) if is_answered else call)
+
+    async def admit_now(self, call: Event, answer: Answer | None, *, was_paused: bool, waits: bool = True) -> Ruling:
+        """Admits a call that cannot pause under its id, or not again. `answer` is the framework's about it.
+
+        A yes goes only to the question that already waits for this very call. Any new one is unbound.
+        """
+        preview = await self.preview(call)
+        approval_id = preview.pending
+        if was_paused and approval_id is None:
+            earlier = await self.approval_of(call._turn.session, call["call_id"], preview.arguments)
+            is_no = earlier and (earlier.status == "rejected" or (answer and not answer.approved))
+            approval_id = earlier.id if earlier and is_no else None
+        if preview.is_ask and approval_id is None:
+            call = _calls.unbound(call)
+        ruling = await self.resume(call, approval_id, answer, waits=waits)
+        if ruling.question is None or call["call_id"] is None:
+            return ruling
+        await self.off_loop(_calls.withdraw, self.host, ruling.question["approval"])
+        return await self.admit(_calls.unbound(call), waits=waits)
+
+    async def may_go_on(self, call: Event) -> Ruling | None:
+        """Returns the ruling for a call that was counted before an agent within it paused, or None if there is none.
+
+        A DENY may be the call's own count at work, so it holds only if the policies have changed since.
+        """
+        records = await self.off_loop(lambda: self.host.store.records(session=call._turn.session, result="ALLOW"))
+        revisions = [
+            each["revision"]
+            for each in records
+            if (each["type"], each.get("call_id")) == ("tool_call", call["call_id"])
+        ]
+        preview = await self.preview(call)
+        is_denied_anew = preview.decision.result == "DENY" and preview.decision.revision not in revisions
+        return preview if revisions and not is_denied_anew else None
 
     async def resume(
         self, call: Event, approval_id: str | None, answer: Answer | None, *, waits: bool = True
@@ -181,15 +185,24 @@ class Gate:
         A yes never reverses a no that was given elsewhere.
         """
         approval = await self.off_loop(self.host.store.approval, approval_id)
-        if approval is None or answer is None:
-            return approval
-        if approval.status == "pending" or (approval.status == "approved" and not answer.approved):
-            return await self.off_loop(self.host.store.answer, approval_id, answer)
+        if (
+            approval
+            and answer
+            and (approval.status == "pending" or (approval.status == "approved" and not answer.approved))
+        ):
+            request = {**answer._to_json(), "id": approval_id, "unless_answered": answer.approved}
+            try:
+                await self.off_loop(lambda: self.host.store._call("answer", **request))
+            except ApprovalError:
+                # Someone else may have answered just now. If not, the answer itself was refused.
+                if await self.off_loop(_calls.stored_answer, self.host, approval_id) is None:
+                    raise
+            return await self.off_loop(self.host.store.approval, approval_id)
         return approval
 
-    async def approval_of(self, session: str, call_id: str | None) -> Approval | None:
+    async def approval_of(self, session: str, call_id: str | None, arguments: Any) -> Approval | None:
         """Returns the newest approval about this call."""
-        return await self.off_loop(find_approval, self.host, session, call_id)
+        return await self.off_loop(_calls.find_approval, self.host, session, call_id, arguments)
 
     async def review(self, call: Event, result: Any, *, is_error: bool = False) -> Outcome:
         """Judges the result of a call that was admitted."""
@@ -213,9 +226,55 @@ class Gate:
             # It is judged as the call that started this agent, or as that call's result.
             return text
         data = await self._check(Event(turn, phase, text), can_replace)
-        if data is None:
-            return text
-        return as_text(data.get("user_content", data) if isinstance(data, dict) else data)
+        return text if data is None else _text_of(data)
+
+    async def check_requests(self, turn: StepTurn, messages: Sequence[tuple[str, str]]) -> dict[int, str]:
+        """Judges the user's part of the conversation that a run starts with, given each role and text.
+
+        Returns the texts to put in place of some, by their positions. The latest message is the
+        request, and `Blocked` is raised unless it is allowed. Any other that is not allowed is
+        withheld, since the framework or the caller may have kept it from a run that it stopped.
+        """
+        users = [index for index, (role, _) in enumerate(messages) if role == "user"]
+        if turn.is_nested or not users:
+            return {}
+        replies = [index for index, (role, _) in enumerate(messages[: users[-1]]) if role == "assistant"]
+        is_resumed = messages[-1][0] == "tool"
+        new = [] if is_resumed else [index for index in users if index > max(replies, default=-1)]
+
+        texts = {}
+        for index in (index for index in users if index not in new):
+            texts[index] = await self._recheck(turn, messages[index][1], was_sent=index + 1 not in users)
+        # A request that is sent again must be the one that uses its approval, and not its earlier copy.
+        judged: dict[str, str] = {}
+        for index in reversed(new):
+            text = messages[index][1]
+            if text not in judged:
+                judged[text] = await self._check_new(turn, text, is_latest=index == new[-1])
+            texts[index] = judged[text]
+
+        return {index: text for index, text in texts.items() if text != messages[index][1]}
+
+    async def _check_new(self, turn: StepTurn, text: str, *, is_latest: bool) -> str:
+        try:
+            return await self.check_text(turn, "request", text)
+        except Blocked as blocked:
+            if is_latest or blocked.decision.cause not in _VERDICTS:
+                raise
+            return _WITHHELD
+
+    async def _recheck(self, turn: Turn, text: str, *, was_sent: bool) -> str:
+        """Masks or withholds an earlier request again, and counts nothing. The caller's copy is the original."""
+        event = Event.request(turn, text)
+        # A denial that rests on the state, such as a limit's, is about new requests and not about this text.
+        states: list[dict[str, Any] | None] = [None, {}]
+        for state in states:
+            decision = (await self.off_loop(self.host.dry_run, event, state)).decision
+            if decision.allowed or (decision.result == "ASK" and was_sent):
+                return text if decision.data is None else _text_of(decision.data)
+        if decision.cause not in _VERDICTS:
+            raise Blocked(await self.refuse(event, str(decision.reason)))
+        return _WITHHELD
 
     async def check_model_request(self, turn: Turn, messages: Sequence[tuple[str, str]]) -> None:
         """Judges a conversation, as the role and the text of each message, on its way to a model."""
@@ -252,67 +311,6 @@ class Gate:
         return self.host.evaluate(event) if self._blocks else await self.host.evaluate_async(event)
 
 
-def tool_call(
-    turn: Turn,
-    name: str,
-    arguments: Any,
-    call_id: str | None,
-    *,
-    schema: Mapping[str, Any] | None = None,
-    server: str | None = None,
-    keeps_id: bool = True,
-) -> Event:
-    """Returns a call's event, with the defaults of the schema's top-level properties filled in.
-
-    Without `keeps_id` a retry gets a new id, so an approval must not be bound to this one.
-    """
-    if schema and isinstance(arguments, dict):
-        properties = schema.get("properties") or {}
-        defaults = {
-            key: part["default"] for key, part in properties.items() if isinstance(part, dict) and "default" in part
-        }
-        arguments = {**defaults, **arguments}
-    data = {"name": name, "arguments": arguments, "server": server}
-    ids: dict[str, Any] = {"call_id": call_id} if keeps_id else {"record_id": call_id}
-    return Event(turn, "tool_call", data, input_schema=schema, **ids)
-
-
-@contextlib.contextmanager
-def running(call: Event) -> Iterator[None]:
-    """Binds a call's turn while its tool runs, for the guarded functions and agents that it starts."""
-    turn = call._turn
-    base, is_nested = (turn.base, turn.is_nested) if isinstance(turn, StepTurn) else (turn, False)
-    tool_turn = StepTurn(turn._context, base, is_nested, call["data"]["name"])
-    try:
-        with tool_turn:
-            yield
-    finally:
-        tool_turn.is_running = False
-
-
-def find_approval(host: Host, session: str, call_id: str | None) -> Approval | None:
-    for approval in reversed(host.store.approvals()):
-        if approval.type == "tool_call" and approval.session == session and approval.call_id == call_id:
-            return approval
-    return None
-
-
-def stored_answer(host: Host, approval_id: str) -> Answer | None:
-    """Returns the answer that an approval has been given, or None while it waits for one."""
-    approval = host.store.approval(approval_id)
-    if approval is None or approval.status == "expired":
-        return Answer(False, message="Nobody answered before the approval expired or was withdrawn.")
-    if approval.status == "pending":
-        return None
-    return Answer(approval.status == "approved", by=approval.answered_by, message=approval.message)
-
-
-def withdraw(host: Host, approval_id: str) -> None:
-    """Takes back a question that nobody will answer now."""
-    with contextlib.suppress(ApprovalError):
-        host.store.revoke(approval_id)
-
-
 def require_pending_approvals(host: Host) -> None:
     if host._runtime_asks:
         raise CallwardError("An adapter keeps its questions in the store, so give it a host without `runtime_asks`.")
@@ -323,17 +321,12 @@ def unseen(what: str, why: str) -> CallwardError:
     return CallwardError(f"{what} cannot be guarded: {why}. Take it out, or name it in `unguarded`.")
 
 
-def token_usage(input_tokens: int | None, output_tokens: int | None) -> dict[str, int]:
-    used_in, used_out = input_tokens or 0, output_tokens or 0
-    return {"input_tokens": used_in, "output_tokens": used_out, "total_tokens": used_in + used_out}
-
-
 def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(_json.readable(value), ensure_ascii=False)
 
 
-def _ruling(call: Event, decision: Decision) -> Ruling:
-    return Ruling(call.as_judged(decision), decision)
+def _text_of(data: Any) -> str:
+    return as_text(data.get("user_content", data) if isinstance(data, dict) else data)
 
 
 def explain(decision: Decision) -> str:

@@ -5,14 +5,15 @@ the run's context about each interruption, so that is where answers are exchange
 """
 
 import functools
+import json
 from dataclasses import dataclass
 from typing import Any, cast
 
 from agents import RunContextWrapper, ToolApprovalItem
 
-from . import _gate
+from . import _calls
 from ._host import Host
-from ._values import Answer
+from ._values import Answer, Approval
 
 # The attribute of a run's context that holds its `_Exchange`.
 _EXCHANGE = "_callward_exchange"
@@ -23,6 +24,20 @@ def connect(context: RunContextWrapper[Any], host: Host, session: str) -> None:
     if not hasattr(type(context), _EXCHANGE):
         context.__class__ = _exchanging_class(cast(Any, type(context)))
     setattr(context, _EXCHANGE, _Exchange(host, session))
+
+
+def approval_of(host: Host, session: str, item: ToolApprovalItem) -> Approval | None:
+    """Returns callward's question about an interruption. A model may use an id again, for another call."""
+    approval = _calls.find_approval(host, session, item.call_id, parse_arguments(item.arguments or ""))
+    return approval if approval and approval.tool and _is_named(item, approval.tool["name"]) else None
+
+
+def parse_arguments(arguments: str) -> Any:
+    """Text that is not JSON stays as it is. As a function's arguments, the host denies it."""
+    try:
+        return json.loads(arguments or "{}")
+    except (ValueError, RecursionError):
+        return arguments
 
 
 @dataclass(frozen=True)
@@ -38,14 +53,13 @@ class _Exchange:
 
         A yes is passed on later, when the call is about to run.
         """
-        approval = _gate.find_approval(self.host, self.session, item.call_id)
-        # A model may use an id again, for another tool.
-        if approval is None or approval.tool is None or not _is_named(item, approval.tool["name"]):
+        approval = approval_of(self.host, self.session, item)
+        if approval is None:
             return
         if status is False and approval.status in ("pending", "approved"):
             message = context.get_rejection_message(item.name or "", str(item.call_id), existing_pending=item)
             self.host.store.answer(approval.id, Answer(False, message=message))
-        elif status is None and (answer := _gate.stored_answer(self.host, approval.id)):
+        elif status is None and (answer := _calls.stored_answer(self.host, approval.id)):
             if answer.approved:
                 context.approve_tool(item)
             else:

@@ -1,5 +1,6 @@
 """Follows the runs of the OpenAI Agents SDK: their requests, answers, model calls and handoffs."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,8 +18,10 @@ from agents import (
 
 from . import _gate
 from ._errors import Blocked
-from ._event import Phase
-from ._gate import Gate, StepTurn
+from ._event import Event
+from ._gate import Gate
+from ._step_turn import StepTurn, token_usage
+from ._values import Approval
 
 GUARDRAIL_NAME = "callward"
 
@@ -35,6 +38,10 @@ class RunNotes:
     """For each agent by name, the agents that handed the run on until it got it."""
     has_paused: bool = True
     """Whether a person may have answered a call. A run that was not seen to start has been resumed."""
+    waiting: dict[str, list[Approval]] = field(default_factory=dict)
+    """For each session, the approvals that were pending when the run was last resumed."""
+    requests: dict[str, str] | None = None
+    """What the model is to read for each text of the user's, once the run's input has been judged."""
 
 
 def notes_of(context: RunContextWrapper[Any]) -> RunNotes:
@@ -60,7 +67,7 @@ class Runs:
 
     async def turn(self, context: RunContextWrapper[Any], agent: Agent[Any]) -> StepTurn:
         model = agent.model if isinstance(agent.model, str) else getattr(agent.model, "model", None)
-        usage = _gate.token_usage(context.usage.input_tokens, context.usage.output_tokens)
+        usage = token_usage(context.usage.input_tokens, context.usage.output_tokens)
         turn = self.gate.turn(context, agent.name, model=model if isinstance(model, str) else None, usage=usage)
         handoffs = notes_of(context).handoffs
         if agent.name not in handoffs:
@@ -80,24 +87,40 @@ class Runs:
         if _NOTES not in vars(context.usage):
             notes_of(context).has_paused = False
         notes_of(context).handoffs.setdefault(agent.name, [])
-        texts: list[str] = []
-        for role, text in _messages(ItemHelpers.input_to_new_input_list(items)):
-            if role == "assistant":
-                texts = []
-            elif role == "user":
-                texts.append(text)
-        return await self._check(context, agent, "request", texts)
+        await self._judge_requests(
+            context, await self.turn(context, agent), _messages(ItemHelpers.input_to_new_input_list(items))
+        )
+        return GuardrailFunctionOutput(None, tripwire_triggered=False)
+
+    async def _judge_requests(
+        self, context: RunContextWrapper[Any], turn: StepTurn, messages: list[tuple[str, str]]
+    ) -> None:
+        changes = await self.gate.check_requests(turn, messages)
+        if not turn.is_nested:
+            users = [(index, text) for index, (role, text) in enumerate(messages) if role == "user"]
+            notes_of(context).requests = {text: changes.get(index, text) for index, text in users}
+
+    async def replace_requests(self, context: RunContextWrapper[Any], turn: StepTurn, items: list[Any]) -> None:
+        """Changes the list that is about to be sent to the model, since a guardrail cannot change the input.
+
+        A session keeps even a request that was stopped, and gives it to each later run.
+        """
+        notes = notes_of(context)
+        if notes.requests is None:
+            await self._judge_requests(context, turn, [*_messages(items), ("tool", "")])
+        changed = {old: new for old, new in (notes.requests or {}).items() if old != new}
+        for index, item in enumerate(items if changed else ()):
+            for role, text in _messages([item]):
+                if role == "user" and text in changed:
+                    items[index] = _with_text(item, changed[text])
+                elif role == "assistant" and any(old in text or json.dumps(old)[1:-1] in text for old in changed):
+                    reason = "A handoff's summary quotes a `request` that a policy changed or denied."
+                    raise Blocked(await self.gate.refuse(Event.request(turn, ""), reason))
 
     async def _check_answer(self, context: RunContextWrapper[Any], agent: Agent[Any], output: Any) -> Any:
-        return await self._check(context, agent, "response", [_gate.as_text(output)])
-
-    async def _check(
-        self, context: RunContextWrapper[Any], agent: Agent[Any], phase: Phase, texts: Sequence[str]
-    ) -> GuardrailFunctionOutput:
         turn = await self.turn(context, agent)
         try:
-            for text in texts:
-                await self.gate.check_text(turn, phase, text, can_replace=False)
+            await self.gate.check_text(turn, "response", _gate.as_text(output), can_replace=False)
         except Blocked as blocked:
             return GuardrailFunctionOutput(blocked.decision, tripwire_triggered=True)
         return GuardrailFunctionOutput(None, tripwire_triggered=False)
@@ -137,6 +160,7 @@ class _Hooks(AgentHooks[Any]):
         await self._own.on_llm_start(context, agent, system_prompt, input_items)
         system = [("system", system_prompt)] if system_prompt else []
         turn = await self._runs.turn(context, agent)
+        await self._runs.replace_requests(context, turn, input_items)
         await self._runs.gate.check_model_request(turn, [*system, *_messages(input_items)])
 
     async def on_llm_end(self, context: Any, agent: Agent[Any], response: ModelResponse) -> None:
@@ -145,6 +169,12 @@ class _Hooks(AgentHooks[Any]):
         tools = [item["name"] for item in items if "call_id" in item and "name" in item]
         await self._runs.gate.check_model_response(await self._runs.turn(context, agent), text, tools)
         await self._own.on_llm_end(context, agent, response)
+
+
+def _with_text(item: dict[str, Any], text: str) -> dict[str, Any]:
+    """Returns a user's message with this text in place of its own. Its images and files stay."""
+    others = [] if isinstance(item["content"], str) else [part for part in item["content"] if "text" not in part]
+    return {**item, "content": [{"type": "input_text", "text": text}, *others]}
 
 
 def _messages(items: Sequence[Any]) -> list[tuple[str, str]]:

@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-import json
 from typing import Any
 
 from agents import (
@@ -19,12 +18,14 @@ from agents import (
 )
 from agents.tool_context import ToolContext
 
-from . import _gate, _json
+from . import _calls, _json
 from ._errors import Blocked
 from ._event import Event
 from ._gate import Ruling
-from ._openai_runs import GUARDRAIL_NAME, Runs, notes_of
-from ._values import Answer
+from ._openai_answers import approval_of, parse_arguments
+from ._openai_runs import GUARDRAIL_NAME, RunNotes, Runs, notes_of
+from ._step_turn import running
+from ._values import Answer, Approval
 
 # The SDK passes one context object to each stage of a call, so the stages leave notes on it under
 # these names: the call as it was judged and allowed, and whether the tool then failed.
@@ -71,7 +72,7 @@ class _Hooks:
         # The run may know an MCP tool by a name that has its server's in it.
         server, name = (getattr(self.tool, "_mcp_tool_binding", None) or (None, self.run_name))[:2]
         schema = getattr(self.tool, "params_json_schema", None)
-        return _gate.tool_call(turn, name, arguments, call_id, schema=schema, server=server)
+        return _calls.tool_call(turn, name, arguments, call_id, schema=schema, server=server)
 
     async def _needs_pause(self, context: RunContextWrapper[Any], call: Event, own_check: Any, key: str | None) -> bool:
         """Says whether the run must pause for this call. `key` picks what `own_check` is given.
@@ -80,8 +81,9 @@ class _Hooks:
         """
         notes = notes_of(context)
         ruling = await self._gate.preview(call)
-        if ruling.is_ask:
+        if await self._gate.needs_answer(call, ruling):
             notes.has_paused = True
+            notes.waiting.clear()
             return (await self._gate.admit(call, waits=False)).is_ask
         if ruling.refusal is not None:
             # Nobody is asked about a call that will be rejected.
@@ -96,14 +98,28 @@ class _Hooks:
 
         That answers only a question that is already pending, which is one that the run showed.
         """
-        approval = None
-        if notes_of(context).has_paused:
-            approval = await self._gate.approval_of(call._turn.session, context.tool_call_id)
+        notes = notes_of(context)
         answer = None
         if self._is_approved_in_run(context, context.tool_call_id):
             is_always = bool(call._turn.session) and self._is_approved_in_run(context, _UNUSED_CALL_ID)
-            answer = Answer(True, remember="tool" if is_always else None)
-        return await self._gate.resume(call, approval.id if approval else None, answer, waits=False)
+            answer = await self._always_answer(notes, call) if is_always else Answer(True)
+        return await self._gate.admit_now(call, answer, was_paused=notes.has_paused, waits=False)
+
+    async def _always_answer(self, notes: RunNotes, call: Event) -> Answer | None:
+        """Returns the answer that `always_approve` gives to this call's question, if it gives one.
+
+        The run does not say which of a tool's calls that was said about. So it covers only a question
+        whose rules each of the others has too.
+        """
+        approvals = await self._gate.off_loop(self._gate.host.store.approvals)
+        # The siblings are answered side by side, so the first to get here notes them all.
+        waiting = notes.waiting.setdefault(call._turn.session, [each for each in approvals if each.status == "pending"])
+        pending = (await self._gate.preview(call)).pending
+        own = next((each for each in waiting if each.id == pending), None)
+        if own is None:
+            return None
+        siblings = (each for each in waiting if each.call_id and (each.session, each.tool) == (own.session, own.tool))
+        return Answer(True, remember="tool") if all(_rules(own) <= _rules(each) for each in siblings) else None
 
     def _is_approved_in_run(self, context: ToolContext[Any], call_id: str) -> bool:
         return context.is_tool_approved(self.run_name, call_id) is True
@@ -156,7 +172,7 @@ class _FunctionHooks(_Hooks):
                 context, await self._event_for(context, arguments)
             )
         call = vars(context)[_JUDGED_CALL]
-        with _gate.running(call):
+        with running(call):
             result = await self.tool.on_invoke_tool(context, _json.encode(call["data"]["arguments"]).decode())
         # The SDK turns a tool's exception into a result, and sets this flag.
         vars(context)[_TOOL_FAILED] = getattr(context, "_function_tool_default_failure_handled", False)
@@ -179,8 +195,8 @@ class _FunctionHooks(_Hooks):
         """Judges a call that `check_input` has not, and raises `Blocked` unless it is allowed."""
         # An agent that resumes within a tool skips the guardrails. Its call was judged and counted
         # before it paused, so only the arguments are worked out again.
-        if self.tool._agent_instance is not None and await self._gate.off_loop(self._was_allowed, call):
-            return (await self._gate.preview(call)).call
+        if self.tool._agent_instance is not None and (earlier := await self._gate.may_go_on(call)):
+            return earlier.call
         ruling = await self._admit(context, call)
         if ruling.refusal is not None:
             raise Blocked(ruling.decision)
@@ -204,11 +220,7 @@ class _FunctionHooks(_Hooks):
 
     async def _event_for(self, context: ToolContext[Any], arguments: str) -> Event:
         """Returns the event for the context's call, whose arguments are still JSON text."""
-        return await self._event(context, _parse_arguments(arguments), context.tool_call_id)
-
-    def _was_allowed(self, call: Event) -> bool:
-        records = self._gate.host.store.records(session=call._turn.session, result="ALLOW")
-        return any(record.get("type") == "tool_call" and record.get("call_id") == call["call_id"] for record in records)
+        return await self._event(context, parse_arguments(arguments), context.tool_call_id)
 
 
 class _CustomHooks(_Hooks):
@@ -229,7 +241,8 @@ class _CustomHooks(_Hooks):
     async def on_approval(self, context: RunContextWrapper[Any], item: Any) -> Any:
         own_handler = self.tool.runtime_on_approval()
         session = self._gate.turn(context, self.agent.name).session
-        if own_handler is None or await self._gate.approval_of(session, item.call_id):
+        question = await self._gate.off_loop(approval_of, self._gate.host, session, item)
+        if own_handler is None or question is not None:
             return {}
         answer = own_handler(context, item)
         return await answer if inspect.isawaitable(answer) else answer
@@ -239,7 +252,7 @@ class _CustomHooks(_Hooks):
         if ruling.refusal is not None:
             return ruling.refusal
         try:
-            with _gate.running(ruling.call):
+            with running(ruling.call):
                 result = self.tool.on_invoke_tool(context, ruling.arguments["input"])
                 result = await result if inspect.isawaitable(result) else result
         except Exception as error:
@@ -249,17 +262,13 @@ class _CustomHooks(_Hooks):
         raise failure
 
 
+def _rules(approval: Approval) -> set[tuple[str, str]]:
+    return {(ask["policy"], ask["rule"]) for ask in approval.asks}
+
+
 def _runs_guardrails_before_pausing(context: ToolContext[Any]) -> bool:
     execution = context.run_config.tool_execution if context.run_config else None
     return bool(execution and execution.pre_approval_tool_input_guardrails)
-
-
-def _parse_arguments(arguments: str) -> Any:
-    """Text that is not JSON goes to the host as it is, and is denied there."""
-    try:
-        return json.loads(arguments or "{}")
-    except (ValueError, RecursionError):
-        return arguments
 
 
 def _is_content(value: Any) -> bool:

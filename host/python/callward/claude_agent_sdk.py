@@ -19,11 +19,12 @@ from claude_agent_sdk import (
     ToolPermissionContext,
 )
 
-from . import _claude_outputs, _gate
+from . import _calls, _claude_outputs, _gate
 from ._errors import Blocked, CallwardError, describe
 from ._event import Event
-from ._gate import Gate, Ruling, StepTurn, TurnSource
+from ._gate import Gate, Ruling
 from ._host import Host
+from ._step_turn import StepTurn, TurnSource
 from ._values import Answer
 
 __all__ = ["guard"]
@@ -45,11 +46,14 @@ def guard(options: ClaudeAgentOptions, host: Host, turn: TurnSource = None) -> C
             `with turn:`.
 
     Raises:
-        CallwardError: The options turn hooks off.
+        CallwardError: The options turn hooks off, or are guarded already.
     """
     _gate.require_pending_approvals(host)
     if "bare" in options.extra_args:
         raise CallwardError("A client with `--bare` cannot be guarded: it runs no hooks.")
+    earlier = (hook for matcher in (options.hooks or {}).get("PreToolUse", ()) for hook in matcher.hooks)
+    if any(getattr(hook, "__module__", None) == __name__ for hook in earlier):
+        raise CallwardError("These options are guarded already. Make new ones for each turn.")
     hooks = _Hooks(Gate(host, turn, "claude-agent-sdk"), options)
     callbacks = {
         "UserPromptSubmit": hooks.prompt,
@@ -110,6 +114,8 @@ class _Hooks:
         return {}
 
     async def answer(self, hook_input: _Input) -> _Output:
+        # A call that Claude Code refused by itself never has a result.
+        self._admitted.clear()
         text = hook_input.get("last_assistant_message") or ""
         try:
             await self._gate.check_text(self._turn(hook_input), "response", text, can_replace=False)
@@ -208,17 +214,20 @@ class _Hooks:
         )
         reply = await self._can_use_tool(call["data"]["name"], copy.deepcopy(ruling.arguments), context)
         if not isinstance(reply, PermissionResultAllow):
-            return call, await self._gate.resume(call, approval_id, Answer(False, message=reply.message or None))
+            ruling = await self._gate.resume(call, approval_id, Answer(False, message=reply.message or None))
+            # The approval is not bound to this call's id, and the no must not answer a later call too.
+            await self._gate.off_loop(_calls.withdraw, self._gate.host, approval_id)
+            return call, ruling
         if reply.updated_input is None or reply.updated_input == ruling.arguments:
             return call, await self._gate.resume(call, approval_id, Answer(True))
-        await self._gate.off_loop(_gate.withdraw, self._gate.host, approval_id)
+        await self._gate.off_loop(_calls.withdraw, self._gate.host, approval_id)
         call = _edited(call, reply.updated_input)
         return call, await self._gate.admit(call)
 
     def _call(self, hook_input: _Input) -> Event:
         # Claude Code has the model make a call again if it cannot be deferred among its siblings.
         name, arguments = hook_input["tool_name"], hook_input["tool_input"]
-        return _gate.tool_call(self._turn(hook_input), name, arguments, hook_input.get("tool_use_id"), keeps_id=False)
+        return _calls.unbound(_calls.tool_call(self._turn(hook_input), name, arguments, hook_input.get("tool_use_id")))
 
     def _finished_call(self, hook_input: _Input) -> Event:
         return self._admitted.pop(hook_input["tool_use_id"], None) or self._call(hook_input)
@@ -232,7 +241,7 @@ class _Hooks:
 
 
 def _edited(call: Event, arguments: dict[str, Any]) -> Event:
-    return _gate.tool_call(call._turn, call["data"]["name"], arguments, call["record_id"], keeps_id=False)
+    return _calls.unbound(_calls.tool_call(call._turn, call["data"]["name"], arguments, call["record_id"]))
 
 
 def _permission(decision: str | None, reason: str | None) -> _Output:

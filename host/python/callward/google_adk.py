@@ -4,6 +4,7 @@ An ASK becomes a request for confirmation. A DENY becomes the call's response, u
 """
 
 import contextlib
+import inspect
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,10 +23,11 @@ from google.adk.tools.agent_tool import AgentTool
 from google.adk.tools.base_tool import BaseTool
 from google.genai import types
 
-from . import _gate
+from . import _calls, _gate
 from ._event import Event
-from ._gate import Gate, Ruling, StepTurn, TurnSource
+from ._gate import Gate, Outcome
 from ._host import Host
+from ._step_turn import StepTurn, TurnSource, running, token_usage
 from ._values import Answer
 
 __all__ = ["Guard", "guard"]
@@ -82,7 +84,7 @@ class Guard(BasePlugin):
         for request in (call for event in events for call in event.get_function_calls() if call.name == _CONFIRMATION):
             payload = (request.args or {})["toolConfirmation"].get("payload")
             question = payload.get(_QUESTION) if isinstance(payload, dict) else None
-            if question and (answer := _gate.stored_answer(self._gate.host, question["approval"])):
+            if question and (answer := _calls.stored_answer(self._gate.host, question["approval"])):
                 reply = types.FunctionResponse(
                     id=request.id, name=_CONFIRMATION, response={"confirmed": answer.approved}
                 )
@@ -92,10 +94,13 @@ class Guard(BasePlugin):
     async def on_user_message_callback(
         self, *, invocation_context: InvocationContext, user_message: types.Content
     ) -> None:
-        # A confirmation comes this way too, with no text.
+        turn = self._turn(invocation_context)
         if text := _text(user_message):
-            turn = self._turn(invocation_context)
             _set_text(user_message, await self._gate.check_text(turn, "request", text))
+        # The result of a long-running tool comes this way too, as do the answers to ADK's own requests.
+        for part in user_message.parts or ():
+            if part.function_response and not str(part.function_response.name).startswith("adk_request_"):
+                await self._review_late(turn, invocation_context, part.function_response)
 
     async def before_model_callback(self, *, callback_context: Context, llm_request: LlmRequest) -> None:
         invocation = callback_context.get_invocation_context()
@@ -125,17 +130,21 @@ class Guard(BasePlugin):
         if isinstance(tool, AgentTool):
             self._check_agent_tool(tool)
         turn = self._turn(tool_context.get_invocation_context())
-        # An AgentTool throws its agent's session away, so a call within one cannot be resumed.
-        can_pause = not turn.is_nested
-        call_id = tool_context.function_call_id
-        call = _gate.tool_call(turn, tool.name, tool_args, call_id, schema=_schema(tool), keeps_id=can_pause)
+        call = _calls.tool_call(turn, tool.name, tool_args, tool_context.function_call_id, schema=_schema(tool))
 
         # A tool that wants a yes of its own will pause for it. The call is counted when it comes back.
         is_first_time = tool_context.tool_confirmation is None
         wants_a_yes = is_first_time and await tool.check_require_confirmation(tool_args, tool_context)
         if wants_a_yes and (await self._gate.preview(call)).refusal is None:
             return _pause(tool_context, f"`{tool.name}` needs your confirmation.", None)
-        ruling = await self._admit(call, tool_context)
+        # ADK pauses a call only once. And an AgentTool throws its agent's session away, so cannot resume it.
+        can_pause = is_first_time and not turn.is_nested
+        answer = None if tool_context.tool_confirmation is None else Answer(tool_context.tool_confirmation.confirmed)
+        ruling = await (
+            self._gate.admit_or_ask(call)
+            if can_pause
+            else self._gate.admit_now(call, answer, was_paused=not is_first_time)
+        )
         if ruling.question and can_pause:
             return _pause(tool_context, ruling.question["reason"], {_QUESTION: ruling.question})
         if ruling.refusal is not None:
@@ -144,45 +153,62 @@ class Guard(BasePlugin):
         judged = dict(ruling.arguments)
         tool_args.clear()
         tool_args.update(judged)
-        running = self._running[tool_context] = _Running(ruling.call)
-        running.turn_binding.enter_context(_gate.running(ruling.call))
+        self._running[tool_context] = _Running(ruling.call)
+        self._running[tool_context].turn_binding.enter_context(running(ruling.call))
         return None
 
     async def on_tool_error_callback(
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: Context, error: Exception
     ) -> None:
         """Notes the failure. If another callback turns it into a result, that is judged next."""
-        if running := self._running.get(tool_context):
-            running.turn_binding.close()
-            running.has_failed = True
+        if failed := self._running.get(tool_context):
+            failed.turn_binding.close()
+            failed.has_failed = True
 
     async def after_tool_callback(
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: Context, result: Any
     ) -> dict[str, Any] | None:
         # This also runs for a call that was blocked or paused.
-        running = self._running.pop(tool_context, None)
-        if running is None:
+        ended = self._running.pop(tool_context, None)
+        if ended is None:
             return None
-        running.turn_binding.close()
-        outcome = await self._gate.review(running.call, result, is_error=running.has_failed)
+        ended.turn_binding.close()
+        outcome = await self._gate.review(ended.call, result, is_error=ended.has_failed)
         if not outcome.is_changed:
             return None
-        if outcome.is_withheld:
-            return {"error": outcome.value}
-        return outcome.value if isinstance(outcome.value, dict) else {"result": outcome.value}
+        response = _as_response(outcome)
+        return await self._run_other_callbacks(tool, tool_args, tool_context, response) or response
 
-    async def _admit(self, call: Event, context: Context) -> Ruling:
-        if context.tool_confirmation is None:
-            return await self._gate.admit(call)
-        approval = await self._gate.approval_of(call._turn.session, context.function_call_id)
-        answer = Answer(context.tool_confirmation.confirmed)
-        return await self._gate.resume(call, approval.id if approval else None, answer)
+    async def _run_other_callbacks(
+        self, tool: BaseTool, args: dict[str, Any], context: Context, response: dict[str, Any]
+    ) -> Any:
+        """ADK skips the later plugins and the agent's own callbacks once a plugin changes a result."""
+        invocation = context.get_invocation_context()
+        plugins = invocation.plugin_manager.plugins
+        for plugin in plugins[plugins.index(self) + 1 :]:
+            changed = await plugin.after_tool_callback(tool=tool, tool_args=args, tool_context=context, result=response)
+            if changed is not None:
+                return changed
+        for callback in getattr(invocation.agent, "canonical_after_tool_callbacks", ()):
+            changed = callback(tool=tool, args=args, tool_context=context, tool_response=response)
+            if inspect.isawaitable(changed):
+                changed = await changed
+            if changed is not None:
+                return changed
+        return None
+
+    async def _review_late(self, turn: StepTurn, invocation: InvocationContext, late: types.FunctionResponse) -> None:
+        calls = (call for event in reversed(invocation.session.events) for call in event.get_function_calls())
+        arguments = next((call.args for call in calls if call.id == late.id), None)
+        outcome = await self._gate.review(_calls.tool_call(turn, str(late.name), arguments, late.id), late.response)
+        if outcome.is_changed:
+            late.response = _as_response(outcome)
 
     def _turn(self, invocation: InvocationContext, latest: LlmResponse | None = None) -> StepTurn:
         agent = invocation.agent
         responses = [*invocation.session.events, latest] if latest else invocation.session.events
         used = [each.usage_metadata for each in responses if each.usage_metadata]
-        usage = _gate.token_usage(
+        usage = token_usage(
             sum(each.prompt_token_count or 0 for each in used), sum(each.candidates_token_count or 0 for each in used)
         )
         chain = [each.name for each in _lineage(agent)]
@@ -205,6 +231,12 @@ class Guard(BasePlugin):
 
     def _is_exempt(self, item: object) -> bool:
         return any(item is other for other in self._unguarded)
+
+
+def _as_response(outcome: Outcome) -> dict[str, Any]:
+    if outcome.is_withheld:
+        return {"error": outcome.value}
+    return outcome.value if isinstance(outcome.value, dict) else {"result": outcome.value}
 
 
 def _pause(context: Context, hint: str, payload: dict[str, Any] | None) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from collections.abc import Callable, Collection, Coroutine, Sequence
 from typing import Any, TypeVar, cast
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage, convert_to_messages
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, convert_to_messages
 from langchain_core.runnables import Runnable, RunnableLambda
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_function
@@ -23,11 +23,12 @@ from langgraph.func import task
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, interrupt
 
-from . import _gate
+from . import _calls, _gate
 from ._errors import CallwardError
 from ._event import Event
-from ._gate import Gate, Ruling, StepTurn, TurnSource
+from ._gate import Gate, Ruling
 from ._host import Host
+from ._step_turn import StepTurn, TurnSource, running, token_usage
 from ._values import Answer, Decision
 
 __all__ = ["Guard", "guard"]
@@ -56,10 +57,11 @@ def guard(host: Host, turn: TurnSource = None, *, unguarded: Collection[object] 
 class Guard(AgentMiddleware[Any, Any]):
     """The middleware that `guard` returns. For a graph of your own, use its `tool_node`."""
 
-    def __init__(self, host: Host, turn: TurnSource, unguarded: Collection[object]) -> None:
+    def __init__(self, host: Host, turn: TurnSource, unguarded: Collection[object], key: str = "messages") -> None:
         super().__init__()
-        self._sync = _Steps(host, turn, unguarded, blocks=True)
-        self._async = _Steps(host, turn, unguarded, blocks=False)
+        self._settings = (host, turn, unguarded)
+        self._sync = _Steps(host, turn, unguarded, key, blocks=True)
+        self._async = _Steps(host, turn, unguarded, key, blocks=False)
 
     @property
     def name(self) -> str:
@@ -94,8 +96,9 @@ class Guard(AgentMiddleware[Any, Any]):
 
         Each call is a task of its own, so resuming one does not run its siblings again.
         """
-        node = ToolNode(tools, wrap_tool_call=self.wrap_tool_call, awrap_tool_call=self.awrap_tool_call, **options)
         key = options.get("messages_key", "messages")
+        hooks = Guard(*self._settings, key)
+        node = ToolNode(tools, wrap_tool_call=hooks.wrap_tool_call, awrap_tool_call=hooks.awrap_tool_call, **options)
 
         def run_one(call: Any) -> Any:
             return node.invoke([call])
@@ -117,21 +120,17 @@ class Guard(AgentMiddleware[Any, Any]):
 class _Steps:
     """Judges each kind of step, for either the sync or the async hooks."""
 
-    def __init__(self, host: Host, turn: TurnSource, unguarded: Collection[object], *, blocks: bool) -> None:
+    def __init__(self, host: Host, turn: TurnSource, unguarded: Collection[object], key: str, *, blocks: bool) -> None:
+        """`key` is where the state has its messages."""
+        self._key = key
         self._gate = Gate(host, turn, "langchain", blocks=blocks)
         self._unguarded = list(unguarded)
         self._blocks = blocks
 
     async def request(self, state: Any) -> dict[str, Any] | None:
-        """Judges each message of the user's that has had no reply."""
-        turn = self._turn(state["messages"])
-        changed = []
-        for message in _since_last(AIMessage, state["messages"]):
-            if isinstance(message, HumanMessage):
-                text = await self._gate.check_text(turn, "request", message.text)
-                if text != message.text:
-                    changed.append(_with_text(message, text))
-        return {"messages": changed} if changed else None
+        messages = state["messages"]
+        changes = await self._gate.check_requests(self._turn(messages), [(_role(each), each.text) for each in messages])
+        return {"messages": [_with_text(messages[index], text) for index, text in changes.items()]} if changes else None
 
     async def model_call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> ModelResponse[Any]:
         for tool in request.tools:
@@ -164,28 +163,33 @@ class _Steps:
 
     async def tool_answer(self, state: Any) -> dict[str, Any] | None:
         """Judges the answer of a run that a tool ended, with `return_direct`."""
-        last = state["messages"][-1]
-        if not isinstance(last, ToolMessage) or state.get("structured_response") is not None:
+        if state.get("structured_response") is not None:
             return None
-        text = await self._gate.check_text(self._turn(state["messages"]), "response", last.text)
-        return None if text == last.text else {"messages": [_with_text(last, text)]}
+        turn = self._turn(state["messages"])
+        changed = []
+        for message in _since_last(AIMessage, state["messages"]):
+            text = await self._gate.check_text(turn, "response", message.text)
+            if text != message.text:
+                changed.append(_with_text(message, text))
+        return {"messages": changed} if changed else None
 
     async def tool_call(self, request: ToolCallRequest, handler: Callable[..., Any]) -> Any:
         if request.runtime.config["metadata"]["langgraph_path"][0] != "__pregel_push":
             raise CallwardError("Resuming a plain ToolNode runs a call's siblings again. Use the guard's `tool_node`.")
-        history = _messages_of(request.state)
+        history = _messages_of(request.state, self._key)
         turn = self._turn(history)
         asked = request.tool_call
-        call = _gate.tool_call(turn, asked["name"], asked["args"], asked["id"], schema=_schema(request.tool))
+        call = _calls.tool_call(turn, asked["name"], asked["args"], asked["id"], schema=_schema(request.tool))
         ruling = await self._admit(call)
         if ruling.refusal is not None:
             return ToolMessage(ruling.refusal, tool_call_id=asked["id"], name=asked["name"], status="error")
 
         try:
-            with _gate.running(ruling.call):
+            with running(ruling.call):
                 result = await handler(request.override(tool_call={**asked, "args": ruling.arguments}))
         except GraphInterrupt:
             note = {_PAUSED_CALL: ruling.call["data"], "decision": dataclasses.asdict(ruling.decision)}
+            note["grounds"] = {**self._grounds(call), "revision": ruling.decision.revision}
             await self._in_task(_as_async(lambda: note))
             raise
         except ParentCommand as command:
@@ -213,7 +217,7 @@ class _Steps:
         if previous is None:
             return await self._gate.admit(call)
         if judged := previous.get(_PAUSED_CALL):
-            if judged["name"] != call["data"]["name"]:
+            if previous["grounds"] != self._grounds(call):
                 return await self._gate.admit(call)
             decision = Decision(**{**previous["decision"], "data": judged})
             return Ruling(call.as_judged(decision), decision)
@@ -221,10 +225,16 @@ class _Steps:
             answer = _interrupt_for_answer(previous)
         except GraphInterrupt:
             # The run was resumed with no answer. That will do if the answer was given to the store.
-            if await self._gate.off_loop(_gate.stored_answer, self._gate.host, previous["approval"]) is None:
+            if await self._gate.off_loop(_calls.stored_answer, self._gate.host, previous["approval"]) is None:
                 raise
             answer = None
         return await self._gate.resume(call, previous["approval"], answer)
+
+    def _grounds(self, call: Event) -> dict[str, Any]:
+        """What must be the same for a call's ruling to hold when its tool is resumed."""
+        context = call._turn.to_dict()
+        who = {key: context.get(key) for key in ("session", "actor", "interactive")}
+        return {**who, "tool": call["data"]["name"], "revision": self._gate.host.status().revision}
 
     async def _in_task(self, step: Callable[[], Coroutine[Any, Any, _Note]]) -> _Note:
         """Runs a step as a task. If the checkpoint has that task's result, this returns it instead."""
@@ -237,10 +247,10 @@ class _Steps:
         if isinstance(result, list):
             return [await self._review(call, each, history) for each in result]
         if isinstance(result, Command):
-            messages = await self._review(call, convert_to_messages(_messages_of(result.update)), history)
+            messages = await self._review(call, convert_to_messages(_messages_of(result.update, self._key)), history)
             if not messages or not isinstance(result.update, (dict, list)):
                 return result
-            update = {**result.update, "messages": messages} if isinstance(result.update, dict) else messages
+            update = {**result.update, self._key: messages} if isinstance(result.update, dict) else messages
             return dataclasses.replace(result, update=update)
         if not isinstance(result, BaseMessage) or result in history:
             return result
@@ -257,7 +267,7 @@ class _Steps:
         config = get_config()
         replies = [message for message in messages if isinstance(message, AIMessage)]
         used = [reply.usage_metadata for reply in replies if reply.usage_metadata]
-        usage = _gate.token_usage(sum(u["input_tokens"] for u in used), sum(u["output_tokens"] for u in used))
+        usage = token_usage(sum(u["input_tokens"] for u in used), sum(u["output_tokens"] for u in used))
         if model is None and replies:
             model = replies[-1].response_metadata.get("model_name")
         return self._gate.turn(config, config["metadata"].get("lc_agent_name"), model=model, usage=usage)
@@ -318,7 +328,7 @@ def _since_last(kind: type[BaseMessage], messages: Sequence[BaseMessage]) -> Seq
     return messages[positions[-1] + 1 :] if positions else messages
 
 
-def _messages_of(state: Any, key: str = "messages") -> list[Any]:
+def _messages_of(state: Any, key: str) -> list[Any]:
     if isinstance(state, list):
         return state
     messages = (state.get(key) if isinstance(state, dict) else getattr(state, key, None)) or []

@@ -56,7 +56,7 @@ class Guard:
         It is None if only the tool's own `needs_approval` asked for the interruption.
         """
         turn = self._runs.gate.turn(state._context, item.agent.name)
-        return _gate.find_approval(self._host, turn.session, item.call_id)
+        return _openai_answers.approval_of(self._host, turn.session, item)
 
     def answer(self, state: RunState[Any], item: ToolApprovalItem, answer: Answer) -> None:
         """Answers an interruption.

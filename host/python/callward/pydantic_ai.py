@@ -5,17 +5,17 @@ An ASK becomes one of the approvals in the run's `DeferredToolRequests`. A DENY 
 """
 
 import dataclasses
-import decimal
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import BaseModel, Secret, SecretBytes, SecretStr, ValidationError
 from pydantic_ai import (
     ApprovalRequired,
+    CallDeferred,
     CallToolsNode,
     DeferredToolRequests,
     DeferredToolResults,
+    ModelRequestNode,
     ModelRetry,
     RunContext,
     ToolApproved,
@@ -25,17 +25,19 @@ from pydantic_ai import (
     UserPromptNode,
 )
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
-from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart, ToolReturnPart, is_multi_modal_content
+from pydantic_ai.messages import ModelResponse
 from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.output import OutputContext
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
-from pydantic_core import to_jsonable_python
 
-from . import _gate, _json
+from . import _calls, _gate, _json
+from . import _pydantic_arguments as _arguments
+from . import _pydantic_parts as _parts
 from ._errors import Blocked
 from ._event import Event
-from ._gate import Gate, Ruling, StepTurn, TurnSource
+from ._gate import Gate, Ruling
 from ._host import Host
+from ._step_turn import StepTurn, TurnSource, running, token_usage
 from ._tool import is_pause
 from ._values import Answer
 
@@ -43,6 +45,8 @@ __all__ = ["Guard", "guard"]
 
 # The key of callward's question in a deferred call's metadata.
 _QUESTION = "callward"
+
+_HOW_TO_ANSWER = "This call is asked about again. Send your answer with `metadata=requests.metadata`."
 
 
 def guard(host: Host, turn: TurnSource = None, *, unguarded: Collection[object] = ()) -> "Guard":
@@ -64,6 +68,8 @@ class Guard(AbstractCapability[Any]):
 
     _gate: Gate
     _unguarded: list[object]
+    _deferred: dict[str, Event] = dataclasses.field(default_factory=dict)
+    """The calls of one run whose results will not come from their tools, by their ids."""
 
     def answered(self, requests: DeferredToolRequests) -> DeferredToolResults:
         """Returns the answers that were given to the store, such as from the command line.
@@ -72,8 +78,8 @@ class Guard(AbstractCapability[Any]):
         """
         results = DeferredToolResults(metadata=requests.metadata)
         for call in requests.approvals:
-            question = requests.metadata.get(call.tool_call_id, {}).get(_QUESTION)
-            if question and (answer := _gate.stored_answer(self._gate.host, question["approval"])):
+            named = _named_approval(requests.metadata.get(call.tool_call_id))
+            if named and (answer := _calls.stored_answer(self._gate.host, named)):
                 denial = ToolDenied(answer.message) if answer.message else ToolDenied()
                 results.approvals[call.tool_call_id] = ToolApproved() if answer.approved else denial
         return results
@@ -87,24 +93,23 @@ class Guard(AbstractCapability[Any]):
         return CapabilityOrdering(position="innermost")
 
     def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:
-        return _GuardedToolset(toolset, self._gate)
+        return _GuardedToolset(toolset, self._gate, self._deferred)
+
+    async def for_run(self, ctx: RunContext[Any]) -> "Guard":
+        return dataclasses.replace(self, _deferred={})
 
     async def before_node_run(self, ctx: RunContext[Any], *, node: Any) -> Any:
-        if isinstance(node, UserPromptNode) and node.user_prompt is not None:
-            node.user_prompt = await self._check_prompt(_turn(self._gate, ctx), node.user_prompt)
-        if isinstance(node, CallToolsNode):
-            for call_id, result in (node.tool_call_results or {}).items():
-                if isinstance(result, ToolDenied):
-                    await self._pass_on_denial(ctx, call_id, result.message)
+        if isinstance(node, UserPromptNode):
+            await self._check_requests(ctx, node)
+        elif isinstance(node, CallToolsNode):
+            await self._note_results(ctx, node)
+        elif isinstance(node, ModelRequestNode):
+            node.request.parts = [await self._review_late(ctx, part) for part in node.request.parts]
         return node
 
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        # A handler that answers within the run leaves no other sign of its no.
-        for part in request_context.messages[-1].parts:
-            if isinstance(part, ToolReturnPart) and part.outcome == "denied":
-                await self._pass_on_denial(ctx, part.tool_call_id, part.model_response_str())
         offered = request_context.model_request_parameters
         for native in offered.native_tools:
             if native.kind not in self._unguarded and native not in self._unguarded and native.kind != "tool_search":
@@ -112,9 +117,10 @@ class Guard(AbstractCapability[Any]):
         for tool in offered.function_tools:
             if tool.kind == "external" and tool.name not in self._unguarded:
                 raise _gate.unseen(f"The external tool `{tool.name}`", "it runs outside the agent")
+        messages = [(role, _parts.text_of(part)) for role, part in _parts.with_roles(request_context.messages)]
         instructions = [("system", part.content) for part in offered.instruction_parts or ()]
         turn = _turn(self._gate, ctx, request_context.model.model_name)
-        await self._gate.check_model_request(turn, [*instructions, *_messages(request_context.messages)])
+        await self._gate.check_model_request(turn, [*instructions, *messages])
         return request_context
 
     async def after_model_request(
@@ -138,87 +144,127 @@ class Guard(AbstractCapability[Any]):
             return await handler(output)
         turn = _turn(self._gate, ctx)
         if output_context.has_function and name not in self._unguarded:
-            await self._admit_output_function(turn, str(name), output)
-        answer = await handler(output)
+            call = await self._admit_output_function(turn, str(name), output)
+            answer = await _run_tool(self._gate, call, lambda: handler(output))
+        else:
+            answer = await handler(output)
         text = await self._gate.check_text(turn, "response", _gate.as_text(answer), can_replace=isinstance(answer, str))
         return text if isinstance(answer, str) else answer
 
-    async def _pass_on_denial(self, ctx: RunContext[Any], call_id: str, message: str) -> None:
-        if approval := await self._gate.approval_of(_turn(self._gate, ctx).session, call_id):
-            await self._gate.answer(approval.id, Answer(False, message=message))
+    async def _check_requests(self, ctx: RunContext[Any], node: UserPromptNode[Any, Any]) -> None:
+        """Judges the prompt, and the user's part of the history, which is where a UI's adapter puts the prompt."""
+        listed = _parts.with_roles(ctx.messages)
+        messages = [(role, _parts.text_of(part)) for role, part in listed]
+        if node.user_prompt is not None:
+            messages.append(("user", _parts.text_of(node.user_prompt)))
+        elif node.deferred_tool_results is not None:
+            messages.append(("tool", ""))
+        for index, text in (await self._gate.check_requests(_turn(self._gate, ctx), messages)).items():
+            if index < len(listed):
+                _parts.replace_text(ctx.messages, listed[index][1], text)
+            else:
+                node.user_prompt = _parts.with_text(node.user_prompt, text)
 
-    async def _admit_output_function(self, turn: StepTurn, name: str, output: Any) -> None:
-        shown = _plain(output)
-        call = _gate.tool_call(turn, name, shown if isinstance(shown, dict) else {"output": shown}, None)
+    async def _note_results(self, ctx: RunContext[Any], node: CallToolsNode[Any, Any]) -> None:
+        """Takes in what a run is resumed with, for the calls that will not reach their tools as they were asked."""
+        turn = _turn(self._gate, ctx)
+        for call in node.model_response.tool_calls:
+            result = (node.tool_call_results or {}).get(call.tool_call_id, "skip")
+            is_edited = isinstance(result, ToolApproved) and result.override_args is not None
+            named = _named_approval((node.tool_call_metadata or {}).get(call.tool_call_id))
+            if isinstance(result, ToolDenied) and named:
+                await self._gate.answer(named, Answer(False, message=result.message))
+            elif isinstance(result, ToolDenied) or is_edited:
+                asked = await self._gate.approval_of(turn.session, call.tool_call_id, call.args_as_dict())
+                if asked and isinstance(result, ToolDenied):
+                    await self._gate.answer(asked.id, Answer(False, message=result.message))
+                elif asked:
+                    await self._gate.off_loop(_calls.withdraw, self._gate.host, asked.id)
+            elif not isinstance(result, ToolApproved) and result != "skip":
+                self._deferred[call.tool_call_id] = _calls.tool_call(
+                    turn, call.tool_name, call.args_as_dict(), call.tool_call_id
+                )
+
+    async def _review_late(self, ctx: RunContext[Any], part: Any) -> Any:
+        """Judges the result of a call that its tool deferred, and passes on the no of a handler within the run."""
+        call_id = getattr(part, "tool_call_id", "")
+        call = self._deferred.pop(call_id, None)
+        if call is None:
+            return part
+        outcome = getattr(part, "outcome", "failed")
+        if outcome == "denied":
+            if asked := await self._gate.approval_of(call._turn.session, call_id, call["data"]["arguments"]):
+                await self._gate.answer(asked.id, Answer(False, message=_parts.text_of(part)))
+            return part
+        reviewed = await self._gate.review(call, part.content, is_error=outcome != "success")
+        return dataclasses.replace(part, content=reviewed.value) if reviewed.is_changed else part
+
+    async def _admit_output_function(self, turn: StepTurn, name: str, output: Any) -> Event:
+        shown = _arguments.plain(output)
+        call = _calls.tool_call(turn, name, shown if isinstance(shown, dict) else {"output": shown}, None)
         ruling = await self._gate.admit(call)
         if ruling.refusal is not None:
             raise ModelRetry(ruling.refusal)
         if ruling.is_changed:
             raise Blocked(await self._gate.refuse(call, "A policy changed an output function's call, which cannot be."))
-
-    async def _check_prompt(self, turn: StepTurn, prompt: str | Sequence[Any]) -> str | Sequence[Any]:
-        if isinstance(prompt, str):
-            return await self._gate.check_text(turn, "request", prompt)
-        text = _text(prompt)
-        judged = await self._gate.check_text(turn, "request", text)
-        return prompt if judged == text else [judged, *(part for part in prompt if not _text([part]))]
+        return ruling.call
 
 
 @dataclass
 class _GuardedToolset(WrapperToolset[Any]):
     gate: Gate
+    deferred: dict[str, Event]
 
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> Any:
         turn = _turn(self.gate, ctx)
-        # An agent that works for a tool has nobody to hand its deferred calls to.
-        can_pause = not turn.is_nested
-        schema = tool.tool_def.parameters_json_schema
-        shown = _as_the_model_gives(tool_args, tool)
-        call = _gate.tool_call(turn, name, shown, ctx.tool_call_id, schema=schema, keeps_id=can_pause)
-        ruling = await (self._resume(call) if ctx.tool_call_approved else self.gate.admit(call))
-        if ruling.question and can_pause:
-            raise ApprovalRequired({_QUESTION: ruling.question})
+        call_id = str(ctx.tool_call_id)
+        shown = _arguments.as_the_model_gives(tool_args, tool)
+        call = _calls.tool_call(turn, name, shown, call_id, schema=_arguments.schema_of(tool))
+        self.deferred.pop(call_id, None)
+        ruling = await self._admit(call, ctx, turn)
+        if ruling.question and not turn.is_nested:
+            self.deferred[call_id] = ruling.call
+            is_asked_again = ruling.call["call_id"] is None
+            raise ApprovalRequired(
+                {_QUESTION: {**ruling.question, "help": _HOW_TO_ANSWER} if is_asked_again else ruling.question}
+            )
         if ruling.refusal is not None:
             raise ToolFailed(ruling.refusal)
         if ruling.is_changed:
             tool_args = tool.args_validator.validate_json(
                 _json.encode(ruling.arguments), context=ctx.validation_context
             )
-
         try:
-            with _gate.running(ruling.call):
-                result = await self.wrapped.call_tool(name, tool_args, ctx, tool)
-        except (ModelRetry, ToolFailed) as error:
-            outcome = await self.gate.review(ruling.call, error.message, is_error=True)
-            kind = ToolFailed if outcome.is_withheld or isinstance(error, ToolFailed) else ModelRetry
-            failure: Exception = kind(outcome.text) if outcome.is_changed else error
-        except Exception as error:
-            if is_pause(error):
-                raise
-            failure = await self.gate.review_error(ruling.call, error)
-        else:
-            return await self._review(ruling.call, result)
-        raise failure
+            result = await _run_tool(self.gate, ruling.call, lambda: self.wrapped.call_tool(name, tool_args, ctx, tool))
+        except CallDeferred:
+            self.deferred[call_id] = ruling.call
+            raise
+        return await self._review(ruling.call, result)
 
-    async def _resume(self, call: Event) -> Ruling:
-        """Admits a call that the run was told to approve. Its arguments may have been edited with that yes."""
-        asked = await self.gate.approval_of(call._turn.session, call["call_id"])
-        if asked is None or asked.status != "pending":
-            return await self.gate.resume(call, asked.id if asked else None, None)
-        ruling = await self.gate.admit(call, waits=False)
-        if ruling.question and ruling.question["approval"] == asked.id:
-            return await self.gate.resume(call, asked.id, Answer(True))
-        await self.gate.off_loop(_gate.withdraw, self.gate.host, asked.id)
-        return ruling
+    async def _admit(self, call: Event, ctx: RunContext[Any], turn: StepTurn) -> Ruling:
+        # An agent that works for a tool has nobody to hand its deferred calls to.
+        if turn.is_nested:
+            return await self.gate.admit(_calls.unbound(call))
+        if not ctx.tool_call_approved:
+            return await self.gate.admit_or_ask(call)
+        # A later question about a call is unbound. A yes to it must name it, or an old yes could answer it.
+        named = _named_approval(ctx.tool_call_metadata)
+        if named and (await self.gate.preview(_calls.unbound(call))).pending == named:
+            return await self.gate.resume(_calls.unbound(call), named, Answer(True))
+        return await self.gate.admit_now(call, Answer(True), was_paused=True)
 
     async def _review(self, call: Event, result: Any) -> Any:
         """Judges all that the model would read. Images and files are passed on beside a replacement."""
         value, extra = (result.return_value, result.content) if isinstance(result, ToolReturn) else (result, None)
-        parts = [*_as_list(value), *_as_list(extra or [])]
-        media = [part for part in parts if is_multi_modal_content(part)]
-        shown = [part for part in parts if not is_multi_modal_content(part)] if media or extra else value
+        parts = [*_parts.as_list(value), *_parts.as_list(extra or [])]
+        media = [part for part in parts if _parts.is_media(part)]
+        shown = (
+            [_parts.as_read(part) for part in parts if not _parts.is_media(part)]
+            if media or extra
+            else _parts.as_read(value)
+        )
         outcome = await self.gate.review(call, shown)
         if outcome.is_withheld:
             raise ToolFailed(outcome.text)
@@ -230,63 +276,27 @@ class _GuardedToolset(WrapperToolset[Any]):
 
 
 def _turn(gate: Gate, ctx: RunContext[Any], model: str | None = None) -> StepTurn:
-    usage = _gate.token_usage(ctx.usage.input_tokens, ctx.usage.output_tokens)
+    usage = token_usage(ctx.usage.input_tokens, ctx.usage.output_tokens)
     return gate.turn(ctx, ctx.agent.name if ctx.agent else None, model=model or ctx.model.model_name, usage=usage)
 
 
-def _as_the_model_gives(arguments: dict[str, Any], tool: ToolsetTool[Any]) -> Any:
-    """Returns validated arguments in the shape of the tool's schema, which flattens a lone model."""
-    shown = _plain(arguments)
-    if len(arguments) != 1 or list(tool.tool_def.parameters_json_schema.get("properties", {})) == list(arguments):
-        return shown
-    ((name, value),) = arguments.items()
-    if isinstance(value, BaseModel) or dataclasses.is_dataclass(value):
-        return shown[name]
-    if not isinstance(value, dict):
-        return shown
+async def _run_tool(gate: Gate, call: Event, run: Callable[[], Awaitable[Any]]) -> Any:
+    """Runs a tool in its call's turn, and judges its failure."""
     try:
-        validated = tool.args_validator.validate_python(value)
-    except ValidationError:
-        return shown
-    return shown[name] if validated != value and list(validated) == [name] else shown
+        with running(call):
+            return await run()
+    except (ModelRetry, ToolFailed) as error:
+        outcome = await gate.review(call, error.message, is_error=True)
+        kind = ToolFailed if isinstance(error, ToolFailed) else ModelRetry
+        failure: Exception = kind(outcome.text) if outcome.is_changed else error
+    except Exception as error:
+        if is_pause(error):
+            raise
+        failure = await gate.review_error(call, error)
+    # It is raised out here, so that a masked error does not keep the original as its context.
+    raise failure
 
 
-def _plain(value: Any) -> Any:
-    """Converts as Pydantic does, but a Decimal stays a number, and no value is hidden or rounded."""
-    if isinstance(value, BaseModel):
-        aliases = {name: field.alias or name for name, field in type(value).model_fields.items()}
-        fields = {aliases.get(name, name): _plain(field) for name, field in value}
-        return fields["root"] if value.__pydantic_root_model__ else fields
-    if dataclasses.is_dataclass(value):
-        return {field.name: _plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
-    if isinstance(value, dict):
-        return {to_jsonable_python(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, (list, tuple)):
-        return [_plain(item) for item in value]
-    if isinstance(value, (set, frozenset)):
-        return [_plain(item) for item in sorted(value, key=repr)]
-    if isinstance(value, (Secret, SecretStr, SecretBytes)):
-        return _plain(value.get_secret_value())
-    return value if isinstance(value, (decimal.Decimal, bytes, float)) else to_jsonable_python(value)
-
-
-def _messages(messages: Sequence[ModelMessage]) -> list[tuple[str, str]]:
-    roles = {"system-prompt": "system", "user-prompt": "user"}
-    listed = []
-    for part in (part for message in messages for part in message.parts):
-        if isinstance(part, ToolReturnPart):
-            listed.append(("tool", part.model_response_str()))
-        elif isinstance(part, TextPart):
-            listed.append(("assistant", part.content))
-        elif part.part_kind in roles:
-            listed.append((roles[part.part_kind], _text(_as_list(getattr(part, "content", "")))))
-    return listed
-
-
-def _text(parts: Sequence[Any]) -> str:
-    texts = (getattr(part, "content", part) for part in parts)
-    return "\n".join(text for text in texts if isinstance(text, str))
-
-
-def _as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, (list, tuple)) else [value]
+def _named_approval(metadata: Any) -> str | None:
+    question = metadata.get(_QUESTION) if isinstance(metadata, dict) else None
+    return question.get("approval") if isinstance(question, dict) else None

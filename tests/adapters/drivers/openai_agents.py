@@ -3,7 +3,6 @@ import json
 
 from agents import (
     Agent,
-    InputGuardrailTripwireTriggered,
     OutputGuardrailTripwireTriggered,
     Runner,
     RunState,
@@ -63,7 +62,7 @@ async def run(stage):
     if "erase" not in stage.tools:
         lead = lead.clone(tools=[*lead.tools, make_tool(stage, "erase")])
 
-    start = stage.prompt
+    start = stage.prompt and [*(stage.load("history") or []), {"role": "user", "content": stage.prompt}]
     if not start:
         start = await RunState.from_json(lead, stage.load("state"))
         for item in start.get_interruptions():
@@ -71,8 +70,9 @@ async def run(stage):
                 (start.approve if answer else start.reject)(item)
     try:
         result = await run_to_end(stage, lead, start)
-    except (InputGuardrailTripwireTriggered, OutputGuardrailTripwireTriggered) as tripped:
+    except OutputGuardrailTripwireTriggered as tripped:
         return {"error": tripped.guardrail_result.output.output_info.reason}
+    stage.save("history", result.to_input_list())
     stage.save("state", result.to_state().to_json())
     return {"answer": result.final_output, "paused": [label_of(item) for item in result.interruptions]}
 
