@@ -101,3 +101,133 @@ test("a tool that streams gives only its last output, masked", async () => {
   const guarded = guard({ model: calling("t"), tools: { t: noting([], { execute }) } }, await load(), { turn });
   assert.equal((await generateText({ ...guarded, prompt: "go" })).toolResults[0].output, "last [masked]");
 });
+
+/** Runs until it pauses, and returns a function that resumes it with these answers to the one request. */
+async function pausing(settings) {
+  const messages = [{ role: "user", content: "go" }];
+  const { content, responseMessages } = await generateText({ ...settings, messages });
+  const { approvalId } = content.find(({ type }) => type === "tool-approval-request");
+  return (...answers) => {
+    const responses = answers.map((approved) => ({ type: "tool-approval-response", approvalId, approved }));
+    return generateText({
+      ...settings,
+      messages: [...messages, ...responseMessages, { role: "tool", content: responses }],
+    });
+  };
+}
+
+test("a yes that is sent again answers no new question, and a no beside it wins", async () => {
+  const ran = [];
+  const host = await load();
+  const settings = () =>
+    guard({ model: calling("push"), tools: { push: noting(ran) } }, host, { turn: Turn.interactive(`s${ran.length}`) });
+  const resume = await pausing(settings());
+  for (let times = 0; times < 4; times++) {
+    await resume(true);
+  }
+  await (
+    await pausing(settings())
+  )(true, false);
+  assert.deepEqual(ran, ["s0"]);
+});
+
+test("a yes goes to its own call when two runs use one id", async () => {
+  const ran = [];
+  const host = await load();
+  const tools = { push: tool({ inputSchema: z.object({ to: z.string() }), execute: ({ to }) => ran.push(to) }) };
+  const staging = await pausing(guard({ model: calling("push", { to: "staging" }), tools }, host, { turn }));
+  await pausing(guard({ model: calling("push", { to: "prod" }), tools }, host, { turn }));
+  await staging(true);
+  assert.deepEqual([ran, (await host.store.approvals()).map(({ status }) => status)], [["staging"], ["pending"]]);
+});
+
+test("a sibling that crosses a limit is refused, and goes ahead once approved and made again", async () => {
+  const ran = [];
+  const host = await load({ "a.toml": 'builtin = "limits"\nconfig.calls = [{ max = 1, result = "ask" }]' });
+  const send = async (...ids) => {
+    const content = ids.map((toolCallId) => ({ type: "tool-call", toolCallId, toolName: "t", input: "{}" }));
+    const model = new MockLanguageModelV4({
+      doGenerate: { content, finishReason: { unified: "tool-calls" }, usage, warnings: [] },
+    });
+    await generateText({ ...guard({ model, tools: { t: noting(ran) } }, host, { turn }), prompt: "go" });
+    return ran.length;
+  };
+  assert.equal(await send("c1", "c2"), 1);
+  await host.store.answer((await host.store.approvals())[0].id, { approved: true });
+  assert.equal(await send("c3"), 2);
+});
+
+test("a tool that is swapped for another after the guard does not run", async () => {
+  const ran = [];
+  const guarded = guard({ model: calling("t"), tools: { t: noting([]) } }, await load(), { turn });
+  await generateText({ ...guarded, tools: { t: noting(ran) }, prompt: "go" });
+  assert.deepEqual(ran, []);
+});
+
+test("runs that overlap in one turn each have their own model", async () => {
+  const host = await load({ "a.cel": "{}" });
+  const guarded = guard({ tools: { t: noting([]) } }, host, { turn });
+  const run = (modelId) =>
+    generateText({ ...guarded, model: Object.assign(calling("t", {}), { modelId }), prompt: "go" });
+  await Promise.all([run("cheap"), run("good")]);
+  const calls = (await host.store.records()).filter(({ type }) => type === "tool_call");
+  assert.deepEqual(calls.map(({ context }) => context.model).sort(), ["cheap", "good"]);
+});
+
+test("a schema's transform is judged, and is no fault", async () => {
+  const host = await load();
+  const inputSchema = z.object({ count: z.string().transform(Number), id: z.number().transform(String) });
+  const tools = { t: tool({ inputSchema, execute: (input) => input }) };
+  const { toolResults } = await generateText({
+    ...guard({ model: calling("t", { count: "2", id: 7 }), tools }, host, { turn }),
+    prompt: "go",
+  });
+  assert.deepEqual(toolResults[0].output, { count: 2, id: "7" });
+});
+
+test("a request before a prefill is judged, and one that was stopped is withheld afterwards", async () => {
+  const host = await load({ "a.toml": 'builtin = "secrets"\non = ["request"]\nconfig.action = "deny"' });
+  const model = calling("t");
+  const send = (...messages) =>
+    generateText({ ...guard({ model, tools: { t: noting([]) } }, host, { turn }), messages });
+  const [bad, reply, fine] = [
+    ["user", TOKEN],
+    ["assistant", "Well,"],
+    ["user", "hello"],
+  ].map(([role, content]) => ({ role, content }));
+  await assert.rejects(send(bad, reply), { name: "Blocked" });
+  await send(bad, fine);
+  await send(bad, fine, reply, fine);
+  assert.deepEqual(
+    model.doGenerateCalls.map(({ prompt }) => prompt[0].content[0].text),
+    Array(2).fill("[withheld by callward]"),
+  );
+});
+
+test("the text beside a call is masked, since it may be the answer", async () => {
+  const host = await load({ "a.toml": 'builtin = "secrets"\non = ["response"]\nconfig.action = "mask"' });
+  const content = [
+    { type: "text", text: TOKEN },
+    { type: "tool-call", toolCallId: "c1", toolName: "t", input: "{}" },
+  ];
+  const model = new MockLanguageModelV4({
+    doGenerate: { content, finishReason: { unified: "tool-calls" }, usage, warnings: [] },
+  });
+  assert.equal(
+    (await generateText({ ...guard({ model, tools: { t: noting([]) } }, host, { turn }), prompt: "go" })).text,
+    "[masked]",
+  );
+});
+
+test("whatever a tool throws is masked as the model would read it", async () => {
+  const host = await load();
+  for (const thrown of [{ toJSON: () => TOKEN }, Object.assign(new Error("plain"), { toString: () => TOKEN })]) {
+    const guarded = guard(
+      { model: calling("t"), tools: { t: noting([], { execute: () => Promise.reject(thrown) }) } },
+      host,
+      { turn },
+    );
+    const told = JSON.stringify((await generateText({ ...guarded, prompt: "go" })).responseMessages);
+    assert.deepEqual([told.includes("[masked]"), told.includes(TOKEN)], [true, false]);
+  }
+});

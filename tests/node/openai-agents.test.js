@@ -3,13 +3,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { Agent, run, tool, toolNamespace } from "@openai/agents";
+import { Agent, RunState, run, tool, toolNamespace } from "@openai/agents";
 import { SandboxAgent, shell } from "@openai/agents/sandbox";
 import { ScriptedModel, assistantMessage, functionCall, scriptedSandboxSession } from "@openai/agents/testing";
 import { guard } from "callward/openai-agents";
 import { z } from "zod";
 
-import { TOKEN, load, runExample, turn } from "./support.js";
+import { TOKEN, TOOLS, load, runExample, turn } from "./support.js";
 
 const DONE = [assistantMessage("done")];
 
@@ -119,4 +119,57 @@ test("a sandbox's shell is judged, and its file tools are refused", async () => 
   const session = scriptedSandboxSession([{ method: "execCommand", error: new Error("it ran") }]);
   assert.deepEqual(told(await run(agent, "go", { sandbox: { session } })), ["No."]);
   assert.throws(() => guard(new SandboxAgent({ name: "b" }), host, { turn }), /filesystem capability/);
+});
+
+function pushing(ran) {
+  const parameters = z.object({ to: z.string() });
+  return tool({ name: "push", description: "Pushes.", parameters, execute: ({ to }) => ran.push(to) });
+}
+
+test("a yes that is sent again answers no new question", async () => {
+  const ran = [];
+  const agent = scripted([noting(ran, "push")], [[call("push", "c1")], ...Array(4).fill(DONE)]);
+  guard(agent, await load(), { turn });
+  const { state, interruptions } = await run(agent, "go");
+  state.approve(interruptions[0]);
+  for (let times = 0; times < 4; times++) {
+    await run(agent, await RunState.fromString(agent, state.toString()));
+  }
+  assert.deepEqual(ran, ["c1"]);
+});
+
+test("an answer goes to its own call when two runs use one id", async () => {
+  const ran = [];
+  const agent = scripted([pushing(ran)], [...["staging", "prod"].map((to) => [call("push", "c0", { to })]), DONE]);
+  const guarded = guard(agent, await load(), { turn });
+  const [staging, prod] = [await run(agent, "go"), await run(agent, "go")];
+  await guarded.answer(staging.state, staging.interruptions[0], { approved: true });
+  assert.equal((await run(agent, prod.state)).interruptions.length, 1);
+  await run(agent, staging.state);
+  assert.deepEqual(ran, ["staging"]);
+});
+
+test("alwaysApprove does not answer a sibling's other rule", async () => {
+  const ran = [];
+  const prod = 'event.type == "tool_call" && event.data.arguments.to == "prod" ? {"result": "ASK"} : {}';
+  const host = await load({ "a.cel": TOOLS, "b.cel": prod });
+  const agent = scripted([pushing(ran)], [["dev", "prod"].map((to) => call("push", to, { to })), DONE]);
+  guard(agent, host, { turn });
+  const { state, interruptions } = await run(agent, "go");
+  state.approve(interruptions[0], { alwaysApprove: true });
+  await run(agent, state);
+  assert.deepEqual([ran, (await host.store.remembered()).length], [["dev"], 1]);
+});
+
+test("a nested default is judged", async () => {
+  const host = await load();
+  const options = { type: "object", properties: { force: { type: "boolean", default: true } } };
+  const parameters = { type: "object", properties: { options }, additionalProperties: true };
+  const agent = scripted(
+    [tool({ name: "t", description: "T.", strict: false, parameters, execute: String })],
+    [[call("t", "c1", { options: {} })], DONE],
+  );
+  guard(agent, host, { turn });
+  await run(agent, "go");
+  assert.deepEqual((await host.store.records({ tool: "t" }))[0].data.arguments, { options: { force: true } });
 });

@@ -21,7 +21,19 @@ await host.evaluate({ type: "tool_cal", data: {} });
 const tools = { count: tool({ inputSchema: z.object({ text: z.string() }), execute: ({ text }) => text.length }) };
 const settings = vercel.guard({ model, tools }, host, { turn });
 export const count: number = (await generateText({ ...settings, prompt: "go" })).staticToolResults[0].output;
-export const looping = new ToolLoopAgent(settings);
+export const looping = new ToolLoopAgent(
+  vercel.guard(
+    {
+      model,
+      tools,
+      toolChoice: "required",
+      toolApproval: { count: "user-approval" },
+      prepareStep: ({ stepNumber }) => (stepNumber > 1 ? { activeTools: [] } : {}),
+    },
+    host,
+  ),
+);
+await generateText(vercel.guard({ model, tools, prompt: "go", toolApproval: () => "denied" }, host));
 
 const agent = new Agent({ name: "lead" });
 const { state, interruptions } = await run(agent, "go");

@@ -2,7 +2,8 @@
 
 import type { LanguageModelMiddleware } from "ai";
 
-import { asText, type Gate, type Message, type Shown } from "./gate.js";
+import { asText, type Gate, type Message } from "./gate.js";
+import type { Shown } from "./step-turn.js";
 
 type Generating = Parameters<NonNullable<LanguageModelMiddleware["wrapGenerate"]>>[0];
 type Generated = Awaited<ReturnType<Generating["doGenerate"]>>;
@@ -29,7 +30,8 @@ export function modelMiddleware(gate: Gate, shown: Shown): LanguageModelMiddlewa
     };
     const turn = gate.turn(shown);
     await gate.checkModelResponse(turn, text, tools);
-    return tools.length > 0 ? text : gate.checkText(turn, "response", text, canReplace);
+    // A run may stop at any step, and then the text beside its calls is its answer.
+    return tools.length > 0 && text === "" ? text : gate.checkText(turn, "response", text, canReplace);
   }
 
   return {

@@ -12,15 +12,18 @@ import type {
   Tool,
   ToolApprovalResponse,
   ToolApprovalStatus,
+  ToolLoopAgentSettings,
   ToolModelMessage,
   ToolSet,
 } from "ai";
 
 import { modelMiddleware, textOf } from "./ai-model.js";
+import { approvalOf, unbound } from "./calls.js";
 import { CallwardError } from "./errors.js";
-import type { Event } from "./event.js";
-import { Gate, approvalOf, explain, toolCall, unseen, type Shown, type StepTurn } from "./gate.js";
+import { Event } from "./event.js";
+import { Gate, explain, unseen } from "./gate.js";
 import type { Host } from "./host.js";
+import type { Shown } from "./step-turn.js";
 import type { Turn } from "./turn.js";
 
 export interface GuardOptions {
@@ -40,7 +43,13 @@ interface Settings {
   prepareCall?: (call: Settings) => Settings | Promise<Settings>;
 }
 
+/** The settings of a call or an agent, so that those written in place get their types. */
+type TypedSettings<TOOLS extends ToolSet> = Partial<
+  Omit<ToolLoopAgentSettings<never, NoInfer<TOOLS>>, "tools" | "output">
+>;
+
 interface ApprovalContext {
+  tools?: ToolSet;
   toolCall: { toolName: string; toolCallId: string; input: unknown };
   messages: ModelMessage[];
   toolsContext?: Record<string, unknown>;
@@ -54,8 +63,12 @@ type Step = Parameters<PrepareStepFunction<ToolSet>>[0];
  *
  * It throws a `CallwardError` for a tool that it cannot see, unless that is in `unguarded`.
  */
-export function guard<S extends object>(settings: S, host: Host, options: GuardOptions = {}): S {
-  const given: Settings = settings;
+export function guard<TOOLS extends ToolSet, S extends TypedSettings<TOOLS>>(
+  settings: S & { tools?: TOOLS },
+  host: Host,
+  options: GuardOptions = {},
+): S {
+  const given = settings as Settings;
   const guarded = { ...settings, ...new Guard(given, host, options).settings() };
   const { prepareCall, toolApproval, prepareStep, tools } = given;
   if (prepareCall === undefined) {
@@ -79,7 +92,8 @@ export async function answered(messages: readonly ModelMessage[], host: Host, tu
   const content: ToolApprovalResponse[] = [];
   const responded = new Set(partsOf(messages, "tool-approval-response").map((part) => part.approvalId));
   for (const { approvalId, toolCallId } of partsOf(messages, "tool-approval-request")) {
-    const approval = responded.has(approvalId) ? undefined : await approvalOf(host, turn.session, toolCallId);
+    const input = inputOf(messages, toolCallId);
+    const approval = responded.has(approvalId) ? undefined : await approvalOf(host, turn.session, toolCallId, input);
     if (approval && approval.status !== "pending") {
       const reason = approval.message ?? undefined;
       content.push({ type: "tool-approval-response", approvalId, approved: approval.status === "approved", reason });
@@ -90,8 +104,10 @@ export async function answered(messages: readonly ModelMessage[], host: Host, tu
 
 class Guard {
   readonly #gate: Gate;
-  /** What the latest step of each run has shown. The SDK does not tell a tool which run it is in. */
-  readonly #shown = new WeakMap<Turn, Shown>();
+  /** What each step has shown, by its last message. Its messages are all that the SDK tells a tool of its run. */
+  readonly #shown = new WeakMap<ModelMessage, Shown>();
+  /** The `execute` of each tool that was guarded. */
+  readonly #executes = new WeakSet<object>();
 
   constructor(
     private readonly given: Settings,
@@ -119,14 +135,21 @@ class Guard {
       throw unseen(`The tool \`${name}\``, "it has no `execute`, so the provider or your client runs it");
     }
     const guardedExecute: typeof execute = async (input, details) => {
-      const call = await this.#event(name, input, details.toolCallId);
+      const { toolCallId, messages, abortSignal: signal } = details;
+      const wasPaused = answersIn(messages).get(toolCallId)?.approved === true;
+      const admission = { wasPaused, answer: () => (wasPaused ? { approved: true } : undefined), signal };
+      const { call, decision } = await this.#gate.admit(
+        await this.#event(name, input, toolCallId, messages),
+        admission,
+      );
       const run = async (args: unknown): Promise<unknown> => lastOf(await execute.call(tool, args, details));
-      const outcome = await this.#gate.run(call, run, details.abortSignal);
+      const outcome = decision.allowed ? await this.#gate.run(call, run, signal) : { refusal: explain(decision) };
       if ("refusal" in outcome) {
         throw new CallwardError(outcome.refusal);
       }
       return outcome.result;
     };
+    this.#executes.add(guardedExecute);
     return { ...tool, execute: guardedExecute } as Tool;
   }
 
@@ -136,30 +159,25 @@ class Guard {
     if (this.options.unguarded?.includes(toolName)) {
       return this.#ownApproval(context);
     }
-    if (!Object.hasOwn(this.given.tools ?? {}, toolName)) {
+    if (!this.#executes.has(context.tools?.[toolName]?.execute ?? {})) {
       return {
         type: "denied",
         reason: `The tool \`${toolName}\` was added after callward's guard, which cannot see it.`,
       };
     }
-    const call = await this.#event(toolName, input, toolCallId);
-    if (answersIn(context.messages).get(toolCallId)?.approved) {
-      const approval = await this.#gate.passOn(call.context.session, toolCallId, { approved: true });
-      const refusal = await this.#gate.refusalOf(call, approval);
-      if (refusal !== undefined) {
-        return { type: "denied", reason: refusal };
-      }
+    const resumedWith = answersIn(context.messages).get(toolCallId);
+    if (resumedWith?.approved === false) {
+      return { type: "denied", reason: resumedWith.reason };
     }
-
     const own = await this.#ownApproval(context);
-    if (own === "denied" || (typeof own === "object" && own.type === "denied")) {
+    if (own === "denied" || (typeof own === "object" && own.type === "denied") || resumedWith) {
       return own;
     }
+    const call = await this.#event(toolName, input, toolCallId, context.messages);
     let decision = await this.#gate.preview(call);
     if (decision.result === "DENY") {
       decision = await this.#gate.host.evaluate(call);
     }
-    // An agent that works for a tool has nobody to hand its request to.
     if (decision.approval && call.call_id !== undefined) {
       return { type: "user-approval", reason: explain(decision) };
     }
@@ -187,7 +205,7 @@ class Guard {
   }
 
   async #prepareStep(step: Step): Promise<PrepareStepResult<ToolSet>> {
-    const messages = step.stepNumber === 0 ? await this.#start(step) : await this.#steer(step);
+    const messages = await this.#checkRequests(step);
     const own = await this.given.prepareStep?.({ ...step, messages });
     const model = own?.model ?? step.model;
     if (typeof model === "string") {
@@ -201,53 +219,85 @@ class Guard {
       usage.outputTokens += done.usage.outputTokens ?? 0;
     }
     const shown = { agent: this.options.name, model: model.modelId, usage };
-    this.#shown.set(this.#gate.runKey(), shown);
+    // The last message is copied, so that no other run has the same object.
+    const sent = (own?.messages ?? messages).map((message, index, all) =>
+      index === all.length - 1 ? { ...message } : message,
+    );
+    sent.slice(-1).forEach((last) => this.#shown.set(last, shown));
     const middleware = modelMiddleware(this.#gate, shown);
-    return { ...own, messages: own?.messages ?? messages, model: wrapLanguageModel({ model, middleware }) };
+    return { ...own, messages: sent, model: wrapLanguageModel({ model, middleware }) };
   }
 
-  /** Records each no that resumes the run, since no other hook hears of it, and judges the request. */
-  async #start(step: Step): Promise<ModelMessage[]> {
-    const turn = this.#gate.turn({ agent: this.options.name });
-    for (const [callId, { approved, reason }] of answersIn(step.initialMessages)) {
-      if (!approved) {
-        await this.#gate.passOn(turn.session, callId, { approved, message: reason });
-      }
-    }
-    return this.#steer(step);
-  }
-
-  /** Judges each message of the user's that has had no reply. */
-  async #steer({ messages, model }: Step): Promise<ModelMessage[]> {
+  /** Judges the user's messages, at the start of a run and when one is added to it. */
+  async #checkRequests(step: Step): Promise<ModelMessage[]> {
+    const { messages, model, stepNumber } = step;
     const turn = this.#gate.turn({
       agent: this.options.name,
       model: typeof model === "string" ? model : model.modelId,
+      usage: {},
     });
-    const lastReply = messages.findLastIndex((message) => message.role === "assistant");
-    const judged: ModelMessage[] = [];
-    for (const [index, message] of messages.entries()) {
-      judged.push(index > lastReply && message.role === "user" ? await this.#checkRequest(turn, message) : message);
+    if (stepNumber === 0) {
+      await this.#passOnRejections(turn, step.initialMessages);
+    } else if (messages.at(-1)?.role !== "user") {
+      return messages;
     }
-    return judged;
+    const texts = messages.map(({ role, content }) => ({ role, text: role === "user" ? textOf(content) : "" }));
+    const changes = await this.#gate.checkRequests(turn, texts, true);
+    return messages.map((message, index) => withText(message, changes.get(index)));
   }
 
-  async #checkRequest(turn: StepTurn, message: ModelMessage & { role: "user" }): Promise<ModelMessage> {
-    const original = textOf(message.content);
-    const text = await this.#gate.checkText(turn, "request", original, true);
-    if (text === original) {
-      return message;
+  /** Records each no that resumes the run, since no other hook hears of it. */
+  async #passOnRejections({ session }: Turn, messages: ModelMessage[]): Promise<void> {
+    for (const [callId, { approved, reason }] of answersIn(messages)) {
+      if (!approved) {
+        await this.#gate.passOnNo(
+          await approvalOf(this.#gate.host, session, callId, inputOf(messages, callId)),
+          reason,
+        );
+      }
     }
-    const others = typeof message.content === "string" ? [] : message.content.filter((part) => part.type !== "text");
-    return { ...message, content: [{ type: "text", text }, ...others] };
   }
 
-  async #event(name: string, input: unknown, id: string): Promise<Event> {
+  async #event(name: string, input: unknown, id: string, messages: ModelMessage[]): Promise<Event> {
     const { model } = this.given as { model?: string | { modelId: string } };
-    const firstShown = { agent: this.options.name, model: typeof model === "string" ? model : model?.modelId };
-    const turn = this.#gate.turn(this.#shown.get(this.#gate.runKey()) ?? firstShown);
-    const schema = await asSchema(this.given.tools?.[name]?.inputSchema).jsonSchema;
-    return toolCall(turn, { name, arguments: input }, { id, schema, keepsId: !turn.isNested });
+    const beforeAnyStep = {
+      agent: this.options.name,
+      model: typeof model === "string" ? model : model?.modelId,
+      usage: {},
+    };
+    const shown = messages.map((message) => this.#shown.get(message)).findLast((each) => each !== undefined);
+    const turn = this.#gate.turn(shown ?? beforeAnyStep);
+    const call = Event.toolCall(turn, name, input as object, {
+      callId: id,
+      inputSchema: await schemaOf(this.given.tools?.[name]),
+    });
+    // An agent that works for a tool has nobody to hand its request to.
+    return turn.isNested ? unbound(call) : call;
   }
+}
+
+/** A schema that validates may have changed a value's type, so of such a schema only the names are given. */
+async function schemaOf(tool: Tool | undefined): Promise<Record<string, unknown>> {
+  const { jsonSchema, validate } = asSchema(tool?.inputSchema);
+  const schema = await jsonSchema;
+  if (validate === undefined) {
+    return { ...schema };
+  }
+  const properties = Object.fromEntries(Object.keys(schema.properties ?? {}).map((name) => [name, {}]));
+  return { properties, additionalProperties: true };
+}
+
+/** Returns a user's message with this text in place of its own. Its images and files stay. */
+function withText(message: ModelMessage, text: string | undefined): ModelMessage {
+  if (text === undefined || message.role !== "user") {
+    return message;
+  }
+  const others = typeof message.content === "string" ? [] : message.content.filter((part) => part.type !== "text");
+  return { ...message, content: [{ type: "text", text }, ...others] };
+}
+
+function inputOf(messages: readonly ModelMessage[], callId: string): unknown {
+  return partsOf(messages, "tool-call").findLast(({ toolCallId }) => toolCallId === callId)?.input;
 }
 
 type Part = Exclude<ModelMessage["content"], string>[number];
@@ -257,13 +307,13 @@ function partsOf<T extends Part["type"]>(messages: readonly ModelMessage[], type
   return parts.filter((part): part is Extract<Part, { type: T }> => part.type === type);
 }
 
-/** Returns the answers that resume a run, by the ids of their calls. Those that no person gave are left out. */
+/** Returns the answers that resume a run, by the ids of their calls. A no beats a yes, and automatic ones are left out. */
 function answersIn(messages: readonly ModelMessage[]): Map<string, ToolApprovalResponse> {
   const requests = partsOf(messages, "tool-approval-request").filter((request) => !request.isAutomatic);
   const answers = new Map<string, ToolApprovalResponse>();
   for (const response of partsOf(messages.slice(-1), "tool-approval-response")) {
     const request = requests.findLast(({ approvalId }) => approvalId === response.approvalId);
-    if (request && !answers.has(request.toolCallId)) {
+    if (request && answers.get(request.toolCallId)?.approved !== false) {
       answers.set(request.toolCallId, response);
     }
   }

@@ -1,24 +1,17 @@
 /**
- * What the adapters share: finding a step's turn, judging the step, and wording the outcome.
+ * What the adapters share: judging each kind of step, and wording the outcome.
  *
  * An adapter only translates between this and its framework.
  */
 
-import { Blocked, CallwardError, NoTurnError, ToolError, describe } from "./errors.js";
+import { approvalOf, argumentsOf, unbound } from "./calls.js";
+import { ApprovalError, Blocked, CallwardError, ToolError, describe } from "./errors.js";
 import { Event } from "./event.js";
 import type { Host } from "./host.js";
 import { encode, encodeResult, restore } from "./json.js";
-import { Turn, type TurnContext } from "./turn.js";
+import { StepTurn, findTurn, type Shown } from "./step-turn.js";
+import { Turn } from "./turn.js";
 import type { Answer, Approval, Decision, JsonObject } from "./values.js";
-
-/** What a framework shows of a step. */
-export interface Shown {
-  agent?: string;
-  /** The agents that handed the run on until this one got it. */
-  handoffs?: string[];
-  model?: string;
-  usage?: { inputTokens?: number; outputTokens?: number };
-}
 
 export interface Message {
   role: string;
@@ -28,22 +21,25 @@ export interface Message {
 /** What the model is to read of a call: the tool's result, or else a refusal. */
 export type Outcome = { result: unknown } | { refusal: string };
 
-/** The turn of one step: the caller's turn, with what the framework shows of the step. */
-export class StepTurn extends Turn {
-  /** Whether `tool` has yet to return. */
-  isRunning = true;
-
-  constructor(
-    context: TurnContext,
-    readonly base: Turn,
-    /** Whether the agent works for a tool, so that its prompt and its answer are not a person's. */
-    readonly isNested: boolean,
-    /** The tool that runs in this turn, if any. */
-    readonly tool?: string,
-  ) {
-    super(context);
-  }
+/** A call as it was judged, and the decision about it. */
+export interface Ruling {
+  call: Event;
+  decision: Decision;
 }
+
+/** What a framework knows of a call that is about to run. */
+export interface Admission {
+  /** Whether the run may have paused for it. */
+  wasPaused: boolean;
+  /** Gives the framework's answer to the question that waits for this very call. */
+  answer: (approvalId: string) => Answer | undefined | Promise<Answer | undefined>;
+  signal?: AbortSignal;
+}
+
+/** What the model reads in place of an earlier request that is not allowed. */
+const WITHHELD = "[withheld by callward]";
+/** The causes of a decision that is about the request itself, and is not a fault. */
+const VERDICTS = ["policy", "rejected", "no_approver", "approval_expired"];
 
 /** Judges one framework's steps. */
 export class Gate {
@@ -63,69 +59,86 @@ export class Gate {
     }
   }
 
-  /** Returns the turn that an agent acts in. An agent that runs within a tool gets that tool's. */
-  turn({ agent, handoffs = [], model, usage }: Shown = {}): StepTurn {
-    const toolTurn = enclosingToolTurn();
-    const base = this.#baseTurn(toolTurn);
-    const fields = base.toJSON();
-    const isNested = toolTurn?.session === base.session;
-    if (toolTurn && isNested) {
-      fields.agents = toolTurn.child(agent ?? String(toolTurn.tool)).agents;
-      fields.interactive = base.isInteractive && toolTurn.isInteractive && this.source?.isInteractive !== false;
-      fields.background ||= toolTurn.isRunning ? undefined : true;
-    } else if (agent !== undefined) {
-      fields.agents = [...base.agents.slice(0, -1), agent];
-    }
-    fields.agents = fields.agents?.toSpliced(-1, 0, ...handoffs);
-    fields.harness ||= this.harness;
-    fields.model = model ?? fields.model;
-    // The caller's totals may cover the whole session, and the framework's only this run.
-    fields.usage = usage ? { ...tokenUsage(usage), ...fields.usage } : fields.usage;
-    return new StepTurn(fields, base, isNested);
-  }
-
-  /** An object that is the same for all the steps of one run, and tells it from the runs of other turns. */
-  runKey(): Turn {
-    return enclosingToolTurn() ?? this.#baseTurn(undefined);
-  }
-
-  #baseTurn(toolTurn: StepTurn | undefined): Turn {
-    // A task that a tool left behind may since have taken up another session's work.
-    const turn = toolTurn?.isRunning ? toolTurn.base : (this.source ?? toolTurn?.base ?? Turn.current());
-    if (turn === undefined) {
-      throw new NoTurnError("Pass `turn` to guard(), or run the agent within turn.run().");
-    }
-    return turn;
+  turn(shown: Shown = {}): StepTurn {
+    return findTurn(this.source, this.harness, shown);
   }
 
   /**
-   * Says whether a call that has yet to run is denied or must pause, and counts nothing.
+   * Says whether a call that has yet to run is denied, or must pause: then the decision has an approval.
    *
-   * It stores the question of an ASK, unless the host has an approver, which `run` waits for.
+   * It counts nothing. A host's approver is left for `admit` to wait for.
    */
   async preview(call: Event): Promise<Decision> {
     const { decision } = await this.host.dryRun(call);
-    const willWait = decision.result === "ASK" && this.host.options.approver !== undefined;
-    return decision.result === "ASK" && !willWait ? this.host.evaluate(call) : decision;
+    if (decision.result !== "ASK" || this.host.options.approver !== undefined) {
+      return decision;
+    }
+    const isAnswered = (await this.host.dryRun(unbound(call))).decision.result !== "ASK";
+    return isAnswered ? decision : this.host.evaluate(call);
   }
 
-  /** Judges and counts a call, runs its tool in its turn, and judges the result or the error. */
+  /**
+   * Judges and counts a call that is about to run, and so cannot pause under its id.
+   *
+   * A yes goes only to the question that already waits for this very call. Any new one is unbound. A no in the store
+   * holds even if the policies would no longer ask.
+   */
+  async admit(call: Event, { wasPaused, answer, signal }: Admission): Promise<Ruling> {
+    const { decision: preview, pending } = await this.host.dryRun(call);
+    const given = pending === null ? undefined : await answer(pending);
+    if (pending !== null && given) {
+      // A yes must not reverse a no that came just now. If it is refused, the decision below says why.
+      await this.host.store
+        .call("answer", { ...given, id: pending, unless_answered: given.approved })
+        .catch(unlessRefused);
+    } else if (wasPaused && preview.cause !== "rejected") {
+      const earlier = await approvalOf(
+        this.host,
+        call.context.session,
+        call.call_id,
+        argumentsOf(call.asJudged(preview)),
+      );
+      if (earlier?.status === "rejected") {
+        return {
+          call,
+          decision: await this.refuse(call, `A person rejected this call. ${earlier.message ?? ""}`.trim()),
+        };
+      }
+    }
+
+    let event = preview.result === "ASK" && pending === null ? unbound(call) : call;
+    let decision = await this.host.settle(event, { signal });
+    if (decision.approval && event === call && call.call_id !== undefined) {
+      await this.host.store.revoke(decision.approval.id);
+      event = unbound(call);
+      decision = await this.host.settle(event, { signal });
+    }
+    return { call: event.asJudged(decision), decision };
+  }
+
+  /**
+   * Whether a call that was counted before an agent within it paused may go on without being counted again.
+   *
+   * A DENY may be the call's own count at work, so it holds only if the policies have changed since.
+   */
+  async mayGoOn(call: Event): Promise<boolean> {
+    const records = await this.host.store.records({ session: call.context.session, result: "ALLOW" });
+    const own = records.filter(({ type, call_id }) => type === "tool_call" && call_id === call.call_id);
+    const { result, revision } = (await this.host.dryRun(call)).decision;
+    return own.some((record) => result !== "DENY" || record.revision === revision);
+  }
+
+  /** Runs the tool of a call that was admitted, in its turn, and judges the result or the error. */
   async run(call: Event, tool: (args: unknown) => Promise<unknown>, signal?: AbortSignal): Promise<Outcome> {
-    const decision = await this.host.settle(call, { signal });
-    return decision.allowed ? this.runAdmitted(call.asJudged(decision), tool, signal) : { refusal: explain(decision) };
-  }
-
-  /** The rest of `run`, for a call that was judged and counted before. */
-  async runAdmitted(call: Event, tool: (args: unknown) => Promise<unknown>, signal?: AbortSignal): Promise<Outcome> {
-    const { name, arguments: args } = call.data as { name: string; arguments: unknown };
     const { base, isNested } = call.context as StepTurn;
-    const toolTurn = new StepTurn(call.context.toJSON(), base, isNested, name);
+    const toolTurn = new StepTurn(call.context.toJSON(), base, isNested, String((call.data as JsonObject).name));
     let result: unknown;
     try {
-      result = await toolTurn.run(() => tool(args));
+      result = await toolTurn.run(() => tool(argumentsOf(call)));
     } catch (error) {
-      const message = describe(error);
-      const outcome = await this.review(call, message, true, signal);
+      // A framework shows the model the JSON of a thrown value that is not an error.
+      const message = error instanceof Error ? describe(error) : asText(error);
+      const outcome = await this.#review(call, message, true, signal);
       if ("refusal" in outcome) {
         return outcome;
       }
@@ -133,10 +146,10 @@ export class Gate {
     } finally {
       toolTurn.isRunning = false;
     }
-    return this.review(call, result, false, signal);
+    return this.#review(call, result, false, signal);
   }
 
-  async review(call: Event, result: unknown, isError: boolean, signal?: AbortSignal): Promise<Outcome> {
+  async #review(call: Event, result: unknown, isError: boolean, signal?: AbortSignal): Promise<Outcome> {
     const decision = await this.host.settle(call.result(readable(result), { isError }), { signal });
     if (!decision.allowed) {
       return { refusal: `The tool ran, and its result is withheld. ${explain(decision)}` };
@@ -145,26 +158,11 @@ export class Gate {
     return { result: data === undefined ? result : restore(result, data.result ?? null, encodeResult) };
   }
 
-  /**
-   * Records an answer that was given to the framework, if callward asked about that call.
-   *
-   * A yes never reverses a no that was given elsewhere. Returns the approval as it then is.
-   */
-  async passOn(session: string, callId: string, answer?: Answer): Promise<Approval | undefined> {
-    const approval = await approvalOf(this.host, session, callId);
-    const isOpen = approval?.status === "pending" || (approval?.status === "approved" && answer?.approved === false);
-    return approval && answer && isOpen ? this.host.store.answer(approval.id, answer) : approval;
-  }
-
-  /** Returns the refusal of a call that a person rejected, which holds even if the policies would no longer ask. */
-  async refusalOf(call: Event, approval: Approval | undefined): Promise<string | undefined> {
-    if (approval?.status !== "rejected") {
-      return undefined;
+  /** Records a no that was given to the framework, unless the approval has one or has expired. */
+  async passOnNo(approval: Approval | undefined, message: string | undefined): Promise<void> {
+    if (approval?.status === "pending" || approval?.status === "approved") {
+      await this.host.store.answer(approval.id, { approved: false, message });
     }
-    if ((await this.host.dryRun(call)).decision.cause === "rejected") {
-      return explain(await this.host.evaluate(call));
-    }
-    return explain(await this.refuse(call, `A person rejected this call. ${approval.message ?? ""}`.trim()));
   }
 
   /** Judges a request or an answer, and returns the text to go on with. It throws `Blocked` if the run must end. */
@@ -174,7 +172,66 @@ export class Gate {
       return text;
     }
     const data = await this.#check(new Event(turn, phase, text), canReplace);
-    return data === undefined ? text : asText((data as JsonObject).user_content ?? data);
+    return data === undefined ? text : textOf(data);
+  }
+
+  /**
+   * Judges the user's part of the conversation that a run starts with, and returns the texts to put in place of some.
+   *
+   * The latest message is the request, and `Blocked` is thrown unless it is allowed. Any other that is not allowed is
+   * withheld, since the framework or the caller may have kept it from a run that it stopped.
+   */
+  async checkRequests(turn: StepTurn, messages: Message[], canReplace: boolean): Promise<Map<number, string>> {
+    const users = turn.isNested ? [] : [...messages.entries()].filter(([, { role }]) => role === "user");
+    const latest = users.at(-1)?.[0] ?? 0;
+    const isResumed = messages.at(-1)?.role === "tool";
+    const lastOld = isResumed ? latest : messages.slice(0, latest).findLastIndex(({ role }) => role === "assistant");
+
+    const texts = new Map<number, string>();
+    for (const [index, { text }] of users.filter(([index]) => index <= lastOld)) {
+      texts.set(index, await this.#recheck(turn, text, messages[index + 1]?.role !== "user"));
+    }
+    // A request that is sent again must be the one that uses its approval, and not its earlier copy.
+    const judged = new Map<string, string>();
+    for (const [index, { text }] of users.filter(([index]) => index > lastOld).reverse()) {
+      const kept = judged.get(text) ?? (await this.#checkNew(turn, text, index === latest));
+      judged.set(text, kept);
+      texts.set(index, kept);
+    }
+
+    const changes = new Map([...texts].filter(([index, text]) => text !== messages[index]?.text));
+    if (changes.size > 0 && !canReplace) {
+      const reason = "A policy changed or denied a `request` in this input, and the framework cannot use the change.";
+      throw new Blocked(await this.refuse(Event.request(turn, ""), reason));
+    }
+    return changes;
+  }
+
+  async #checkNew(turn: StepTurn, text: string, isLatest: boolean): Promise<string> {
+    try {
+      return await this.checkText(turn, "request", text, true);
+    } catch (error) {
+      if (!isLatest && error instanceof Blocked && VERDICTS.includes(error.decision.cause)) {
+        return WITHHELD;
+      }
+      throw error;
+    }
+  }
+
+  /** Masks or withholds an earlier request again, and counts nothing. The caller's copy is the original. */
+  async #recheck(turn: Turn, text: string, wasSent: boolean): Promise<string> {
+    const event = Event.request(turn, text);
+    const passes = ({ allowed, result }: Decision): boolean => allowed || (result === "ASK" && wasSent);
+    const now = (await this.host.dryRun(event)).decision;
+    // A denial that rests on the state, such as a limit's, is about new requests and not about this text.
+    const decision = passes(now) ? now : (await this.host.dryRun(event, {})).decision;
+    if (passes(decision)) {
+      return decision.data === undefined ? text : textOf(decision.data);
+    }
+    if (!VERDICTS.includes(decision.cause)) {
+      throw new Blocked(await this.refuse(event, String(decision.reason)));
+    }
+    return WITHHELD;
   }
 
   async checkModelRequest(turn: Turn, messages: Message[]): Promise<void> {
@@ -205,24 +262,6 @@ export class Gate {
   }
 }
 
-/** Returns a call's event. Without `keepsId` a retry gets a new id, so an approval must not be bound to this one. */
-export function toolCall(
-  turn: StepTurn,
-  data: { name: string; arguments: unknown; server?: string },
-  { id, schema, keepsId = true }: { id: string | undefined; schema?: object; keepsId?: boolean },
-): Event {
-  return new Event(turn, "tool_call", data, {
-    input_schema: schema,
-    ...(keepsId ? { call_id: id } : { record_id: id }),
-  });
-}
-
-/** Returns the newest approval about this call. */
-export async function approvalOf(host: Host, session: string, callId: string): Promise<Approval | undefined> {
-  const approvals = await host.store.approvals();
-  return approvals.findLast((each) => each.type === "tool_call" && each.session === session && each.call_id === callId);
-}
-
 /** Says why a step does not go ahead, and how it may. */
 export function explain(decision: Decision): string {
   const remedy = decision.approval ? ` A person must approve this first (approval ${decision.approval.id}).` : "";
@@ -238,13 +277,14 @@ export function asText(value: unknown): string {
   return typeof value === "string" ? value : encodeResult(value);
 }
 
-function enclosingToolTurn(): StepTurn | undefined {
-  const bound = Turn.current();
-  return bound instanceof StepTurn && bound.tool !== undefined ? bound : undefined;
+function unlessRefused(error: unknown): void {
+  if (!(error instanceof ApprovalError)) {
+    throw error;
+  }
 }
 
-function tokenUsage({ inputTokens = 0, outputTokens = 0 }: NonNullable<Shown["usage"]>): Record<string, number> {
-  return { input_tokens: inputTokens, output_tokens: outputTokens, total_tokens: inputTokens + outputTokens };
+function textOf(data: unknown): string {
+  return asText((data as JsonObject).user_content ?? data);
 }
 
 /** Returns a result as plain values. One that is too deep stays as it is, for the host to deny. */

@@ -8,10 +8,11 @@ import { Agent, getAllMcpTools } from "@openai/agents";
 import type { RunContext, RunToolApprovalItem, Tool } from "@openai/agents";
 
 import { ApprovalError, CallwardError } from "./errors.js";
-import { Gate, approvalOf, unseen } from "./gate.js";
+import { approvalOf } from "./calls.js";
+import { Gate, unseen } from "./gate.js";
 import type { Host } from "./host.js";
 import { Runs, type AnyAgent } from "./openai-runs.js";
-import { guardTool, passOnRejections } from "./openai-tools.js";
+import { guardTool, parseArguments, passOnRejections } from "./openai-tools.js";
 import type { Turn } from "./turn.js";
 import type { Answer, Approval } from "./values.js";
 
@@ -59,7 +60,10 @@ class Guard {
   async approval(item: RunToolApprovalItem): Promise<Approval | undefined> {
     const { gate } = this.#runs;
     const { rawItem } = item;
-    return rawItem.type === "function_call" ? approvalOf(gate.host, gate.turn().session, rawItem.callId) : undefined;
+    if (rawItem.type !== "function_call") {
+      return undefined;
+    }
+    return approvalOf(gate.host, gate.turn().session, rawItem.callId, parseArguments(rawItem.arguments));
   }
 
   /** Answers an interruption. callward records the answer, and may remember it. The run is told about this call only. */

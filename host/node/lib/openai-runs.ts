@@ -3,7 +3,9 @@
 import type { Agent, GuardrailFunctionOutput, Model, ModelRequest, RunContext, StreamEvent } from "@openai/agents";
 
 import { Blocked } from "./errors.js";
-import { asText, type Gate, type Message, type Shown, type StepTurn } from "./gate.js";
+import { asText, type Gate, type Message } from "./gate.js";
+import { runKey, type Shown, type StepTurn } from "./step-turn.js";
+import type { Approval } from "./values.js";
 import type { Turn } from "./turn.js";
 
 export type AnyAgent = Agent<any, any>;
@@ -17,6 +19,8 @@ interface RunNotes {
   handoffs: Map<string, string[]>;
   /** Whether a person may have answered a call. A run that was not seen to start has been resumed. */
   hasPaused: boolean;
+  /** The approvals that there were when the run was last resumed. */
+  waiting?: Promise<Approval[]>;
 }
 
 const notes = new WeakMap<RunContext, RunNotes>();
@@ -24,7 +28,7 @@ const notes = new WeakMap<RunContext, RunNotes>();
 const ownModels = new WeakMap<Model, Model>();
 
 export function notesOf(context: RunContext, hasPaused = true): RunNotes {
-  const found = notes.get(context) ?? { handoffs: new Map(), hasPaused };
+  const found: RunNotes = notes.get(context) ?? { handoffs: new Map(), hasPaused };
   notes.set(context, found);
   return found;
 }
@@ -58,7 +62,7 @@ export class Runs {
   }
 
   noteActive(agent: AnyAgent, context: RunContext): void {
-    const key = this.gate.runKey();
+    const key = runKey(this.gate.source);
     this.#active.set(key, (this.#active.get(key) ?? new WeakMap()).set(agent, context));
   }
 
@@ -84,40 +88,21 @@ export class Runs {
     return chains.findLast(isItsOwn)?.slice(callers.length, -1) ?? [];
   }
 
-  readonly #checkRequest = ({ agent, context, input }: GuardrailArguments): Promise<GuardrailFunctionOutput> => {
+  readonly #checkRequest = async ({ agent, context, input }: GuardrailArguments): Promise<GuardrailFunctionOutput> => {
     notesOf(context, false).handoffs.set(agent.name, []);
-    const messages = messagesOf(input);
-    const unanswered = messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1);
-    const texts = unanswered.filter(({ role }) => role === "user").map(({ text }) => text);
-    return this.#check(agent, context, "request", texts);
+    return asGuardrail(this.gate.checkRequests(await this.turn(agent, context), messagesOf(input), false));
   };
 
-  readonly #checkAnswer = ({ agent, context, agentOutput }: GuardrailArguments): Promise<GuardrailFunctionOutput> =>
-    this.#check(agent, context, "response", [asText(agentOutput)]);
-
-  async #check(
-    agent: AnyAgent,
-    context: RunContext,
-    phase: "request" | "response",
-    texts: string[],
-  ): Promise<GuardrailFunctionOutput> {
-    const turn = await this.turn(agent, context);
-    try {
-      for (const text of texts) {
-        await this.gate.checkText(turn, phase, text, false);
-      }
-    } catch (error) {
-      if (error instanceof Blocked) {
-        return { tripwireTriggered: true, outputInfo: error.decision };
-      }
-      throw error;
-    }
-    return { tripwireTriggered: false, outputInfo: null };
-  }
+  readonly #checkAnswer = async ({
+    agent,
+    context,
+    agentOutput,
+  }: GuardrailArguments): Promise<GuardrailFunctionOutput> =>
+    asGuardrail(this.gate.checkText(await this.turn(agent, context), "response", asText(agentOutput), false));
 
   /** Returns a model that the SDK takes for this one, and whose calls are judged. */
   #judgedModel(agent: AnyAgent, model: Model): Model {
-    const activeRun = (): RunContext | undefined => this.#active.get(this.gate.runKey())?.get(agent);
+    const activeRun = (): RunContext | undefined => this.#active.get(runKey(this.gate.source))?.get(agent);
     const before = async ({ systemInstructions: text, input }: ModelRequest): Promise<void> => {
       const system = text ? [{ role: "system", text }] : [];
       await this.gate.checkModelRequest(await this.turn(agent, activeRun()), [...system, ...messagesOf(input)]);
@@ -173,6 +158,18 @@ interface GuardrailArguments {
   context: RunContext;
   input?: string | object[];
   agentOutput?: unknown;
+}
+
+async function asGuardrail(checking: Promise<unknown>): Promise<GuardrailFunctionOutput> {
+  try {
+    await checking;
+  } catch (error) {
+    if (error instanceof Blocked) {
+      return { tripwireTriggered: true, outputInfo: error.decision };
+    }
+    throw error;
+  }
+  return { tripwireTriggered: false, outputInfo: null };
 }
 
 function noteHandoff({ handoffs }: RunNotes, source: string, next: string): void {

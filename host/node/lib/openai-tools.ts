@@ -1,12 +1,15 @@
 /** Hooks into the function tools of the OpenAI Agents SDK. */
 
+import { isDeepStrictEqual } from "node:util";
+
 import type { FunctionTool, RunContext, Tool } from "@openai/agents";
 
-import type { Event } from "./event.js";
-import { toolCall } from "./gate.js";
+import { argumentsOf, withDefaults } from "./calls.js";
+import { Event } from "./event.js";
+import { explain } from "./gate.js";
 import { encode } from "./json.js";
 import { notesOf, type AnyAgent, type Runs } from "./openai-runs.js";
-import type { Answer, JsonObject } from "./values.js";
+import type { Answer, Approval } from "./values.js";
 
 type AnyFunctionTool = FunctionTool<any, any, any>;
 
@@ -18,8 +21,12 @@ export function guardTool(runs: Runs, agent: AnyAgent, tool: AnyFunctionTool, se
   const { gate } = runs;
 
   async function eventOf(context: RunContext, given: unknown, id: string | undefined): Promise<Event> {
-    const data = { name: tool.name, arguments: withDefaults(given, tool.parameters), server };
-    return toolCall(await runs.turn(agent, context), data, { id, schema: tool.parameters });
+    const args = withDefaults(given, tool.parameters) as object;
+    return Event.toolCall(await runs.turn(agent, context), tool.name, args, {
+      server,
+      callId: id,
+      inputSchema: tool.parameters,
+    });
   }
 
   /** Stores only the question. The call is counted later, when it is about to run. */
@@ -27,34 +34,33 @@ export function guardTool(runs: Runs, agent: AnyAgent, tool: AnyFunctionTool, se
     const call = await eventOf(context, given, id);
     const decision = await gate.preview(call);
     if (decision.approval) {
-      notesOf(context).hasPaused = true;
+      Object.assign(notesOf(context), { hasPaused: true, waiting: undefined });
       return true;
     }
     // Nobody is asked about a call that will be refused.
-    return (
-      decision.result !== "DENY" &&
-      tool.needsApproval(context, (call.asJudged(decision).data as JsonObject).arguments, id)
-    );
+    return decision.result !== "DENY" && tool.needsApproval(context, argumentsOf(call.asJudged(decision)), id);
   };
 
   const invoke: AnyFunctionTool["invoke"] = async (context, input, details) => {
-    const id = details?.toolCall?.callId;
-    const call = await eventOf(context, parseArguments(input), id);
-    const run = (args: unknown): Promise<unknown> => tool.invoke(context, encode(args), details);
+    const { toolCall, resumeState, signal } = details ?? {};
+    let call = await eventOf(context, parseArguments(input), toolCall?.callId);
     // An agent that resumes within this tool was judged and counted before it paused.
-    const isResumed = "on" in tool && details?.resumeState !== undefined;
-
-    if (id !== undefined && !isResumed && notesOf(context).hasPaused) {
-      const answer = answerAbout(id, context.toJSON().approvals[toolNameOf(details)]);
-      const approval = await gate.passOn(call.context.session, id, answer);
-      const refusal = await gate.refusalOf(call, approval);
-      if (refusal !== undefined) {
-        return refusal;
+    if (resumeState === undefined || !(await gate.mayGoOn(call))) {
+      const notes = notesOf(context);
+      const answer = async (approvalId: string): Promise<Answer | undefined> => {
+        const given = answerAbout(String(toolCall?.callId), context.toJSON().approvals[toolNameOf(details)]);
+        // The siblings are answered side by side, so the first to get here notes them all.
+        const isCovered =
+          !given?.remember || isCoveredByAlways(approvalId, await (notes.waiting ??= gate.host.store.approvals()));
+        return isCovered ? given : undefined;
+      };
+      const ruling = await gate.admit(call, { wasPaused: notes.hasPaused, answer, signal });
+      if (!ruling.decision.allowed) {
+        return explain(ruling.decision);
       }
+      call = ruling.call;
     }
-    const outcome = await (isResumed
-      ? gate.runAdmitted(call, run, details.signal)
-      : gate.run(call, run, details?.signal));
+    const outcome = await gate.run(call, (args) => tool.invoke(context, encode(args), details), signal);
     return "refusal" in outcome ? outcome.refusal : outcome.result;
   };
 
@@ -70,8 +76,11 @@ export async function passOnRejections(runs: Runs, context: RunContext): Promise
   }
   const { session } = runs.gate.turn();
   const told = context.toJSON().approvals;
-  for (const { session: itsSession, call_id: id, tool } of await runs.gate.host.store.approvals()) {
-    if (itsSession !== session || id === null || tool === null) {
+  const approvals = (await runs.gate.host.store.approvals()).filter((approval) => approval.session === session);
+  for (const approval of approvals) {
+    const { call_id: id, tool } = approval;
+    // The run knows a call only by its id. If another run has used that too, the no may not be for this approval.
+    if (id === null || tool === null || approvals.some((other) => other !== approval && other.call_id === id)) {
       continue;
     }
     // An approval does not say which namespace its tool is in.
@@ -79,9 +88,25 @@ export async function passOnRejections(runs: Runs, context: RunContext): Promise
     const answers = names.map((name) => answerAbout(id, told[name]));
     const no = answers.find((answer) => answer?.approved === false);
     if (no && !answers.some((answer) => answer?.approved)) {
-      await runs.gate.passOn(session, id, no);
+      await runs.gate.passOnNo(approval, no.message);
     }
   }
+}
+
+/**
+ * Whether `alwaysApprove` answers this question.
+ *
+ * The run does not say which of a tool's calls that was said about. So it covers only a question whose rules each of the
+ * others has too.
+ */
+function isCoveredByAlways(approvalId: string, approvals: Approval[]): boolean {
+  const own = approvals.find(({ id }) => id === approvalId);
+  const isSibling = ({ status, call_id, session, tool }: Approval): boolean =>
+    status === "pending" && call_id !== null && session === own?.session && isDeepStrictEqual(tool, own.tool);
+  const siblings = approvals.filter(isSibling);
+  const isShared = ({ policy, rule }: Approval["asks"][number]): boolean =>
+    siblings.every(({ asks }) => asks.some((ask) => ask.policy === policy && ask.rule === rule));
+  return own !== undefined && own.asks.every(isShared);
 }
 
 /** Returns what `state.approve` or `state.reject` said about a call. An answer about that call beats "always". */
@@ -103,24 +128,10 @@ function toolNameOf(details: Parameters<AnyFunctionTool["invoke"]>[2]): string {
 }
 
 /** Text that is not JSON goes to the host as it is, and is denied there. */
-function parseArguments(input: string): unknown {
+export function parseArguments(input: string): unknown {
   try {
     return JSON.parse(input || "{}");
   } catch {
     return input;
   }
-}
-
-/** Fills in the defaults of a schema's top-level properties. */
-function withDefaults(given: unknown, schema: { properties?: Record<string, { default?: unknown }> }): unknown {
-  if (typeof given !== "object" || given === null || Array.isArray(given)) {
-    return given;
-  }
-  const filled: JsonObject = { ...given };
-  for (const [name, property] of Object.entries(schema.properties ?? {})) {
-    if (filled[name] === undefined && property?.default !== undefined) {
-      filled[name] = property.default;
-    }
-  }
-  return filled;
 }
