@@ -2,7 +2,8 @@
 
 import type { LanguageModelMiddleware } from "ai";
 
-import { asText, type Gate, type Message } from "./gate.js";
+import { textOf } from "./ai-messages.js";
+import type { Gate, Message } from "./gate.js";
 import type { Shown } from "./step-turn.js";
 
 type Generating = Parameters<NonNullable<LanguageModelMiddleware["wrapGenerate"]>>[0];
@@ -70,19 +71,6 @@ export function modelMiddleware(gate: Gate, shown: Shown): LanguageModelMiddlewa
       return { ...streamed, stream: streamed.stream.pipeThrough(judging) };
     },
   };
-}
-
-/** Returns a message's text, which for a tool's message is its outputs. */
-export function textOf(content: string | readonly { type: string; text?: string; output?: object }[]): string {
-  if (typeof content === "string") {
-    return content;
-  }
-  const texts = content.map((part) => (part.type === "text" ? part.text : part.output && outputText(part.output)));
-  return texts.filter((text) => text !== undefined).join("\n");
-}
-
-function outputText({ type, value, reason }: { type?: string; value?: unknown; reason?: string }): string {
-  return type === "content" && Array.isArray(value) ? textOf(value) : asText(value ?? reason ?? "");
 }
 
 function toolsIn(parts: readonly { type: string; toolName?: string }[]): string[] {

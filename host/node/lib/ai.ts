@@ -17,12 +17,14 @@ import type {
   ToolSet,
 } from "ai";
 
-import { modelMiddleware, textOf } from "./ai-model.js";
+import { answersIn, inputOf, partsOf, textOf, withText } from "./ai-messages.js";
+import { modelMiddleware } from "./ai-model.js";
 import { approvalOf, unbound } from "./calls.js";
 import { CallwardError } from "./errors.js";
 import { Event } from "./event.js";
 import { Gate, explain, unseen } from "./gate.js";
 import type { Host } from "./host.js";
+import { checkRequests } from "./requests.js";
 import type { Shown } from "./step-turn.js";
 import type { Turn } from "./turn.js";
 
@@ -242,7 +244,7 @@ class Guard {
       return messages;
     }
     const texts = messages.map(({ role, content }) => ({ role, text: role === "user" ? textOf(content) : "" }));
-    const changes = await this.#gate.checkRequests(turn, texts, true);
+    const changes = await checkRequests(this.#gate, turn, texts, true);
     return messages.map((message, index) => withText(message, changes.get(index)));
   }
 
@@ -285,39 +287,6 @@ async function schemaOf(tool: Tool | undefined): Promise<Record<string, unknown>
   }
   const properties = Object.fromEntries(Object.keys(schema.properties ?? {}).map((name) => [name, {}]));
   return { properties, additionalProperties: true };
-}
-
-/** Returns a user's message with this text in place of its own. Its images and files stay. */
-function withText(message: ModelMessage, text: string | undefined): ModelMessage {
-  if (text === undefined || message.role !== "user") {
-    return message;
-  }
-  const others = typeof message.content === "string" ? [] : message.content.filter((part) => part.type !== "text");
-  return { ...message, content: [{ type: "text", text }, ...others] };
-}
-
-function inputOf(messages: readonly ModelMessage[], callId: string): unknown {
-  return partsOf(messages, "tool-call").findLast(({ toolCallId }) => toolCallId === callId)?.input;
-}
-
-type Part = Exclude<ModelMessage["content"], string>[number];
-
-function partsOf<T extends Part["type"]>(messages: readonly ModelMessage[], type: T): Extract<Part, { type: T }>[] {
-  const parts = messages.flatMap((message): Part[] => (typeof message.content === "string" ? [] : message.content));
-  return parts.filter((part): part is Extract<Part, { type: T }> => part.type === type);
-}
-
-/** Returns the answers that resume a run, by the ids of their calls. A no beats a yes, and automatic ones are left out. */
-function answersIn(messages: readonly ModelMessage[]): Map<string, ToolApprovalResponse> {
-  const requests = partsOf(messages, "tool-approval-request").filter((request) => !request.isAutomatic);
-  const answers = new Map<string, ToolApprovalResponse>();
-  for (const response of partsOf(messages.slice(-1), "tool-approval-response")) {
-    const request = requests.findLast(({ approvalId }) => approvalId === response.approvalId);
-    if (request && answers.get(request.toolCallId)?.approved !== false) {
-      answers.set(request.toolCallId, response);
-    }
-  }
-  return answers;
 }
 
 /** A tool that streams has only its last output judged, so the earlier ones are dropped. */

@@ -36,11 +36,6 @@ export interface Admission {
   signal?: AbortSignal;
 }
 
-/** What the model reads in place of an earlier request that is not allowed. */
-const WITHHELD = "[withheld by callward]";
-/** The causes of a decision that is about the request itself, and is not a fault. */
-const VERDICTS = ["policy", "rejected", "no_approver", "approval_expired"];
-
 /** Judges one framework's steps. */
 export class Gate {
   constructor(
@@ -119,13 +114,14 @@ export class Gate {
   /**
    * Whether a call that was counted before an agent within it paused may go on without being counted again.
    *
-   * A DENY may be the call's own count at work, so it holds only if the policies have changed since.
+   * A policy's DENY may be the call's own count at work, so it holds only if the policies have changed since.
    */
   async mayGoOn(call: Event): Promise<boolean> {
-    const records = await this.host.store.records({ session: call.context.session, result: "ALLOW" });
+    const tool = String((call.data as JsonObject).name);
+    const records = await this.host.store.records({ session: call.context.session, tool, result: "ALLOW" });
     const own = records.filter(({ type, call_id }) => type === "tool_call" && call_id === call.call_id);
-    const { result, revision } = (await this.host.dryRun(call)).decision;
-    return own.some((record) => result !== "DENY" || record.revision === revision);
+    const { result, cause, revision } = (await this.host.dryRun(call)).decision;
+    return own.some((record) => result !== "DENY" || (cause === "policy" && record.revision === revision));
   }
 
   /** Runs the tool of a call that was admitted, in its turn, and judges the result or the error. */
@@ -172,66 +168,7 @@ export class Gate {
       return text;
     }
     const data = await this.#check(new Event(turn, phase, text), canReplace);
-    return data === undefined ? text : textOf(data);
-  }
-
-  /**
-   * Judges the user's part of the conversation that a run starts with, and returns the texts to put in place of some.
-   *
-   * The latest message is the request, and `Blocked` is thrown unless it is allowed. Any other that is not allowed is
-   * withheld, since the framework or the caller may have kept it from a run that it stopped.
-   */
-  async checkRequests(turn: StepTurn, messages: Message[], canReplace: boolean): Promise<Map<number, string>> {
-    const users = turn.isNested ? [] : [...messages.entries()].filter(([, { role }]) => role === "user");
-    const latest = users.at(-1)?.[0] ?? 0;
-    const isResumed = messages.at(-1)?.role === "tool";
-    const lastOld = isResumed ? latest : messages.slice(0, latest).findLastIndex(({ role }) => role === "assistant");
-
-    const texts = new Map<number, string>();
-    for (const [index, { text }] of users.filter(([index]) => index <= lastOld)) {
-      texts.set(index, await this.#recheck(turn, text, messages[index + 1]?.role !== "user"));
-    }
-    // A request that is sent again must be the one that uses its approval, and not its earlier copy.
-    const judged = new Map<string, string>();
-    for (const [index, { text }] of users.filter(([index]) => index > lastOld).reverse()) {
-      const kept = judged.get(text) ?? (await this.#checkNew(turn, text, index === latest));
-      judged.set(text, kept);
-      texts.set(index, kept);
-    }
-
-    const changes = new Map([...texts].filter(([index, text]) => text !== messages[index]?.text));
-    if (changes.size > 0 && !canReplace) {
-      const reason = "A policy changed or denied a `request` in this input, and the framework cannot use the change.";
-      throw new Blocked(await this.refuse(Event.request(turn, ""), reason));
-    }
-    return changes;
-  }
-
-  async #checkNew(turn: StepTurn, text: string, isLatest: boolean): Promise<string> {
-    try {
-      return await this.checkText(turn, "request", text, true);
-    } catch (error) {
-      if (!isLatest && error instanceof Blocked && VERDICTS.includes(error.decision.cause)) {
-        return WITHHELD;
-      }
-      throw error;
-    }
-  }
-
-  /** Masks or withholds an earlier request again, and counts nothing. The caller's copy is the original. */
-  async #recheck(turn: Turn, text: string, wasSent: boolean): Promise<string> {
-    const event = Event.request(turn, text);
-    const passes = ({ allowed, result }: Decision): boolean => allowed || (result === "ASK" && wasSent);
-    const now = (await this.host.dryRun(event)).decision;
-    // A denial that rests on the state, such as a limit's, is about new requests and not about this text.
-    const decision = passes(now) ? now : (await this.host.dryRun(event, {})).decision;
-    if (passes(decision)) {
-      return decision.data === undefined ? text : textOf(decision.data);
-    }
-    if (!VERDICTS.includes(decision.cause)) {
-      throw new Blocked(await this.refuse(event, String(decision.reason)));
-    }
-    return WITHHELD;
+    return data === undefined ? text : payloadText(data);
   }
 
   async checkModelRequest(turn: Turn, messages: Message[]): Promise<void> {
@@ -283,7 +220,8 @@ function unlessRefused(error: unknown): void {
   }
 }
 
-function textOf(data: unknown): string {
+/** Returns the text of a request's or an answer's payload. */
+export function payloadText(data: unknown): string {
   return asText((data as JsonObject).user_content ?? data);
 }
 

@@ -4,6 +4,7 @@ import type { Agent, GuardrailFunctionOutput, Model, ModelRequest, RunContext, S
 
 import { Blocked } from "./errors.js";
 import { asText, type Gate, type Message } from "./gate.js";
+import { checkRequests } from "./requests.js";
 import { runKey, type Shown, type StepTurn } from "./step-turn.js";
 import type { Approval } from "./values.js";
 import type { Turn } from "./turn.js";
@@ -90,7 +91,7 @@ export class Runs {
 
   readonly #checkRequest = async ({ agent, context, input }: GuardrailArguments): Promise<GuardrailFunctionOutput> => {
     notesOf(context, false).handoffs.set(agent.name, []);
-    return asGuardrail(this.gate.checkRequests(await this.turn(agent, context), messagesOf(input), false));
+    return asGuardrail(checkRequests(this.gate, await this.turn(agent, context), messagesOf(input), false));
   };
 
   readonly #checkAnswer = async ({

@@ -20,11 +20,6 @@ from ._values import Answer, Approval, Decision
 
 R = TypeVar("R")
 
-# What the model reads in place of an earlier request that is not allowed.
-_WITHHELD = "[withheld by callward]"
-# The causes of a decision that is about the request itself, and is not a fault.
-_VERDICTS = ("policy", "rejected", "no_approver", "approval_expired")
-
 
 @dataclass(frozen=True)
 class Ruling:
@@ -152,17 +147,15 @@ class Gate:
     async def may_go_on(self, call: Event) -> Ruling | None:
         """Returns the ruling for a call that was counted before an agent within it paused, or None if there is none.
 
-        A DENY may be the call's own count at work, so it holds only if the policies have changed since.
+        A policy's DENY may be the call's own count at work, so it holds only if the policies have changed since.
         """
-        records = await self.off_loop(lambda: self.host.store.records(session=call._turn.session, result="ALLOW"))
-        revisions = [
-            each["revision"]
-            for each in records
-            if (each["type"], each.get("call_id")) == ("tool_call", call["call_id"])
-        ]
+        filters = {"session": call._turn.session, "tool": call["data"]["name"], "result": "ALLOW"}
+        records = await self.off_loop(lambda: self.host.store.records(**filters))
+        own = [each for each in records if (each["type"], each.get("call_id")) == ("tool_call", call["call_id"])]
         preview = await self.preview(call)
-        is_denied_anew = preview.decision.result == "DENY" and preview.decision.revision not in revisions
-        return preview if revisions and not is_denied_anew else None
+        decision = preview.decision
+        may_be_its_count = decision.cause == "policy" and any(each["revision"] == decision.revision for each in own)
+        return preview if own and (decision.result != "DENY" or may_be_its_count) else None
 
     async def resume(
         self, call: Event, approval_id: str | None, answer: Answer | None, *, waits: bool = True
@@ -185,20 +178,19 @@ class Gate:
         A yes never reverses a no that was given elsewhere.
         """
         approval = await self.off_loop(self.host.store.approval, approval_id)
-        if (
-            approval
-            and answer
-            and (approval.status == "pending" or (approval.status == "approved" and not answer.approved))
-        ):
-            request = {**answer._to_json(), "id": approval_id, "unless_answered": answer.approved}
-            try:
-                await self.off_loop(lambda: self.host.store._call("answer", **request))
-            except ApprovalError:
-                # Someone else may have answered just now. If not, the answer itself was refused.
-                if await self.off_loop(_calls.stored_answer, self.host, approval_id) is None:
-                    raise
-            return await self.off_loop(self.host.store.approval, approval_id)
-        return approval
+        if approval is None or answer is None:
+            return approval
+        answerable = ("pending",) if answer.approved else ("pending", "approved")
+        if approval.status not in answerable:
+            return approval
+        request = {**answer._to_json(), "id": approval_id, "unless_answered": answer.approved}
+        try:
+            await self.off_loop(lambda: self.host.store._call("answer", **request))
+        except ApprovalError:
+            # Someone else may have answered just now. If not, the answer itself was refused.
+            if await self.off_loop(_calls.stored_answer, self.host, approval_id) is None:
+                raise
+        return await self.off_loop(self.host.store.approval, approval_id)
 
     async def approval_of(self, session: str, call_id: str | None, arguments: Any) -> Approval | None:
         """Returns the newest approval about this call."""
@@ -226,55 +218,7 @@ class Gate:
             # It is judged as the call that started this agent, or as that call's result.
             return text
         data = await self._check(Event(turn, phase, text), can_replace)
-        return text if data is None else _text_of(data)
-
-    async def check_requests(self, turn: StepTurn, messages: Sequence[tuple[str, str]]) -> dict[int, str]:
-        """Judges the user's part of the conversation that a run starts with, given each role and text.
-
-        Returns the texts to put in place of some, by their positions. The latest message is the
-        request, and `Blocked` is raised unless it is allowed. Any other that is not allowed is
-        withheld, since the framework or the caller may have kept it from a run that it stopped.
-        """
-        users = [index for index, (role, _) in enumerate(messages) if role == "user"]
-        if turn.is_nested or not users:
-            return {}
-        replies = [index for index, (role, _) in enumerate(messages[: users[-1]]) if role == "assistant"]
-        is_resumed = messages[-1][0] == "tool"
-        new = [] if is_resumed else [index for index in users if index > max(replies, default=-1)]
-
-        texts = {}
-        for index in (index for index in users if index not in new):
-            texts[index] = await self._recheck(turn, messages[index][1], was_sent=index + 1 not in users)
-        # A request that is sent again must be the one that uses its approval, and not its earlier copy.
-        judged: dict[str, str] = {}
-        for index in reversed(new):
-            text = messages[index][1]
-            if text not in judged:
-                judged[text] = await self._check_new(turn, text, is_latest=index == new[-1])
-            texts[index] = judged[text]
-
-        return {index: text for index, text in texts.items() if text != messages[index][1]}
-
-    async def _check_new(self, turn: StepTurn, text: str, *, is_latest: bool) -> str:
-        try:
-            return await self.check_text(turn, "request", text)
-        except Blocked as blocked:
-            if is_latest or blocked.decision.cause not in _VERDICTS:
-                raise
-            return _WITHHELD
-
-    async def _recheck(self, turn: Turn, text: str, *, was_sent: bool) -> str:
-        """Masks or withholds an earlier request again, and counts nothing. The caller's copy is the original."""
-        event = Event.request(turn, text)
-        # A denial that rests on the state, such as a limit's, is about new requests and not about this text.
-        states: list[dict[str, Any] | None] = [None, {}]
-        for state in states:
-            decision = (await self.off_loop(self.host.dry_run, event, state)).decision
-            if decision.allowed or (decision.result == "ASK" and was_sent):
-                return text if decision.data is None else _text_of(decision.data)
-        if decision.cause not in _VERDICTS:
-            raise Blocked(await self.refuse(event, str(decision.reason)))
-        return _WITHHELD
+        return text if data is None else text_of(data)
 
     async def check_model_request(self, turn: Turn, messages: Sequence[tuple[str, str]]) -> None:
         """Judges a conversation, as the role and the text of each message, on its way to a model."""
@@ -325,7 +269,8 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(_json.readable(value), ensure_ascii=False)
 
 
-def _text_of(data: Any) -> str:
+def text_of(data: Any) -> str:
+    """Returns the text of a request's or an answer's payload."""
     return as_text(data.get("user_content", data) if isinstance(data, dict) else data)
 
 

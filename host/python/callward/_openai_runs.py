@@ -20,6 +20,7 @@ from . import _gate
 from ._errors import Blocked
 from ._event import Event
 from ._gate import Gate
+from ._requests import check_requests
 from ._step_turn import StepTurn, token_usage
 from ._values import Approval
 
@@ -95,7 +96,7 @@ class Runs:
     async def _judge_requests(
         self, context: RunContextWrapper[Any], turn: StepTurn, messages: list[tuple[str, str]]
     ) -> None:
-        changes = await self.gate.check_requests(turn, messages)
+        changes = await check_requests(self.gate, turn, messages)
         if not turn.is_nested:
             users = [(index, text) for index, (role, text) in enumerate(messages) if role == "user"]
             notes_of(context).requests = {text: changes.get(index, text) for index, text in users}

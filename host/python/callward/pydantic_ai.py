@@ -37,6 +37,7 @@ from ._errors import Blocked
 from ._event import Event
 from ._gate import Gate, Ruling
 from ._host import Host
+from ._requests import check_requests
 from ._step_turn import StepTurn, TurnSource, running, token_usage
 from ._tool import is_pause
 from ._values import Answer
@@ -159,7 +160,7 @@ class Guard(AbstractCapability[Any]):
             messages.append(("user", _parts.text_of(node.user_prompt)))
         elif node.deferred_tool_results is not None:
             messages.append(("tool", ""))
-        for index, text in (await self._gate.check_requests(_turn(self._gate, ctx), messages)).items():
+        for index, text in (await check_requests(self._gate, _turn(self._gate, ctx), messages)).items():
             if index < len(listed):
                 _parts.replace_text(ctx.messages, listed[index][1], text)
             else:
