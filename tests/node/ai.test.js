@@ -231,3 +231,24 @@ test("whatever a tool throws is masked as the model would read it", async () => 
     assert.deepEqual([told.includes("[masked]"), told.includes(TOKEN)], [true, false]);
   }
 });
+
+test("an earlier request that was asked about is withheld, unless it went ahead on a yes", async () => {
+  const host = await load({ "a.toml": 'builtin = "secrets"\non = ["request"]\nconfig.action = "ask"' });
+  const model = calling("t");
+  const send = (...messages) =>
+    generateText({ ...guard({ model, tools: { t: noting([]) } }, host, { turn }), messages });
+  const [asked, reply, next] = [
+    ["user", TOKEN],
+    ["assistant", "Sorry."],
+    ["user", "hello"],
+  ].map(([role, content]) => ({ role, content }));
+  const { decision } = await send(asked).catch((error) => error);
+  await send(asked, reply, next);
+  await host.store.answer(decision.approval.id, { approved: true });
+  await send(asked);
+  await send(asked, reply, next);
+  assert.deepEqual(
+    model.doGenerateCalls.map(({ prompt }) => prompt[0].content[0].text),
+    ["[withheld by callward]", TOKEN, TOKEN],
+  );
+});

@@ -5,7 +5,7 @@ import { Event } from "./event.js";
 import { payloadText, type Gate, type Message } from "./gate.js";
 import type { StepTurn } from "./step-turn.js";
 import type { Turn } from "./turn.js";
-import type { Decision } from "./values.js";
+import type { DryRun } from "./values.js";
 
 /** What the model reads in place of an earlier request that is not allowed. */
 const WITHHELD = "[withheld by callward]";
@@ -31,7 +31,7 @@ export async function checkRequests(
 
   const texts = new Map<number, string>();
   for (const [index, { text }] of users.filter(([index]) => index <= lastOld)) {
-    texts.set(index, await recheck(gate, turn, text, messages[index + 1]?.role !== "user"));
+    texts.set(index, await recheck(gate, turn, text));
   }
   // A request that is sent again must be the one that uses its approval, and not its earlier copy.
   const judged = new Map<string, string>();
@@ -61,17 +61,28 @@ async function checkNew(gate: Gate, turn: StepTurn, text: string, isLatest: bool
 }
 
 /** Masks or withholds an earlier request again, and counts nothing. The caller's copy is the original. */
-async function recheck(gate: Gate, turn: Turn, text: string, wasSent: boolean): Promise<string> {
+async function recheck(gate: Gate, turn: Turn, text: string): Promise<string> {
   const event = Event.request(turn, text);
-  const passes = ({ allowed, result }: Decision): boolean => allowed || (result === "ASK" && wasSent);
-  const now = (await gate.host.dryRun(event)).decision;
-  // A denial that rests on the state, such as a limit's, is about new requests and not about this text.
-  const decision = passes(now) ? now : (await gate.host.dryRun(event, {})).decision;
-  if (passes(decision)) {
-    return decision.data === undefined ? text : payloadText(decision.data);
+  let run = await gate.host.dryRun(event);
+  if (!(await passes(gate, turn, run))) {
+    // A denial that rests on the state, such as a limit's, is about new requests and not about this text.
+    run = await gate.host.dryRun(event, {});
   }
-  if (!VERDICTS.includes(decision.cause)) {
-    throw new Blocked(await gate.refuse(event, String(decision.reason)));
+  const { data, cause, reason } = run.decision;
+  if (await passes(gate, turn, run)) {
+    return data === undefined ? text : payloadText(data);
+  }
+  if (!VERDICTS.includes(cause)) {
+    throw new Blocked(await gate.refuse(event, String(reason)));
   }
   return WITHHELD;
+}
+
+/** Whether a request is allowed, or the log shows that this very request once went ahead on a person's yes. */
+async function passes(gate: Gate, { session }: Turn, { decision, approval_prefix: prefix }: DryRun): Promise<boolean> {
+  if (decision.result !== "ASK" || prefix === null) {
+    return decision.allowed;
+  }
+  const records = await gate.host.store.records({ session, cause: "approved" });
+  return records.some(({ approval }) => String(approval).startsWith(prefix));
 }

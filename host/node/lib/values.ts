@@ -41,6 +41,8 @@ export interface DryRun {
   state: JsonObject | null;
   /** The id of the approval that an earlier ASK about this very call left, if that still waits. */
   pending: string | null;
+  /** If a rule asks, what the id of each approval of this very step starts with, as in the audit log. */
+  approval_prefix: string | null;
 }
 
 /** Which revision is in force, and why it is not the one on disk. */

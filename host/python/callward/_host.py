@@ -184,7 +184,7 @@ class Host:
         """
         text = _encode_event(event)
         run = self._call_with_event("dry_run", text, state)
-        return DryRun(_decision(run["decision"], text), run["updates"], run["state"], run["pending"])
+        return DryRun(**{**run, "decision": _decision(run["decision"], text)})
 
     async def dry_run_async(self, event: AnyEvent, state: Mapping[str, Any] | None = None) -> DryRun:
         """`dry_run`, off the loop."""

@@ -8,6 +8,7 @@ from ._event import Event
 from ._gate import Gate, text_of
 from ._step_turn import StepTurn
 from ._turn import Turn
+from ._values import DryRun
 
 # What the model reads in place of an earlier request that is not allowed.
 _WITHHELD = "[withheld by callward]"
@@ -31,7 +32,7 @@ async def check_requests(gate: Gate, turn: StepTurn, messages: Sequence[tuple[st
 
     texts = {}
     for index in (index for index in users if index not in new):
-        texts[index] = await _recheck(gate, turn, messages[index][1], was_sent=index + 1 not in users)
+        texts[index] = await _recheck(gate, turn, messages[index][1])
     # A request that is sent again must be the one that uses its approval, and not its earlier copy.
     judged: dict[str, str] = {}
     for index in reversed(new):
@@ -52,15 +53,22 @@ async def _check_new(gate: Gate, turn: StepTurn, text: str, *, is_latest: bool) 
         return _WITHHELD
 
 
-async def _recheck(gate: Gate, turn: Turn, text: str, *, was_sent: bool) -> str:
+async def _recheck(gate: Gate, turn: Turn, text: str) -> str:
     """Masks or withholds an earlier request again, and counts nothing. The caller's copy is the original."""
     event = Event.request(turn, text)
     # A denial that rests on the state, such as a limit's, is about new requests and not about this text.
     states: list[dict[str, Any] | None] = [None, {}]
     for state in states:
-        decision = (await gate.off_loop(gate.host.dry_run, event, state)).decision
-        if decision.allowed or (decision.result == "ASK" and was_sent):
+        run = await gate.off_loop(gate.host.dry_run, event, state)
+        decision = run.decision
+        if decision.allowed or (decision.result == "ASK" and await gate.off_loop(_was_approved, gate, turn, run)):
             return text if decision.data is None else text_of(decision.data)
     if decision.cause not in _VERDICTS:
         raise Blocked(await gate.refuse(event, str(decision.reason)))
     return _WITHHELD
+
+
+def _was_approved(gate: Gate, turn: Turn, run: DryRun) -> bool:
+    """Whether the log shows that this very request once went ahead on a person's yes."""
+    records = gate.host.store.records(session=turn.session, cause="approved")
+    return any(record["approval"].startswith(run.approval_prefix) for record in records if run.approval_prefix)

@@ -70,6 +70,8 @@ class DryRun:
     """The state that was given, with the updates made."""
     pending: str | None = None
     """The id of the approval that an earlier ASK about this very call left, if that still waits."""
+    approval_prefix: str | None = None
+    """If a rule asks, what the id of each approval of this very step starts with, as in the audit log."""
 
     def __bool__(self) -> bool:
         return self.decision.allowed

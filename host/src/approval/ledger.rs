@@ -128,6 +128,15 @@ impl<'a> Ledger<'a> {
         approvals.filter(|approval| approval.is_waiting(now)).last()
     }
 
+    /// What the id of each approval of this very call starts with.
+    pub(crate) fn id_prefix(&self) -> String {
+        self.binding
+            .call
+            .chars()
+            .take(Key::APPROVAL_DIGITS)
+            .collect()
+    }
+
     /// The approvals of this very call.
     fn own(&self) -> impl Iterator<Item = &StoredApproval> {
         let spent = self.spent.iter().flat_map(|spent| &spent.approvals);
@@ -229,11 +238,10 @@ impl<'a> Ledger<'a> {
         let View { turn, payload, .. } = self.view;
         let now = self.view.transaction.now;
         // The id starts as the entry's key does, so that an approval can be found by its id alone.
-        let call_digits = self.binding.call.chars().take(Key::APPROVAL_DIGITS);
         let suffix = hex::encode(random_bytes::<ID_SUFFIX_BYTES>()?);
         let request_data = payload.request_data.as_ref();
         Ok(Approval {
-            id: call_digits.chain(suffix.chars()).collect(),
+            id: self.id_prefix() + &suffix,
             status: ApprovalStatus::Pending,
             created_at: now,
             expires_at: now.after(timeout),

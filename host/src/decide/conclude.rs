@@ -125,6 +125,7 @@ impl Concluding<'_> {
         let outcome = self.follow_answers(&mut ledger)?;
         Ok(Outcome {
             approval,
+            approval_prefix: Some(ledger.id_prefix()),
             ..outcome
         })
     }

@@ -198,4 +198,7 @@ pub struct DryRun {
     pub updates: Updates,
     /// The id of the approval that an earlier ASK about this very call left, if that still waits.
     pub pending: Option<String>,
+    /// If a rule asks, what the id of each approval of this very step starts with. It finds the
+    /// step's earlier answers in the audit log, whose payloads are masked.
+    pub approval_prefix: Option<String>,
 }

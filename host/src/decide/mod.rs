@@ -114,6 +114,7 @@ impl Evaluation<'_> {
         let mut decision = draft.decision;
         let pending = decision.outcome.approval.take();
         DryRun {
+            approval_prefix: decision.outcome.approval_prefix.take(),
             decision,
             pending: pending.map(|approval| approval.id().to_owned()),
             updates: draft.updates,

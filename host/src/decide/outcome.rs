@@ -23,6 +23,8 @@ pub(super) struct Outcome {
     pub(super) approval: Option<Arc<Approval>>,
     /// The id of the approval whose answer decided.
     pub(super) answered: Option<String>,
+    /// See [`DryRun::approval_prefix`](super::DryRun::approval_prefix).
+    pub(super) approval_prefix: Option<String>,
 }
 
 impl Outcome {
@@ -35,6 +37,7 @@ impl Outcome {
             reason: None,
             approval: None,
             answered: None,
+            approval_prefix: None,
         }
     }
 

@@ -19,6 +19,7 @@ pub fn write_reply(reply: &Reply) -> Value {
             "updates": run.updates,
             "state": state,
             "pending": run.pending,
+            "approval_prefix": run.approval_prefix,
         }),
         Reply::Policies(policies) => json!(policies),
         Reply::Status(status) => json!(status),

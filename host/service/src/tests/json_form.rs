@@ -272,6 +272,11 @@ fn a_dry_run_names_the_approval_that_waits_for_that_very_call() {
     assert_eq!(dry_run("s1")["pending"], id);
     assert_eq!(dry_run("s1")["decision"]["approval"], Value::Null);
     assert_eq!(dry_run("s2")["pending"], Value::Null);
+    let is_prefix = |run: Value| {
+        let prefix = run["approval_prefix"].as_str().unwrap();
+        id.as_str().unwrap().starts_with(prefix)
+    };
+    assert!(is_prefix(dry_run("s1")) && !is_prefix(dry_run("s2")));
 }
 
 #[test]
