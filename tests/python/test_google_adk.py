@@ -14,6 +14,7 @@ from google.adk.runners import InMemoryRunner
 from google.adk.tools import FunctionTool, LongRunningFunctionTool, google_search
 from google.adk.tools.agent_tool import AgentTool
 from google.genai import types
+from pydantic import BaseModel
 
 
 class Scripted(BaseLlm):
@@ -121,3 +122,30 @@ def test_a_second_question_about_a_call_is_answered_in_the_store_and_the_call_ma
     host.store.answer(host.store.approvals()[-1].id, callward.Answer(True))
     send(runner, types.UserContent("again"))
     assert ran == ["push"]
+
+
+def test_a_structured_answer_of_an_agent_with_tools_is_judged(folder, turn):
+    class Report(BaseModel):
+        text: str
+
+    model = Scripted(
+        model="scripted", parts=[types.Part.from_function_call(name="set_model_response", args={"text": "a"})]
+    )
+    app = App(name="app", root_agent=LlmAgent(name="lead", model=model, tools=[lambda: None], output_schema=Report))
+    guard(app, Host(folder(a_cel='event.type == "response" ? {"result": "DENY", "reason": event.data} : {}')), turn)
+    with pytest.raises(RuntimeError, match='"text": "a"'):
+        send(InMemoryRunner(app=app), types.UserContent("go"))
+
+
+def test_an_earlier_request_is_masked_by_a_policy_that_came_later(folder, turn):
+    host = Host(folder(a_cel="{}"))
+    app = App(name="app", root_agent=LlmAgent(name="lead", model=Scripted(parts=["one", "two"])))
+    sent = []
+    app.root_agent.before_model_callback = lambda callback_context, llm_request: sent.append(llm_request.contents[0])
+    guard(app, host, turn)
+    runner = InMemoryRunner(app=app)
+    send(runner, types.UserContent(TOKEN))
+    folder(b_toml=MASKS.replace('"tool_call"', '"request"'))
+    host.reload()
+    send(runner, types.UserContent("hello"))
+    assert [content.parts[0].text for content in sent] == [TOKEN, "[masked]"]

@@ -21,12 +21,14 @@ from google.adk.models.llm_response import LlmResponse
 from google.adk.plugins import BasePlugin
 from google.adk.tools.agent_tool import AgentTool
 from google.adk.tools.base_tool import BaseTool
+from google.adk.tools.set_model_response_tool import SetModelResponseTool
 from google.genai import types
 
 from . import _calls, _gate
 from ._event import Event
 from ._gate import Gate, Outcome
 from ._host import Host
+from ._requests import check_requests
 from ._step_turn import StepTurn, TurnSource, running, token_usage
 from ._values import Answer
 
@@ -110,6 +112,7 @@ class Guard(BasePlugin):
             for kind in kinds.keys() - {"function_declarations"}:
                 if kind not in self._unguarded:
                     raise _gate.unseen(f"The built-in tool `{kind}`", "the model's provider runs it")
+        await self._recheck_requests(invocation, llm_request)
         system = llm_request.config.system_instruction
         messages = [("system", _gate.as_text(system))] if system else []
         await self._gate.check_model_request(self._turn(invocation), [*messages, *_messages(llm_request.contents)])
@@ -130,6 +133,10 @@ class Guard(BasePlugin):
         if isinstance(tool, AgentTool):
             self._check_agent_tool(tool)
         turn = self._turn(tool_context.get_invocation_context())
+        if isinstance(tool, SetModelResponseTool):
+            # This is how an agent that has tools gives a structured answer.
+            await self._gate.check_text(turn, "response", _gate.as_text(tool_args), can_replace=False)
+            return None
         call = _calls.tool_call(turn, tool.name, tool_args, tool_context.function_call_id, schema=_schema(tool))
 
         # A tool that wants a yes of its own will pause for it. The call is counted when it comes back.
@@ -196,6 +203,19 @@ class Guard(BasePlugin):
             if changed is not None:
                 return changed
         return None
+
+    async def _recheck_requests(self, invocation: InvocationContext, llm_request: LlmRequest) -> None:
+        """Masks or withholds the user's earlier messages again, since the policies may have changed."""
+        sent = [event.content for event in invocation.session.events if event.author == "user" and event.content]
+        texts = [text for text in map(_text, sent) if text]
+        # They have all been judged, as in a run that is resumed.
+        messages = [*(("user", text) for text in texts), ("tool", "")]
+        changes = await check_requests(self._gate, self._turn(invocation), messages)
+        changed = {texts[index]: text for index, text in changes.items()}
+        for index, content in enumerate(llm_request.contents):
+            if content.role == "user" and _text(content) in changed:
+                llm_request.contents[index] = content.model_copy()
+                _set_text(llm_request.contents[index], changed[_text(content)])
 
     async def _review_late(self, turn: StepTurn, invocation: InvocationContext, late: types.FunctionResponse) -> None:
         calls = (call for event in reversed(invocation.session.events) for call in event.get_function_calls())
