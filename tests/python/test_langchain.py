@@ -229,3 +229,26 @@ def test_an_agent_in_a_tool_keeps_the_chain_in_the_background_and_its_own_sessio
     calls = [record for record in host.store.records(tool="inner") if record["type"] == "tool_call"]
     shown = [(each["session"], each["context"]["agents"], each["context"]["interactive"]) for each in calls]
     assert shown == [("s1", ["root", "sub"], False), ("guest", ["sub"], False)]
+
+
+def test_a_request_that_nobody_approved_stays_withheld_whatever_follows_it(folder, turn):
+    host = Host(folder(a_toml=ASKS_ABOUT_KEYS))
+    agent = create_agent(Scripted(messages=iter(["one", "two"])), middleware=[guard(host, turn)])
+    approved, unanswered = (f"use {TOKEN[:-1]}{end}" for end in "12")
+    for text in (approved, unanswered):
+        with pytest.raises(callward.Blocked):
+            agent.invoke({"messages": [text]})
+    host.store.answer(host.store.approvals()[0].id, Answer(True))
+    history = [*agent.invoke({"messages": [approved]})["messages"], unanswered, AIMessage("Sorry."), "hello"]
+    texts = [each.text for each in agent.invoke({"messages": history})["messages"]]
+    assert texts[:3] == [approved, "one", "[withheld by callward]"]
+
+
+def test_an_infinite_default_is_no_fault(folder, turn, ran):
+    @tool
+    def find(limit: float = float("inf")) -> None:
+        """Finds."""
+        ran.append(limit)
+
+    paused_agent(Host(folder(a_cel="{}")), turn, find)
+    assert ran == [float("inf")]

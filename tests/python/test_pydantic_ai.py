@@ -233,3 +233,18 @@ def test_a_validator_that_changes_a_type_is_no_fault(folder, turn, ran):
 
     make_agent(Host(folder(a_cel="{}")), turn, tag, {"names": "a b"}).run_sync("go")
     assert ran == [["a", "b"]]
+
+
+def test_a_masked_answer_is_masked_in_the_history_too(folder, turn):
+    host = Host(folder(a_toml=MASKS.replace('"tool_call"', '"response"')))
+    model = FunctionModel(lambda *_: ModelResponse([TextPart(TOKEN)]))
+    result = Agent(model, capabilities=[guard(host, turn)]).run_sync("go")
+    assert (result.output, result.all_messages()[-1].text) == ("[masked]", "[masked]")
+
+
+def test_an_infinite_default_is_no_fault(folder, turn, ran):
+    def find(limit: float = float("inf")) -> None:
+        ran.append(limit)
+
+    make_agent(Host(folder(a_cel="{}")), turn, find, {}).run_sync("go")
+    assert ran == [float("inf")]

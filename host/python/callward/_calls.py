@@ -1,9 +1,11 @@
 """A framework's tool calls as events, and the approvals that are about them."""
 
 import contextlib
+import math
 from collections.abc import Mapping
 from typing import Any
 
+from . import _json
 from ._errors import ApprovalError
 from ._event import Event
 from ._host import Host
@@ -25,7 +27,7 @@ def tool_call(
 ) -> Event:
     """Returns a call's event, with the schema's defaults filled in."""
     filled = _with_defaults(arguments, schema, schema, 0)
-    return Event.tool_call(turn, name, filled, server=server, call_id=call_id, input_schema=schema)
+    return Event.tool_call(turn, name, filled, server=server, call_id=call_id, input_schema=_json.readable(schema))
 
 
 def unbound(call: Event) -> Event:
@@ -46,13 +48,18 @@ def _with_defaults(value: Any, schema: Any, root: Any, depth: int) -> Any:
     if isinstance(value, list):
         return [_with_defaults(item, schema.get("items"), root, depth + 1) for item in value]
     properties = schema.get("properties") or {}
-    defaults = {
-        key: part["default"] for key, part in properties.items() if isinstance(part, Mapping) and "default" in part
-    }
+    defaults = {key: part["default"] for key, part in properties.items() if _has_json_default(part)}
     return {
         key: _with_defaults(field, properties.get(key, schema.get("additionalProperties")), root, depth + 1)
         for key, field in {**defaults, **value}.items()
     }
+
+
+def _has_json_default(schema: Any) -> bool:
+    """An infinite default, as for "no limit", is left for the tool to fill in."""
+    if not isinstance(schema, Mapping) or "default" not in schema:
+        return False
+    return not isinstance(schema["default"], float) or math.isfinite(schema["default"])
 
 
 def _only_choice(schema: Mapping[str, Any], root: Any) -> Any:

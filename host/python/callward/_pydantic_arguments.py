@@ -2,6 +2,7 @@
 
 import dataclasses
 import decimal
+import math
 from typing import Any
 
 from pydantic import BaseModel, Secret, SecretBytes, SecretStr, ValidationError
@@ -24,7 +25,15 @@ def schema_of(tool: ToolsetTool[Any]) -> dict[str, Any]:
 def as_the_model_gives(arguments: dict[str, Any], tool: ToolsetTool[Any]) -> Any:
     """Returns validated arguments in the shape of the tool's schema, which flattens a lone model."""
     shown = plain(arguments)
-    if len(arguments) != 1 or list(tool.tool_def.parameters_json_schema.get("properties", {})) == list(arguments):
+    # JSON cannot hold an infinite default, as for "no limit".
+    for name, field in tool.tool_def.parameters_json_schema.get("properties", {}).items():
+        if isinstance(shown.get(name), float) and math.isinf(shown[name]) and field.get("default") == shown[name]:
+            del shown[name]
+    if (
+        len(shown) != len(arguments)
+        or len(arguments) != 1
+        or list(tool.tool_def.parameters_json_schema.get("properties", {})) == list(arguments)
+    ):
         return shown
     ((name, value),) = arguments.items()
     if isinstance(value, BaseModel) or dataclasses.is_dataclass(value):

@@ -4,7 +4,14 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic_ai.messages import BinaryContent, ModelMessage, ToolReturnPart, is_multi_modal_content
+from pydantic_ai.messages import (
+    BinaryContent,
+    ModelMessage,
+    ModelResponse,
+    TextPart,
+    ToolReturnPart,
+    is_multi_modal_content,
+)
 
 _ROLES = {
     "system-prompt": "system",
@@ -42,6 +49,14 @@ def replace_text(messages: list[ModelMessage], prompt_part: Any, text: str) -> N
         if any(part is prompt_part for part in message.parts):
             parts: Any = [changed if part is prompt_part else part for part in message.parts]
             messages[index] = dataclasses.replace(message, parts=parts)
+
+
+def replace_answer(messages: list[ModelMessage], text: str) -> None:
+    """Puts this text in place of that of the model's last response, if that has any."""
+    last = messages[-1]
+    if isinstance(last, ModelResponse) and last.text:
+        others = [part for part in last.parts if not isinstance(part, TextPart)]
+        messages[-1] = dataclasses.replace(last, parts=[*others, TextPart(text)])
 
 
 def is_media(content: Any) -> bool:

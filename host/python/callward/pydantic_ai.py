@@ -150,7 +150,10 @@ class Guard(AbstractCapability[Any]):
         else:
             answer = await handler(output)
         text = await self._gate.check_text(turn, "response", _gate.as_text(answer), can_replace=isinstance(answer, str))
-        return text if isinstance(answer, str) else answer
+        if not isinstance(answer, str) or text == answer:
+            return answer
+        _parts.replace_answer(ctx.messages, text)
+        return text
 
     async def _check_requests(self, ctx: RunContext[Any], node: UserPromptNode[Any, Any]) -> None:
         """Judges the prompt, and the user's part of the history, which is where a UI's adapter puts the prompt."""
