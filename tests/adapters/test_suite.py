@@ -30,12 +30,12 @@ ADAPTERS = {
     "openai-node": ("OpenAI, Node", ["node", "drivers/serve.js", "./openai-agents.js"]),
 }
 # Other ways to run a framework, each with the rows that the manual says do not hold for it.
-ONLY_TOOLS = ["The request is judged", "It is masked", "The answer is judged", "It is masked too"]
+ONLY_TOOLS = ["The request is judged", "The request is masked", "The answer is judged", "The answer is masked"]
 ONLY_TOOLS += ["The model's calls are judged", "A tool that it cannot see is refused"]
 MODES = {
     "langchain": {"async": [], "graph": ONLY_TOOLS, "async graph": ONLY_TOOLS},
     "openai-python": {"stream": []},
-    "vercel-ai": {"stream": ["It is masked too"]},
+    "vercel-ai": {"stream": ["The answer is masked"]},
     "openai-node": {"stream": []},
 }
 
