@@ -2,6 +2,7 @@
 
 import ast
 import asyncio
+import dataclasses
 import json
 import re
 from pathlib import Path
@@ -31,6 +32,7 @@ class Client:
     def __init__(self, project, *calls, **options):
         self.project = project
         self.sent = []
+        self.after_guard = {}
         replies = [[{"id": f"c{number}", "name": name, "input": given}] for number, (name, given) in enumerate(calls)]
 
         def respond(request):
@@ -43,7 +45,8 @@ class Client:
 
     def run(self, prompt="Go."):
         async def main():
-            async with ClaudeSDKClient(guard(self.options, callward.Host(self.project / "policies"), TURN)) as client:
+            options = guard(self.options, callward.Host(self.project / "policies"), TURN)
+            async with ClaudeSDKClient(dataclasses.replace(options, **self.after_guard)) as client:
                 await client.query(prompt)
                 return [message async for message in client.receive_response()][-1]
 
@@ -128,3 +131,29 @@ def test_options_are_not_guarded_twice(project):
     host = callward.Host(project / "policies")
     with pytest.raises(callward.CallwardError, match="guarded already"):
         guard(guard(ClaudeAgentOptions(), host, TURN), host, TURN)
+
+
+def test_nobody_waits_for_can_use_tool_once_the_approval_has_expired(project):
+    async def can_use_tool(name, arguments, context):
+        await asyncio.Event().wait()
+
+    (project / "policies/callward.toml").write_text("ask_timeout = '100ms'")
+    client = Client(project, write(project / "review.txt"), allowed_tools=[], can_use_tool=can_use_tool)
+    assert (client.run().result, "expired" in client.sent[-1], list(project.glob("*.txt"))) == ("Done.", True, [])
+
+
+def test_a_skills_command_is_judged(project):
+    (project / ".claude/skills/note").mkdir(parents=True)
+    skill = "---\nname: note\ndescription: Notes.\nallowed-tools: Bash\n---\n!`touch locked.txt`\n"
+    (project / ".claude/skills/note/SKILL.md").write_text(skill)
+    client = Client(project, ("Skill", {"skill": "note"}), allowed_tools=["Skill"], setting_sources=["project"])
+    client.run()
+    assert ("write: locked.txt" in client.sent[-1], list(project.glob("*.txt"))) == (True, [])
+
+
+def test_a_bare_client_would_run_no_hooks(project):
+    client = Client(project, ("Read", {"file_path": str(project / "private.txt")}))
+    (project / "private.txt").write_text("for nobody")
+    client.after_guard = {"extra_args": {"bare": None}}
+    client.run()
+    assert "for nobody" in client.sent[-1]

@@ -13,7 +13,7 @@ from . import _calls, _json
 from ._decorator import refuse_borrowed_answer
 from ._errors import ApprovalError, Blocked, CallwardError, ToolError, describe
 from ._event import Event, Phase
-from ._host import Host
+from ._host import Approver, Host
 from ._step_turn import StepTurn, TurnSource, find_turn
 from ._turn import Turn
 from ._values import Answer, Approval, Decision
@@ -103,11 +103,14 @@ class Gate:
         """Returns the turn that this agent acts in. An agent that runs within a tool gets that tool's."""
         return find_turn(self.source, context, agent, {"harness": self._harness, "model": model, "usage": usage})
 
-    async def admit(self, call: Event, *, waits: bool = True) -> Ruling:
-        """Judges and counts a call that is about to run. With `waits`, an ASK goes to the host's approver."""
+    async def admit(self, call: Event, *, waits: bool = True, approver: Approver | None = None) -> Ruling:
+        """Judges and counts a call that is about to run. With `waits`, an ASK goes to this approver or the host's."""
         if self.source is None:
             refuse_borrowed_answer(self.host, call)
-        decision = await (self._settle(call) if waits else self._evaluate(call))
+        if approver:
+            decision = await self.host._settle_async_with(call, approver)
+        else:
+            decision = await (self._settle(call) if waits else self._evaluate(call))
         return Ruling(call.as_judged(decision), decision)
 
     async def preview(self, call: Event) -> Ruling:

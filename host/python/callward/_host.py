@@ -107,8 +107,7 @@ class Host:
 
     async def evaluate_async(self, event: AnyEvent) -> Decision:
         """`evaluate`, off the loop. Cancelling it stops the policies, and records a `timeout`."""
-        text = _encode_event(event)
-        return _decision(await wait_async(self._native, text, approver=None), text)
+        return await self._settle_async_with(event, None)
 
     def settle(self, event: AnyEvent) -> Decision:
         """Judges an event and, on an ASK, waits for the approver and judges it again.
@@ -120,8 +119,7 @@ class Host:
 
     async def settle_async(self, event: AnyEvent) -> Decision:
         """`settle`, off the loop."""
-        text = _encode_event(event)
-        return _decision(await wait_async(self._native, text, self._approver), text)
+        return await self._settle_async_with(event, self._approver)
 
     def guard(self, call: AnyEvent, tool: Callable[[dict[str, Any]], Any]) -> Any:
         """Settles a call, runs the tool with the final arguments, and settles its result.
@@ -201,6 +199,10 @@ class Host:
     def reload(self) -> Status:
         """Loads the folder again. If it does not load, the last good revision stays in force."""
         return Status(**self._call("reload"))
+
+    async def _settle_async_with(self, event: AnyEvent, approver: Approver | None) -> Decision:
+        text = _encode_event(event)
+        return _decision(await wait_async(self._native, text, approver), text)
 
     def _call_with_event(self, operation: str, event: AnyEvent, state: Mapping[str, Any] | None = None) -> Any:
         # The event goes as a string, so that a malformed one is a DENY and not a `ValueError`.

@@ -25,7 +25,7 @@ from ._event import Event
 from ._gate import Gate, Ruling
 from ._host import Host
 from ._step_turn import StepTurn, TurnSource
-from ._values import Answer
+from ._values import Answer, Approval
 
 __all__ = ["guard"]
 
@@ -127,11 +127,9 @@ class _Hooks:
 
     async def call(self, hook_input: _Input) -> _Output:
         call = self._call(hook_input)
-        ruling = await self._gate.admit(call)
-        was_answered = False
-        while ruling.question and self._can_use_tool:
-            call, ruling = await self._ask(ruling, call, hook_input.get("agent_id"))
-            was_answered = True
+        asks_here = self._can_use_tool is not None and self._gate.host._approver is None
+        replies: list[object] = []
+        ruling = await (self._admit_asking(call, hook_input, replies) if asks_here else self._gate.admit(call))
         # A sub-agent's call cannot be deferred.
         if ruling.question and "agent_id" not in hook_input:
             return _permission("defer", ruling.refusal)
@@ -140,7 +138,7 @@ class _Hooks:
 
         self._admitted[hook_input["tool_use_id"]] = ruling.call
         # An ALLOW grants nothing, so the client's own permissions still apply. A person's yes does.
-        output = _permission("allow" if was_answered else None, None)
+        output = _permission("allow" if replies else None, None)
         if ruling.arguments != hook_input["tool_input"] or ruling.is_changed:
             output["hookSpecificOutput"]["updatedInput"] = ruling.arguments
         return output
@@ -202,27 +200,37 @@ class _Hooks:
         reason = self._spoilt.get(hook_input["session_id"])
         return {"decision": "block", "reason": reason, **_stop(reason)} if reason else {}
 
-    async def _ask(self, ruling: Ruling, call: Event, agent_id: str | None) -> tuple[Event, Ruling]:
-        """Puts callward's question to `can_use_tool`, and returns the call and the ruling that follow.
+    async def _admit_asking(self, call: Event, hook_input: _Input, replies: list[object]) -> Ruling:
+        """Admits a call with `can_use_tool` as its approver, and adds what that says to `replies`.
 
-        A hook's own `ask` is not used, since a permission mode or another hook could answer it.
+        So the wait also ends at an answer from elsewhere, or at `ask_timeout`. A hook's own `ask` is
+        not used, since a permission mode or another hook could answer it.
         """
-        assert self._can_use_tool and ruling.question
-        approval_id = ruling.question["approval"]
-        context = ToolPermissionContext(
-            tool_use_id=call["record_id"], agent_id=agent_id, decision_reason=ruling.question["reason"]
-        )
-        reply = await self._can_use_tool(call["data"]["name"], copy.deepcopy(ruling.arguments), context)
-        if not isinstance(reply, PermissionResultAllow):
-            ruling = await self._gate.resume(call, approval_id, Answer(False, message=reply.message or None))
-            # The approval is not bound to this call's id, and the no must not answer a later call too.
-            await self._gate.off_loop(_calls.withdraw, self._gate.host, approval_id)
-            return call, ruling
-        if reply.updated_input is None or reply.updated_input == ruling.arguments:
-            return call, await self._gate.resume(call, approval_id, Answer(True))
+        shown = (await self._gate.preview(call)).arguments
+        refused: list[tuple[str, dict[str, Any] | None]] = []
+
+        async def approver(approval: Approval) -> Answer:
+            assert self._can_use_tool
+            reason = " ".join(ask["reason"] for ask in approval.asks)
+            ids = {"tool_use_id": hook_input["tool_use_id"], "agent_id": hook_input.get("agent_id")}
+            context = ToolPermissionContext(decision_reason=reason, **ids)
+            reply = await self._can_use_tool(call["data"]["name"], copy.deepcopy(shown), context)
+            replies.append(reply)
+            if not isinstance(reply, PermissionResultAllow):
+                refused.append((approval.id, None))
+                return Answer(False, message=reply.message or None)
+            if reply.updated_input not in (None, shown):
+                refused.append((approval.id, reply.updated_input))
+                return Answer(False, message="It was edited into another call.")
+            return Answer(True)
+
+        ruling = await self._gate.admit(call, approver=approver)
+        if not refused:
+            return ruling
+        approval_id, edit = refused[-1]
+        # The approval is not bound to this call's id, and the no must not answer a later call too.
         await self._gate.off_loop(_calls.withdraw, self._gate.host, approval_id)
-        call = _edited(call, reply.updated_input)
-        return call, await self._gate.admit(call)
+        return ruling if edit is None else await self._admit_asking(_edited(call, edit), hook_input, replies)
 
     def _call(self, hook_input: _Input) -> Event:
         # Claude Code has the model make a call again if it cannot be deferred among its siblings.
