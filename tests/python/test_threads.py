@@ -14,11 +14,13 @@ from callward import Answer, Event, Host, Turn
 from conftest import TOOLS
 
 IS_INTERRUPTED = """
-import asyncio, sys, callward
+import asyncio, signal, sys, callward
+# A shell's background job starts with SIGINT ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 host = callward.Host(sys.argv[1], store=sys.argv[2])
 async def tool(_):
     print("running", flush=True)
-    await asyncio.sleep(999)
+    await asyncio.sleep(90)
 call = callward.Event.tool_call(callward.Turn.interactive("s1"), "t")
 asyncio.new_event_loop().run_until_complete(host.guard_async(call, tool))
 """
