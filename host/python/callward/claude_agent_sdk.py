@@ -206,14 +206,16 @@ class _Hooks:
         So the wait also ends at an answer from elsewhere, or at `ask_timeout`. A hook's own `ask` is
         not used, since a permission mode or another hook could answer it.
         """
-        shown = (await self._gate.preview(call)).arguments
         refused: list[tuple[str, dict[str, Any] | None]] = []
 
         async def approver(approval: Approval) -> Answer:
             assert self._can_use_tool
-            reason = " ".join(ask["reason"] for ask in approval.asks)
-            ids = {"tool_use_id": hook_input["tool_use_id"], "agent_id": hook_input.get("agent_id")}
-            context = ToolPermissionContext(decision_reason=reason, **ids)
+            shown = (await self._gate.preview(call)).arguments
+            context = ToolPermissionContext(
+                tool_use_id=hook_input["tool_use_id"],
+                agent_id=hook_input.get("agent_id"),
+                decision_reason=" ".join(ask["reason"] for ask in approval.asks),
+            )
             reply = await self._can_use_tool(call["data"]["name"], copy.deepcopy(shown), context)
             replies.append(reply)
             if not isinstance(reply, PermissionResultAllow):
