@@ -64,12 +64,14 @@ async function checkNew(gate: Gate, turn: StepTurn, text: string, isLatest: bool
 async function recheck(gate: Gate, turn: Turn, text: string): Promise<string> {
   const event = Event.request(turn, text);
   let run = await gate.host.dryRun(event);
-  if (!(await passes(gate, turn, run))) {
+  let hasPassed = await passes(gate, turn, run);
+  if (!hasPassed) {
     // A denial that rests on the state, such as a limit's, is about new requests and not about this text.
     run = await gate.host.dryRun(event, {});
+    hasPassed = await passes(gate, turn, run);
   }
   const { data, cause, reason } = run.decision;
-  if (await passes(gate, turn, run)) {
+  if (hasPassed) {
     return data === undefined ? text : payloadText(data);
   }
   if (!VERDICTS.includes(cause)) {
