@@ -66,12 +66,6 @@ function onlyChoice(
   return choices.length === 1 ? choices[0] : undefined;
 }
 
-/** Returns the approvals that are bound to this id, oldest first. Some models use one id for several calls. */
-export async function approvalsOf(host: Host, session: string, callId: string | undefined): Promise<Approval[]> {
-  const approvals = await host.store.approvals();
-  return approvals.filter((each) => each.type === "tool_call" && each.session === session && each.call_id === callId);
-}
-
 /** Returns the newest approval about this call. If its id has been used for several, its arguments must tell which. */
 export async function approvalOf(
   host: Host,
@@ -85,6 +79,8 @@ export async function approvalOf(
     Object.entries(args ?? {}).every(([key, value]) =>
       isDeepStrictEqual((argumentsOf(approval) as JsonObject)[key], value),
     );
-  const aboutTheId = await approvalsOf(host, session, callId);
+  const aboutTheId = (await host.store.approvals()).filter(
+    (each) => each.type === "tool_call" && each.session === session && each.call_id === callId,
+  );
   return [aboutTheId, aboutTheId.filter(isAlike)].find(ofOneCall)?.at(-1);
 }

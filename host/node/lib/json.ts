@@ -109,7 +109,7 @@ export function wellFormed(json: string): string {
 }
 
 /** Whether JSON text holds this value. */
-export function holds(json: string, value: unknown): boolean {
+function holds(json: string, value: unknown): boolean {
   try {
     return isDeepStrictEqual(JSON.parse(json), value);
   } catch {
