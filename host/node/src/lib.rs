@@ -2,7 +2,7 @@
 //!
 //! Each method takes JSON text, starts its work on the service's executor and returns at once. Its
 //! `post` function is later given messages on the JavaScript thread: a name, as
-//! [`json::write_message`] has them, JSON text, and an object. `lib/native.js` gives their types.
+//! [`json::write_message`] has them, JSON text, and an object. `lib/native.ts` gives their types.
 
 // napi's macros add public items of their own, with no documentation.
 #![allow(missing_docs)]
