@@ -27,6 +27,19 @@ function noting(ran, settings) {
   return tool({ inputSchema: z.object({}), execute: () => ran.push(Turn.current()?.session), ...settings });
 }
 
+/** Returns a model, and a way to send it messages under a policy that does this with a request's secret. */
+async function conversation(action) {
+  const host = await load({ "a.toml": `builtin = "secrets"\non = ["request"]\nconfig.action = "${action}"` });
+  const model = calling("t");
+  const send = (...messages) =>
+    generateText({ ...guard({ model, tools: { t: noting([]) } }, host, { turn }), messages });
+  return { host, model, send };
+}
+
+function user(content) {
+  return { role: "user", content };
+}
+
 test("the manual's example pauses and resumes", async () => {
   const ran = [];
   const result = await runExample("ai", { generateText, model: calling("push"), tools: { push: noting(ran) } });
@@ -186,15 +199,8 @@ test("a schema's transform is judged, and is no fault", async () => {
 });
 
 test("a request before a prefill is judged, and one that was stopped is withheld afterwards", async () => {
-  const host = await load({ "a.toml": 'builtin = "secrets"\non = ["request"]\nconfig.action = "deny"' });
-  const model = calling("t");
-  const send = (...messages) =>
-    generateText({ ...guard({ model, tools: { t: noting([]) } }, host, { turn }), messages });
-  const [bad, reply, fine] = [
-    ["user", TOKEN],
-    ["assistant", "Well,"],
-    ["user", "hello"],
-  ].map(([role, content]) => ({ role, content }));
+  const { model, send } = await conversation("deny");
+  const [bad, reply, fine] = [user(TOKEN), { role: "assistant", content: "Well," }, user("hello")];
   await assert.rejects(send(bad, reply), { name: "Blocked" });
   await send(bad, fine);
   await send(bad, fine, reply, fine);
@@ -233,15 +239,8 @@ test("whatever a tool throws is masked as the model would read it", async () => 
 });
 
 test("an earlier request that was asked about is withheld, unless it went ahead on a yes", async () => {
-  const host = await load({ "a.toml": 'builtin = "secrets"\non = ["request"]\nconfig.action = "ask"' });
-  const model = calling("t");
-  const send = (...messages) =>
-    generateText({ ...guard({ model, tools: { t: noting([]) } }, host, { turn }), messages });
-  const [asked, reply, next] = [
-    ["user", TOKEN],
-    ["assistant", "Sorry."],
-    ["user", "hello"],
-  ].map(([role, content]) => ({ role, content }));
+  const { host, model, send } = await conversation("ask");
+  const [asked, reply, next] = [user(TOKEN), { role: "assistant", content: "Sorry." }, user("hello")];
   const { decision } = await send(asked).catch((error) => error);
   await send(asked, reply, next);
   await host.store.answer(decision.approval.id, { approved: true });
