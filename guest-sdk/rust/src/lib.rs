@@ -161,6 +161,19 @@ pub fn state_scope() -> String {
     "session".to_owned()
 }
 
+/// One of the operator's settings for the policy, as it is written: `"mode"`, `"state_key"`,
+/// `"state_ttl"` or `"tools"`. It is `None` if that is not set.
+///
+/// It can be called from [`Policy::configure`] too. In a unit test it is always `None`.
+#[cfg_attr(not(target_family = "wasm"), expect(unused_variables))]
+pub fn setting(name: &str) -> Option<Value> {
+    #[cfg(target_family = "wasm")]
+    if let Some(json) = wasm::host::read(&config::child("/settings", name)) {
+        return json.parse().ok();
+    }
+    None
+}
+
 /// Makes a [`Policy`] the one that this crate exports when it is built for Wasm.
 ///
 /// Call it once, outside any function: `callward_policy::export_policy!(MaxAmount);`. In a native

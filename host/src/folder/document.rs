@@ -116,6 +116,11 @@ impl Document {
         self.locations.has(pointer)
     }
 
+    /// A setting that has not been taken yet, as it is written.
+    pub(super) fn peek(&self, key: &str) -> Option<&Value> {
+        self.rest.get(key)
+    }
+
     /// Takes a setting. One of the wrong type is reported, and gives `None`.
     pub(super) fn take<T: DeserializeOwned>(&mut self, key: &'static str) -> Option<T> {
         self.known_keys.push(key);

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::document::Document;
 use super::files::File;
+use super::settings::shown_to_policy;
 use super::{LoadError, Policy, Problem};
 use crate::event::Phase;
 use crate::sandbox::{Compiled, Compiler, Description, Isolation, Limits, Loading};
@@ -88,7 +90,8 @@ impl ComponentInfo {
         let compiled = Compiler::new(cache_dir, &[], None)
             .file("", &file.bytes, file.digest)
             .map_err(|unusable| problem(unusable.message).with_help(unusable.help))?;
-        let loading = Loading::start(Arc::clone(&compiled), Limits::default(), Scope::Session)
+        let settings = shown_to_policy(&Document::default());
+        let loading = Loading::start(Arc::clone(&compiled), Limits::default(), &settings)
             .map_err(|fault| problem(format!("{} while starting: {fault}", fault.cause)))?;
         Ok(Self::of(&loading.description, &compiled))
     }

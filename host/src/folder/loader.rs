@@ -81,7 +81,7 @@ fn build(definition: &Definition, loader: &Loader) -> Result<Policy, Problems> {
     let settings = definition.settings;
     let source = definition.source()?;
     let compiled = definition.compile(&source, compiler)?;
-    let loading = Loading::start(Arc::clone(&compiled), settings.limits, settings.state)
+    let loading = Loading::start(Arc::clone(&compiled), settings.limits, &settings.shown)
         .map_err(|fault| faulted(definition, "starting", fault))?;
     let description = loading.description.clone();
     let phases = phases(definition, &description.phases)?;

@@ -1,8 +1,10 @@
 //! The settings of one policy, in its `NAME.toml`.
 
+use std::sync::Arc;
+
 use bytesize::ByteSize;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::document::Document;
 use super::problem::suggest;
@@ -44,12 +46,15 @@ pub(super) struct Settings {
     pub(super) builtin: Option<&'static Builtin>,
     pub(super) rules: Option<Vec<Value>>,
     pub(super) config: Map<String, Value>,
+    /// What the policy itself reads under `/settings`.
+    pub(super) shown: Arc<Value>,
 }
 
 impl Settings {
     /// Reads all that it can, and leaves the problems in the document.
     pub(super) fn read(document: &mut Document) -> Self {
         let settings = Self {
+            shown: shown_to_policy(document),
             on: document.take_each("on", "", Phase::named),
             tools: document.take_each("tools", TOOLS_HELP, ToolPattern::new),
             limits: take_limits(document),
@@ -76,6 +81,18 @@ impl Settings {
         document.refuse_the_rest();
         settings
     }
+}
+
+/// The settings that decide which events a policy sees, and what becomes of its state.
+pub(super) fn shown_to_policy(document: &Document) -> Arc<Value> {
+    let mut shown = Map::new();
+    shown.insert("state".to_owned(), json!(Scope::default()));
+    for key in ["mode", "state", "state_key", "state_ttl", "tools"] {
+        if let Some(value) = document.peek(key) {
+            shown.insert(key.to_owned(), value.clone());
+        }
+    }
+    Arc::new(shown.into())
 }
 
 fn refuse_if_empty<T>(document: &mut Document, key: &str, list: Option<&[T]>) {

@@ -1,8 +1,10 @@
 //! What the host keeps for one instance, and the limit on that instance's memory.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use bytesize::ByteSize;
+use serde_json::Value;
 use wasmtime::{ResourceLimiter, StoreContextMut};
 
 use super::limits::Grant;
@@ -11,7 +13,6 @@ use super::timer::Timer;
 use super::{Budget, ConfigProblem, Limits};
 use crate::deadline::Deadline;
 use crate::fault::Fault;
-use crate::state::Scope;
 use crate::verdict::Cause;
 use crate::view::PolicyView;
 
@@ -30,7 +31,8 @@ pub(super) type Caller<'a> = StoreContextMut<'a, Guest>;
 pub(super) struct Guest {
     /// The event. It is `Some` only during `evaluate`.
     pub(super) policy_view: Option<PolicyView>,
-    pub(super) scope: Scope,
+    /// What it reads under `/settings`.
+    pub(super) settings: Arc<Value>,
     pub(super) limits: Limits,
     pub(super) config_bytes: usize,
     /// What it warned of while it was configured.
@@ -53,10 +55,10 @@ pub(super) struct Guest {
 }
 
 impl Guest {
-    pub(super) fn new(scope: Scope, limits: Limits, timer: Timer) -> Self {
+    pub(super) fn new(settings: Arc<Value>, limits: Limits, timer: Timer) -> Self {
         Self {
             policy_view: None,
-            scope,
+            settings,
             limits,
             config_bytes: 0,
             warnings: Vec::new(),

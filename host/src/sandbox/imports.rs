@@ -15,8 +15,8 @@ use crate::verdict::Cause;
 /// and a check costs as much as a read.
 const UNTIMED_READS: u32 = 2;
 const MAX_WARNINGS: usize = 100;
-/// The one value that is not part of the event, and so can be read while configuring too.
-const STATE_SCOPE_POINTER: &str = "/settings/state";
+/// What is under this is not part of the event, and so can be read while configuring too.
+const SETTINGS_POINTER: &str = "/settings/";
 
 pub(super) fn add(linker: &mut Linker<Guest>) -> Result<()> {
     linker.instance("callward:policy/types@1.1.0")?;
@@ -82,8 +82,8 @@ fn look_up<T>(
     if guest.reads > UNTIMED_READS {
         guest.timer.check()?;
     }
-    if pointer == STATE_SCOPE_POINTER {
-        return Ok(Some(convert(&serde_json::json!(guest.scope))));
+    if let Some(name) = pointer.strip_prefix(SETTINGS_POINTER) {
+        return Ok(guest.settings.get(name).map(convert));
     }
     let Some(policy_view) = &mut guest.policy_view else {
         return Ok(None);

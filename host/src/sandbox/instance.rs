@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 
+use serde_json::Value;
 use wasmtime::Store;
 
 use super::errors::{Crash, classify, out_of_fuel};
@@ -14,7 +15,6 @@ use super::{Budget, ConfigProblem, Description, Limits, Refusal, Reply, bindings
 use crate::deadline::Deadline;
 use crate::event::MAX_EVENT_BYTES;
 use crate::fault::Fault;
-use crate::state::Scope;
 use crate::verdict::Cause;
 use crate::view::PolicyView;
 
@@ -39,12 +39,13 @@ impl Instance {
     /// Instantiates a component, which runs its start functions.
     pub(super) fn start(
         pre: &bindings::PolicyPre<Guest>,
-        scope: Scope,
+        settings: &Arc<Value>,
         limits: Limits,
         budget: Budget,
         deadline: &Deadline,
     ) -> Result<Self, Crash> {
-        let guest = Guest::new(scope, limits, Timer::new(budget.timeout, deadline));
+        let timer = Timer::new(budget.timeout, deadline);
+        let guest = Guest::new(Arc::clone(settings), limits, timer);
         let mut store = Store::new(pre.engine(), guest);
         store.limiter(|guest| guest);
         store.set_hostcall_fuel(MAX_RETURN_BYTES);

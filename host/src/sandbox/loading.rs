@@ -11,14 +11,13 @@ use super::{Compiled, ConfigProblem, Description, Isolation, Limits, Refusal, Sa
 use crate::deadline::Deadline;
 use crate::event::Phase;
 use crate::fault::Fault;
-use crate::state::Scope;
 
 /// A component that has started and described itself, and is yet to be configured.
 pub(crate) struct Loading {
     pub(crate) description: Description,
     compiled: Arc<Compiled>,
     limits: Limits,
-    scope: Scope,
+    settings: Arc<Value>,
     instance: Instance,
 }
 
@@ -34,11 +33,11 @@ impl Loading {
     pub(crate) fn start(
         compiled: Arc<Compiled>,
         limits: Limits,
-        scope: Scope,
+        settings: &Arc<Value>,
     ) -> Result<Self, Fault> {
         let budget = limits.for_loading(0);
         let deadline = Deadline::none();
-        let mut instance = Instance::start(&compiled.pre, scope, limits, budget, &deadline)
+        let mut instance = Instance::start(&compiled.pre, settings, limits, budget, &deadline)
             .map_err(Crash::explained)?;
         let description = instance
             .describe(budget, &deadline)
@@ -47,7 +46,7 @@ impl Loading {
             description,
             compiled,
             limits,
-            scope,
+            settings: Arc::clone(settings),
             instance,
         })
     }
@@ -77,7 +76,7 @@ impl Loading {
             config,
             phases,
             limits: self.limits,
-            scope: self.scope,
+            settings: self.settings,
             idle,
         };
         Ok(Configured {

@@ -33,10 +33,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::deadline::Deadline;
 use crate::fault::{Fault, may_fail};
-use crate::state::Scope;
 use crate::verdict::Cause;
 use crate::view::PolicyView;
 pub(crate) use builtin::{Builtin, embed};
@@ -75,7 +75,7 @@ pub(crate) struct Sandbox {
     config: String,
     phases: Vec<wit::Phase>,
     limits: Limits,
-    scope: Scope,
+    settings: Arc<Value>,
     /// The instances that wait to be reused. `None` if every call gets a fresh one.
     idle: Option<Pool<Box<Instance>>>,
 }
@@ -196,7 +196,7 @@ impl Sandbox {
     }
 
     fn start_instance(&self, budget: Budget, deadline: &Deadline) -> Result<Instance, Fault> {
-        let start = |pre| Instance::start(pre, self.scope, self.limits, budget, deadline);
+        let start = |pre| Instance::start(pre, &self.settings, self.limits, budget, deadline);
         // The pooling engine has few slots, and a reused instance would never give its own back.
         // If that engine is full, the ordinary one is used.
         if self.isolation() == Isolation::Fresh
