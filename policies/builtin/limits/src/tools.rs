@@ -1,7 +1,8 @@
 //! A limit's `tools`: `name`, `server/name` or `/name`, with wildcards and braces.
 
+use callward_matchers::Matcher;
 use callward_patterns::braces::{self, Lone};
-use callward_patterns::tool::{self, Glob, ToolPattern};
+use callward_patterns::tool::{self, ToolPattern};
 use callward_policy::{ConfigError, Event, Phase, Tool, warn};
 use serde::Deserialize;
 
@@ -48,21 +49,6 @@ fn parse(text: &str) -> Option<ToolPattern<Matcher>> {
         return None;
     }
     ToolPattern::new(text).ok()
-}
-
-struct Matcher(glob::Pattern);
-
-impl Glob for Matcher {
-    fn new(text: &str) -> Result<Self, String> {
-        match glob::Pattern::new(text) {
-            Ok(pattern) => Ok(Self(pattern)),
-            Err(error) => Err(error.to_string()),
-        }
-    }
-
-    fn matches(&self, name: &str) -> bool {
-        self.0.matches(name)
-    }
 }
 
 /// Expands a pattern's braces. If they cannot be expanded, it warns and keeps them as text.

@@ -17,17 +17,16 @@ mod verdict;
 use std::collections::BTreeSet;
 
 use callward_commands::{CommandPattern, Invocation};
+use callward_matchers::{HostPattern, ToolsPattern};
 use callward_policy::{
     Command, ConfigError, Error, Event, Facts, Outcome, Phase, Policy, Tool, Verdict,
 };
 
 use config::Config;
-use hosts::HostPattern;
 use paths::{Bases, Contents, Look, PathPattern, Reached};
 use pattern::Finding;
 use rule::Rule;
 use rules::Rules;
-use tools::ToolsPattern;
 use trust::Trust;
 use verdict::Part;
 

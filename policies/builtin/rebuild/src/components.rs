@@ -43,7 +43,11 @@ pub(crate) const COMPONENTS: &[Component] = &[
     },
     Component {
         package: "callward-limits",
-        sources: &["policies/builtin/limits", "host/patterns"],
+        sources: &[
+            "policies/builtin/limits",
+            "policies/builtin/matchers",
+            "host/patterns",
+        ],
         output: "host/builtin/limits.wasm",
     },
     Component {
@@ -51,6 +55,7 @@ pub(crate) const COMPONENTS: &[Component] = &[
         sources: &[
             "policies/builtin/permissions",
             "policies/builtin/commands",
+            "policies/builtin/matchers",
             "host/patterns",
         ],
         output: "host/builtin/permissions.wasm",

@@ -1,8 +1,9 @@
 //! A pattern for paths whose braces need no more expanding.
 
 use callward_commands::Match;
+use callward_matchers::split;
 
-use super::reached::{Bases, Reached, split};
+use super::reached::{Bases, Reached};
 use super::steps::{self, Step, stands_for};
 
 /// The folder that a pattern starts from.

@@ -2,6 +2,7 @@
 
 use std::{fmt, iter};
 
+use callward_matchers::{folder_paths, split, workspace_paths};
 use callward_policy::{Error, Event, Facts};
 
 use super::Look;
@@ -21,10 +22,7 @@ pub(crate) struct Bases {
 impl Bases {
     /// Reads them from the event's context.
     pub(crate) fn of(event: &Event, facts: &Facts, trusts_worktrees: bool) -> Result<Self, Error> {
-        let mut workspace = folder_paths(event, facts, "/context/workspace")?;
-        if workspace.is_empty() {
-            workspace = folder_paths(event, facts, "/context/cwd")?;
-        }
+        let workspace = workspace_paths(event, facts)?;
         let home = folder_paths(event, facts, "/context/home")?;
         let worktrees = facts.worktrees.iter().map(|top| Self {
             workspace: vec![top.clone()],
@@ -84,20 +82,6 @@ impl Bases {
         }
         true
     }
-}
-
-/// The paths of the folder that the event names at this pointer, the resolved one first.
-fn folder_paths(event: &Event, facts: &Facts, pointer: &str) -> Result<Vec<String>, Error> {
-    let given = match event.get::<String>(pointer)? {
-        Some(path) if path.starts_with('/') => path,
-        _ => return Ok(Vec::new()),
-    };
-    let names = split(&given);
-    let link = facts.links.iter().find(|link| split(&link.path) == names);
-    Ok(match link {
-        Some(link) => vec![link.target.clone(), given],
-        None => vec![given],
-    })
 }
 
 /// What is known of all that is below a folder.
@@ -179,19 +163,4 @@ impl fmt::Display for Reached<'_> {
         }
         write!(f, "`{}`", self.text)
     }
-}
-
-/// The names in a path, with `.` and `..` applied.
-pub(super) fn split(path: &str) -> Vec<&str> {
-    let mut names = Vec::new();
-    for name in path.split('/') {
-        match name {
-            "" | "." => {}
-            ".." => {
-                names.pop();
-            }
-            name => names.push(name),
-        }
-    }
-    names
 }
