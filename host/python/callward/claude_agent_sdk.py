@@ -35,6 +35,16 @@ _Output = dict[str, Any]
 # A hook may wait for a person, so callward's own `ask_timeout` must be what ends the wait.
 _HOOK_TIMEOUT_SECONDS = 7 * 24 * 3600
 
+# What a background task or another agent says comes as a prompt, within one of these.
+_RELAYED_TAGS = (
+    "<task-notification",
+    "<agent-message",
+    "<teammate-message",
+    "<cross-session-message",
+    "<non-user-message",
+    "<channel ",
+)
+
 
 def guard(options: ClaudeAgentOptions, host: Host, turn: TurnSource = None) -> ClaudeAgentOptions:
     """Guards these options in place, and returns them. Call it once they are otherwise complete.
@@ -245,6 +255,8 @@ class _Hooks:
     def _turn(self, hook_input: _Input) -> StepTurn:
         turn = self._gate.turn(hook_input, None, model=self._model)
         fields = {"workspace": self._workspace, "home": self._home, **turn.to_dict(), "cwd": hook_input["cwd"]}
+        if any(tag in hook_input.get("prompt", "") for tag in _RELAYED_TAGS):
+            fields["has_relayed_text"] = True
         if "agent_id" in hook_input:
             fields["agents"] = turn.child(hook_input.get("agent_type") or "sub-agent").agents
         return StepTurn(fields, turn.base, turn.is_nested)

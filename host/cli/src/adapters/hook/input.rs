@@ -185,13 +185,21 @@ impl Input {
             "harness": self.runtime.name,
             "permission_mode": self.text("permission_mode").unwrap_or_default(),
         });
-        // The hook cannot tell which folders the runtime has given an MCP server.
-        if self.is_mcp_tool()
-            && let Value::Object(context) = &mut context
-        {
-            context.insert("server_folder_is_unknown".to_owned(), true.into());
+        if let Value::Object(context) = &mut context {
+            // The hook cannot tell which folders the runtime has given an MCP server.
+            if self.is_mcp_tool() {
+                context.insert("server_folder_is_unknown".to_owned(), true.into());
+            }
+            if self.kind == EventKind::Prompt && (self.runtime.input.has_relayed_text)(self) {
+                context.insert("has_relayed_text".to_owned(), true.into());
+            }
         }
         context
+    }
+
+    pub(super) fn prompt_has_any(&self, marks: &[&str]) -> bool {
+        let prompt = self.text("prompt");
+        prompt.is_some_and(|prompt| marks.iter().any(|mark| prompt.contains(mark)))
     }
 
     pub(super) fn is_mcp_tool(&self) -> bool {

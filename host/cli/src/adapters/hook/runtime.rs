@@ -56,6 +56,8 @@ pub(super) struct InputFormat {
     pub(super) tool_result: fn(&Input) -> ToolResult,
     /// Set if a prompt can attach a file, which the runtime then reads with no event.
     pub(super) attaching: Option<Attaching>,
+    /// Whether a prompt holds text that the user did not write, such as a file's or a task's.
+    pub(super) has_relayed_text: fn(&Input) -> bool,
 }
 
 /// Where a session's workspace is found. An event's `cwd` will not do, since the agent can move it.

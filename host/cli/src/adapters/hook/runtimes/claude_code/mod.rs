@@ -32,6 +32,7 @@ pub(super) static RUNTIME: Runtime = Runtime {
             file: ("Read", "file_path"),
             folder: ("LS", "path"),
         }),
+        has_relayed_text: |input| input.prompt_has_any(&RELAYED_TAGS),
     },
     enforcement: Enforcement {
         deny,
@@ -49,6 +50,15 @@ pub(super) static RUNTIME: Runtime = Runtime {
     settings: settings::FORMAT,
 };
 
+/// What a background task or another agent says comes as a prompt, within one of these.
+const RELAYED_TAGS: [&str; 6] = [
+    "<task-notification",
+    "<agent-message",
+    "<teammate-message",
+    "<cross-session-message",
+    "<non-user-message",
+    "<channel ",
+];
 /// Stands in for each text in an output that is denied.
 const WITHHELD: &str = "[withheld by callward]";
 /// The keys that say which of a tool's shapes an output has.

@@ -25,6 +25,7 @@ pub(super) static RUNTIME: Runtime = Runtime {
         workspace: Workspace::OwnFolder,
         tool_result: ToolResult::from_tool_response,
         attaching: None,
+        has_relayed_text: |_| false,
     },
     enforcement: Enforcement {
         deny,

@@ -28,6 +28,7 @@ pub(super) static RUNTIME: Runtime = Runtime {
         workspace: Workspace::Variable("COPILOT_PROJECT_DIR"),
         tool_result,
         attaching: None,
+        has_relayed_text: |_| false,
     },
     enforcement: Enforcement {
         deny,

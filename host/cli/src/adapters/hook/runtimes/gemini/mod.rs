@@ -30,6 +30,7 @@ pub(super) static RUNTIME: Runtime = Runtime {
             file: ("read_file", "file_path"),
             folder: ("grep_search", "dir_path"),
         }),
+        has_relayed_text: |input| input.prompt_has_any(&["--- Content from referenced "]),
     },
     enforcement: Enforcement {
         deny: |_, reason| deny(reason),

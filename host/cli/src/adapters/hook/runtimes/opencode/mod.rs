@@ -30,6 +30,7 @@ pub(super) static RUNTIME: Runtime = Runtime {
             file: ("read", "filePath"),
             folder: ("ls", "path"),
         }),
+        has_relayed_text,
     },
     enforcement: Enforcement {
         deny: |_, reason| denial(reason),
@@ -45,6 +46,13 @@ pub(super) static RUNTIME: Runtime = Runtime {
     },
     settings: settings::FORMAT,
 };
+
+/// A plugin that an earlier callward wrote lists only the files.
+fn has_relayed_text(input: &Input) -> bool {
+    let files: Option<Vec<String>> = input.fields.get("attached_files");
+    input.fields.get("has_synthetic_text") == Some(true)
+        || files.is_some_and(|files| !files.is_empty())
+}
 
 /// Splits a name of the form `SERVER_TOOL`, by the names of the servers that the plugin gives.
 fn translate(mut input: RawObject) -> Result<RawObject> {

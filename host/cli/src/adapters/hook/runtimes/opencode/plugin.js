@@ -134,6 +134,7 @@ export const Callward = async ({ client, directory = process.cwd() } = {}) => {
       const answer = await judge("chat.message", sessionID, {
         prompt: parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n"),
         attached_files: files.map((part) => fileURLToPath(part.url)),
+        has_synthetic_text: parts.some((part) => part.synthetic),
         timestamp: message?.id,
       });
       if (answer.reason) throw new Error(answer.reason);
