@@ -32,6 +32,10 @@ impl Ask {
         }
     }
 
+    pub(super) fn with_reason(self, reason: String) -> Self {
+        Self { reason, ..self }
+    }
+
     /// The policy that asked, or `None` for the folder's default.
     pub fn policy(&self) -> Option<&str> {
         self.policy.as_deref()

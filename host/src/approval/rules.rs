@@ -81,17 +81,7 @@ pub(super) fn resolve(
         // Only a damaged approval has no rules. That must not count as a yes to all of them.
         return unanswered(question, Ask::new("", None, String::new()), &[], own);
     };
-    // A verdict is named whole if its rules all stand alike, and otherwise by the rule that
-    // decides.
-    let stand_alike = standings
-        .iter()
-        .filter(|(other, _)| other.verdict == asked.verdict)
-        .all(|(_, standing)| standing.is_like(deciding));
-    let ask = if stand_alike {
-        asked.verdict.clone()
-    } else {
-        asked.shown.clone()
-    };
+    let ask = words_for(asked, deciding, &standings).clone();
 
     match deciding {
         Standing::No(source) => Resolution::Rejected {
@@ -103,14 +93,52 @@ pub(super) fn resolve(
             answer: source.clone(),
         },
         Standing::Unanswered => {
-            let open_rules: Vec<_> = standings
+            let open: Vec<_> = standings
                 .iter()
                 .filter(|(_, standing)| matches!(standing, Standing::Unanswered))
-                .map(|(asked, _)| &asked.id)
+                .map(|(asked, _)| *asked)
                 .collect();
+            let open_rules: Vec<_> = open.iter().map(|asked| &asked.id).collect();
+            let ask = ask.with_reason(reasons(&open, question.asks));
             unanswered(question, ask, &open_rules, own)
         }
     }
+}
+
+/// A verdict is named whole if its rules all stand alike, and otherwise by the rule that decides.
+fn words_for<'a>(asked: &'a Asked, deciding: &Standing, all: &[(&Asked, Standing)]) -> &'a Ask {
+    let stand_alike = all
+        .iter()
+        .filter(|(other, _)| other.verdict == asked.verdict)
+        .all(|(_, standing)| standing.is_like(deciding));
+    if stand_alike {
+        &asked.verdict
+    } else {
+        &asked.shown
+    }
+}
+
+/// One yes answers every open rule, so the question gives each policy's reason. That is one rule's
+/// own if the policy's other rules have their answers.
+fn reasons(open: &[&Asked], all: &[Asked]) -> String {
+    let mut reasons = Vec::new();
+    for of_verdict in open.chunk_by(|a, b| a.verdict == b.verdict) {
+        let has_siblings = |one: &Asked| {
+            all.iter()
+                .filter(|other| other.verdict == one.verdict)
+                .count()
+                > 1
+        };
+        let reason = match of_verdict {
+            [only] if has_siblings(only) => only.shown.reason(),
+            [first, ..] => first.verdict.reason(),
+            [] => continue,
+        };
+        if !reasons.contains(&reason) {
+            reasons.push(reason);
+        }
+    }
+    reasons.join(" ")
 }
 
 /// The resolution of a call whose `open_rules` have no answer.
