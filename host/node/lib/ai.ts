@@ -244,7 +244,7 @@ class Guard {
       return messages;
     }
     const texts = messages.map(({ role, content }) => ({ role, text: role === "user" ? textOf(content) : "" }));
-    const changes = await checkRequests(this.#gate, turn, texts, true);
+    const changes = await checkRequests(this.#gate, turn.ofRequest(messages), texts, true);
     return messages.map((message, index) => withText(message, changes.get(index)));
   }
 

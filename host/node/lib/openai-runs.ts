@@ -91,7 +91,8 @@ export class Runs {
 
   readonly #checkRequest = async ({ agent, context, input }: GuardrailArguments): Promise<GuardrailFunctionOutput> => {
     notesOf(context, false).handoffs.set(agent.name, []);
-    return asGuardrail(checkRequests(this.gate, await this.turn(agent, context), messagesOf(input), false));
+    const turn = (await this.turn(agent, context)).ofRequest(input ?? []);
+    return asGuardrail(checkRequests(this.gate, turn, messagesOf(input), false));
   };
 
   readonly #checkAnswer = async ({
@@ -195,7 +196,7 @@ function messagesOf(items: string | object[] = []): Message[] {
     const texts = parts
       .map((part) => (typeof part === "string" ? part : part?.text))
       .filter((text) => text !== undefined);
-    if (texts.length > 0) {
+    if (texts.length > 0 || role === "user") {
       messages.push({ role: role ?? "tool", text: texts.join("\n") });
     }
   }

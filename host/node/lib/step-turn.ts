@@ -36,6 +36,16 @@ export class StepTurn extends Turn {
     }
     return new StepTurn(changed.toJSON(), this.base.replace(context), this.isNested, this.tool);
   }
+
+  /** The turn of a request with these messages. It says so if one of the user's holds a file or an image. */
+  ofRequest(messages: string | readonly object[]): StepTurn {
+    const hasAttachment = ({ role, content }: { role?: string; content?: unknown }): boolean =>
+      role === "user" && Array.isArray(content) && content.some((part) => part.text === undefined);
+    if (typeof messages === "string" || !messages.some(hasAttachment)) {
+      return this;
+    }
+    return new StepTurn({ ...this.toJSON(), has_outside_content: true }, this.base, this.isNested);
+  }
 }
 
 /** Returns the turn that an agent acts in. An agent that runs within a tool gets that tool's. */

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage
 
 
 def role(message: BaseMessage) -> str:
@@ -18,6 +18,16 @@ def with_text(message: BaseMessage, text: str) -> BaseMessage:
         return message.model_copy(update={"content": text})
     others = [block for block in message.content if isinstance(block, dict) and block.get("type") != "text"]
     return message.model_copy(update={"content": [{"type": "text", "text": text}, *others]})
+
+
+def has_attachment(messages: Sequence[BaseMessage]) -> bool:
+    blocks = (block for each in messages if role(each) == "user" for block in each.content_blocks)
+    return any(block["type"] != "text" for block in blocks)
+
+
+def has_relayed_request(messages: Sequence[BaseMessage]) -> bool:
+    """A graph hands one agent's answer to the next as a user's message with that agent's name."""
+    return any(role(each) == "user" and each.name for each in since_last(AIMessage, messages))
 
 
 def since_last(kind: type[BaseMessage], messages: Sequence[BaseMessage]) -> Sequence[BaseMessage]:

@@ -23,7 +23,7 @@ from ._errors import CallwardError
 from ._event import Event
 from ._gate import Gate, Ruling
 from ._host import Host
-from ._langchain_messages import messages_of, role, since_last, with_text
+from ._langchain_messages import has_attachment, has_relayed_request, messages_of, role, since_last, with_text
 from ._requests import check_requests
 from ._step_turn import StepTurn, TurnSource, running, token_usage
 from ._values import Answer, Decision
@@ -49,7 +49,10 @@ class Steps:
 
     async def request(self, state: Any) -> dict[str, Any] | None:
         messages = state["messages"]
-        changes = await check_requests(self._gate, self._turn(messages), [(role(each), each.text) for each in messages])
+        turn = self._turn(messages).of_request(
+            has_outside_content=has_attachment(messages), has_relayed_text=has_relayed_request(messages)
+        )
+        changes = await check_requests(self._gate, turn, [(role(each), each.text) for each in messages])
         return {"messages": [with_text(messages[index], text) for index, text in changes.items()]} if changes else None
 
     async def model_call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> ModelResponse[Any]:

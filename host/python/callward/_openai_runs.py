@@ -88,9 +88,9 @@ class Runs:
         if _NOTES not in vars(context.usage):
             notes_of(context).has_paused = False
         notes_of(context).handoffs.setdefault(agent.name, [])
-        await self._judge_requests(
-            context, await self.turn(context, agent), _messages(ItemHelpers.input_to_new_input_list(items))
-        )
+        listed = ItemHelpers.input_to_new_input_list(items)
+        turn = (await self.turn(context, agent)).of_request(has_outside_content=any(map(_has_attachment, listed)))
+        await self._judge_requests(context, turn, _messages(listed))
         return GuardrailFunctionOutput(None, tripwire_triggered=False)
 
     async def _judge_requests(
@@ -176,6 +176,11 @@ def _with_text(item: dict[str, Any], text: str) -> dict[str, Any]:
     """Returns a user's message with this text in place of its own. Its images and files stay."""
     others = [] if isinstance(item["content"], str) else [part for part in item["content"] if "text" not in part]
     return {**item, "content": [{"type": "input_text", "text": text}, *others]}
+
+
+def _has_attachment(item: Any) -> bool:
+    content = item.get("content") if item.get("role") == "user" else None
+    return isinstance(content, list) and any("text" not in part for part in content)
 
 
 def _messages(items: Sequence[Any]) -> list[tuple[str, str]]:

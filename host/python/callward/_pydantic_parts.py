@@ -37,6 +37,21 @@ def text_of(part: Any) -> str:
     return "\n".join(text for text in texts if isinstance(text, str))
 
 
+def has_attachment(prompt: Any) -> bool:
+    """Whether a user's part of a message, or a prompt, holds a file or an image."""
+    return any(is_multi_modal_content(each) for each in as_list(getattr(prompt, "content", prompt)))
+
+
+def ends_with_a_tools_text(messages: Sequence[ModelMessage]) -> bool:
+    """A tool's `content` follows its result as a user's part, and looks new if the model never answered it."""
+    for message in reversed(messages):
+        if isinstance(message, ModelResponse):
+            break
+        if {"tool-return", "user-prompt"} <= {part.part_kind for part in message.parts}:
+            return True
+    return False
+
+
 def with_text(prompt: Any, text: str) -> Any:
     """Returns a prompt with this text in place of its own. Its images and files stay."""
     return text if isinstance(prompt, str) else [text, *(each for each in prompt if not text_of(each))]

@@ -34,6 +34,11 @@ class StepTurn(Turn):
     def with_agents(self, agents: Sequence[str]) -> "StepTurn":
         return StepTurn({**self._context, "agents": list(agents)}, self.base, self.is_nested)
 
+    def of_request(self, *, has_outside_content: bool, has_relayed_text: bool = False) -> "StepTurn":
+        """The turn of a request that may hold more than the user's words. It keeps what the caller has said so."""
+        marks = {"has_outside_content": has_outside_content, "has_relayed_text": has_relayed_text}
+        return StepTurn({**self._context, **{key: True for key in marks if marks[key]}}, self.base, self.is_nested)
+
 
 def find_turn(source: TurnSource, context: Any, agent: str | None, shown: Mapping[str, Any]) -> StepTurn:
     """Returns the turn that an agent acts in. An agent that runs within a tool gets that tool's.

@@ -35,15 +35,10 @@ _Output = dict[str, Any]
 # A hook may wait for a person, so callward's own `ask_timeout` must be what ends the wait.
 _HOOK_TIMEOUT_SECONDS = 7 * 24 * 3600
 
-# What a background task or another agent says comes as a prompt, within one of these.
-_RELAYED_TAGS = (
-    "<task-notification",
-    "<agent-message",
-    "<teammate-message",
-    "<cross-session-message",
-    "<non-user-message",
-    "<channel ",
-)
+# What a background task or a sub-agent reports comes as a prompt, within one of these.
+_RELAYED_TAGS = ("<task-notification", "<agent-message")
+# So does what another session, or a service that sends events, says.
+_OUTSIDE_TAGS = ("<teammate-message", "<cross-session-message", "<non-user-message", "<channel ")
 
 
 def guard(options: ClaudeAgentOptions, host: Host, turn: TurnSource = None) -> ClaudeAgentOptions:
@@ -117,8 +112,13 @@ class _Hooks:
     async def prompt(self, hook_input: _Input) -> _Output:
         if reason := self._spoilt.get(hook_input["session_id"]):
             return {"decision": "block", "reason": f"{reason} Start a new session."}
+        prompt = hook_input["prompt"]
+        turn = self._turn(hook_input).of_request(
+            has_outside_content=any(tag in prompt for tag in _OUTSIDE_TAGS),
+            has_relayed_text=any(tag in prompt for tag in _OUTSIDE_TAGS + _RELAYED_TAGS),
+        )
         try:
-            await self._gate.check_text(self._turn(hook_input), "request", hook_input["prompt"], can_replace=False)
+            await self._gate.check_text(turn, "request", prompt, can_replace=False)
         except Blocked as blocked:
             return {"decision": "block", "reason": _gate.explain(blocked.decision)}
         return {}
@@ -255,8 +255,6 @@ class _Hooks:
     def _turn(self, hook_input: _Input) -> StepTurn:
         turn = self._gate.turn(hook_input, None, model=self._model)
         fields = {"workspace": self._workspace, "home": self._home, **turn.to_dict(), "cwd": hook_input["cwd"]}
-        if any(tag in hook_input.get("prompt", "") for tag in _RELAYED_TAGS):
-            fields["has_relayed_text"] = True
         if "agent_id" in hook_input:
             fields["agents"] = turn.child(hook_input.get("agent_type") or "sub-agent").agents
         return StepTurn(fields, turn.base, turn.is_nested)

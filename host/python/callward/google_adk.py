@@ -97,8 +97,14 @@ class Guard(BasePlugin):
         self, *, invocation_context: InvocationContext, user_message: types.Content
     ) -> None:
         turn = self._turn(invocation_context)
-        if text := _text(user_message):
-            _set_text(user_message, await self._gate.check_text(turn, "request", text))
+        # After a transfer the user's message goes to a sub-agent, but it is still the root's request.
+        root_turn = turn.with_agents(turn.agents[: len(turn.agents) - len(_lineage(invocation_context.agent)[1:])])
+        has_attachment = any(part.inline_data or part.file_data for part in user_message.parts or ())
+        text = _text(user_message)
+        if text or has_attachment:
+            request_turn = root_turn.of_request(has_outside_content=has_attachment)
+            if (judged := await self._gate.check_text(request_turn, "request", text)) != text:
+                _set_text(user_message, judged)
         # The result of a long-running tool comes this way too, as do the answers to ADK's own requests.
         for part in user_message.parts or ():
             if part.function_response and not str(part.function_response.name).startswith("adk_request_"):

@@ -163,7 +163,12 @@ class Guard(AbstractCapability[Any]):
             messages.append(("user", _parts.text_of(node.user_prompt)))
         elif node.deferred_tool_results is not None:
             messages.append(("tool", ""))
-        for index, text in (await check_requests(self._gate, _turn(self._gate, ctx), messages)).items():
+        prompts = [node.user_prompt, *(part for role, part in listed if role == "user")]
+        turn = _turn(self._gate, ctx).of_request(
+            has_outside_content=any(map(_parts.has_attachment, prompts)),
+            has_relayed_text=_parts.ends_with_a_tools_text(ctx.messages),
+        )
+        for index, text in (await check_requests(self._gate, turn, messages)).items():
             if index < len(listed):
                 _parts.replace_text(ctx.messages, listed[index][1], text)
             else:

@@ -190,8 +190,14 @@ impl Input {
             if self.is_mcp_tool() {
                 context.insert("server_folder_is_unknown".to_owned(), true.into());
             }
-            if self.kind == EventKind::Prompt && (self.runtime.input.has_relayed_text)(self) {
-                context.insert("has_relayed_text".to_owned(), true.into());
+            if self.kind == EventKind::Prompt {
+                let is_from_outside = self.prompt_has_any(self.runtime.input.outside_marks);
+                if is_from_outside {
+                    context.insert("has_outside_content".to_owned(), true.into());
+                }
+                if is_from_outside || (self.runtime.input.has_relayed_text)(self) {
+                    context.insert("has_relayed_text".to_owned(), true.into());
+                }
             }
         }
         context

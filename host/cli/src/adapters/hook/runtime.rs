@@ -58,6 +58,8 @@ pub(super) struct InputFormat {
     pub(super) attaching: Option<Attaching>,
     /// Whether a prompt holds text that the user did not write, such as a file's or a task's.
     pub(super) has_relayed_text: fn(&Input) -> bool,
+    /// A prompt with one of these has come from outside the session, with no event for that.
+    pub(super) outside_marks: &'static [&'static str],
 }
 
 /// Where a session's workspace is found. An event's `cwd` will not do, since the agent can move it.

@@ -33,6 +33,7 @@ pub(super) static RUNTIME: Runtime = Runtime {
             folder: ("LS", "path"),
         }),
         has_relayed_text: |input| input.prompt_has_any(&RELAYED_TAGS),
+        outside_marks: &OUTSIDE_TAGS,
     },
     enforcement: Enforcement {
         deny,
@@ -50,10 +51,10 @@ pub(super) static RUNTIME: Runtime = Runtime {
     settings: settings::FORMAT,
 };
 
-/// What a background task or another agent says comes as a prompt, within one of these.
-const RELAYED_TAGS: [&str; 6] = [
-    "<task-notification",
-    "<agent-message",
+/// What a background task or a sub-agent reports comes as a prompt, within one of these.
+const RELAYED_TAGS: [&str; 2] = ["<task-notification", "<agent-message"];
+/// So does what another session, or a service that sends events, says.
+const OUTSIDE_TAGS: [&str; 4] = [
     "<teammate-message",
     "<cross-session-message",
     "<non-user-message",

@@ -26,6 +26,7 @@ pub(super) static RUNTIME: Runtime = Runtime {
         tool_result: ToolResult::from_tool_response,
         attaching: None,
         has_relayed_text: |_| false,
+        outside_marks: &[],
     },
     enforcement: Enforcement {
         deny,

@@ -29,6 +29,7 @@ pub(super) static RUNTIME: Runtime = Runtime {
         tool_result,
         attaching: None,
         has_relayed_text: |_| false,
+        outside_marks: &[],
     },
     enforcement: Enforcement {
         deny,

@@ -31,6 +31,7 @@ pub(super) static RUNTIME: Runtime = Runtime {
             folder: ("grep_search", "dir_path"),
         }),
         has_relayed_text: |input| input.prompt_has_any(&["--- Content from referenced "]),
+        outside_marks: &[],
     },
     enforcement: Enforcement {
         deny: |_, reason| deny(reason),

@@ -31,6 +31,7 @@ pub(super) static RUNTIME: Runtime = Runtime {
             folder: ("ls", "path"),
         }),
         has_relayed_text,
+        outside_marks: &[],
     },
     enforcement: Enforcement {
         deny: |_, reason| denial(reason),
