@@ -28,6 +28,7 @@ pub(crate) use embed;
 /// The built-ins that a policy's settings can name.
 static POLICIES: &[Builtin] = &[
     embed!("destructive"),
+    embed!("flow"),
     embed!("limits"),
     embed!("permissions"),
     embed!("secrets"),

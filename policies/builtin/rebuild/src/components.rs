@@ -42,6 +42,17 @@ pub(crate) const COMPONENTS: &[Component] = &[
         output: "host/builtin/destructive.wasm",
     },
     Component {
+        package: "callward-flow",
+        sources: &[
+            "policies/builtin/flow",
+            "policies/builtin/commands",
+            "policies/builtin/matchers",
+            "host/patterns",
+            "host/secrets/src",
+        ],
+        output: "host/builtin/flow.wasm",
+    },
+    Component {
         package: "callward-limits",
         sources: &[
             "policies/builtin/limits",
