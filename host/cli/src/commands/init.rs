@@ -20,10 +20,11 @@ macro_rules! starter {
     };
 }
 
-const STARTER: [(&str, &str); 10] = starter!(
+const STARTER: [(&str, &str); 11] = starter!(
     "callward.toml",
     "destructive.toml",
     "env-files.toml",
+    "flow.toml",
     "limits.toml",
     "permissions.toml",
     "protect.toml",
