@@ -38,9 +38,12 @@ pub(super) fn write(record: &Record) -> Result<()> {
     Ok(())
 }
 
-/// Writes the state that the policies read, if they read any.
+/// Writes the state that the policies read, if they read any. A monitor's decides nothing.
 fn write_state(out: &mut impl Write, decision: &DecisionRecord) -> io::Result<()> {
-    let policies = decision.whole_states();
+    let mut policies = decision.whole_states();
+    for monitor in decision.steps.iter().filter(|step| step.is_monitor()) {
+        policies.remove(monitor.policy);
+    }
     let labels = decision.whole_labels().cloned().unwrap_or_default();
     if policies.is_empty() && labels.is_empty() {
         return Ok(());
