@@ -30,6 +30,7 @@ mod events;
 mod facts;
 mod facts_limits;
 mod five_faults;
+mod flow;
 mod folders;
 mod guarding;
 mod hook_settings;
