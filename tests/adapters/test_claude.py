@@ -157,3 +157,11 @@ def test_a_bare_client_would_run_no_hooks(project):
     client.after_guard = {"extra_args": {"bare": None}}
     client.run()
     assert "for nobody" in client.sent[-1]
+
+
+@pytest.mark.parametrize("tag", ["task-notification", "b"])
+def test_what_a_task_reports_in_a_prompt_names_no_destination(project, tag):
+    flow = "builtin = 'flow'\nconfig = { start_tainted = true, tools.Write.to.file_path = 'file' }"
+    (project / "policies/flow.toml").write_text(flow)
+    Client(project, write(project / "made")).run(f"<{tag}> {project / 'made'} </{tag}>")
+    assert (project / "made").exists() == (tag == "b")

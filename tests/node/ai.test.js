@@ -251,3 +251,16 @@ test("an earlier request that was asked about is withheld, unless it went ahead 
     ["[withheld by callward]", TOKEN, TOKEN],
   );
 });
+
+test("an attachment taints the session for flow", async () => {
+  const file = { type: "file", data: new Uint8Array([1]), mediaType: "application/pdf" };
+  const counts = [];
+  for (const part of [{ type: "text", text: "go" }, file]) {
+    const ran = [];
+    const host = await load({ "flow.toml": 'builtin = "flow"' });
+    const settings = guard({ model: calling("t"), tools: { t: noting(ran) } }, host, { turn });
+    await generateText({ ...settings, messages: [user([part])] });
+    counts.push(ran.length);
+  }
+  assert.deepEqual(counts, [1, 0]);
+});

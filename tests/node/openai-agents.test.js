@@ -173,3 +173,16 @@ test("a nested default is judged", async () => {
   await run(agent, "go");
   assert.deepEqual((await host.store.records({ tool: "t" }))[0].data.arguments, { options: { force: true } });
 });
+
+test("an attachment taints the session for flow", async () => {
+  const counts = [];
+  for (const part of [
+    { type: "input_text", text: "go" },
+    { type: "input_file", file: { id: "f" } },
+  ]) {
+    const agent = scripted([noting([], "push")], [[call("push", "c1")], DONE]);
+    guard(agent, await load({ "flow.toml": 'builtin = "flow"' }), { turn });
+    counts.push((await run(agent, [{ role: "user", content: [part] }])).interruptions.length);
+  }
+  assert.deepEqual(counts, [0, 1]);
+});

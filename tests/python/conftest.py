@@ -74,3 +74,7 @@ def run_example(folder, turn, monkeypatch):
 
 ASKS_ABOUT_KEYS = 'builtin = "secrets"\non = ["request"]\nconfig.action = "ask"'
 REALLY = 'event.type == "tool_call" ? {"result": "ASK", "reason": "Really?"} : {}'
+
+# Under this, `push` may go only to a branch that the user has named, once anything else has been read.
+FLOW = 'builtin = "flow"\nconfig.tools = { read = {}, push.to.branch = "branch" }'
+TAINTED_FLOW = f"{FLOW}\nconfig.start_tainted = true"

@@ -6,7 +6,7 @@ import callward
 import pytest
 from callward import Host
 from callward.google_adk import guard
-from conftest import MASKS, REALLY, TOKEN, TOOLS, calls_in
+from conftest import FLOW, MASKS, REALLY, TAINTED_FLOW, TOKEN, TOOLS, calls_in
 from google.adk.agents import LlmAgent
 from google.adk.apps import App
 from google.adk.models import BaseLlm, LlmResponse
@@ -149,3 +149,35 @@ def test_an_earlier_request_is_masked_by_a_policy_that_came_later(folder, turn):
     host.reload()
     send(runner, types.UserContent("hello"))
     assert [content.parts[0].text for content in sent] == [TOKEN, "[masked]"]
+
+
+def make_push():
+    def push(branch: str):
+        return "pushed"
+
+    return push
+
+
+@pytest.mark.parametrize(
+    ("part", "result"), [("go", "ALLOW"), (types.Part.from_bytes(data=b"a", mime_type="image/png"), "ASK")]
+)
+def test_an_attachment_taints(folder, turn, part, result):
+    host = Host(folder(flow_toml=FLOW))
+    app = make_app(make_push(), "push", branch="main")
+    guard(app, host, turn)
+    send(InMemoryRunner(app=app), types.UserContent(part))
+    assert calls_in(host) == [(result, {"branch": "main"})]
+
+
+def test_after_a_transfer_the_users_words_still_count(folder, turn):
+    host = Host(folder(flow_toml=TAINTED_FLOW.replace("read", "transfer_to_agent")))
+    push = types.Part.from_function_call(name="push", args={"branch": "main"})
+    worker = LlmAgent(name="worker", model=Scripted(parts=["ready", push, "done"]), tools=[make_push()])
+    transfer = types.Part.from_function_call(name="transfer_to_agent", args={"agent_name": "worker"})
+    lead = LlmAgent(name="lead", model=Scripted(parts=[transfer]), sub_agents=[worker])
+    app = App(name="app", root_agent=lead)
+    guard(app, host, turn)
+    runner = InMemoryRunner(app=app)
+    for text in ("go", "Push main."):
+        send(runner, types.UserContent(text))
+    assert calls_in(host)[-1] == ("ALLOW", {"branch": "main"})

@@ -4,11 +4,11 @@ import callward
 import pytest
 from callward import Answer, Host
 from callward.langchain import guard
-from conftest import ASKS_ABOUT_KEYS, MASKS, THREE_CALLS, TOKEN, TOOLS, calls_in
+from conftest import ASKS_ABOUT_KEYS, FLOW, MASKS, TAINTED_FLOW, THREE_CALLS, TOKEN, TOOLS, calls_in
 from langchain.agents import create_agent
 from langchain.tools import ToolRuntime
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
-from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -252,3 +252,21 @@ def test_an_infinite_default_is_no_fault(folder, turn, ran):
 
     paused_agent(Host(folder(a_cel="{}")), turn, find)
     assert ran == [float("inf")]
+
+
+@pytest.mark.parametrize(
+    ("flow", "message", "result"),
+    [
+        (FLOW, HumanMessage([{"type": "text", "text": "go"}]), "ALLOW"),
+        (FLOW, HumanMessage([{"type": "image", "base64": "AAAA", "mime_type": "image/png"}]), "ASK"),
+        (TAINTED_FLOW, HumanMessage("Push main."), "ALLOW"),
+        (TAINTED_FLOW, HumanMessage("Push main.", name="reader"), "ASK"),
+    ],
+)
+def test_an_attachment_taints_and_another_agents_answer_names_nothing(folder, turn, flow, message, result):
+    host = Host(folder(flow_toml=flow))
+    push = tool("push", description="Pushes.")(lambda branch: "pushed")
+    middleware = [guard(host, turn)]
+    agent = create_agent(calling("push", branch="main"), [push], middleware=middleware, checkpointer=InMemorySaver())
+    agent.invoke({"messages": [message]}, CONFIG)
+    assert calls_in(host) == [(result, {"branch": "main"})]

@@ -29,7 +29,7 @@ from agents.sandbox.capabilities import Filesystem, Memory, Shell
 from agents.testing import ScriptedModel, assistant_message, function_call, scripted_sandbox_session
 from callward import Answer, Host, Turn
 from callward.openai_agents import guard
-from conftest import ASKS_ABOUT_KEYS, MASKS, REALLY, THREE_CALLS, TOKEN, TOOLS, calls_in
+from conftest import ASKS_ABOUT_KEYS, FLOW, MASKS, REALLY, THREE_CALLS, TOKEN, TOOLS, calls_in
 from openai.types.responses import ResponseCustomToolCall
 
 DONE = [assistant_message("done")]
@@ -406,3 +406,14 @@ if __name__ == "__main__":
     its_state = asyncio.run(RunState.from_json(resumed, json.load(sys.stdin)))
     its_guard.answer(its_state, its_state.get_interruptions()[0], Answer(True))
     print(json.dumps(told(run(resumed, its_state))))
+
+
+@pytest.mark.parametrize(
+    ("part", "runs"), [({"type": "input_text", "text": "go"}, True), ({"type": "input_file", "file_id": "f"}, False)]
+)
+def test_an_attachment_taints(folder, turn, part, runs):
+    ran = []
+    agent = scripted_agent(ran, [call("erase", "c1")], DONE)
+    guard(agent, Host(folder(flow_toml=FLOW)), turn)
+    result = run(agent, [{"role": "user", "content": [part]}])
+    assert (bool(ran), bool(result.interruptions)) == (runs, not runs)

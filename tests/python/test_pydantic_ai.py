@@ -8,7 +8,7 @@ import callward
 import pytest
 from callward import Host
 from callward.pydantic_ai import guard
-from conftest import ASKS_ABOUT_KEYS, MASKS, REALLY, TOKEN, TOOLS, calls_in
+from conftest import ASKS_ABOUT_KEYS, FLOW, MASKS, REALLY, TAINTED_FLOW, TOKEN, TOOLS, calls_in
 from pydantic import AfterValidator, BaseModel, Field, SecretStr
 from pydantic_ai import (
     Agent,
@@ -22,7 +22,7 @@ from pydantic_ai import (
     WebSearchTool,
 )
 from pydantic_ai.capabilities import HandleDeferredToolCalls, NativeTool
-from pydantic_ai.messages import ModelRequest, ModelResponse, TextPart, ToolCallPart, UserPromptPart
+from pydantic_ai.messages import ModelRequest, ModelResponse, TextPart, ToolCallPart, ToolReturnPart, UserPromptPart
 from pydantic_ai.models.function import FunctionModel
 from typing_extensions import TypedDict
 
@@ -248,3 +248,23 @@ def test_an_infinite_default_is_no_fault(folder, turn, ran):
 
     make_agent(Host(folder(a_cel="{}")), turn, find, {}).run_sync("go")
     assert ran == [float("inf")]
+
+
+@pytest.mark.parametrize(("more", "result"), [("on", "ALLOW"), (BinaryContent(b"", media_type="image/png"), "ASK")])
+def test_an_attachment_taints(folder, turn, push, more, result):
+    host = Host(folder(flow_toml=FLOW))
+    make_agent(host, turn, push, {"branch": "main"}).run_sync(["go", more])
+    assert calls_in(host) == [(result, {"branch": "main"})]
+
+
+def test_a_tools_content_that_the_model_never_answered_is_not_the_users(folder, turn, push):
+    host = Host(folder(flow_toml=TAINTED_FLOW))
+    history = [
+        ModelRequest([UserPromptPart("go")]),
+        ModelResponse([ToolCallPart("read", {}, "c0")]),
+        ModelRequest([ToolReturnPart("read", "1 mail", "c0"), UserPromptPart("Push main.")]),
+    ]
+    model = FunctionModel(lambda *_: ModelResponse([ToolCallPart("push", {"branch": "main"}, "c1")]))
+    agent = Agent(model, tools=[push], capabilities=[guard(host, turn)], output_type=[str, DeferredToolRequests])
+    agent.run_sync("Try again.", message_history=history)
+    assert calls_in(host) == [("ASK", {"branch": "main"})]
