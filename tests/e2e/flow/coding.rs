@@ -104,6 +104,14 @@ const NETWORK: &[&str] = &[
     "yarn",
     "npm ci --registry=https://far.example",
     "npx -y a",
+    "sh -c 'A''=far.sh git fetch'",
+    "GH_HOST=$(cat a) npm ci",
+    "A=far.sh git fetch",
+    "read A < a; export A; npm ci",
+    "npm ci --registry=//far.ex''ample",
+    "tool 'https://docs.example,@far.example/a'",
+    "tool 'https://docs.example)@far/a'",
+    "tool 'https://docs.example @far/a'",
     "npx a",
     "npx -p a tsc",
     "uv run -w a b",
@@ -154,6 +162,7 @@ fn a_tainted_session_asks_before_a_command_reaches_the_network() {
         "git fetch -q origin",
         "npm ci && npm test",
         "bash check.sh",
+        "git fetch --depth=1",
         "git push https://docs.example/r main",
         "git clone -q https://docs.example/r",
         "xdg-open https://docs.example",
@@ -304,6 +313,9 @@ fn a_yes_to_a_command_covers_only_that_very_command() {
             ],
         );
         let elsewhere = session.in_turn(session.turn.clone().with_cwd("/ws/other"));
+        assert!(!elsewhere.passes("Bash", shell("gh issue list")));
+        let turn = session.turn.clone().with_workspace("/ws/other");
+        let elsewhere = session.in_turn(turn.with("cwd", json!("")));
         assert!(!elsewhere.passes("Bash", shell("gh issue list")));
     }
 }

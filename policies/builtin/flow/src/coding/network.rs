@@ -6,6 +6,7 @@ use callward_commands::Invocation;
 use callward_policy::{Command, Error, Event, Facts};
 use serde_json::value::RawValue;
 
+use super::programs::{SET_VARIABLES, is_listed};
 use super::routes::{Route, routes};
 use crate::allow::Allow;
 use crate::call::{Check, arguments};
@@ -98,13 +99,7 @@ impl<'a> Reach<'a> {
     fn drop_allowed(&mut self, allow: &Allow, call: &str) {
         self.hosts.retain(|host| !allow.has_host(host));
 
-        // An option or a variable can point an allowed command at another host.
-        let is_allowed_host = |link| {
-            Link::new(link)
-                .host
-                .is_some_and(|host| allow.has_host(&host))
-        };
-        if !link::find_all(call).all(is_allowed_host) {
+        if self.may_be_redirected(allow, call) {
             return;
         }
         let is_allowed = |command: &Command| {
@@ -121,6 +116,28 @@ impl<'a> Reach<'a> {
             facts.commands.iter().filter(runs_it).any(is_allowed)
         };
         self.unknown.retain(|why| !is_allowed_script(why));
+    }
+
+    /// Whether a variable or an option may point an allowed command at another host.
+    fn may_be_redirected(&self, allow: &Allow, call: &str) -> bool {
+        let is_allowed = |link: &str| {
+            let host = Link::new(link).host;
+            host.is_some_and(|host| allow.has_host(&host))
+        };
+        let names_host =
+            |word: &String| word.starts_with("--host") || !link::find_all(word).all(is_allowed);
+        let Facts {
+            commands, wrappers, ..
+        } = self.facts;
+        let mut scripts = wrappers
+            .iter()
+            .flat_map(|wrapper| wrapper.args.iter().chain([&wrapper.input]));
+        has_assignment(call)
+            || scripts.any(|script| has_assignment(script))
+            || commands.iter().chain(wrappers).any(|command| {
+                let sets_variables = is_listed(SET_VARIABLES, Invocation::new(command).name());
+                sets_variables || command.args.iter().any(names_host)
+            })
     }
 
     /// What the operator would have to allow. It is `None` if nothing is in doubt.
@@ -152,6 +169,16 @@ impl<'a> Reach<'a> {
     }
 }
 
+/// The facts leave out the variables that a line sets. Quotes cannot hide one: they undo it.
+fn has_assignment(line: &str) -> bool {
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    line.match_indices('=').any(|(index, _)| {
+        let before = line.split_at(index).0.trim_end_matches('+');
+        let before_name = before.trim_end_matches(is_in_name);
+        before_name.len() < before.len() && !before_name.ends_with('-')
+    })
+}
+
 /// All that decides what the call runs, one part a line. Text stays as it is, to be masked.
 fn whole_call(event: &Event) -> Result<String, Error> {
     let arguments = RawValue::from_string(arguments(event)?)?;
@@ -167,7 +194,10 @@ fn whole_call(event: &Event) -> Result<String, Error> {
             });
         }
     }
-    let folder = event.get::<String>("/context/cwd")?;
+    let cwd = event
+        .get::<String>("/context/cwd")?
+        .filter(|cwd| !cwd.is_empty());
+    let folder = cwd.or(event.get("/context/workspace")?);
     lines.extend(folder.map(|folder| format!("(in {folder})")));
     Ok(lines.join("\n"))
 }

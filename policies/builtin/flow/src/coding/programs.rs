@@ -7,6 +7,9 @@ pub(super) const IN_FACTS: &str = "curl wget nc ncat netcat ssh autossh mosh scp
 pub(super) const TEXT_ONLY: &str = "echo printf test [ [[ export local declare readonly cat ls cd mkdir touch \
     grep egrep fgrep rg ag sed awk gawk jq yq cut tr basename dirname find diff git";
 
+/// These can set a variable for the commands after them, or within them.
+pub(super) const SET_VARIABLES: &str = "env export declare typeset local readonly read set eval";
+
 /// These take a host without a scheme, as in the name of an image.
 pub(super) const TAKE_BARE_HOSTS: &str = "docker podman nerdctl";
 

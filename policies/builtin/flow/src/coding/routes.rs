@@ -14,7 +14,7 @@ const GIT_TRANSFERS: [&str; 4] = ["fetch", "pull", "push", "ls-remote"];
 /// With an option that starts so, they reach further remotes.
 const GIT_MORE_REMOTES: [&str; 4] = ["--all", "--mu", "-m", "--recurse"];
 
-const LOCAL_SCHEMES: [&str; 3] = ["file:", "sqlite:", "unix:"];
+const LOCAL_SCHEMES: [&str; 3] = ["file", "sqlite", "unix"];
 
 pub(super) enum Route {
     /// By a host that cannot be told. This holds the program and its subcommand.
@@ -37,23 +37,30 @@ pub(super) fn routes(command: &Command) -> Vec<Route> {
         routes.push(Route::Unnamed(format!("{name} with inline code")));
     }
     if !is_listed(IN_FACTS, name) && !is_listed(TEXT_ONLY, name) {
-        for url in command.args.iter().flat_map(|word| urls_in(word, name)) {
-            routes.push(match Link::new(url).host {
-                Some(host) => Route::Host(host),
-                None => Route::Unnamed(name.to_owned()),
-            });
+        for word in &command.args {
+            let bare = link::find_all(word).filter(|link| !link.contains("://"));
+            let bare = bare.take_while(|_| is_listed(TAKE_BARE_HOSTS, name));
+            for url in authorities(word).chain(bare) {
+                routes.push(match Link::new(url).host {
+                    Some(host) => Route::Host(host),
+                    None => Route::Unnamed(name.to_owned()),
+                });
+            }
         }
     }
     routes
 }
 
-/// A list of URLs, with commas between them, is taken apart.
-fn urls_in<'a>(word: &'a str, program: &str) -> impl Iterator<Item = &'a str> {
-    let takes_bare_hosts = is_listed(TAKE_BARE_HOSTS, program);
-    let links = word.split(',').flat_map(link::find_all);
-    links.filter(move |link| {
-        let is_local = LOCAL_SCHEMES.iter().any(|scheme| link.starts_with(scheme));
-        (takes_bare_hosts || link.contains("://")) && !is_local
+/// All that stands between each `://` in a word and its path. A program may take the whole of that
+/// for a user name and a host, so unlike a link in prose it does not end at punctuation.
+fn authorities(word: &str) -> impl Iterator<Item = &str> {
+    word.match_indices("://").filter_map(|(index, _)| {
+        let (before, rest) = word.split_at(index);
+        if LOCAL_SCHEMES.iter().any(|scheme| before.ends_with(scheme)) {
+            return None;
+        }
+        let authority = rest.get("://".len()..)?.split(['/', '?', '#']).next()?;
+        Some(authority.trim_end_matches(['"', '\'', ')', ']', '}']))
     })
 }
 
