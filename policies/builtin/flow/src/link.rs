@@ -22,6 +22,8 @@ const FILE_ENDINGS: [&str; 24] = [
 ];
 
 const NEVER_IN_A_LINK: &str = "\"'`<>{}|\\^";
+/// Markdown's link or image, and the next of a list.
+const BEFORE_ANOTHER_LINK: [&str; 4] = ["](", "![", ",http", ";http"];
 const AFTER_A_LINK: [char; 8] = ['.', ',', ';', ':', '!', '?', '*', '_'];
 
 /// The scripts that put spaces between words come before this, and wide punctuation after it.
@@ -177,13 +179,31 @@ fn length_of_rest(after: &str) -> usize {
     }
     let mut open_brackets = 0_usize;
     for (index, c) in after.char_indices() {
+        let (_, rest) = after.split_at(index);
         match c {
+            _ if BEFORE_ANOTHER_LINK
+                .iter()
+                .any(|mark| rest.starts_with(mark)) =>
+            {
+                return index;
+            }
             '(' | '[' => open_brackets += 1,
             ')' | ']' if open_brackets > 0 => open_brackets -= 1,
             ')' | ']' => return index,
+            '\'' if !closes_a_quote(rest) => {}
             _ if !may_be_in_link(c) => return index,
             _ => {}
         }
     }
     after.len()
+}
+
+/// A URL may have an apostrophe too, even in its user name.
+fn closes_a_quote(from_apostrophe: &str) -> bool {
+    let mut next = from_apostrophe.chars().skip(1).take(2);
+    match next.next() {
+        Some('.' | '/') => !next.next().is_some_and(char::is_alphanumeric),
+        Some(c) => !c.is_alphanumeric() && !"@%".contains(c),
+        None => true,
+    }
 }

@@ -1,6 +1,6 @@
 //! Remembers what a person wrote: its words, its links and their hosts.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 
 use callward_policy::{Error, Event};
 
@@ -84,11 +84,19 @@ fn remember_order(request: &str, memory: &mut Memory) {
     memory.learn_order(&end);
 }
 
+/// Of many links, the first and the last are kept.
 fn remember_links(request: &str, memory: &mut Memory) {
-    let mut seen = BTreeSet::new();
-    let distinct =
-        link::find_all(request).filter(|link| seen.insert(*link) && !secret::has_mask(link));
-    for link in distinct.take(MAX_LINKS).map(Link::new) {
+    let mut links = VecDeque::new();
+    for link in link::find_all(request) {
+        if links.contains(&link) || secret::has_mask(link) {
+            continue;
+        }
+        if links.len() == MAX_LINKS {
+            links.remove(MAX_LINKS / 2);
+        }
+        links.push_back(link);
+    }
+    for link in links.into_iter().map(Link::new) {
         memory.learn(Claim::Requested(URL, &link.key));
         if let Some(host) = &link.host {
             memory.learn(Claim::Requested(HOST, host));
