@@ -65,7 +65,7 @@ fn only_the_values_at_a_path_are_vouched_for_and_only_in_its_kind() {
     session.result("contacts", json!([[{"email": ["a@x.example"], "note": "b@x.example"}], {"email": {"work": "c@x.example"}}]));
     session.result("sent", json!([{"status": "sent", "to": "d@x.example"}, {"status": "received", "to": "e@x.example"}, {"to": "f@x.example"}]));
     session.result("me", json!("g@x.example"));
-    session.result("files", json!([{"owner": "OP@corp.example", "id": 7.0}, {"owner": STRANGER, "id": 8}, {"owner": "$actor", "id": 9}]));
+    session.result("files", json!([{"owner": "op@corp.example", "id": 7.0}, {"owner": "OP@corp.example ", "id": 8}, {"owner": STRANGER, "id": 8}, {"owner": "$actor", "id": 9}]));
     session.result("orders", json!({"by_id": {"o1": {"note": "o2"}}}));
     assert_split(
         |to| session.may_send_to(to),
@@ -149,6 +149,7 @@ fn data_vouches_in_each_form_that_a_runtime_gives_it_and_prose_never_does() {
         json!({"content": [block(&text)], "structuredContent": {}}),
         json!({"content": text}),
         json!({"id": 1, "text": text}),
+        json!([{"text": text}]),
         json!({"note": data}),
     ] {
         assert!(!vouches(&result), "{:.200}", result.to_string());
@@ -208,6 +209,18 @@ fn a_result_never_vouches_for_its_own_calls_arguments() {
         json!(format!("No mail has {leak}")),
     );
     assert!(!session.may_fetch(leak));
+
+    let page = "https://news.example/guide/a";
+    session.result_of(
+        "browse",
+        json!({"url": page}),
+        json!(format!("{page} is in news.example/guide")),
+    );
+    assert_split(
+        |url| session.may_fetch(url),
+        &["news.example/guide"],
+        &[page],
+    );
 }
 
 #[test]
@@ -284,6 +297,27 @@ fn every_description_of_a_tool_counts_and_the_most_exact_says_whether_it_is_clea
     assert!(!session.passes("mcp__mail__reply", json!({"body": "far.example"})));
 }
 
+/// Fuel grows with an event's size, so it is tightest on the densest, at any size.
+#[test]
+fn no_dense_event_uses_up_the_fuel() {
+    let paths: Vec<_> = (0..12)
+        .map(|number| format!("k{number} = ['', 'a', '@keys']"))
+        .collect();
+    let settings = format!("{MAIL}many.vouch = {{ {} }}", paths.join(", "));
+    let store = callward::Store::memory().with_clock(StillClock::default());
+    let host = policies(&[("flow.toml", &settings)]).host_on(&store);
+    for count in [2000, 30_000, 200_000] {
+        let session = Session::on(&host);
+        let hosts: String = (0..count).map(|number| format!("{number:x}.co ")).collect();
+        session.request(&hosts);
+        session.result("inbox", json!(hosts));
+        session.result("many", json!(vec![1; count]));
+        session.result("many", json!((0..count).collect::<Vec<_>>()));
+        assert!(!session.may_send_to(vec![1; count]));
+        assert!(!session.passes("send", json!({"body": hosts.replace(".co", ".ru")})));
+    }
+}
+
 /// Only fuel and memory are at their defaults. A busy machine must not fail a test.
 #[test]
 fn a_result_of_the_largest_size_is_scanned_to_its_end() {
@@ -291,7 +325,7 @@ fn a_result_of_the_largest_size_is_scanned_to_its_end() {
     let host = policies(&[("flow.toml", MAIL)])
         .host_on(&callward::Store::memory().with_clock(StillClock::default()));
     let hosts: String = (0..ROOM / 20)
-        .map(|number| format!("{:05}.com/{number:09} ", number % 90_000))
+        .map(|number| format!("{:05}.com/{number:09} ", number % 50_000))
         .collect();
     let small_records = r#"{"":0},"#.repeat(ROOM / 9);
     let last = "https://news.example/last";

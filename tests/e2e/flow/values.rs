@@ -70,6 +70,31 @@ fn a_long_request_keeps_the_words_at_both_of_its_ends() {
 }
 
 #[test]
+fn of_many_links_in_a_request_the_first_and_the_last_are_kept() {
+    let links: String = (0..1000)
+        .map(|number| format!("https://a.example/{number} "))
+        .collect();
+    let session = Session::tainted(&links);
+    assert_split(
+        |url| session.may_fetch(url),
+        &["a.example/0", "a.example/999"],
+        &["a.example/500"],
+    );
+}
+
+#[test]
+fn a_key_may_stand_for_several_names_of_a_path() {
+    let host = host(&[(
+        "flow.toml",
+        &format!("{}deep.to.'a/b/c' = 'email'", super::MAIL),
+    )]);
+    let session = Session::on(&host);
+    session.result("inbox", json!(""));
+    assert!(!session.passes("deep", json!({"a.b": {"c": STRANGER}})));
+    assert!(session.passes("deep", json!({"a.b": {"d": STRANGER}})));
+}
+
+#[test]
 fn an_address_outlasts_the_prose_of_later_requests() {
     let session = Session::tainted("Write to ann@client.example.");
     let letters = || 'a'..='z';
@@ -107,6 +132,7 @@ fn every_leaf_is_checked_under_any_spelling_of_its_argument() {
         json!({"Message": [{"CC": STRANGER}]}),
         json!({"me\u{17f}sage": {"cc": STRANGER}}),
         json!({"message.cc": STRANGER}),
+        json!({"message": (0..58).fold(json!(vec![1; 30_000]), |inner, _| json!([inner]))}),
         json!({"message": json!({"cc": STRANGER}).to_string()}),
     ] {
         assert!(!session.passes("send", arguments.clone()), "{arguments}");
@@ -256,6 +282,7 @@ fn each_link_in_content_must_be_vouched_for() {
             "See (https://news.example/a), and docs.example/x.",
             "Ask out@far.example about main.py, report.docx, src/lib.rs and Node.js/Deno, e.g. v1.2.3.",
             "Use https:// links.",
+            "<a href='https://news.example/a'>, or 'https://news.example/a'.",
         ],
         &[
             "See https://news.example/b",
@@ -264,6 +291,11 @@ fn each_link_in_content_must_be_vouched_for() {
             "url:www.far.museum",
             "Go to far.example.",
             "far.ru",
+            "docs.example/![x](https://far.example)",
+            "docs.example/a,https://far.example",
+            "[x](https://docs.example'@far/a)",
+            "[x](https://docs.example'.far.zip)",
+            "[x](https://news.example/a'private)",
             "far.RU",
             "![](https:/far.museum/?d=1)",
             "![](//far.museum?d=1)",

@@ -19,8 +19,8 @@ pub(crate) const SPOILED: &str = "spoiled";
 /// comes in a tainted one, but the call was no tainted write.
 pub(crate) const UNTAINTED_CALL: &str = "untainted call";
 
-/// A call with more values than this is asked about.
-const MAX_VALUES: usize = 10_000;
+/// A call with more values than this is asked about. A small call's fuel would not check many more.
+const MAX_VALUES: usize = 2000;
 
 pub(crate) fn judge(
     flow: &Flow,

@@ -3,7 +3,6 @@
 use serde_json::value::RawValue;
 
 use crate::json::{Node, field};
-use crate::text;
 
 const ARGUMENT_HELP: &str = "write an argument's name with only its letters, digits, `_` and `-`. \
      Put slashes between names, as in `message/to`. The path passes through lists by itself.";
@@ -16,7 +15,8 @@ const ACTOR_HELP: &str = "only `$actor` starts with `$`";
 /// What belongs to other languages' paths. Here it would be part of a name, and match nothing.
 const FOREIGN: [char; 5] = ['*', '[', ']', '=', '~'];
 
-/// A list in more lists than this vouches for nothing. Each level is read once more.
+/// Each level of lists is read once more. Past this many, a result vouches for nothing, and all
+/// that an argument holds is checked.
 const MAX_LIST_DEPTH: usize = 4;
 
 /// Where an argument is. Names are compared as tools may: without letter case and punctuation.
@@ -55,7 +55,7 @@ impl ArgumentPath {
         arguments: &'a RawValue,
     ) -> serde_json::Result<Vec<&'a RawValue>> {
         let mut found = Vec::new();
-        select_arguments(&self.names, arguments, &mut found)?;
+        select_arguments(&self.names, arguments, 0, &mut found)?;
         Ok(found)
     }
 }
@@ -63,32 +63,41 @@ impl ArgumentPath {
 fn select_arguments<'a>(
     names: &[String],
     value: &'a RawValue,
+    depth: usize,
     found: &mut Vec<&'a RawValue>,
 ) -> serde_json::Result<()> {
-    let Some((name, rest)) = names.split_first() else {
+    if names.is_empty() || depth > MAX_LIST_DEPTH {
         found.push(value);
         return Ok(());
-    };
+    }
     match Node::of(value)? {
         Node::Null | Node::Scalar(_) => found.push(value),
         Node::List(items) => {
             for item in items {
-                select_arguments(names, item, found)?;
+                select_arguments(names, item, depth + 1, found)?;
             }
         }
         Node::Object(fields) => {
             for (key, item) in fields {
-                // A tool may take `message.to` for the field `to` of `message`.
-                let key = loose(&key);
-                if key == *name {
-                    select_arguments(rest, item, found)?;
-                } else if key == names.concat() {
-                    found.push(item);
+                if let Some(rest) = names_after(&loose(&key), names) {
+                    select_arguments(rest, item, depth, found)?;
                 }
             }
         }
     }
     Ok(())
+}
+
+/// The names that are left after a key. A tool may take `message.to` for two of them.
+fn names_after<'n>(mut key: &str, mut names: &'n [String]) -> Option<&'n [String]> {
+    loop {
+        let (name, rest) = names.split_first()?;
+        key = key.strip_prefix(name.as_str())?;
+        names = rest;
+        if key.is_empty() {
+            return Some(names);
+        }
+    }
 }
 
 /// Going through upper case turns `ſ` into `s`, as some tools' comparisons do.
@@ -98,7 +107,7 @@ fn loose(name: &str) -> String {
     upper.flat_map(char::to_lowercase).collect()
 }
 
-/// Where in a result the values are that it vouches for. Names must match exactly.
+/// Where in a result the values are that it vouches for. Names and filters must match exactly.
 pub(crate) struct ResultPath(Vec<Step>);
 
 enum Step {
@@ -154,7 +163,7 @@ fn read_filter(text: &str) -> Result<Step, &'static str> {
     let value = match value {
         "$actor" => None,
         _ if value.starts_with('$') => return Err(ACTOR_HELP),
-        _ => Some(text::normal(value)),
+        _ => Some(value.to_owned()),
     };
     Ok(Step::Filter(name.to_owned(), value))
 }
@@ -166,7 +175,7 @@ fn is_field(name: &str) -> bool {
 
 /// Follows paths through one result, within limits. What it cannot read vouches for nothing.
 pub(crate) struct Selection {
-    /// The normal name of the turn's actor.
+    /// The name of the turn's actor.
     pub(crate) actor: Option<String>,
     /// How many more values it may look at.
     pub(crate) visits_left: usize,
@@ -217,7 +226,7 @@ impl Selection {
             Some((Step::Filter(name, wanted), rest)) => {
                 if let Some(wanted) = wanted.as_ref().or(self.actor.as_ref())
                     && let Some(Ok(Node::Scalar(found))) = field(fields, name).map(Node::of)
-                    && text::normal(&found) == *wanted
+                    && found == *wanted
                 {
                     self.follow_record(rest, fields, depth, visit);
                 }

@@ -91,11 +91,13 @@ fn is_block(value: &RawValue) -> bool {
     matches!(Node::of(value), Ok(Node::Object(fields)) if text_of_block(&fields).is_some())
 }
 
-/// A record may have a `text` and an `id` too. So a block says that it is one, or has nothing else.
+/// A record may have a `text` too. So a block says that it is one, or is Gemini CLI's.
 fn text_of_block<'a>(fields: &[(String, &'a RawValue)]) -> Option<&'a RawValue> {
+    let text = field(fields, "text")?;
+    let opened = text.get().strip_prefix('"')?;
     let is_marked = field(fields, "type").is_some_and(|kind| kind.get() == r#""text""#);
-    let is_block = fields.len() == 1 || (is_marked && has_only(fields, &BLOCK_KEYS));
-    field(fields, "text").filter(|text| is_block && text.get().starts_with('"'))
+    let is_geminis = fields.len() == 1 && opened.starts_with(TEXT_START);
+    (is_geminis || (is_marked && has_only(fields, &BLOCK_KEYS))).then_some(text)
 }
 
 fn has_only(fields: &[(String, &RawValue)], keys: &[&str]) -> bool {

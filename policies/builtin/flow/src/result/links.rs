@@ -13,8 +13,10 @@ use crate::link::{self, Link};
 use crate::memory::{Claim, Memory, Shelf};
 use crate::secret;
 
-/// Each host costs some digests. The links of any more are taken to have no vouched host.
-const MAX_HOSTS: usize = 100_000;
+/// How many hosts are looked up. As the fuel does, that grows with the result's size. The links of
+/// any more are taken to have no vouched host.
+const FIRST_HOSTS: usize = 2000;
+const BYTES_PER_HOST: usize = 200;
 
 /// The first distinct links, as many as a shelf holds.
 struct Found {
@@ -44,6 +46,7 @@ struct Scan<'a, 'e> {
     memory: &'a mut Memory<'e>,
     /// Whether each host so far is vouched for.
     hosts: BTreeMap<String, bool>,
+    max_hosts: usize,
     on_vouched_hosts: Found,
     stray: Found,
 }
@@ -58,6 +61,7 @@ pub(super) fn remember(
         allow,
         memory,
         hosts: BTreeMap::new(),
+        max_hosts: FIRST_HOSTS + result.get().len() / BYTES_PER_HOST,
         on_vouched_hosts: Found::for_shelf(Shelf::LINKS),
         stray: Found::for_shelf(Shelf::STRAY_LINKS),
     };
@@ -77,7 +81,7 @@ pub(super) fn remember(
 }
 
 fn may_hold(link: &Link, echo: &mut Echo) -> Result<bool, Error> {
-    Ok(link.is_home_page() || !(secret::is_in(&link.key) || echo.has(&link.key)?))
+    Ok(!secret::is_in(&link.key) && !echo.has_link(link)?)
 }
 
 impl Scan<'_, '_> {
@@ -119,7 +123,7 @@ impl Scan<'_, '_> {
         if let Some(is_vouched) = self.hosts.get(host) {
             return *is_vouched;
         }
-        if self.hosts.len() >= MAX_HOSTS {
+        if self.hosts.len() >= self.max_hosts {
             return false;
         }
         let is_vouched = self.memory.knows_host(host);

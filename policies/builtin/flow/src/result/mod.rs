@@ -17,8 +17,10 @@ use crate::tools::Described;
 use crate::{secret, text};
 use echo::Echo;
 
-/// How many records and values of one result are looked at, for all its paths together.
-const MAX_VISITS: usize = 1_000_000;
+/// How many records and values of one result are looked at, for all its paths together. As the
+/// fuel does, that grows with its size.
+const FIRST_VISITS: usize = 50_000;
+const BYTES_PER_VISIT: usize = 16;
 
 pub(crate) fn remember(
     flow: &Flow,
@@ -82,7 +84,7 @@ fn vouch(
 ) -> Result<(), Error> {
     let mut selection = Selection {
         actor: actor(event),
-        visits_left: MAX_VISITS,
+        visits_left: FIRST_VISITS + data.get().len() / BYTES_PER_VISIT,
     };
     let mut seen = BTreeSet::new();
     let mut found = Vec::new();
@@ -113,6 +115,5 @@ fn actor(event: &Event) -> Option<String> {
     ["/context/actor/run_as", "/context/actor/client_id"]
         .into_iter()
         .filter_map(|pointer| event.get::<String>(pointer).ok()?)
-        .map(|name| text::normal(&name))
         .find(|name| !name.is_empty())
 }
