@@ -6,11 +6,11 @@
 //!
 //! | Modules | Job |
 //! |---|---|
-//! | [`config`], [`tools`], [`allow`], [`coding`] | What the operator and the preset say |
-//! | [`request`], [`result`], [`call`] | One phase each |
-//! | [`memory`], [`secret`] | What a session remembers |
-//! | [`question`] | The verdict on a call that has doubtful values |
-//! | [`text`], [`link`], [`json`], [`path`] | Reading values |
+//! | `config`, `tools`, `allow`, `coding` | What the operator and the preset say |
+//! | `request`, `result`, `call` | One phase each |
+//! | `memory`, `secret` | What a session remembers |
+//! | `question` | The verdict on a call that has doubtful values |
+//! | `text`, `link`, `json`, `path` | Reading values |
 
 mod allow;
 mod call;

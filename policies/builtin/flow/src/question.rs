@@ -107,7 +107,7 @@ impl Doubt {
     }
 }
 
-pub(crate) fn is_shown_whole(value: &str) -> bool {
+fn is_shown_whole(value: &str) -> bool {
     value.len() <= MAX_VALUE_BYTES
 }
 
