@@ -125,7 +125,7 @@ impl Input {
 
     fn prompt_event(&self, setup: &Setup) -> Event {
         let event = RawObject::default()
-            .with("context", &self.context(setup))
+            .with("context", &self.prompt_context(setup))
             .with("type", "request")
             .with("data", &self.fields.raw("prompt"));
         Event::from_json(event.text())
@@ -185,19 +185,26 @@ impl Input {
             "harness": self.runtime.name,
             "permission_mode": self.text("permission_mode").unwrap_or_default(),
         });
+        // The hook cannot tell which folders the runtime has given an MCP server.
+        if self.is_mcp_tool()
+            && let Value::Object(context) = &mut context
+        {
+            context.insert("server_folder_is_unknown".to_owned(), true.into());
+        }
+        context
+    }
+
+    /// The context, with what the prompt holds besides the user's words.
+    fn prompt_context(&self, setup: &Setup) -> Value {
+        let mut context = self.context(setup);
+        let is_from_outside = self.prompt_has_any(self.runtime.input.outside_marks);
+        let is_relayed = is_from_outside || (self.runtime.input.has_relayed_text)(self);
         if let Value::Object(context) = &mut context {
-            // The hook cannot tell which folders the runtime has given an MCP server.
-            if self.is_mcp_tool() {
-                context.insert("server_folder_is_unknown".to_owned(), true.into());
+            if is_from_outside {
+                context.insert("has_outside_content".to_owned(), true.into());
             }
-            if self.kind == EventKind::Prompt {
-                let is_from_outside = self.prompt_has_any(self.runtime.input.outside_marks);
-                if is_from_outside {
-                    context.insert("has_outside_content".to_owned(), true.into());
-                }
-                if is_from_outside || (self.runtime.input.has_relayed_text)(self) {
-                    context.insert("has_relayed_text".to_owned(), true.into());
-                }
+            if is_relayed {
+                context.insert("has_relayed_text".to_owned(), true.into());
             }
         }
         context
