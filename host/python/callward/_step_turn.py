@@ -35,7 +35,7 @@ class StepTurn(Turn):
         return StepTurn({**self._context, "agents": list(agents)}, self.base, self.is_nested)
 
     def of_request(self, *, has_outside_content: bool, has_relayed_text: bool = False) -> "StepTurn":
-        """The turn of a request that may hold more than the user's words. It keeps what the caller has said so."""
+        """The turn of a request that may hold more than the user's words. A mark that the caller has set stays."""
         marks = {"has_outside_content": has_outside_content, "has_relayed_text": has_relayed_text}
         return StepTurn({**self._context, **{key: True for key in marks if marks[key]}}, self.base, self.is_nested)
 

@@ -103,8 +103,7 @@ class Guard(BasePlugin):
         text = _text(user_message)
         if text or has_attachment:
             request_turn = root_turn.of_request(has_outside_content=has_attachment)
-            if (judged := await self._gate.check_text(request_turn, "request", text)) != text:
-                _set_text(user_message, judged)
+            _set_text(user_message, await self._gate.check_text(request_turn, "request", text))
         # The result of a long-running tool comes this way too, as do the answers to ADK's own requests.
         for part in user_message.parts or ():
             if part.function_response and not str(part.function_response.name).startswith("adk_request_"):
