@@ -49,6 +49,10 @@ impl Allow {
         self.hosts.iter().any(|pattern| pattern.matches(host))
     }
 
+    pub(crate) fn has_host_of(&self, link: &Link) -> bool {
+        link.host.as_deref().is_some_and(|host| self.has_host(host))
+    }
+
     pub(crate) fn has_command(&self, command: &Invocation) -> bool {
         let mut patterns = self.commands.iter();
         patterns.any(|pattern| pattern.matches_narrowly(command))

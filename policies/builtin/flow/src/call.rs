@@ -10,14 +10,8 @@ use crate::json::{Leaf, Node, each_leaf};
 use crate::link::{self, Link};
 use crate::memory::{Approval, Claim, Memory};
 use crate::question::{Doubt, Question};
-use crate::text;
 use crate::tools::{Argument, Described, Role};
-
-/// With a pattern of `spoils`, the flag that those tools no longer vouch.
-pub(crate) const SPOILED: &str = "spoiled";
-/// With a tool and its arguments, the flag that this call tainted a clean session. Its result then
-/// comes in a tainted one, but the call was no tainted write.
-pub(crate) const UNTAINTED_CALL: &str = "untainted call";
+use crate::{spoil, text};
 
 /// A call with more values than this is asked about. A small call's fuel would not check many more.
 const MAX_VALUES: usize = 2000;
@@ -33,16 +27,12 @@ pub(crate) fn judge(
         // Some runtimes never show a result, so the call taints too.
         if described.taints(event)? {
             memory.set_taint(&described.source());
-            if described.spoils().next().is_some() {
-                memory.set_flag(&[UNTAINTED_CALL, &described.name(), &arguments(event)?]);
-            }
+            spoil::note_untainted_call(event, &described, memory);
         }
         return Ok(Verdict::abstain());
     }
 
-    for spoiled in described.spoils() {
-        memory.set_flag(&[SPOILED, &spoiled.text]);
-    }
+    spoil::note_tainted_call(&described, memory);
     let mut check = Check {
         allow: &flow.allow,
         memory,
@@ -149,9 +139,8 @@ impl Check<'_, '_> {
     }
 
     fn is_link_vouched(&mut self, link: &Link) -> bool {
-        let host = link.host.as_deref();
         let approved = Claim::Approved(Approval::Link, URL, &link.key);
-        host.is_some_and(|host| self.allow.has_host(host))
+        self.allow.has_host_of(link)
             || self.may_go_to(URL, &link.key)
             || self.memory.knows(approved)
     }

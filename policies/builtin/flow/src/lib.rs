@@ -8,7 +8,7 @@
 //! |---|---|
 //! | `config`, `tools`, `allow`, `coding` | What the operator and the preset say |
 //! | `request`, `result`, `call` | One phase each |
-//! | `memory`, `secret` | What a session remembers |
+//! | `memory`, `secret`, `spoil` | What a session remembers |
 //! | `question` | The verdict on a call that has doubtful values |
 //! | `text`, `link`, `json`, `path` | Reading values |
 
@@ -24,6 +24,7 @@ mod question;
 mod request;
 mod result;
 mod secret;
+mod spoil;
 mod text;
 mod tools;
 

@@ -5,6 +5,8 @@
 
 use callward_policy::{Tool, Turn};
 
+use super::programs::is_listed;
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Class {
     /// It fetches its argument `url`.
@@ -77,8 +79,9 @@ impl Class {
         if !tool.server.is_empty() {
             return None;
         }
-        let is_listed = |names: &str| names.split(' ').any(|name| name == tool.name);
-        let (class, _) = CLASSES.into_iter().find(|(_, names)| is_listed(names))?;
+        let (class, _) = CLASSES
+            .into_iter()
+            .find(|(_, names)| is_listed(names, &tool.name))?;
         if class == Self::Delegates && turn.agents.len() > 1 {
             return Some(Self::DelegatesFurther);
         }

@@ -120,10 +120,7 @@ impl<'a> Reach<'a> {
 
     /// Whether a variable or an option may point an allowed command at another host.
     fn may_be_redirected(&self, allow: &Allow, call: &str) -> bool {
-        let is_allowed = |link: &str| {
-            let host = Link::new(link).host;
-            host.is_some_and(|host| allow.has_host(&host))
-        };
+        let is_allowed = |link: &str| allow.has_host_of(&Link::new(link));
         let names_host =
             |word: &String| word.starts_with("--host") || !link::find_all(word).all(is_allowed);
         let Facts {

@@ -37,15 +37,17 @@ pub(super) fn routes(command: &Command) -> Vec<Route> {
         routes.push(Route::Unnamed(format!("{name} with inline code")));
     }
     if !is_listed(IN_FACTS, name) && !is_listed(TEXT_ONLY, name) {
-        for word in &command.args {
-            let bare = link::find_all(word).filter(|link| !link.contains("://"));
-            let bare = bare.take_while(|_| is_listed(TAKE_BARE_HOSTS, name));
-            for url in authorities(word).chain(bare) {
-                routes.push(match Link::new(url).host {
-                    Some(host) => Route::Host(host),
-                    None => Route::Unnamed(name.to_owned()),
-                });
-            }
+        let words = command.args.iter();
+        let mut urls: Vec<_> = words.clone().flat_map(|word| authorities(word)).collect();
+        if is_listed(TAKE_BARE_HOSTS, name) {
+            let links = words.flat_map(|word| link::find_all(word));
+            urls.extend(links.filter(|link| !link.contains("://")));
+        }
+        for url in urls {
+            routes.push(match Link::new(url).host {
+                Some(host) => Route::Host(host),
+                None => Route::Unnamed(name.to_owned()),
+            });
         }
     }
     routes
@@ -75,7 +77,6 @@ fn unnamed_route(command: &Command, invocation: &Invocation) -> Option<String> {
         "git" if is_given_its_url(invocation) => return None,
         "npx" | "bunx" => return (!runs_development_tool(command)).then(|| name.to_owned()),
         "yarn" if is_bare_yarn(command) => return Some(name.to_owned()),
-        "gh" | "glab" => return Some(with_subcommands(name, command)),
         _ => {}
     }
 
@@ -89,7 +90,10 @@ fn unnamed_route(command: &Command, invocation: &Invocation) -> Option<String> {
         .iter()
         .find(|(names, _)| is_listed(names, family))?;
     if subcommands.is_empty() {
-        return Some(name.to_owned());
+        return Some(match name {
+            "gh" | "glab" => with_subcommands(name, command),
+            _ => name.to_owned(),
+        });
     }
     let possible = subcommands
         .split(", ")

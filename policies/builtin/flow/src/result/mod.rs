@@ -10,11 +10,10 @@ use callward_policy::{Error, Event, Tool};
 use serde_json::value::RawValue;
 
 use crate::Flow;
-use crate::call::{SPOILED, UNTAINTED_CALL};
 use crate::memory::{Claim, Memory, Shelf};
 use crate::path::Selection;
 use crate::tools::Described;
-use crate::{secret, text};
+use crate::{secret, spoil, text};
 use echo::Echo;
 
 /// How many records and values of one result are looked at, for all its paths together. As the
@@ -32,7 +31,7 @@ pub(crate) fn remember(
     if !memory.is_tainted() && described.taints(event)? {
         memory.set_taint(&described.source());
     }
-    spoil(event, &described, memory);
+    spoil::note_result(event, &described, memory);
 
     // What a result merely repeats can be told only from its call.
     let has_call = event.kind("/request_data/arguments").is_some();
@@ -51,28 +50,12 @@ pub(crate) fn remember(
     Ok(())
 }
 
-/// The call has done this already, unless it went ahead without a yes that callward heard of.
-fn spoil(event: &Event, described: &Described, memory: &mut Memory) {
-    if !memory.is_tainted() || described.spoils().next().is_none() {
-        return;
-    }
-    if let Some(arguments) = event.json("/request_data/arguments")
-        && memory.has_flag(&[UNTAINTED_CALL, &described.name(), &arguments])
-    {
-        return;
-    }
-    for spoiled in described.spoils() {
-        memory.set_flag(&[SPOILED, &spoiled.text]);
-    }
-}
-
 fn may_vouch(flow: &Flow, event: &Event, described: &Described, memory: &Memory) -> bool {
-    let mut spoilers = flow.tools.spoilers_of(described.tool);
     described.vouches().next().is_some()
         && event
             .json("/data/is_error")
             .is_none_or(|flag| flag == "false")
-        && !spoilers.any(|spoiler| memory.has_flag(&[SPOILED, &spoiler.text]))
+        && !spoil::is_spoiled(&flow.tools, described, memory)
 }
 
 fn vouch(
