@@ -147,6 +147,13 @@ pub(crate) fn records_are_filtered_paged_and_pruned(open: Open) {
     assert_eq!(found(all().last(2)), [1, 2]);
     let first_sequence = store.records(&all()).unwrap()[0].sequence();
     assert_eq!(found(all().after(first_sequence)), [1, 2]);
+    let last_sequence = store.records(&all()).unwrap()[2].sequence();
+    assert_eq!(found(all().before(last_sequence)), [0, 1]);
+    assert_eq!(found(all().before(last_sequence).last(1)), [1]);
+    assert_eq!(found(all().before(u64::MAX)), [0, 1, 2]);
+    let ends = [last_sequence, first_sequence, u64::MAX];
+    assert_eq!(found(all().sequences(ends)), [0, 2]);
+    assert!(found(all().sequences([])).is_empty());
     assert_eq!(store.prune_records(second).unwrap(), 1);
     assert_eq!(found(all()), [1, 2]);
 }

@@ -221,6 +221,12 @@ pub(crate) struct RawRecord {
     pub(crate) json: String,
 }
 
+/// A sequence number as a database's signed integer. One that is too large is past every record.
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+pub(super) fn signed(sequence: u64) -> i64 {
+    i64::try_from(sequence).unwrap_or(i64::MAX)
+}
+
 /// Which records to remove.
 #[derive(Clone)]
 pub(crate) struct Pruning {

@@ -51,6 +51,8 @@ pub struct RecordFilter {
     pub(super) since: Option<Time>,
     pub(super) until: Option<Time>,
     pub(super) after: u64,
+    pub(super) before: Option<u64>,
+    pub(super) sequences: Option<Vec<u64>>,
     pub(super) limit: Option<usize>,
     /// Whether `limit` keeps the newest of the matches, and not the oldest.
     pub(super) from_the_end: bool,
@@ -111,6 +113,20 @@ impl RecordFilter {
         self
     }
 
+    /// Matches only records before the one with this sequence number.
+    ///
+    /// With [`last`](Self::last), it pages through the log from its end.
+    pub fn before(mut self, sequence: u64) -> Self {
+        self.before = Some(sequence);
+        self
+    }
+
+    /// Matches only the records that have one of these sequence numbers.
+    pub fn sequences(mut self, sequences: impl IntoIterator<Item = u64>) -> Self {
+        self.sequences = Some(sequences.into_iter().collect());
+        self
+    }
+
     /// Keeps only the oldest `count` of the matches. By default there is no limit.
     ///
     /// It replaces an earlier [`last`](Self::last).
@@ -137,7 +153,10 @@ impl RecordFilter {
             let with_server = || format!("{}/{}", row.server, row.tool);
             *tool == row.tool || *tool == with_server()
         };
+        let is_listed = |sequences: &Vec<u64>| sequences.contains(&sequence);
         sequence > self.after
+            && self.before.is_none_or(|before| sequence < before)
+            && self.sequences.as_ref().is_none_or(is_listed)
             && self.id.as_ref().is_none_or(is_id)
             && self.session.as_ref().is_none_or(is_session)
             && self.tool.as_ref().is_none_or(is_tool)

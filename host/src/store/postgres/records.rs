@@ -8,7 +8,7 @@ use tokio_postgres::types::Type;
 use super::Values;
 use super::failure::Failure;
 use super::locks::{FIXED_LOCKS, LOG_LOCK};
-use crate::store::backend::RawRecord;
+use crate::store::backend::{RawRecord, signed};
 use crate::store::{Pruning, RecordFilter, Row};
 use crate::time::Time;
 
@@ -59,9 +59,11 @@ pub(super) async fn search(
            AND ($5 IS NULL OR $5 IN (tool, server || '/'::bytea || tool))
            AND ($6 IS NULL OR result = $6) AND ($7 IS NULL OR cause = $7)
            AND ($8 IS NULL OR time >= $8) AND ($9 IS NULL OR time < $9)
+           AND ($11 IS NULL OR sequence < $11) AND ($12 IS NULL OR sequence = ANY ($12))
          ORDER BY sequence {order} LIMIT $10"
     );
-    let after = i64::try_from(filter.after).unwrap_or(i64::MAX);
+    let after = signed(filter.after);
+    let as_signed = |sequences: &Vec<u64>| Vec::from_iter(sequences.iter().copied().map(signed));
     let limit = filter.limit.and_then(|limit| i64::try_from(limit).ok());
     let values: Values = &[
         (&after, Type::INT8),
@@ -74,6 +76,8 @@ pub(super) async fn search(
         (&filter.since.map(Time::millis), Type::INT8),
         (&filter.until.map(Time::millis), Type::INT8),
         (&limit, Type::INT8),
+        (&filter.before.map(signed), Type::INT8),
+        (&filter.sequences.as_ref().map(as_signed), Type::INT8_ARRAY),
     ];
     let mut records = Vec::new();
     for row in client.query_typed(&sql, values).await? {

@@ -1,9 +1,10 @@
 //! The statements on the table `records`, which is the log.
 
 use rusqlite::{Connection, Result, named_params, params};
+use serde_json::json;
 
 use super::execute;
-use crate::store::backend::RawRecord;
+use crate::store::backend::{RawRecord, signed};
 use crate::store::{Pruning, RecordFilter, Row};
 use crate::time::Time;
 
@@ -31,7 +32,7 @@ pub(super) fn append(connection: &Connection, row: &Row) -> Result<()> {
 
 /// The records that match, oldest first.
 pub(super) fn search(connection: &Connection, filter: &RecordFilter) -> Result<Vec<RawRecord>> {
-    let mut after = i64::try_from(filter.after).unwrap_or(i64::MAX);
+    let mut after = signed(filter.after);
     // Skipping ahead reads the index from that time to its end, so only the first page does it.
     if after == 0
         && let Some(since) = filter.since
@@ -42,8 +43,11 @@ pub(super) fn search(connection: &Connection, filter: &RecordFilter) -> Result<V
         after = first - 1;
     }
     let limit = filter.limit.and_then(|limit| i64::try_from(limit).ok());
+    let as_json = |sequences: &Vec<u64>| json!(sequences).to_string();
     let values = named_params! {
         ":after": after,
+        ":before": filter.before.map_or(i64::MAX, signed),
+        ":sequences": filter.sequences.as_ref().map(as_json),
         ":session": filter.session,
         ":id": filter.id,
         ":tool": filter.tool,
@@ -68,7 +72,7 @@ fn first_since(connection: &Connection, since: Time) -> Result<Option<i64>> {
 }
 
 fn search_sql(filter: &RecordFilter) -> String {
-    // SQLite uses no index for a condition inside an `OR`, so these two are written without one.
+    // SQLite uses no index for a condition inside an `OR`, so these are written without one.
     // The `IS NULL` forms are always true. They only keep the parameter in the statement.
     let session = match filter.session {
         Some(_) => "session = :session",
@@ -78,10 +82,14 @@ fn search_sql(filter: &RecordFilter) -> String {
         Some(_) => "id = :id",
         None => ":id IS NULL",
     };
+    let sequences = match filter.sequences {
+        Some(_) => "sequence IN (SELECT value FROM json_each(:sequences))",
+        None => ":sequences IS NULL",
+    };
     let order = if filter.from_the_end { "DESC" } else { "ASC" };
     format!(
         "SELECT sequence, json FROM records
-         WHERE sequence > :after AND {session} AND {id}
+         WHERE sequence > :after AND sequence < :before AND {sequences} AND {session} AND {id}
            AND (:tool IS NULL OR :tool IN (tool, server || '/' || tool))
            AND (:result IS NULL OR result = :result) AND (:cause IS NULL OR cause = :cause)
            AND (:since IS NULL OR time >= :since) AND (:until IS NULL OR time < :until)
