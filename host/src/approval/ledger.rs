@@ -253,6 +253,8 @@ impl<'a> Ledger<'a> {
             actor: masked(turn.actor()),
             agents: turn.agents().iter().map(|agent| masked(agent)).collect(),
             cwd: masked(turn.text("cwd")),
+            workspace: masked(turn.text("workspace")),
+            harness: masked(turn.text("harness")),
             data: masker.payload(payload),
             request_data: request_data.map(|call| masker.value(call, EventSecrets::Ignore)),
             facts: masker.facts(self.facts),

@@ -111,6 +111,10 @@ pub struct Approval {
     pub(super) actor: String,
     pub(super) agents: Vec<String>,
     pub(super) cwd: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(super) workspace: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(super) harness: String,
     #[serde(deserialize_with = "json::stored")]
     pub(super) data: Value,
     #[serde(default, deserialize_with = "json::stored_if_any")]
@@ -129,6 +133,11 @@ impl Approval {
     /// Where it stood when it was read.
     pub fn status(&self) -> ApprovalStatus {
         self.status
+    }
+
+    /// When it was asked.
+    pub fn created_at(&self) -> SystemTime {
+        self.created_at.into()
     }
 
     /// When it can no longer be answered or used. A rejection does not expire.
@@ -174,6 +183,16 @@ impl Approval {
     /// The working directory of the call, or an empty string if that is not known.
     pub fn cwd(&self) -> &str {
         &self.cwd
+    }
+
+    /// The folder of the agent's project, or an empty string if that is not known.
+    pub fn workspace(&self) -> &str {
+        &self.workspace
+    }
+
+    /// The runtime that runs the agent, such as `codex`, or an empty string if that is not known.
+    pub fn harness(&self) -> &str {
+        &self.harness
     }
 
     /// The payload that would go ahead.

@@ -99,6 +99,16 @@ impl Remembered {
         }
     }
 
+    /// Who gave it, or `None` if the answer gave no name.
+    pub fn answered_by(&self) -> Option<&str> {
+        self.answered_by.as_deref()
+    }
+
+    /// When it was given.
+    pub fn created_at(&self) -> SystemTime {
+        self.created_at.into()
+    }
+
     /// When it stops holding, or `None` if it has no time limit.
     pub fn expires_at(&self) -> Option<SystemTime> {
         self.expires_at.map(Into::into)
