@@ -21,6 +21,7 @@
 //! audit log, in memory, in SQLite or in PostgreSQL.
 
 // The modules form layers, which docs/architecture.md describes and tests/e2e/layers.rs enforces.
+pub mod access;
 mod approval;
 mod audit;
 mod blocking;

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Barrier};
 use std::time::{Duration, Instant, SystemTime};
 
+use callward::access::{Access, Role};
 use callward::{
     Answer, ApprovalStatus, Cause, Clock, Event, Host, Record, RecordFilter, Remember, Store, Turn,
     Verdict,
@@ -29,7 +30,9 @@ macro_rules! suite {
                 what_has_expired_goes_by_itself,
                 retention_prunes_only_its_own_namespace,
                 namespaces_share_no_state_label_or_answer,
-                keyed_state_is_listed_reset_and_forgotten
+                keyed_state_is_listed_reset_and_forgotten,
+                an_invitation_signs_in_exactly_once,
+                access_ends_when_it_is_revoked_or_expires
             );
         }
     };
@@ -366,4 +369,65 @@ pub(crate) fn keyed_state_is_listed_reset_and_forgotten(open: Open) {
     store.prune_records(SystemTime::UNIX_EPOCH).unwrap();
     assert_eq!(store.expire_sessions(Duration::ZERO).unwrap(), 0);
     assert_eq!(allowed("one"), 3);
+}
+
+const MINUTE: Duration = Duration::from_secs(60);
+
+pub(crate) fn an_invitation_signs_in_exactly_once(open: Open) {
+    let store = open();
+    let access = Access::of(&store);
+    let invitation = access.invite("ana", Role::Read, MINUTE, None).unwrap();
+    assert!(access.find(&invitation).unwrap().is_none());
+
+    let rivals: Vec<_> = (0..8).map(|_| Access::of(&open())).collect();
+    let start = Barrier::new(rivals.len());
+    let sign_in = |rival: &Access| {
+        start.wait();
+        rival.sign_in(&invitation).unwrap()
+    };
+    let sign_ins: Vec<_> = std::thread::scope(|scope| {
+        let threads = Vec::from_iter(rivals.iter().map(|rival| scope.spawn(|| sign_in(rival))));
+        let outcomes = threads.into_iter().map(|thread| thread.join().unwrap());
+        outcomes.flatten().collect()
+    });
+    let [sign_in] = &sign_ins[..] else {
+        panic!("{} signed in", sign_ins.len());
+    };
+
+    let grant = access.find(&sign_in.token).unwrap().unwrap();
+    assert_eq!((grant.name(), grant.role()), ("ana", Role::Read));
+    assert!(access.is_key_of(&grant, &sign_in.key).unwrap());
+    // No secret stands in for another.
+    assert!(!access.is_key_of(&grant, &sign_in.token).unwrap());
+    assert!(access.find(&sign_in.key).unwrap().is_none());
+    assert!(access.sign_in(&sign_in.token).unwrap().is_none());
+    let recorded = records(&store, "access");
+    let actions = Vec::from_iter(recorded.iter().map(|record| &record.json()["action"]));
+    assert_eq!(actions, ["invite", "sign_in"]);
+}
+
+pub(crate) fn access_ends_when_it_is_revoked_or_expires(open: Open) {
+    let clock = StillClock::default();
+    let store = open().with_clock(clock.clone());
+    let access = Access::of(&store);
+    let invite = |name| access.invite(name, Role::Answer, MINUTE, None).unwrap();
+    let sign_in = |name| access.sign_in(&invite(name)).unwrap().unwrap().token;
+    let holds = |token: &String| access.find(token).unwrap().is_some();
+    let tokens = ["ana", "ana", "ben", "ben"].map(sign_in);
+
+    let unused = invite("ana");
+    assert_eq!(access.revoke("ana", None).unwrap(), 3);
+    assert!(access.sign_in(&unused).unwrap().is_none());
+    let grant = access.find(&tokens[2]).unwrap().unwrap();
+    access.sign_out(&grant).unwrap();
+    store.expire_sessions(Duration::ZERO).unwrap();
+    assert_eq!(tokens.each_ref().map(holds), [false, false, false, true]);
+
+    let late = invite("cy");
+    clock.advance(60);
+    assert!(access.sign_in(&late).unwrap().is_none());
+    assert!(holds(&tokens[3]));
+    clock.advance(30 * 24 * 3600);
+    assert!(!holds(&tokens[3]));
+    assert!(access.grants().unwrap().is_empty());
 }

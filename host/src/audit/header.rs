@@ -17,6 +17,7 @@ pub(crate) enum Kind {
     Answer,
     Call,
     Reset,
+    Access,
 }
 
 /// The session and the tool that a record can be found by.

@@ -57,7 +57,7 @@ impl Record {
         self.text("id").unwrap_or_default()
     }
 
-    /// `decision`, `answer`, `call` or `reset`. It is `unreadable` if the store is damaged there.
+    /// `decision`, `answer`, `call`, `reset` or `access`, or `unreadable` if it is damaged.
     pub fn kind(&self) -> &str {
         self.text("kind").unwrap_or_default()
     }

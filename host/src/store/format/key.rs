@@ -1,7 +1,7 @@
 //! The owners and names of entries.
 //!
-//! An owner is `session:NAME`, `actor:NAME` or `global`. The start of an entry's name says what
-//! [kind](EntryKind) of entry it is.
+//! An owner is `session:NAME`, `actor:NAME`, `global` or `console`. The start of an entry's name
+//! says what [kind](EntryKind) of entry it is.
 
 use super::Tenant;
 
@@ -9,6 +9,7 @@ use super::Tenant;
 pub(crate) const SESSION: &str = "session:";
 const ACTOR: &str = "actor:";
 const GLOBAL: &str = "global";
+const CONSOLE: &str = "console";
 
 // Each of these starts the names of one kind of entry.
 pub(crate) const APPROVALS: &str = "approvals/";
@@ -45,7 +46,7 @@ pub(crate) enum EntryKind<'a> {
     Held,
     /// The yeses that one attempt at a call has used: a `Spent`.
     Spent,
-    /// A kind that only a later release knows.
+    /// One of the console's, which never expire, or a kind that only a later release knows.
     Other,
 }
 
@@ -135,6 +136,22 @@ impl Key {
         Self {
             owner: Self::session_owner(session),
             name: [SPENT, call_digest].concat(),
+        }
+    }
+
+    /// The console's invitations and sign-ins: a list of `StoredGrant`.
+    pub(crate) fn console_grants() -> Self {
+        Self {
+            owner: CONSOLE.to_owned(),
+            name: "grants".to_owned(),
+        }
+    }
+
+    /// The console's URL: a text.
+    pub(crate) fn console_url() -> Self {
+        Self {
+            owner: CONSOLE.to_owned(),
+            name: "url".to_owned(),
         }
     }
 
