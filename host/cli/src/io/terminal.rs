@@ -56,16 +56,20 @@ pub(crate) fn note(message: fmt::Arguments) {
 /// Whether a character could move the cursor, or hide or reorder text.
 pub(crate) fn is_unsafe(c: char) -> bool {
     match c {
-        // The soft hyphen, and the Arabic letter mark.
-        '\u{ad}' | '\u{61c}' => true,
+        // The soft hyphen, the grapheme joiner, and the Arabic letter mark.
+        '\u{ad}' | '\u{34f}' | '\u{61c}' => true,
         // Characters of no width, and the marks of direction.
         '\u{200b}'..='\u{200f}' | '\u{feff}' => true,
         // The separators of lines and paragraphs, and the overrides of direction.
         '\u{2028}'..='\u{202e}' => true,
         // The word joiner, the invisible operators, and the isolates of direction.
-        '\u{2060}'..='\u{2069}' => true,
-        // Tags, which spell out ASCII invisibly.
-        '\u{e0000}'..='\u{e007f}' => true,
+        '\u{2060}'..='\u{206f}' => true,
+        // Hangul's fillers and Khmer's inherent vowels, which are letters that show nothing.
+        '\u{115f}' | '\u{1160}' | '\u{3164}' | '\u{ffa0}' | '\u{17b4}' | '\u{17b5}' => true,
+        // The controls of annotations, shorthand and music.
+        '\u{fff0}'..='\u{fffb}' | '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}' => true,
+        // Variation selectors and tags, which can spell out any text invisibly.
+        '\u{180b}'..='\u{180f}' | '\u{fe00}'..='\u{fe0f}' | '\u{e0000}'..='\u{e0fff}' => true,
         _ => c.is_control(),
     }
 }
