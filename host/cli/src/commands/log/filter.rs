@@ -5,6 +5,8 @@ use std::time::SystemTime;
 use callward::{Cause, RecordFilter, Verdict};
 use clap::Args;
 
+use crate::io::time;
+
 #[derive(Args, Default, PartialEq)]
 pub(crate) struct Filter {
     /// Only this session's records
@@ -21,10 +23,10 @@ pub(crate) struct Filter {
     cause: Option<Cause>,
     /// Only from this time on: a time such as 2026-01-31T09:00:00Z, a day in UTC, or an age such
     /// as 2h
-    #[arg(long, global = true, value_name = "TIME", value_parser = parse_time)]
+    #[arg(long, global = true, value_name = "TIME", value_parser = time::parse)]
     since: Option<SystemTime>,
     /// Only from before this time
-    #[arg(long, global = true, value_name = "TIME", value_parser = parse_time)]
+    #[arg(long, global = true, value_name = "TIME", value_parser = time::parse)]
     until: Option<SystemTime>,
 }
 
@@ -57,22 +59,4 @@ impl Filter {
         }
         filter
     }
-}
-
-/// Reads a time, a day, which stands for its start in UTC, or an age.
-pub(super) fn parse_time(text: &str) -> Result<SystemTime, &'static str> {
-    if let Ok(time) = humantime::parse_rfc3339_weak(text) {
-        return Ok(time);
-    }
-    if let Ok(midnight) = humantime::parse_rfc3339_weak(&format!("{text}T00:00:00Z")) {
-        return Ok(midnight);
-    }
-    if let Ok(age) = humantime::parse_duration(text) {
-        let time = SystemTime::now().checked_sub(age);
-        return Ok(time.unwrap_or(SystemTime::UNIX_EPOCH));
-    }
-    Err(
-        "write a time in UTC such as 2026-01-31T09:00:00Z, a day such as 2026-01-31, \
-         or an age such as 2h",
-    )
 }

@@ -8,7 +8,7 @@ use callward::{Record, RecordFilter, Store, StoreError};
 
 use super::each_record;
 use crate::io::terminal::{self, BOLD, DIM, Format, Safe, colour};
-use crate::recorded::{self, AnswerRecord, CallRecord, DecisionRecord};
+use crate::recorded::summary::Summary;
 
 /// How often `--follow` looks for new records.
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
@@ -82,80 +82,6 @@ impl<'a> Listing<'a> {
                 is_waiting = false;
             }
             std::thread::sleep(POLL_INTERVAL);
-        }
-    }
-}
-
-/// The columns of a line that depend on the kind of its record.
-#[derive(Default)]
-struct Summary<'a> {
-    /// A decision's result, an answer's action, or a call's outcome.
-    outcome: &'a str,
-    phase: &'a str,
-    detail: String,
-    /// A decision's cause, policy and rule.
-    why: String,
-}
-
-impl<'a> Summary<'a> {
-    fn of(record: &'a Record) -> Self {
-        match record.kind() {
-            "answer" => Self::of_answer(&AnswerRecord::read(record.json())),
-            "call" => Self::of_call(&CallRecord::read(record.json())),
-            "reset" => Self {
-                outcome: "reset",
-                detail: recorded::describe_reset(record.json()),
-                ..Self::default()
-            },
-            "unreadable" => Self::of_damage(record.sequence()),
-            _ => Self::of_decision(&DecisionRecord::read(record.json())),
-        }
-    }
-
-    fn of_decision(decision: &DecisionRecord<'a>) -> Self {
-        let mut why = vec![decision.cause];
-        why.extend(decision.policy);
-        why.extend(decision.rule);
-        for policy in decision.changed_by() {
-            why.extend(["changed by", policy]);
-        }
-        Self {
-            outcome: decision.result,
-            phase: decision.phase,
-            detail: decision.payload_gist(),
-            why: why.join(" "),
-        }
-    }
-
-    fn of_answer(answer: &AnswerRecord<'a>) -> Self {
-        let mut words = Vec::from_iter(answer.approval);
-        if let Some(name) = answer.by {
-            words.extend(["by", name]);
-        }
-        Self {
-            outcome: answer.action,
-            detail: words.join(" "),
-            ..Self::default()
-        }
-    }
-
-    fn of_call(call: &CallRecord<'a>) -> Self {
-        let detail = if call.has_run {
-            "the tool ran"
-        } else {
-            "the tool did not run"
-        };
-        Self {
-            outcome: call.outcome,
-            detail: detail.to_owned(),
-            ..Self::default()
-        }
-    }
-
-    fn of_damage(sequence: u64) -> Self {
-        Self {
-            detail: format!("record number {sequence} is damaged, and cannot be read"),
-            ..Self::default()
         }
     }
 }

@@ -13,10 +13,10 @@ use callward::{Record, RecordFilter, Store};
 use clap::{Args, Subcommand};
 
 use crate::io::terminal::{self, Format};
+use crate::io::time;
 use crate::open::StoreOption;
 pub(super) use filter::Filter;
 use list::Listing;
-use stats::Stats;
 
 /// How many records are fetched from the store at once.
 const PAGE_SIZE: usize = 1000;
@@ -56,7 +56,7 @@ enum Action {
     /// Remove old records, and approvals that have expired. State stays
     Prune {
         /// A time such as 2026-01-31 or 2026-01-31T09:00:00Z, or an age such as 90d
-        #[arg(long, value_name = "TIME", value_parser = filter::parse_time)]
+        #[arg(long, value_name = "TIME", value_parser = time::parse)]
         before: SystemTime,
     },
 }
@@ -95,11 +95,11 @@ impl Log {
     }
 
     fn stats(&self, store: &Store) -> Result<()> {
-        let stats = Stats::collect(store, &self.filter.records())?;
+        let stats = stats::collect(store, &self.filter.records())?;
         if self.format.is_json() {
             terminal::write_json(&stats)?;
         } else {
-            stats.write_text()?;
+            stats::write_text(stats)?;
         }
         Ok(())
     }

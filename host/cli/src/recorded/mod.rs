@@ -4,6 +4,10 @@
 //! takes an export. They are not deserialised with serde for two reasons: one damaged field must
 //! not hide the rest of its record, and a payload is borrowed as it stands, never parsed again.
 
+pub(crate) mod outline;
+pub(crate) mod stats;
+pub(crate) mod summary;
+
 use std::time::SystemTime;
 
 use callward::{Cause, Verdict};
@@ -69,6 +73,7 @@ pub(crate) struct AnswerRecord<'a> {
     pub(crate) action: &'a str,
     pub(crate) approval: Option<&'a str>,
     pub(crate) by: Option<&'a str>,
+    pub(crate) message: Option<&'a str>,
     /// The rules that had asked, as [`rule_name`] names them, if the action is `approve` or
     /// `reject`.
     pub(crate) asking_rules: Option<Vec<String>>,
@@ -269,7 +274,7 @@ impl<'a> DecisionRecord<'a> {
 }
 
 impl<'a> StepRecord<'a> {
-    fn read(json: &'a Value) -> Self {
+    pub(crate) fn read(json: &'a Value) -> Self {
         let fields = Fields(json);
         Self {
             policy: fields.text("policy"),
@@ -311,6 +316,7 @@ impl<'a> AnswerRecord<'a> {
             action: fields.text("action"),
             approval: fields.optional_text("approval"),
             by: fields.optional_text("by"),
+            message: fields.optional_text("message"),
             asking_rules: asks.map(|asks| asks.iter().map(asking_rule).collect()),
         }
     }
@@ -347,6 +353,46 @@ pub(crate) fn describe_reset(json: &Value) -> String {
         }
     }
     words.join(" ")
+}
+
+/// A record of the kind `access`, in words.
+pub(crate) fn describe_access(json: &Value) -> String {
+    let fields = Fields(json);
+    let name = fields.text("name");
+    let role = fields.text("role");
+    let mut words = match fields.text("action") {
+        "invite" => format!("{name} was invited to {role}"),
+        "sign_in" => format!("{name} signed in to {role}"),
+        "revoke" => format!("{name} lost all access"),
+        other => format!("{name}: {other}"),
+    };
+    if let Some(by) = fields.optional_text("by") {
+        words += &format!(", by {by}");
+    }
+    words
+}
+
+/// The namespace of a record of any kind. The default one is empty.
+pub(crate) fn namespace(json: &Value) -> &str {
+    Fields(json).text("namespace")
+}
+
+/// One text of the turn that a decision's or a call's record comes from, such as `workspace`.
+pub(crate) fn context_text<'a>(json: &'a Value, key: &str) -> &'a str {
+    Fields(Fields(json).value("context")).text(key)
+}
+
+/// On whose behalf the agent acted, in a decision's or a call's record.
+pub(crate) fn actor(json: &Value) -> &str {
+    let context = Fields(Fields(json).value("context"));
+    Fields(context.value("actor")).text("run_as")
+}
+
+/// The chain of agents in a decision's or a call's record.
+pub(crate) fn agents(json: &Value) -> Vec<&str> {
+    let agents = Fields(Fields(json).value("context")).list("agents");
+    let agents = agents.unwrap_or_default().iter();
+    agents.filter_map(Value::as_str).collect()
 }
 
 fn is_cut(value: &Value) -> bool {
