@@ -4,3 +4,4 @@ pub(crate) mod omnigent;
 pub(crate) mod project;
 pub(crate) mod rule_files;
 pub(crate) mod scenario;
+pub(crate) mod trial;

@@ -1,24 +1,18 @@
 //! `callward try`
 
-use std::env;
 use std::io::{self, Write};
-use std::path::Path;
 
-use anyhow::{Context, Result, bail};
-use callward::{Decision, Event, Turn};
+use anyhow::{Result, bail};
+use callward::{Decision, Event};
 use clap::error::ErrorKind;
 use clap::{Args, Parser};
 use serde_json::{Value, json};
 
 use super::eval;
-use crate::adapters::hook;
+use crate::authoring::trial;
 use crate::io::terminal::{self, BOLD, DIM, Format, Safe, colour};
 use crate::io::{facts, problems};
-use crate::open::{self, Policies};
-
-/// The tool that the command is judged as a call of.
-const TOOL: &str = "Bash";
-const SESSION: &str = "try";
+use crate::open::Policies;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -62,7 +56,7 @@ impl Try {
         let host = options.policies.builder()?.short_lived().load()?;
         problems::warn(&host.status());
 
-        let event = Event::tool_call(&turn()?, TOOL, json!({"command": command}));
+        let event = trial::shell_call(&command)?;
         let decision = host.dry_run(&event).decision;
         let event = event.as_judged(&decision);
         let facts = host.facts(&event);
@@ -106,22 +100,6 @@ impl Try {
         };
         Ok((first.clone(), options))
     }
-}
-
-/// The turn of an agent that this user runs in this folder.
-fn turn() -> Result<Turn> {
-    let cwd = env::current_dir().context("Cannot find the current folder")?;
-    let workspace = hook::project_folder().unwrap_or_else(|| cwd.clone());
-    let mut turn = Turn::interactive(SESSION)
-        .with_workspace(workspace)
-        .with_cwd(cwd);
-    if let Some(home) = env::home_dir().as_deref().and_then(Path::to_str) {
-        turn = turn.with("home", json!(home));
-    }
-    if let Some(user) = open::user() {
-        turn = turn.with_actor(&user);
-    }
-    Ok(turn)
 }
 
 /// The command as it was judged, with its secrets masked.

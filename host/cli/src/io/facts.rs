@@ -29,10 +29,10 @@ const MARKS: [(&str, &[&str]); 3] = [
 const PLAIN_PUNCTUATION: &str = "%+,-./:=@_";
 
 /// One fact.
-struct Line<'a> {
-    label: &'a str,
-    text: String,
-    notes: Vec<String>,
+pub(crate) struct Line<'a> {
+    pub(crate) label: &'a str,
+    pub(crate) text: String,
+    pub(crate) notes: Vec<String>,
 }
 
 /// Writes the facts under a heading, or nothing if there are none. Returns whether there were any.
@@ -77,7 +77,8 @@ pub(crate) fn quote(word: &str) -> String {
     }
 }
 
-fn lines(facts: &Value) -> Vec<Line<'_>> {
+/// The facts, in the order in which they are shown.
+pub(crate) fn lines(facts: &Value) -> Vec<Line<'_>> {
     let Value::Object(lists) = facts else {
         return items(facts)
             .iter()

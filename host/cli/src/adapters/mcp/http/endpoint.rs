@@ -3,16 +3,13 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use reqwest::Client;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, redirect, retry};
-use url::{Host, Url};
+use url::Url;
 
 use crate::adapters::mcp::framing::Line;
+use crate::io::http;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// Servers close an idle connection after about 5 s. A call that met such a close could not be told
-/// from one that has run.
-const IDLE_CONNECTION_TIME: Duration = Duration::from_secs(2);
 /// The headers that the protocol and HTTP need, besides all that start with `mcp-`.
 const OWN_HEADERS: [&str; 6] = [
     "accept",
@@ -51,7 +48,7 @@ impl Endpoint {
 
     /// Whether headers would cross a network where anyone on the way can read them.
     pub(crate) fn exposes_headers(&self) -> bool {
-        !self.headers.is_empty() && self.url.scheme() == "http" && !self.is_loopback()
+        !self.headers.is_empty() && self.url.scheme() == "http" && !http::is_loopback(&self.url)
     }
 
     /// Whether a body quotes the last word of a header's value, such as the token after `Bearer`.
@@ -65,40 +62,10 @@ impl Endpoint {
             .any(|secret| memchr::memmem::find(body, secret).is_some())
     }
 
-    fn is_loopback(&self) -> bool {
-        match self.url.host() {
-            Some(Host::Domain(name)) => name == "localhost",
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
-        }
-    }
-
-    /// It never sends a request again, and so follows no redirect: a call may have run already.
     pub(super) fn client(&self) -> Result<Client> {
-        #[allow(
-            deprecated,
-            reason = "the other provider takes several times as long to build"
-        )]
-        let provider = rustls::crypto::ring::default_provider();
-        // This fails only if there is a default already, which will do as well.
-        drop(provider.install_default());
-        let mut builder = Client::builder()
-            .user_agent(concat!("callward/", env!("CARGO_PKG_VERSION")))
-            .default_headers(self.headers.clone())
-            .redirect(redirect::Policy::none())
-            .retry(retry::never())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .pool_idle_timeout(IDLE_CONNECTION_TIME);
-        if self.is_loopback() {
-            builder = builder.no_proxy();
-        }
-        if self.is_loopback() && self.url.scheme() == "http" {
-            // A machine with no certificates of its own can still reach it.
-            builder = builder.tls_certs_only([]);
-        }
-        let advice = "No HTTP client could be set up. SSL_CERT_FILE can name certificates";
-        builder.build().context(advice)
+        http::client(&self.url, |builder| {
+            builder.default_headers(self.headers.clone())
+        })
     }
 }
 
