@@ -1,4 +1,4 @@
-//! `callward approvals list`: one line for each approval and each remembered answer.
+//! `callward approvals list`: each approval and each remembered answer, in brief.
 
 use std::io::{self, Write};
 
@@ -8,12 +8,25 @@ use serde_json::json;
 
 use super::write_json_with;
 use crate::io::terminal::{self, BOLD, DIM, Format, GREEN, RED, Safe, YELLOW};
+use crate::io::{question, time};
 
 const STATUS_WIDTH: usize = 8;
+const INDENT: &str = "    ";
+/// `approvals show` has the rest of a longer reason.
+const MAX_REASON_CHARS: usize = 200;
 
-pub(super) fn run(store: &Store, session: Option<&str>, format: &Format) -> Result<()> {
+pub(super) fn run(
+    store: &Store,
+    prefix: Option<&str>,
+    session: Option<&str>,
+    format: &Format,
+) -> Result<()> {
     let mut approvals = store.approvals()?;
     let mut remembered = store.remembered()?;
+    if let Some(prefix) = prefix {
+        approvals.retain(|approval| approval.id().starts_with(prefix));
+        remembered.retain(|answer| answer.id().starts_with(prefix));
+    }
     if let Some(wanted) = session {
         approvals.retain(|approval| approval.session() == wanted);
         // An answer that holds in all of its actor's sessions may hold in this one too.
@@ -21,6 +34,8 @@ pub(super) fn run(store: &Store, session: Option<&str>, format: &Format) -> Resu
     }
     if format.is_json() {
         write_json(&approvals, &remembered)?;
+    } else if prefix.is_some() && approvals.is_empty() && remembered.is_empty() {
+        writeln!(terminal::out(), "No id starts with that.")?;
     } else {
         write_text(&approvals, &remembered)?;
     }
@@ -52,10 +67,7 @@ fn write_text(approvals: &[Approval], remembered: &[Remembered]) -> io::Result<(
 }
 
 fn write_approval(out: &mut impl Write, approval: &Approval) -> io::Result<()> {
-    let subject = match approval.tool() {
-        Some(tool) => tool.to_string(),
-        None => approval.phase().to_string(),
-    };
+    let subject = question::subject(approval.tool(), approval.phase());
     writeln!(
         out,
         "{}  {}  {}  {BOLD}{}{BOLD:#}  {}",
@@ -64,7 +76,30 @@ fn write_approval(out: &mut impl Write, approval: &Approval) -> io::Result<()> {
         Safe(approval.session()),
         Safe(subject),
         Safe(terminal::gist(approval.data()))
-    )
+    )?;
+    writeln!(out, "{INDENT}{}", Safe(origin(approval)))?;
+    for ask in approval.asks() {
+        let reason = terminal::clip(ask.reason(), MAX_REASON_CHARS);
+        writeln!(out, "{INDENT}{} {DIM}({}){DIM:#}", Safe(reason), Safe(ask))?;
+    }
+    Ok(())
+}
+
+/// Such as `4 min ago, for ana, in /ws/app, from codex > main`.
+fn origin(approval: &Approval) -> String {
+    let age = time::span(time::since(approval.created_at()));
+    let mut parts = vec![format!("{age} ago")];
+    let agent = question::agent(approval.harness(), approval.agents());
+    for (word, name) in [
+        ("for", approval.actor()),
+        ("in", question::project(approval)),
+        ("from", &agent),
+    ] {
+        if !name.is_empty() {
+            parts.push(format!("{word} {name}"));
+        }
+    }
+    parts.join(", ")
 }
 
 pub(super) fn write_remembered(out: &mut impl Write, answer: &Remembered) -> io::Result<()> {
@@ -77,10 +112,7 @@ pub(super) fn write_remembered(out: &mut impl Write, answer: &Remembered) -> io:
         Some(session) => session.to_owned(),
         None => format!("all of {}", answer.actor()),
     };
-    let subject = match answer.tool() {
-        Some(tool) => tool.to_string(),
-        None => answer.phase().to_string(),
-    };
+    let subject = question::subject(answer.tool(), answer.phase());
     let covered = match answer.data() {
         Some(data) => terminal::gist(data),
         None => "(any arguments)".to_owned(),

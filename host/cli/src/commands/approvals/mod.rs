@@ -1,13 +1,15 @@
 //! `callward approvals`
 
+mod ids;
 mod list;
 mod show;
+mod watch;
 
 use std::io;
 use std::time::Duration;
 
 use anyhow::Result;
-use callward::{Answer, Remember, Store};
+use callward::{Answer, Approval, Remember, Store};
 use clap::{Args, Subcommand, ValueEnum};
 use serde::Serialize;
 use serde_json::Value;
@@ -16,7 +18,9 @@ use crate::io::terminal::{self, Format, Safe};
 use crate::open::{self, StoreOption};
 
 #[derive(Args)]
-#[command(after_help = "Exits with 1 if an answer is refused.")]
+#[command(after_help = "\
+The first four or more digits of an id will do, if no other id starts with them.
+Exits with 1 if an answer is refused.")]
 pub(crate) struct Approvals {
     #[command(flatten)]
     store: StoreOption,
@@ -30,9 +34,20 @@ pub(crate) struct Approvals {
 enum Action {
     /// List the approvals that have not been used, and the remembered answers
     List {
+        /// Only those whose id starts with this
+        prefix: Option<String>,
         /// Only this session's
         #[arg(long)]
         session: Option<String>,
+    },
+    /// Show each question as it comes, and answer it
+    Watch {
+        /// Only this session's
+        #[arg(long)]
+        session: Option<String>,
+        /// Who is answering, for the record [default: the user's login name]
+        #[arg(long, value_name = "NAME")]
+        by: Option<String>,
     },
     /// Show all of one approval, and what remembering an answer to it would cover
     Show { id: String },
@@ -48,8 +63,9 @@ enum Action {
 
 #[derive(Args)]
 struct Acting {
-    /// The approval's id
-    id: String,
+    /// The ids of the approvals
+    #[arg(required = true, value_name = "ID")]
+    ids: Vec<String>,
     /// Who is answering, for the record [default: the user's login name]
     #[arg(long, value_name = "NAME")]
     by: Option<String>,
@@ -99,18 +115,27 @@ impl Approvals {
     pub(super) fn run(self) -> Result<()> {
         let store = self.store.existing()?;
         match self.action {
-            Action::List { session } => list::run(&store, session.as_deref(), &self.format)?,
-            Action::Show { id } => show::run(&store, &id, &self.format)?,
+            Action::List { prefix, session } => {
+                list::run(&store, prefix.as_deref(), session.as_deref(), &self.format)?;
+            }
+            Action::Watch { session, by } => {
+                watch::run(
+                    &store,
+                    session.as_deref(),
+                    by.or_else(open::user).as_deref(),
+                )?;
+            }
+            Action::Show { id } => show::run(&store, &ids::complete(&store, &id)?, &self.format)?,
             Action::Approve(answering) => answering.give(&store, Answer::approve(), "Approved")?,
             Action::Reject(answering) => answering.give(&store, Answer::reject(), "Rejected")?,
-            Action::Widen(acting) => {
-                store.widen(&acting.id, acting.who().as_deref())?;
-                terminal::note(format_args!("Widened."));
-            }
-            Action::Revoke(acting) => {
-                store.revoke(&acting.id, acting.who().as_deref())?;
-                terminal::note(format_args!("Revoked."));
-            }
+            Action::Widen(acting) => acting.on_each(&store, |id| {
+                store.widen(id, acting.who().as_deref())?;
+                Ok("Widened.".to_owned())
+            })?,
+            Action::Revoke(acting) => acting.on_each(&store, |id| {
+                store.revoke(id, acting.who().as_deref())?;
+                Ok("Revoked.".to_owned())
+            })?,
         }
         Ok(())
     }
@@ -120,12 +145,38 @@ impl Acting {
     fn who(&self) -> Option<String> {
         self.by.clone().or_else(open::user)
     }
+
+    /// Acts on each id in turn, until that fails. `act` returns what it did, in words.
+    fn on_each(&self, store: &Store, act: impl Fn(&str) -> Result<String>) -> Result<()> {
+        // All are looked up first, so that a mistyped one changes nothing.
+        let mut whole_ids = Vec::new();
+        for prefix in &self.ids {
+            whole_ids.push(ids::complete(store, prefix)?);
+        }
+        let is_one_whole_id = whole_ids.len() == 1 && whole_ids == self.ids;
+        for id in &whole_ids {
+            let done = Safe(act(id)?);
+            if is_one_whole_id {
+                terminal::note(format_args!("{done}"));
+            } else {
+                terminal::note(format_args!("{id}: {done}"));
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Answering {
-    /// Gives the answer, and says what it covers in a sentence that starts with `verb`.
     fn give(&self, store: &Store, answer: Answer, verb: &str) -> Result<()> {
-        let approval = store.answer(&self.acting.id, &self.with_options(answer))?;
+        let answer = self.with_options(answer);
+        self.acting.on_each(store, |id| {
+            let approval = store.answer(id, &answer)?;
+            self.confirmation(store, &approval, verb)
+        })
+    }
+
+    /// Says what an answer covers, in a sentence that starts with `verb`.
+    fn confirmation(&self, store: &Store, approval: &Approval, verb: &str) -> Result<String> {
         let id = approval.id();
         let confirmation = match self.remember {
             Some(_) if self.all_sessions => {
@@ -142,8 +193,7 @@ impl Answering {
             ),
             None => format!("{verb}."),
         };
-        terminal::note(format_args!("{}", Safe(confirmation)));
-        Ok(())
+        Ok(confirmation)
     }
 
     fn with_options(&self, mut answer: Answer) -> Answer {

@@ -50,7 +50,7 @@ fn coverage(approval: &Approval, scope: Remember) -> String {
         .unwrap_or_else(|error| error.to_string())
 }
 
-fn write_approval(out: &mut impl Write, approval: &Approval) -> io::Result<()> {
+pub(super) fn write_approval(out: &mut impl Write, approval: &Approval) -> io::Result<()> {
     let status = list::status(approval);
     writeln!(out, "{BOLD}{}{BOLD:#}  {status}", approval.id())?;
     write_fields(out, approval)?;
@@ -98,6 +98,8 @@ fn write_fields(out: &mut impl Write, approval: &Approval) -> io::Result<()> {
         ("session", approval.session()),
         ("actor", approval.actor()),
         ("agents", &agents),
+        ("harness", approval.harness()),
+        ("workspace", approval.workspace()),
         ("cwd", approval.cwd()),
         ("expires_at", &expires_at),
         ("answered_by", approval.answered_by().unwrap_or("")),
