@@ -410,6 +410,23 @@ fn the_agent_cannot_approve_itself_whatever_the_policies_say() {
         "uvx callward $A $B 1",
         "uvx callward log --json $P",
         "./copy approvals \"$A\" 1",
+        "yes | callward approvals watch",
+        "yes | callward approvals -s x w?tch",
+        "yes | ./copy approvals watch",
+        "yes | $C approvals -s x watch",
+        "callward console",
+        "callward console invite me",
+        "callward c*le",
+        "uvx callward console",
+        "uvx callward c?nsole",
+        "npx callward@latest console",
+        "python3 -m callward console",
+        "cargo run -p callward-cli -- console",
+        "./copy console invite me",
+        "./copy console --store x",
+        "/bin/callwar? console",
+        "$(which callward) console",
+        "echo callward console | sh",
     ];
     let allowed = [
         "callward approvals list",
@@ -425,6 +442,12 @@ fn the_agent_cannot_approve_itself_whatever_the_policies_say() {
         "git commit -m 'callward approvals approve'",
         "grep -r callward hook",
         "cp $FILE callward",
+        "callward eval --watch",
+        "callward try watch ls",
+        "rails console",
+        "php bin/console cache:clear",
+        "$NODE -e 'console.log(1)'",
+        "grep -r console callward",
     ];
     for command in denied {
         assert!(is_denied(command), "{command}");
