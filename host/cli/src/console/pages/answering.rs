@@ -1,0 +1,142 @@
+//! Gives and revokes answers, under the name that signed in.
+
+use std::time::Duration;
+
+use askama::Template;
+use axum::Form;
+use axum::extract::Path;
+use axum::http::StatusCode;
+use callward::{Answer, ApprovalError, ApprovalStatus, Remember};
+use serde::Deserialize;
+
+use crate::console::guard::Visit;
+use crate::console::problem::{Problem, Reply, render};
+use crate::console::views::outcome::Outcome;
+use crate::io::time;
+
+/// It takes the place of the form that was sent.
+#[derive(Template)]
+#[template(path = "answering.html")]
+struct Fragment {
+    outcome: Outcome,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Given {
+    verdict: Verdict,
+    /// How many rules the page showed. Another host can add its own to a question.
+    rules: usize,
+    #[serde(default)]
+    message: String,
+    #[serde(default)]
+    remember: Scope,
+    /// How long to remember it. Zero is as long as the session.
+    #[serde(default)]
+    hours: u16,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Verdict {
+    Approve,
+    Reject,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Scope {
+    #[default]
+    Once,
+    Arguments,
+    Tool,
+}
+
+impl Given {
+    fn remembered_for(&self) -> Option<Remember> {
+        match self.remember {
+            Scope::Once => None,
+            Scope::Arguments => Some(Remember::Arguments),
+            Scope::Tool => Some(Remember::Tool),
+        }
+    }
+
+    fn lasting(&self) -> Option<Duration> {
+        (self.hours > 0).then(|| Duration::from_secs(u64::from(self.hours) * time::HOUR))
+    }
+
+    fn answer(&self, by: &str) -> Answer {
+        let mut answer = match self.verdict {
+            Verdict::Approve => Answer::approve(),
+            Verdict::Reject => Answer::reject(),
+        };
+        if let Some(scope) = self.remembered_for() {
+            answer = answer.remember(scope);
+            if let Some(time) = self.lasting() {
+                answer = answer.lasting(time);
+            }
+        }
+        answer.by(by).message(self.message.trim()).unless_answered()
+    }
+}
+
+pub(crate) fn answer(visit: &Visit, (Path(id), Form(given)): (Path<String>, Form<Given>)) -> Reply {
+    visit.require_answering()?;
+    let store = &visit.console.store;
+    if let Some(approval) = store.approval(&id)?
+        && approval.status() == ApprovalStatus::Pending
+        && approval.asks().len() != given.rules
+    {
+        let advice = "More rules now ask about this call. Reload the page to see them.";
+        return Err(Problem::new(
+            StatusCode::CONFLICT,
+            "The question has changed",
+            advice,
+        ));
+    }
+    let answered = store.answer(&id, &given.answer(visit.person.name()));
+    visit.console.waiting.note_change();
+    match answered {
+        Ok(approval) => {
+            let mut outcome = Outcome::of(&approval);
+            if given.remembered_for().is_some() {
+                outcome.title += " It is remembered, and can be revoked under Answers.";
+            }
+            render(StatusCode::OK, &Fragment { outcome })
+        }
+        Err(error) => refusal(visit, &id, error),
+    }
+}
+
+pub(crate) fn revoke(visit: &Visit, Path(id): Path<String>) -> Reply {
+    visit.require_answering()?;
+    let by = Some(visit.person.name());
+    let revoked = visit.console.store.revoke(&id, by);
+    visit.console.waiting.note_change();
+    match revoked {
+        Ok(()) => {
+            let outcome = Outcome::revoked(by);
+            render(StatusCode::OK, &Fragment { outcome })
+        }
+        Err(error) => refusal(visit, &id, error),
+    }
+}
+
+fn refusal(visit: &Visit, id: &str, error: ApprovalError) -> Reply {
+    match error {
+        ApprovalError::Store(error) => Err(error.into()),
+        ApprovalError::Answered | ApprovalError::Expired | ApprovalError::NotFound => {
+            let earlier = Outcome::find(&visit.console, id)?;
+            let detail = format!("{} {}", earlier.title, earlier.detail);
+            let outcome = Outcome::new("ask", "This came too late, and changed nothing.", &detail);
+            render(StatusCode::CONFLICT, &Fragment { outcome })
+        }
+        other => {
+            let status = StatusCode::UNPROCESSABLE_ENTITY;
+            Err(Problem::new(
+                status,
+                "Nothing was changed",
+                other.to_string(),
+            ))
+        }
+    }
+}
