@@ -11,6 +11,7 @@
 )]
 
 mod against_bash;
+mod answering;
 mod approvals;
 mod approvers;
 mod async_calls;

@@ -5,6 +5,7 @@
 mod adapters;
 mod authoring;
 mod commands;
+mod console;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;
@@ -40,6 +41,7 @@ struct Arguments {
 const EXAMPLES: &str = r#"Examples:
   callward init && callward hook install claude-code
   callward status
+  callward console
   callward try 'git push'
   echo '{"type": "request", "data": "hello"}' | callward eval --explain"#;
 

@@ -4,6 +4,7 @@ mod approvals;
 mod build;
 mod check;
 mod completions;
+mod console;
 mod eval;
 mod hook;
 mod import;
@@ -49,6 +50,8 @@ pub(crate) enum Command {
     Policies(policies::Policies),
     /// Show which recorded decisions a draft folder would change
     Replay(replay::Replay),
+    /// Answer questions and read the log in a browser
+    Console(console::Console),
     /// List, show, answer and revoke approvals
     Approvals(approvals::Approvals),
     /// Search, explain, summarise, export and prune the audit log
@@ -73,6 +76,7 @@ impl Command {
         match self {
             // These choose their own exit status.
             Self::Build(command) => return command.run(),
+            Self::Console(command) => return command.run(),
             Self::Hook(command) => return command.run(),
             Self::Import(command) => return command.run(),
             Self::Mcp(command) => return command.run(),
