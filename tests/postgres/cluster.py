@@ -9,7 +9,7 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
-from conftest import PASSWORD
+from postgres_server import PASSWORD
 
 # What became of a connection. callward denies decisions after a failure that may pass, and refuses to start
 # after one that will not. psql does not tell the two apart.

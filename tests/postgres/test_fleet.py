@@ -13,7 +13,7 @@ from pathlib import Path
 
 import callward
 import pytest
-from conftest import PASSWORD
+from postgres_server import PASSWORD
 
 POLICY = """
 event.target == "push" ? {"result": "ASK"} : event.target == "free" ? {} :

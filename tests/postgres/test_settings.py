@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 import pytest
 from cluster import CLEAR, DENIED, FAILED, REFUSED, TLS, Certificates, Clients, Cluster, unused_port
-from conftest import PASSWORD
+from postgres_server import PASSWORD
 
 MEMBER = f"member:{PASSWORD}"
 
