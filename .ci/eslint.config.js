@@ -15,5 +15,6 @@ export default [
   { ignores: ["target/", "host/node/dist/", "host/cli/embedded/", "**/*.d.ts"] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
+  { files: ["host/cli/src/console/**"], languageOptions: { globals: globals.browser } },
   typescript,
 ];
