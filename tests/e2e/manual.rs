@@ -14,6 +14,7 @@ fn blocks(language: &str) -> Vec<(String, String)> {
     for entry in fs::read_dir(repository("docs")).unwrap() {
         pages.push(entry.unwrap().path());
     }
+    pages.retain(|page| page.extension().unwrap() == "md");
     let mut found = Vec::new();
     for page in pages {
         let name = page.file_stem().unwrap().to_str().unwrap();
