@@ -63,7 +63,9 @@ fn the_start_of_an_id_will_do_if_it_is_of_one_approval() {
     let answered = run(&format!("reject {first:.8} {second:.8}")).ok();
     assert_eq!(
         answered.stderr,
-        format!("{first}: Rejected.\n{second}: Rejected.\n")
+        ids.each_ref()
+            .map(|id| format!("{id}: Rejected. It was asked by a:live.\n"))
+            .concat()
     );
 
     // The approvals of one call start alike, and a remembered answer outlasts its approval.
@@ -119,6 +121,30 @@ fn watching_answers_each_question_as_it_comes_and_reverses_no_answer() {
         Some("Use staging.")
     );
     assert_eq!(records(host.store(), "answer")[0].json()["by"], "op");
+}
+
+#[test]
+fn watching_answers_no_rule_that_it_has_not_shown() {
+    let (scratch, host) = asking();
+    let other = policies(&[("b.cel", ASKS)]).host_on(host.store());
+    let event = deploy("eu").with_attempt_id("one");
+    let id = ask(&host, &event);
+    let mut watching = command(&scratch, "approvals watch --store store.db")
+        .spawn()
+        .unwrap();
+    let mut input = watching.stdin.take().unwrap();
+    let mut shown = BufReader::new(watching.stdout.take().unwrap()).lines();
+    assert!(shown.any(|line| line.unwrap().contains("a:live")));
+
+    assert_eq!(ask(&other, &event), id);
+    input.write_all(b"tool\nq\n").unwrap();
+    assert!(shown.any(|line| line.unwrap().contains("b:live")));
+    let output = watching.wait_with_output().unwrap();
+    assert_has(
+        &String::from_utf8_lossy(&output.stderr),
+        "More rules now ask",
+    );
+    assert!(records(host.store(), "answer").is_empty());
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::Approval;
 use crate::time::Time;
 
 /// How much a remembered answer covers.
@@ -42,6 +43,8 @@ pub struct Answer {
     pub(super) lasting: Option<Duration>,
     pub(super) all_sessions: bool,
     pub(super) only_if_pending: bool,
+    /// How many rules asked when the question was shown. Rules are only ever added to one.
+    pub(super) rules_shown: Option<usize>,
 }
 
 impl Answer {
@@ -55,6 +58,7 @@ impl Answer {
             lasting: None,
             all_sessions: false,
             only_if_pending: false,
+            rules_shown: None,
         }
     }
 
@@ -119,6 +123,17 @@ impl Answer {
     pub fn unless_answered(self) -> Self {
         Self {
             only_if_pending: true,
+            ..self
+        }
+    }
+
+    /// Keeps this answer from covering rules that were not in `shown`.
+    ///
+    /// Another host can add its rules to a question that waits. The answer then fails with
+    /// [`ApprovalError::Changed`](crate::ApprovalError::Changed).
+    pub fn unless_changed(self, shown: &Approval) -> Self {
+        Self {
+            rules_shown: Some(shown.asks.len()),
             ..self
         }
     }

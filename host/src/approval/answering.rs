@@ -65,6 +65,12 @@ fn apply(approval: &mut Approval, answer: &Answer, now: Time) -> Result<(), Appr
     if answer.only_if_pending && approval.status != ApprovalStatus::Pending {
         return Err(ApprovalError::Answered);
     }
+    if answer
+        .rules_shown
+        .is_some_and(|shown| shown != approval.asks.len())
+    {
+        return Err(ApprovalError::Changed);
+    }
     // A rejection outlasts the deadline, so a yes that takes its place then gets a new one.
     if answer.approved && now >= approval.expires_at {
         let timeout = approval.expires_at.since(approval.created_at);

@@ -26,4 +26,8 @@ pub enum ApprovalError {
     /// [`unless_answered`](crate::Answer::unless_answered).
     #[error("The approval has been answered already.")]
     Answered,
+    /// More rules ask than were shown, and this answer was marked with
+    /// [`unless_changed`](crate::Answer::unless_changed).
+    #[error("More rules now ask about this call.")]
+    Changed,
 }

@@ -8,7 +8,7 @@ mod watch;
 use std::io;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use callward::{Answer, Approval, Remember, Store};
 use clap::{Args, Subcommand, ValueEnum};
 use serde::Serialize;
@@ -151,7 +151,12 @@ impl Acting {
         // All are looked up first, so that a mistyped one changes nothing.
         let mut whole_ids = Vec::new();
         for prefix in &self.ids {
-            whole_ids.push(ids::complete(store, prefix)?);
+            let id = ids::complete(store, prefix);
+            whole_ids.push(if self.ids.len() > 1 {
+                id.context(prefix.clone())?
+            } else {
+                id?
+            });
         }
         let is_one_whole_id = whole_ids.len() == 1 && whole_ids == self.ids;
         for id in &whole_ids {
@@ -171,7 +176,16 @@ impl Answering {
         let answer = self.with_options(answer);
         self.acting.on_each(store, |id| {
             let approval = store.answer(id, &answer)?;
-            self.confirmation(store, &approval, verb)
+            let confirmation = self.confirmation(store, &approval, verb)?;
+            if self.acting.ids.iter().any(|given| given == id) {
+                return Ok(confirmation);
+            }
+            // The start of an id is the same for each question about one call, whichever rules ask.
+            let rules: Vec<_> = approval.asks().iter().map(ToString::to_string).collect();
+            Ok(format!(
+                "{confirmation} It was asked by {}.",
+                rules.join(" and ")
+            ))
         })
     }
 

@@ -13,7 +13,7 @@ use crate::io::terminal::{self, BOLD, Safe};
 const POLL_INTERVAL: Duration = Duration::from_millis(300);
 const MAX_LINE_BYTES: u64 = 8 << 10;
 const PROMPT: &str = "\
-y [MESSAGE]   approve, once        arguments   approve, and remember these arguments
+y             approve              arguments   approve, and remember these arguments
 n [MESSAGE]   reject               tool        approve, and remember the tool
 s             skip                 q           quit";
 
@@ -118,7 +118,7 @@ impl Choice {
     }
 }
 
-/// Gives an answer, unless another came first, and says what became of it.
+/// Gives an answer, unless another came first or the question has changed, and says what became of it.
 fn give(
     store: &Store,
     approval: &Approval,
@@ -129,7 +129,10 @@ fn give(
     if let Some(name) = by {
         answer = answer.by(name);
     }
-    match store.answer(approval.id(), &answer.unless_answered()) {
+    match store.answer(
+        approval.id(),
+        &answer.unless_answered().unless_changed(approval),
+    ) {
         Ok(_) => terminal::note(format_args!("{done}")),
         Err(ApprovalError::Store(error)) => return Err(error.into()),
         Err(refusal) => terminal::note(format_args!("{refusal} Nothing was changed.")),
