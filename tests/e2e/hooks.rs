@@ -413,7 +413,10 @@ fn the_agent_cannot_approve_itself_whatever_the_policies_say() {
         "yes | callward approvals watch",
         "yes | callward approvals -s x w?tch",
         "yes | ./copy approvals watch",
-        "yes | $C approvals -s x watch",
+        "yes | $(which callward) approvals -s x watch",
+        "yes | uvx callward approvals watch",
+        "C=$(which callward); \"$C\" console",
+        "$C console invite me",
         "callward console",
         "callward console invite me",
         "callward c*le",
@@ -448,6 +451,13 @@ fn the_agent_cannot_approve_itself_whatever_the_policies_say() {
         "php bin/console cache:clear",
         "$NODE -e 'console.log(1)'",
         "grep -r console callward",
+        "pnpm --filter approvals watch",
+        "kubectl -n console logs invite",
+        "node app.js --logger console --store redis",
+        "cargo test -p callward-cli console",
+        "find /work/callward -name console",
+        "$PAGER /work/callward/docs/console.md",
+        "cd /work/callward && $NODE -e 'console.log(1)'",
     ];
     for command in denied {
         assert!(is_denied(command), "{command}");
