@@ -255,6 +255,7 @@ impl<'a> Ledger<'a> {
             cwd: masked(turn.text("cwd")),
             workspace: masked(turn.text("workspace")),
             harness: masked(turn.text("harness")),
+            namespace: self.view.transaction.tenant.namespace.to_string(),
             data: masker.payload(payload),
             request_data: request_data.map(|call| masker.value(call, EventSecrets::Ignore)),
             facts: masker.facts(self.facts),

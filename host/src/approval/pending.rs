@@ -115,6 +115,8 @@ pub struct Approval {
     pub(super) workspace: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub(super) harness: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(super) namespace: String,
     #[serde(deserialize_with = "json::stored")]
     pub(super) data: Value,
     #[serde(default, deserialize_with = "json::stored_if_any")]
@@ -193,6 +195,11 @@ impl Approval {
     /// The runtime that runs the agent, such as `codex`, or an empty string if that is not known.
     pub fn harness(&self) -> &str {
         &self.harness
+    }
+
+    /// The namespace of the folder that asked. The default one is empty.
+    pub fn namespace(&self) -> &str {
+        &self.namespace
     }
 
     /// The payload that would go ahead.

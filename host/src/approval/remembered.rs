@@ -104,6 +104,11 @@ impl Remembered {
         self.answered_by.as_deref()
     }
 
+    /// Its message for the agent, if it has one.
+    pub fn message(&self) -> Option<&str> {
+        self.message.as_deref()
+    }
+
     /// When it was given.
     pub fn created_at(&self) -> SystemTime {
         self.created_at.into()

@@ -12,6 +12,7 @@ use crate::io::terminal;
 const BRAILLE_BLANK: char = '\u{2800}';
 
 /// Escapes markup, and shows the number of each character that would not be seen for what it is.
+/// A tab is underlined.
 ///
 /// `askama.toml` makes it the escaper of every template. What it adds has no quote in it, so it is
 /// harmless within an attribute too.
@@ -23,6 +24,8 @@ impl Escaper for Visible {
         for c in text.chars() {
             if is_hidden(c) {
                 write!(page, "<mark>U+{:04X}</mark>", u32::from(c))?;
+            } else if c == '\t' {
+                page.write_str("<u>\t</u>")?;
             } else {
                 Html.write_escaped_char(&mut page, c)?;
             }

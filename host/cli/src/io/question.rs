@@ -1,8 +1,18 @@
 //! The words for a question that the command line and the console share.
 
 use callward::{Approval, Phase, Tool};
+use serde_json::Value;
 
 use super::terminal;
+
+/// The usual names of an argument that holds a shell command.
+pub(crate) const COMMANDS: [&str; 2] = ["command", "cmd"];
+/// The usual names of an argument that holds a file's path.
+pub(crate) const PATHS: [&str; 4] = ["path", "file_path", "filePath", "notebook_path"];
+/// The other arguments, and the field of a result, that say most about their payload.
+const TELLING: [&str; 4] = ["url", "pattern", "query", "stdout"];
+/// What the host puts in a secret's place.
+const MASK: &str = "[masked]";
 
 /// The tool, or the phase where there is none.
 pub(crate) fn subject(tool: Option<&Tool>, phase: Phase) -> String {
@@ -25,4 +35,47 @@ pub(crate) fn agent(harness: &str, agents: &[impl AsRef<str>]) -> String {
     let mut names = vec![harness];
     names.extend(agents.iter().map(AsRef::as_ref));
     terminal::join_present(&names, " > ")
+}
+
+/// A payload in a few words, for a list. An ellipsis stands for what is left out.
+pub(crate) fn gist(data: &Value) -> String {
+    let fields = data.get("arguments").or(data.get("result"));
+    let fields = fields
+        .and_then(Value::as_object)
+        .filter(|fields| fields.len() > 1);
+    let mut names = PATHS.iter().chain(&COMMANDS).chain(&TELLING);
+    let telling = fields.and_then(|fields| names.find_map(|name| fields.get(*name)));
+    match telling.filter(|value| value.as_str().is_some_and(|text| !text.is_empty())) {
+        Some(text) => format!("{} …", terminal::gist(text).trim_end_matches('…')),
+        None => terminal::gist(data),
+    }
+}
+
+/// The ways in which what is shown of a call may differ from what would go ahead.
+pub(crate) fn cautions(approval: &Approval) -> Vec<&'static str> {
+    let is_masked = |value: &Value| value.as_str().is_some_and(|text| text.contains(MASK));
+    let is_rounded = |value: &Value| {
+        let is_past_integers = |number: f64| number.abs() >= i64::MAX as f64;
+        value.is_f64() && value.as_f64().is_some_and(is_past_integers)
+    };
+    let mut cautions = Vec::new();
+    if has_leaf(approval.data(), &is_masked) {
+        cautions.push(
+            "`[masked]` can stand for a secret that is hidden only from you, \
+             and that a yes lets go ahead.",
+        );
+    }
+    if has_leaf(approval.data(), &is_rounded) {
+        cautions
+            .push("A very large number is shown rounded. After a yes, its exact digits go ahead.");
+    }
+    cautions
+}
+
+fn has_leaf(value: &Value, test: &impl Fn(&Value) -> bool) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(|item| has_leaf(item, test)),
+        Value::Object(fields) => fields.values().any(|field| has_leaf(field, test)),
+        leaf => test(leaf),
+    }
 }

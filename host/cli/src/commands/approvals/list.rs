@@ -75,7 +75,7 @@ fn write_approval(out: &mut impl Write, approval: &Approval) -> io::Result<()> {
         status(approval),
         Safe(approval.session()),
         Safe(subject),
-        Safe(terminal::gist(approval.data()))
+        Safe(question::gist(approval.data()))
     )?;
     writeln!(out, "{INDENT}{}", Safe(origin(approval)))?;
     for ask in approval.asks() {
@@ -114,7 +114,7 @@ pub(super) fn write_remembered(out: &mut impl Write, answer: &Remembered) -> io:
     };
     let subject = question::subject(answer.tool(), answer.phase());
     let covered = match answer.data() {
-        Some(data) => terminal::gist(data),
+        Some(data) => question::gist(data),
         None => "(any arguments)".to_owned(),
     };
     write!(

@@ -7,8 +7,8 @@ use callward::{Approval, ApprovalError, Remember, Store, Tool};
 use serde_json::{Value, json};
 
 use super::{list, write_json_with};
-use crate::io::facts;
 use crate::io::terminal::{self, BOLD, Format, Safe};
+use crate::io::{facts, question};
 
 const LABEL_WIDTH: usize = 12;
 
@@ -66,6 +66,9 @@ pub(super) fn write_approval(out: &mut impl Write, approval: &Approval) -> io::R
         write_long_arguments(out, approval.data())?;
     }
     facts::write(out, approval.facts())?;
+    for caution in question::cautions(approval) {
+        writeln!(out, "\n{caution}")?;
+    }
     writeln!(out, "\n{BOLD}--remember arguments{BOLD:#}")?;
     writeln!(out, "  {}", Safe(coverage(approval, Remember::Arguments)))?;
     writeln!(out, "{BOLD}--remember tool{BOLD:#}")?;
@@ -98,6 +101,7 @@ fn write_fields(out: &mut impl Write, approval: &Approval) -> io::Result<()> {
         ("session", approval.session()),
         ("actor", approval.actor()),
         ("agents", &agents),
+        ("namespace", approval.namespace()),
         ("harness", approval.harness()),
         ("workspace", approval.workspace()),
         ("cwd", approval.cwd()),

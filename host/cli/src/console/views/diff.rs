@@ -11,13 +11,18 @@ pub(crate) struct Line {
     /// `added`, `removed`, `kept` or `heading`.
     pub(crate) kind: &'static str,
     pub(crate) text: String,
+    /// The spaces at its end, which are underlined.
+    pub(crate) trailing: String,
 }
 
 impl Line {
     fn new(kind: &'static str, sign: &str, text: &str) -> Self {
+        let line = text.strip_suffix('\n').unwrap_or(text);
+        let (text, trailing) = line.split_at(line.trim_end_matches(' ').len());
         Self {
             kind,
-            text: [sign, text.strip_suffix('\n').unwrap_or(text)].concat(),
+            text: [sign, text].concat(),
+            trailing: trailing.to_owned(),
         }
     }
 }
@@ -51,6 +56,7 @@ pub(super) fn of_patch(patch: &str) -> Vec<Line> {
     let kind_of = |line: &str| match line.chars().next() {
         Some('+') => "added",
         Some('-') => "removed",
+        Some('*') if line.starts_with("*** Delete File") => "removed",
         Some('*' | '@') => "heading",
         _ => "kept",
     };

@@ -2,18 +2,16 @@
 //!
 //! The names of arguments choose only how each is shown. Every argument is shown, whole.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Number, Value};
 
 use super::diff;
-use crate::io::terminal;
+use crate::io::question::{COMMANDS, PATHS};
 
-const COMMANDS: [&str; 2] = ["command", "cmd"];
 const PATCHES: [&str; 3] = ["patch", "patchText", "diff"];
 /// Each text that this tool takes is a patch, even one named `command`.
 const PATCH_TOOL: &str = "apply_patch";
 /// The arguments that hold what a file is to contain.
 const CONTENTS: [&str; 3] = ["content", "file_text", "new_source"];
-const PATHS: [&str; 4] = ["path", "file_path", "filePath", "notebook_path"];
 /// The pairs of arguments that hold a text and its replacement.
 const REPLACEMENTS: [(&str, &str); 5] = [
     ("old_string", "new_string"),
@@ -22,9 +20,6 @@ const REPLACEMENTS: [(&str, &str); 5] = [
     ("oldText", "newText"),
     ("old_text", "new_text"),
 ];
-
-/// The other arguments, and the fields of a result, that say most about their payload.
-const TELLING: [&str; 4] = ["url", "pattern", "query", "stdout"];
 
 pub(crate) struct Part {
     /// The argument's name. It is empty for a payload that is not an object.
@@ -39,20 +34,6 @@ pub(crate) enum Body {
     Diff(Vec<diff::Line>),
 }
 
-/// A payload in a few words, for a list. An ellipsis stands for what is left out.
-pub(crate) fn gist(data: &Value) -> String {
-    let fields = data.get("arguments").or(data.get("result"));
-    let fields = fields
-        .and_then(Value::as_object)
-        .filter(|fields| fields.len() > 1);
-    let mut names = PATHS.iter().chain(&COMMANDS).chain(&TELLING);
-    let telling = fields.and_then(|fields| names.find_map(|name| fields.get(*name)));
-    match telling.filter(|value| value.as_str().is_some_and(|text| !text.is_empty())) {
-        Some(text) => format!("{} …", terminal::gist(text).trim_end_matches('…')),
-        None => terminal::gist(data),
-    }
-}
-
 /// The parts of a payload: its commands, then its plain values, and then its edits.
 pub(crate) fn parts(data: &Value) -> Vec<Part> {
     let mut parts = Vec::new();
@@ -62,6 +43,8 @@ pub(crate) fn parts(data: &Value) -> Vec<Part> {
         other => parts.push(Part::plain(String::new(), other)),
     }
     parts.sort_by_key(|part| match part.body {
+        // What else an edit says stays beside its diff.
+        _ if part.name.starts_with("edits[") => 2,
         Body::Command(_) => 0,
         Body::Text(_) | Body::Json(_) => 1,
         Body::Diff(_) => 2,
@@ -144,7 +127,7 @@ fn special_body(name: &str, text: &str, has_path: bool, is_patch_tool: bool) -> 
 impl Part {
     fn plain(name: String, value: &Value) -> Self {
         let body = match value {
-            Value::String(text) if !text.trim().is_empty() => Body::Text(text.clone()),
+            Value::String(text) if !needs_quotes(text) => Body::Text(text.clone()),
             other => Body::Json(format!("{other:#}")),
         };
         Self { name, body }
@@ -156,4 +139,10 @@ impl Part {
             Body::Diff(lines) => lines.len(),
         }
     }
+}
+
+/// Whether a text could be taken for no value, or for one of another type, as `"false"` could.
+fn needs_quotes(text: &str) -> bool {
+    let text = text.trim();
+    matches!(text, "" | "true" | "false" | "null") || text.parse::<Number>().is_ok()
 }

@@ -1,6 +1,6 @@
 //! One question, with all that a person needs in order to answer it.
 
-use callward::{Approval, ApprovalStatus, Remember};
+use callward::{Approval, Remember};
 
 use super::outcome::Outcome;
 use super::payload::{self, Part};
@@ -34,6 +34,8 @@ pub(crate) struct Question<'a> {
     /// `None` if the call is too long to show here.
     pub(crate) call: Option<Call<'a>>,
     pub(crate) is_on_own_page: bool,
+    pub(crate) gist: String,
+    pub(crate) cautions: Vec<&'static str>,
     pub(crate) ways_to_remember: Vec<WayToRemember>,
     /// `None` while it waits.
     pub(crate) outcome: Option<Outcome>,
@@ -55,7 +57,6 @@ pub(crate) struct WayToRemember {
 impl<'a> Question<'a> {
     pub(crate) fn new(approval: &'a Approval, room: Room) -> Self {
         let left = time::until(approval.expires_at());
-        let is_pending = approval.status() == ApprovalStatus::Pending;
         Self {
             approval,
             subject: question::subject(approval.tool(), approval.phase()),
@@ -65,8 +66,10 @@ impl<'a> Question<'a> {
             time_left: time::span(left),
             call: Call::within(room, approval),
             is_on_own_page: room == Room::ON_OWN_PAGE,
+            gist: question::gist(approval.data()),
+            cautions: question::cautions(approval),
             ways_to_remember: ways_to_remember(approval),
-            outcome: (!is_pending).then(|| Outcome::of(approval)),
+            outcome: None,
         }
     }
 }
@@ -88,6 +91,11 @@ impl<'a> Call<'a> {
         let lines: usize = parts.map(Part::line_count).sum();
         (lines <= room.lines).then_some(call)
     }
+}
+
+/// Whether the call can be shown whole, and so be approved in the console.
+pub(crate) fn fits_on_a_page(approval: &Approval) -> bool {
+    Call::within(Room::ON_OWN_PAGE, approval).is_some()
 }
 
 /// The ways in which an answer to this question can be remembered.
