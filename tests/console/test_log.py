@@ -19,9 +19,12 @@ def test_each_filter_is_in_the_address_and_finds_its_records(machine, page):
         machine.event("Bash", {"command": "git push"}, session="s 2&"),
         machine.event("Bash", {"command": "cat ~/.ssh/id_rsa"}, actor={"run_as": "ben"}),
         machine.event("mcp__shop__refund", {"order": "A1"}),
+        machine.event("Bash", {"command": "git reset --hard; git clean -fd; cat .env"}, actor={"run_as": "cy"}),
     )
     searches = {
-        "result=ask": ["git push"],
+        "rule=env-files": ["git reset --hard; git clean -fd; cat .env"],
+        "rule=git:+reset": ["git reset --hard; git clean -fd; cat .env"],
+        "result=ask&actor=ana": ["git push"],
         "session=s+2%26": ["git push"],
         "actor=ben": ["cat ~/.ssh/id_rsa"],
         "tool=shop/refund": ["A1"],
@@ -87,7 +90,7 @@ def test_a_session_has_each_call_beside_its_result(machine, page):
     steps = page.locator(".timeline > li")
     calls = ["ls one", "ls two", re.compile("ASK.*approve.*by olga.*ALLOW", re.DOTALL), "is denied by the rule"]
     expect(steps.locator("> :first-child")).to_contain_text(calls)
-    expect(steps.locator("> :last-child")).to_contain_text(["first", "second", "pushed", "No result is recorded."])
+    expect(steps.locator("> :last-child")).to_contain_text(["first", "second", "pushed", "Stopped."])
     expect(steps).to_have_count(4)
 
     steps.last.get_by_role("link").click()
@@ -103,7 +106,7 @@ def test_the_overview_counts_what_happened_and_leads_to_it(machine, page):
     (machine.policies / "draft.toml").write_text('mode = "monitor"\ntools = ["drafted"]')
     (machine.policies / "flaky.cel").write_text('event.data.arguments.nope ? {"result": "ALLOW"} : {}')
     (machine.policies / "flaky.toml").write_text('on = ["tool_call"]\ntools = ["flaky"]')
-    shell = [machine.event("Bash", {"command": text}) for text in ["git push a", "git push b", "sudo ls"]]
+    shell = [machine.event("Bash", {"command": text}) for text in ["git push a", "git push b", "sudo cat .env"]]
     decisions = machine.judge(*shell, machine.event("drafted", {}), machine.event("flaky", {}))
     ids = [decision["approval"]["id"] for decision in decisions[:3]]
     machine.run("approvals", "approve", *ids)
@@ -113,7 +116,7 @@ def test_the_overview_counts_what_happened_and_leads_to_it(machine, page):
     page.reload()
     expect(page.locator(".totals dd")).to_have_text(["2", "3", "1", "1", "1"])
     tables = {
-        "Rules that ask most": ["permissions:shell: git push 2", "permissions:shell: sudo 1"],
+        "Rules that ask most": ["permissions:shell: git push 2", "env-files:read 1", "permissions:shell: sudo 1"],
         "Always approved": ["permissions:shell: git push 2"],
         "What monitors would have done": ["draft:all DENY 1", "flow:undescribed: flaky ASK 1"],
         "Secrets masked, and other changes": ["secrets-in-results tool_result 1"],
@@ -146,6 +149,8 @@ def test_the_policies_page_follows_the_folder_and_a_dry_run_leaves_nothing(machi
 
     (machine.policies / "lax.cel").write_text('size(event.facts.writes) > 9 ? {"result": "DENY"} : {}')
     eventually(lambda: page.reload() and "The folder does not load." in page.content())
+    page.get_by_role("link", name="Inbox").click()
+    page.get_by_role("link", name="See why").click()
     (machine.policies / "callward.toml").write_text("")
     eventually(lambda: page.reload() and "Warnings." in page.content())
     expect(page.locator(".notice")).to_contain_text("lax.cel:1")

@@ -74,6 +74,8 @@ pub(crate) struct AnswerRecord<'a> {
     pub(crate) approval: Option<&'a str>,
     pub(crate) by: Option<&'a str>,
     pub(crate) message: Option<&'a str>,
+    /// `arguments` or `tool`, if it was remembered.
+    pub(crate) remember: Option<&'a str>,
     /// The rules that had asked, as [`rule_name`] names them, if the action is `approve` or
     /// `reject`.
     pub(crate) asking_rules: Option<Vec<String>>,
@@ -317,6 +319,7 @@ impl<'a> AnswerRecord<'a> {
             approval: fields.optional_text("approval"),
             by: fields.optional_text("by"),
             message: fields.optional_text("message"),
+            remember: fields.optional_text("remember"),
             asking_rules: asks.map(|asks| asks.iter().map(asking_rule).collect()),
         }
     }

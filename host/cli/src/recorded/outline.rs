@@ -2,11 +2,11 @@
 
 use callward::{Cause, Record};
 
-use super::{AnswerRecord, DecisionRecord, Fields};
+use super::{AnswerRecord, DecisionRecord, Fields, StepRecord};
 use crate::io::terminal;
 
 /// Stands for the host where a policy's name would.
-pub(crate) const HOST: &str = "(host)";
+const HOST: &str = "(host)";
 
 #[derive(PartialEq, Eq, Hash)]
 pub(crate) struct Outline {
@@ -29,11 +29,13 @@ pub(crate) struct DecisionOutline {
     pub(crate) cause: String,
     /// The rule that decided, as [`rule_name`](super::rule_name) names it.
     pub(crate) rule: String,
+    /// Each enforced rule that asked or denied, with which of the two.
+    pub(crate) objections: Vec<(String, String)>,
     /// The policies whose changes to the payload went ahead.
     pub(crate) changed_by: Vec<String>,
     /// Each rule of a monitor that did not abstain, with what it said or the cause of its fault.
     pub(crate) monitored: Vec<(String, String)>,
-    /// Each policy that failed, with the cause. A failure of the host is under [`HOST`].
+    /// Each policy that failed, with the cause. A failure of the host is under `(host)`.
     pub(crate) faults: Vec<(String, String)>,
     /// Whether the host masked a secret in the record.
     pub(crate) is_masked: bool,
@@ -88,6 +90,7 @@ impl Outline {
 
 impl DecisionOutline {
     fn of(decision: &DecisionRecord) -> Self {
+        let mut objections = Vec::new();
         let mut monitored = Vec::new();
         let mut faults = Vec::new();
         for step in &decision.steps {
@@ -95,10 +98,16 @@ impl DecisionOutline {
                 let outcome = step.fault.unwrap_or(step.result);
                 monitored.push((step.rule_name(), outcome.to_owned()));
             }
+            if !step.is_monitor() && matches!(step.result, "ASK" | "DENY") {
+                objections.extend(rules_of(step).map(|rule| (rule, step.result.to_owned())));
+            }
             if let Some(cause) = step.fault {
                 faults.push((step.policy.to_owned(), cause.to_owned()));
             }
         }
+        // A policy that ran twice counts once.
+        objections.sort_unstable();
+        objections.dedup();
         let is_a_policys = faults.iter().any(|(_, cause)| cause == decision.cause);
         if is_fault(decision.cause) && !is_a_policys {
             faults.push((HOST.to_owned(), decision.cause.to_owned()));
@@ -108,12 +117,19 @@ impl DecisionOutline {
             result: decision.result.to_owned(),
             cause: decision.cause.to_owned(),
             rule: decision.rule_name(),
+            objections,
             changed_by: decision.changed_by().map(str::to_owned).collect(),
             monitored,
             faults,
             is_masked: decision.is_masked,
         }
     }
+}
+
+/// The rules that a step names. A built-in joins the names of several with ` + `.
+fn rules_of(step: &StepRecord) -> impl Iterator<Item = String> {
+    let rules = step.rule.unwrap_or("").split(" + ");
+    rules.map(|rule| terminal::join_present(&[step.policy, rule], ":"))
 }
 
 /// Whether a cause is a failure, and not a verdict, an answer or the lack of an answer.

@@ -55,6 +55,9 @@ impl<'a> Summary<'a> {
         if let Some(name) = answer.by {
             words.extend(["by", name]);
         }
+        if let Some(scope) = answer.remember {
+            words.extend(["and remembered for the", scope]);
+        }
         Self {
             outcome: answer.action,
             detail: words.join(" "),

@@ -8,11 +8,14 @@ use serde::Deserialize;
 use crate::console::index::Row;
 use crate::console::text;
 use crate::io::time;
-use crate::recorded::outline::{DecisionOutline, HOST};
+use crate::recorded::outline::{DecisionOutline, Outline, OutlineKind};
+
+/// Stands where a policy's name would, for the secrets that the host keeps out of records.
+pub(super) const MASKED_IN_LOG: &str = "(in the log only)";
 
 /// The filters as they were typed. An empty one matches every record.
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub(crate) struct Filters {
     pub(super) since: String,
     pub(super) until: String,
@@ -81,7 +84,7 @@ impl<'a> Search<'a> {
         };
         Ok(Self {
             since: time_in("From", &filters.since)?,
-            until: time_in("Until", &filters.until)?,
+            until: time_in("Before", &filters.until)?,
             result: given(filters.result.trim()).map(str::parse).transpose()?,
             cause: given(filters.cause.trim()).map(str::parse).transpose()?,
             session: given(&filters.session),
@@ -92,52 +95,55 @@ impl<'a> Search<'a> {
     }
 
     pub(super) fn matches(&self, row: &Row) -> bool {
-        let source = &row.source;
+        let session = &row.source.session;
         self.since.is_none_or(|since| row.time >= since)
             && self.until.is_none_or(|until| row.time < until)
-            && self
-                .session
-                .is_none_or(|session| is_named(&source.session, session))
-            && self
-                .actor
-                .is_none_or(|actor| is_named(&source.actor, actor))
+            && self.session.is_none_or(|wanted| is_named(session, wanted))
+            && self.actor.is_none_or(|wanted| has_person(row, wanted))
             && self.tool.is_none_or(|tool| row.outline.is_about(tool))
+            && self.rule.is_none_or(|rule| has_rule(&row.outline, rule))
             && self.matches_decision(row.outline.decision())
     }
 
     fn matches_decision(&self, decision: Option<&DecisionOutline>) -> bool {
         let Some(decision) = decision else {
-            return self.result.is_none() && self.cause.is_none() && self.rule.is_none();
+            return self.result.is_none() && self.cause.is_none();
         };
         self.result
             .is_none_or(|result| decision.result == result.as_str())
             && self
                 .cause
                 .is_none_or(|cause| decision.cause == cause.as_str())
-            && self.rule.is_none_or(|rule| has_rule(decision, rule))
     }
 }
 
-/// Whether this rule or policy decided, changed the payload, failed, or spoke as a monitor.
+/// Whether an agent acted for this person, or they gave this answer.
+fn has_person(row: &Row, wanted: &str) -> bool {
+    match &row.outline.kind {
+        OutlineKind::Answer(answer) => answer.by.as_ref().is_some_and(|by| is_named(by, wanted)),
+        _ => is_named(&row.source.actor, wanted),
+    }
+}
+
+/// Whether this rule had a part in a decision, or was answered.
 ///
 /// It is named as `policy:rule`, or by either half.
-fn has_rule(decision: &DecisionOutline, wanted: &str) -> bool {
-    if decision.is_masked && wanted == HOST {
-        return true;
-    }
-    let others = decision
-        .monitored
-        .iter()
-        .chain(&decision.faults)
-        .map(|(name, _)| name);
-    let mut names = [&decision.rule]
-        .into_iter()
-        .chain(&decision.changed_by)
-        .chain(others);
-    names.any(|name| {
+fn has_rule(outline: &Outline, wanted: &str) -> bool {
+    let is_wanted = |name: &String| {
         let (policy, rule) = name.split_once(':').unwrap_or((name, name));
         [name, policy, rule]
             .iter()
             .any(|part| is_named(part, wanted))
-    })
+    };
+    match &outline.kind {
+        OutlineKind::Decision(decision) => {
+            let lists = [&decision.objections, &decision.monitored, &decision.faults];
+            is_wanted(&decision.rule)
+                || decision.changed_by.iter().any(is_wanted)
+                || lists.into_iter().flatten().any(|(name, _)| is_wanted(name))
+                || (decision.is_masked && wanted == MASKED_IN_LOG)
+        }
+        OutlineKind::Answer(answer) => answer.asking_rules.iter().flatten().any(is_wanted),
+        OutlineKind::Other => false,
+    }
 }

@@ -11,6 +11,7 @@ use rustc_hash::FxBuildHasher;
 use serde::Deserialize;
 
 use super::chart::{Bar, Chart};
+use super::filters::MASKED_IN_LOG;
 use crate::console::guard::Visit;
 use crate::console::index::{Coverage, Rows};
 use crate::console::problem::{Problem, Reply, render};
@@ -18,7 +19,7 @@ use crate::console::text;
 use crate::console::views::frame::Frame;
 use crate::io::terminal;
 use crate::io::time::{DAY, HOUR};
-use crate::recorded::outline::{HOST, Outline};
+use crate::recorded::outline::{DecisionOutline, Outline};
 use crate::recorded::stats::{
     Counter, Counts, Stats, Table, count_in_row, in_words, ranked, total,
 };
@@ -82,6 +83,8 @@ struct Page<'a> {
 
 struct Totals {
     stats: Stats,
+    /// How often each rule asked. A decision counts for every rule that asked in it.
+    asking: Table,
     /// How many decisions had their payload changed, or a secret masked in their record.
     masked: usize,
     /// How often the host masked a secret in a record, in each phase.
@@ -128,6 +131,7 @@ impl Totals {
                 .or_insert((&row.outline, 0));
             *times += 1;
         }
+        let mut asking = Table::new();
         let mut masked = 0;
         let mut masked_records = Table::new();
         let mut faults = Table::new();
@@ -136,11 +140,14 @@ impl Totals {
             let Some(decision) = outline.decision() else {
                 continue;
             };
+            for rule in asking_rules(decision) {
+                count_in_row(&mut asking, rule, "ASK", times);
+            }
             if decision.is_masked || !decision.changed_by.is_empty() {
                 masked += times;
             }
             if decision.is_masked {
-                count_in_row(&mut masked_records, HOST, &decision.phase, times);
+                count_in_row(&mut masked_records, MASKED_IN_LOG, &decision.phase, times);
             }
             for (policy, cause) in &decision.faults {
                 count_in_row(&mut faults, policy, cause, times);
@@ -148,6 +155,7 @@ impl Totals {
         }
         Self {
             stats: counter.finish(),
+            asking,
             masked,
             masked_records,
             faults,
@@ -174,7 +182,7 @@ impl Totals {
                 "Rules that ask most",
                 "Each time that a rule stopped a step until a person answered.",
                 "No rule asked.",
-                top(&only(&stats.rules, |word| word == "ASK"), "ASK"),
+                top(&self.asking, "ASK"),
             ),
             Ranking::new(
                 "Always approved",
@@ -196,7 +204,7 @@ impl Totals {
             ),
             Ranking::new(
                 "Secrets masked, and other changes",
-                "A policy changes what goes ahead. The host masks only what is recorded.",
+                "A policy changes what goes ahead. The log also hides secrets that went ahead.",
                 "Nothing was masked or changed.",
                 top(&changed, ""),
             ),
@@ -224,6 +232,17 @@ impl Ranking {
             rows,
             more,
         }
+    }
+}
+
+/// The rules that asked, if the result was ASK. With no such rule, it was the folder's default.
+fn asking_rules(decision: &DecisionOutline) -> Vec<&String> {
+    if decision.result != "ASK" {
+        Vec::new()
+    } else if decision.objections.is_empty() {
+        vec![&decision.rule]
+    } else {
+        decision.objections.iter().map(|(rule, _)| rule).collect()
     }
 }
 
