@@ -9,9 +9,9 @@ use axum::response::{IntoResponse, Response};
 use callward::StoreError;
 use callward::access::{Grant, Role};
 
-use super::Console;
 use super::pages::sign_in;
 use super::problem::{Problem, offload};
+use super::{Console, health};
 
 /// The header in which the page's script sends the key of its sign-in.
 const KEY_HEADER: &str = "callward-key";
@@ -140,6 +140,14 @@ fn identify(
         return Ok(None);
     };
     console.rate_limits.recognise(token);
+    if console.location.is_replaced() {
+        let status = StatusCode::SERVICE_UNAVAILABLE;
+        return Err(Problem::new(
+            status,
+            "The store cannot be used",
+            health::REPLACED,
+        ));
+    }
     let key = only_value(headers, KEY_HEADER).unwrap_or("");
     if needs_key && !console.access.is_key_of(&person, key)? {
         return Err(Problem::new(
@@ -156,7 +164,7 @@ pub(super) fn for_stranger(_: StoreError) -> Problem {
     Problem::new(
         StatusCode::SERVICE_UNAVAILABLE,
         "The store cannot be used",
-        "Try again in a moment. The operator can see why with `callward console list`.",
+        "Try again in a moment. The console tells its operator why, on standard error.",
     )
 }
 

@@ -5,6 +5,7 @@
 
 mod address;
 mod guard;
+mod health;
 mod index;
 mod notify;
 mod pages;
@@ -26,6 +27,7 @@ use callward::{Host, Store};
 
 use crate::io::terminal;
 pub(crate) use address::{Address, sign_in_link};
+pub(crate) use health::StoreLocation;
 use index::Index;
 pub(crate) use notify::Webhook;
 use rate::RateLimits;
@@ -37,7 +39,7 @@ const MAX_BLOCKING_THREADS: usize = 16;
 pub(crate) struct Console {
     address: Address,
     store: Store,
-    store_name: String,
+    location: StoreLocation,
     /// It is only for dry runs, and has a store of its own in memory.
     host: Host,
     folder_names: String,
@@ -51,7 +53,7 @@ impl Console {
     pub(crate) fn new(
         address: Address,
         store: Store,
-        store_name: String,
+        location: StoreLocation,
         host: Host,
         folders: &[PathBuf],
     ) -> Self {
@@ -61,7 +63,7 @@ impl Console {
             waiting: Waiting::new(&store),
             index: Index::new(&store),
             store,
-            store_name,
+            location,
             host,
             folder_names: terminal::paths(folders),
             rate_limits: RateLimits::new(),
@@ -75,6 +77,10 @@ impl Console {
         std::thread::Builder::new()
             .name("callward index".to_owned())
             .spawn(move || indexing.index.keep_up())?;
+        let checking = Arc::clone(&console);
+        std::thread::Builder::new()
+            .name("callward health".to_owned())
+            .spawn(move || health::report(&checking))?;
 
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(2)

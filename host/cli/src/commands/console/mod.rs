@@ -4,6 +4,7 @@ mod access;
 
 use std::io::Write;
 use std::net::{SocketAddr, TcpListener};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -12,7 +13,7 @@ use callward::access::{Access, Role};
 use clap::{Args, Subcommand};
 
 use crate::SUCCEEDED;
-use crate::console::{self, Address, Webhook};
+use crate::console::{self, Address, StoreLocation, Webhook};
 use crate::io::terminal::{self, Format, Safe};
 use crate::io::{problems, time};
 use crate::open::{self, Policies, StoreOption};
@@ -110,7 +111,8 @@ impl Serving {
         let host = open::builder(&folders)?.load()?;
         problems::warn(&host.status());
         let _watcher = open::watch(&host)?;
-        let (store, store_name) = open_or_create(store)?;
+        let location = store.path()?;
+        let store = open_or_create(&location)?;
 
         let name = self.name.or_else(open::user);
         let name = name.unwrap_or_else(|| "operator".to_owned());
@@ -121,30 +123,34 @@ impl Serving {
                 "CALLWARD_NOTIFY_SECRET is not set, so this run signs its notices with {secret}"
             )?;
         }
-        let shown = Safe(&store_name);
+        let shown = Safe(open::shown(&location));
         terminal::note(format_args!(
             "Listening on {listening}, for the store {shown}."
         ));
 
-        let console = console::Console::new(address, store, store_name, host, &folders);
+        let console = console::Console::new(
+            address,
+            store,
+            StoreLocation::new(&location),
+            host,
+            &folders,
+        );
         console.serve(listener, webhook)
     }
 }
 
-/// The console may start before any agent has made the store. Returns it with its name.
-fn open_or_create(option: &StoreOption) -> Result<(Store, String)> {
-    let location = option.path()?;
-    let is_new = !open::is_url(&location) && !location.exists();
-    let store = open::store(&location)?;
-    let name = open::shown(&location);
+/// The console may start before any agent has made the store.
+fn open_or_create(location: &Path) -> Result<Store> {
+    let is_new = !open::is_url(location) && !location.exists();
+    let store = open::store(location)?;
     if is_new {
         terminal::note(format_args!(
             "There was no store at {}, so this one is new. If your agents use another, name it \
              with --store.",
-            Safe(&name)
+            Safe(location.display())
         ));
     }
-    Ok((store, name))
+    Ok(store)
 }
 
 fn print_first_link(access: &Access, address: &Address, name: &str) -> Result<()> {

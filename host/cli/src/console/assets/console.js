@@ -170,6 +170,8 @@ async function refresh() {
   const inbox = one("[data-inbox]");
   if (inbox && known !== waiting.join()) await addCards(inbox);
   known = waiting.join();
+  // What failed during an outage can now be tried again.
+  if (one("[data-connection]")?.textContent) all(".failure").forEach((failure) => setText(failure, ""));
   setText(one("[data-connection]"), "");
 }
 

@@ -17,6 +17,7 @@ pub(crate) struct Frame<'a> {
     pub(crate) name: &'a str,
     pub(crate) may_answer: bool,
     pub(crate) store: &'a str,
+    pub(crate) is_folder_broken: bool,
 }
 
 impl<'a> Frame<'a> {
@@ -25,7 +26,8 @@ impl<'a> Frame<'a> {
             section,
             name: visit.person.name(),
             may_answer: visit.may_answer(),
-            store: &visit.console.store_name,
+            store: &visit.console.location.name,
+            is_folder_broken: visit.console.host.status().error().is_some(),
         }
     }
 
