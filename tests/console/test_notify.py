@@ -59,9 +59,10 @@ def test_a_receiver_that_is_down_and_comes_back_gets_the_notice_once(machine):
 @on_one_store
 def test_a_notice_holds_nothing_from_the_payload_and_mentions_nobody(machine):
     rules = {"a": '"to: " + event.data.arguments.to', "b": '"pay-" + event.data.arguments.to', "c": '"large"'}
+    rules["d"] = 'event.data.arguments.card.replace("-", "")'
     for name, rule in rules.items():
         (machine.policies / f"{name}.cel").write_text(f'{{"result": "ASK", "rule": {rule}, "reason": {rule}}}')
-    machine.judge(machine.event("<!channel>`", {"to": "Mallory"}, actor={"run_as": "<@U1> & co"}))
+    machine.judge(machine.event("<!channel>`", {"to": "Mallory", "card": "41-11"}, actor={"run_as": "<@U1> & co"}))
 
     posts = []
     with serving(receiver(posts)) as port:
@@ -69,6 +70,6 @@ def test_a_notice_holds_nothing_from_the_payload_and_mentions_nobody(machine):
         secret = machine.console.stdout.readline().split()[-1]
         ((headers, body),) = eventually(lambda: posts)
     notice = Webhook(secret).verify(body, headers)
-    assert notice["rules"] == ["a:to", "b", "c:large"]
+    assert notice["rules"] == ["a:to", "b", "c:large", "d"]
     assert "mallory" not in json.dumps(notice).lower()
     assert notice["text"].startswith("`&lt;!channel&gt;'` for `&lt;@U1&gt; &amp; co` needs approval")

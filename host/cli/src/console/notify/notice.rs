@@ -79,7 +79,8 @@ fn rule_name(ask: &Ask, approval: &Approval, policies: &[PolicyInfo]) -> String 
     let label = rule.split(':').next().unwrap_or(rule);
     let call = [approval.data(), approval.facts()].into_iter();
     let mut call = call.chain(approval.request_data());
-    if call.any(|part| has_a_word_of(part, &label.to_lowercase())) {
+    let is_plain = |c: char| c.is_ascii_alphabetic() || " -_".contains(c);
+    if !label.chars().all(is_plain) || call.any(|part| has_a_word_of(part, &label.to_lowercase())) {
         name.to_owned()
     } else {
         format!("{name}:{label}")
