@@ -4,7 +4,8 @@ import itertools
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-from machine import button, on_one_store
+import pytest
+from machine import button, eventually, on_one_store
 from playwright.sync_api import expect
 
 STOPPED = "callward stopped this call until it is approved"
@@ -92,13 +93,13 @@ def test_what_is_remembered_is_said_first_and_can_be_revoked(machine, page):
     expect(coverage).to_be_visible()
     page.get_by_label("How long to remember it").select_option("for 8 hours")
     button(page, "Approve").click()
-    expect(page.get_by_role("article")).to_contain_text("It is remembered")
+    expect(page.get_by_role("article")).to_contain_text("It is remembered for the whole tool.")
     assert machine.hook("git push origin b") == ""
     assert STOPPED in machine.hook("git push origin b", session="s2")
 
     page.get_by_role("link", name="Answers").click()
     answer = page.get_by_role("listitem")
-    expect(answer).to_contain_text(re.compile(r"Always\s+Bash\s+with any arguments.*olga.*7 h left", re.DOTALL))
+    expect(answer).to_contain_text(re.compile(r"Remembered yes\s+Bash\s+with any arguments.*olga.*Until", re.DOTALL))
     button(answer, "Revoke").click()
     expect(answer).to_contain_text("Revoked by olga.")
     assert STOPPED in machine.hook("git push origin a")
@@ -122,7 +123,7 @@ def test_a_question_that_expires_or_has_changed_cannot_be_approved(machine, page
 
 @on_one_store
 def test_an_edit_is_a_diff_and_no_argument_is_left_out(machine, page):
-    edit = {"old_string": "a\nb\n", "new_string": "a\nc\r\n", "replace_all": True}
+    edit = {"old_string": "a\nb\n", "new_string": "a\n\tc\r  \n", "replace_all": True}
     patch = "*** Begin Patch\n*** Add File: /srv/three\n+d\n*** End Patch"
     machine.judge(
         machine.event("Edit", {"file_path": "/srv/one", **edit}),
@@ -132,11 +133,47 @@ def test_an_edit_is_a_diff_and_no_argument_is_left_out(machine, page):
     )
     for name in ["/srv/one", "/srv/two"]:
         expect(card_of(page, name).locator(".diff code")).to_have_text(["a", "- b", "+ cU+000D"])
+        assert card_of(page, name).locator(".diff u").all_text_contents() == ["\t", "  "]
         expect(card_of(page, name)).to_contain_text("replace_alltrue")
     expect(card_of(page, "/srv/two")).to_contain_text("edits[1].other1")
     expect(card_of(page, "/srv/three").locator(".added")).to_have_text("+d")
     expect(card_of(page, "/srv/four").locator(".added")).to_have_text(["+ e", "+ f"])
     expect(card_of(page, "/srv/four").locator(".facts li")).to_have_text("writes /srv/four")
+
+
+@on_one_store
+def test_a_card_says_where_it_differs_from_what_would_go_ahead(machine, page):
+    (machine.policies / "all.cel").write_text('{"result": "ASK"}')
+    (machine.policies / "callward.toml").write_text('namespace = "live"')
+    machine.judge(machine.event("pay", {"password": "hunter2hunter2", "account": 10**30 + 1, "dry_run": "false"}))
+    for part in ["Namespacelive", 'dry_run"false"', "hidden only from you", "its exact digits go ahead"]:
+        expect(page.get_by_role("article")).to_contain_text(part)
+
+
+@on_one_store
+def test_a_store_that_is_replaced_does_not_pass_for_a_quiet_one(machine, page):
+    for file in machine.folder.glob("store.db*"):
+        file.unlink()
+    assert STOPPED in machine.hook("git push")
+    expect(page.get_by_text("has been moved, replaced or removed")).to_be_visible()
+    eventually(lambda: "Start the console again." in machine.log())
+
+
+@pytest.mark.parametrize("machine", ["postgres"], indirect=True)
+def test_an_answer_that_the_store_could_not_take_can_be_given_again(machine, page, server):
+    machine.hook("git push")
+    page.get_by_label("Message for the agent").fill("Later.")
+    server.kill()
+    try:
+        button(page, "Reject").click()
+        expect(page.get_by_role("article")).to_contain_text("The store cannot be used")
+        expect(page.locator(".connection")).to_contain_text("The store cannot be used")
+    finally:
+        server.start()
+    expect(page.get_by_text("The store cannot be used")).to_have_count(0)
+    button(page, "Reject").click()
+    expect(page.get_by_text("Rejected by olga.")).to_be_visible()
+    assert "Later." in machine.hook("git push")
 
 
 @on_one_store
@@ -150,6 +187,8 @@ def test_only_a_call_that_is_shown_whole_can_be_approved(machine, page):
     card_of(page, "/srv/big").get_by_role("link", name="Read all of it").click()
     expect(page.get_by_text("too long for a page")).to_be_visible()
     expect(button(page, "Approve")).to_have_count(0)
+    path = page.url.removeprefix(machine.url) + "/answer"
+    assert machine.request("POST", path, machine.headers_of(page), {"verdict": "approve", "rules": 1}).status == 403
     page.go_back()
     card_of(page, "git push").get_by_role("link", name="Read all of it").click()
     expect(page.locator(".command")).to_contain_text("rm -rf build")

@@ -77,7 +77,7 @@ fn write_store(out: &mut impl Write, store: &StoreReport) -> io::Result<()> {
     let waiting = terminal::count(store.pending.len(), "approval is", "approvals are");
     writeln!(
         out,
-        "  {waiting} waiting. Answer with `callward approvals approve ID` or `reject ID`."
+        "  {waiting} waiting. Answer with `callward console`, or `callward approvals approve ID`."
     )?;
     for pending in store.pending.iter().rev().take(MAX_PENDING) {
         let reasons = Safe(pending.reasons.join(" "));

@@ -66,9 +66,9 @@ impl Rows {
     }
 
     /// What was last done about an approval.
-    pub(crate) fn last_answer(&self, approval: &str) -> Option<&AnswerOutline> {
+    pub(crate) fn last_answer(&self, approval: &str) -> Option<(&Row, &AnswerOutline)> {
         self.iter().rev().find_map(|row| match &row.outline.kind {
-            OutlineKind::Answer(answer) if answer.approval == approval => Some(answer),
+            OutlineKind::Answer(answer) if answer.approval == approval => Some((row, answer)),
             _ => None,
         })
     }

@@ -9,9 +9,11 @@ use axum::http::StatusCode;
 use callward::{Answer, ApprovalError, ApprovalStatus, Remember};
 use serde::Deserialize;
 
+use super::whole_id;
 use crate::console::guard::Visit;
 use crate::console::problem::{Problem, Reply, render};
 use crate::console::views::outcome::Outcome;
+use crate::console::views::question;
 use crate::io::time;
 
 /// It takes the place of the form that was sent.
@@ -81,43 +83,46 @@ impl Given {
 
 pub(crate) fn answer(visit: &Visit, (Path(id), Form(given)): (Path<String>, Form<Given>)) -> Reply {
     visit.require_answering()?;
-    let store = &visit.console.store;
-    if let Some(approval) = store.approval(&id)?
-        && approval.status() == ApprovalStatus::Pending
-        && approval.asks().len() != given.rules
-    {
-        let advice = "More rules now ask about this call. Reload the page to see them.";
+    let id = whole_id(&id)?;
+    let console = &visit.console;
+    let Some(approval) = console.store.approval(id)? else {
+        return refusal(visit, id, ApprovalError::NotFound);
+    };
+    if approval.status() == ApprovalStatus::Pending && approval.asks().len() != given.rules {
+        return refusal(visit, id, ApprovalError::Changed);
+    }
+    if matches!(given.verdict, Verdict::Approve) && !question::fits_on_a_page(&approval) {
+        let advice = "Read and approve it with `callward approvals`.";
         return Err(Problem::new(
-            StatusCode::CONFLICT,
-            "The question has changed",
+            StatusCode::FORBIDDEN,
+            "This call is too long for a page",
             advice,
         ));
     }
-    let answered = store.answer(&id, &given.answer(visit.person.name()));
-    visit.console.waiting.note_change();
+    let answer = given.answer(visit.person.name()).unless_changed(&approval);
+    let answered = console.store.answer(id, &answer);
+    console.waiting.note_change();
     match answered {
         Ok(approval) => {
-            let mut outcome = Outcome::of(&approval);
-            if given.remembered_for().is_some() {
-                outcome.title += " It is remembered, and can be revoked under Answers.";
-            }
+            let outcome = Outcome::of(&approval).with_remembered(given.remembered_for());
             render(StatusCode::OK, &Fragment { outcome })
         }
-        Err(error) => refusal(visit, &id, error),
+        Err(error) => refusal(visit, id, error),
     }
 }
 
 pub(crate) fn revoke(visit: &Visit, Path(id): Path<String>) -> Reply {
     visit.require_answering()?;
+    let id = whole_id(&id)?;
     let by = Some(visit.person.name());
-    let revoked = visit.console.store.revoke(&id, by);
+    let revoked = visit.console.store.revoke(id, by);
     visit.console.waiting.note_change();
     match revoked {
         Ok(()) => {
             let outcome = Outcome::revoked(by);
             render(StatusCode::OK, &Fragment { outcome })
         }
-        Err(error) => refusal(visit, &id, error),
+        Err(error) => refusal(visit, id, error),
     }
 }
 
@@ -129,6 +134,14 @@ fn refusal(visit: &Visit, id: &str, error: ApprovalError) -> Reply {
             let detail = format!("{} {}", earlier.title, earlier.detail);
             let outcome = Outcome::new("ask", "This came too late, and changed nothing.", &detail);
             render(StatusCode::CONFLICT, &Fragment { outcome })
+        }
+        ApprovalError::Changed => {
+            let advice = format!("{error} Reload the page to see them.");
+            Err(Problem::new(
+                StatusCode::CONFLICT,
+                "The question has changed",
+                advice,
+            ))
         }
         other => {
             let status = StatusCode::UNPROCESSABLE_ENTITY;

@@ -14,8 +14,7 @@ use crate::console::guard::Visit;
 use crate::console::problem::{Reply, render};
 use crate::console::text;
 use crate::console::views::frame::Frame;
-use crate::console::views::payload;
-use crate::io::{question, time};
+use crate::io::question;
 
 const PAGE_SIZE: usize = 100;
 
@@ -41,6 +40,7 @@ struct Standing<'a> {
     session: Option<&'a str>,
     actor: &'a str,
     by: Option<&'a str>,
+    message: Option<&'a str>,
     created_at: SystemTime,
     until: String,
 }
@@ -48,9 +48,9 @@ struct Standing<'a> {
 impl<'a> Standing<'a> {
     fn remembered(answer: &'a Remembered) -> Self {
         let (label, tone) = if answer.is_approved() {
-            ("Always", "allow")
+            ("Remembered yes", "allow")
         } else {
-            ("Never", "deny")
+            ("Remembered no", "deny")
         };
         Self {
             id: answer.id(),
@@ -58,11 +58,12 @@ impl<'a> Standing<'a> {
             label,
             tone,
             subject: question::subject(answer.tool(), answer.phase()),
-            payload: answer.data().map(payload::gist),
+            payload: answer.data().map(question::gist),
             asks: answer.asks(),
             session: answer.session(),
             actor: answer.actor(),
             by: answer.answered_by(),
+            message: answer.message(),
             created_at: answer.created_at(),
             until: until(answer.expires_at()),
         }
@@ -70,8 +71,8 @@ impl<'a> Standing<'a> {
 
     fn about_one_call(approval: &'a Approval) -> Self {
         let (label, tone, end) = match approval.status() {
-            ApprovalStatus::Approved => ("Once", "allow", Some(approval.expires_at())),
-            _ => ("Rejected", "deny", None),
+            ApprovalStatus::Approved => ("Unused yes", "allow", Some(approval.expires_at())),
+            _ => ("No", "deny", None),
         };
         Self {
             id: approval.id(),
@@ -79,11 +80,12 @@ impl<'a> Standing<'a> {
             label,
             tone,
             subject: question::subject(approval.tool(), approval.phase()),
-            payload: Some(payload::gist(approval.data())),
+            payload: Some(question::gist(approval.data())),
             asks: approval.asks(),
             session: Some(approval.session()),
             actor: approval.actor(),
             by: approval.answered_by(),
+            message: approval.message(),
             created_at: approval.created_at(),
             until: until(end),
         }
@@ -92,7 +94,7 @@ impl<'a> Standing<'a> {
 
 fn until(end: Option<SystemTime>) -> String {
     match end {
-        Some(end) => format!("{} left", time::span(time::until(end))),
+        Some(end) => format!("Until {}", text::date_and_time(end)),
         None => "No time limit".to_owned(),
     }
 }

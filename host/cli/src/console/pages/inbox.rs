@@ -5,9 +5,10 @@ use axum::Json;
 use axum::extract::{Path, Query};
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
-use callward::Approval;
+use callward::{Approval, ApprovalStatus};
 use serde::Deserialize;
 
+use super::whole_id;
 use crate::console::guard::Visit;
 use crate::console::problem::{Reply, render};
 use crate::console::text;
@@ -72,14 +73,33 @@ struct QuestionPage<'a> {
 struct GonePage<'a> {
     frame: Frame<'a>,
     outcome: Outcome,
+    /// The session whose timeline has the call, if the log tells of an answer.
+    session: Option<String>,
 }
 
 pub(crate) fn show_one(visit: &Visit, Path(id): Path<String>) -> Reply {
+    let id = whole_id(&id)?;
+    let console = &visit.console;
     let frame = Frame::new(visit, "Inbox");
-    let Some(approval) = visit.console.store.approval(&id)? else {
-        let outcome = Outcome::find(&visit.console, &id)?;
-        return render(StatusCode::OK, &GonePage { frame, outcome });
+    let Some(approval) = console.store.approval(id)? else {
+        let outcome = Outcome::find(console, id)?;
+        let rows = console.index.current()?;
+        let session = rows
+            .last_answer(id)
+            .map(|(row, _)| row.source.session.clone());
+        drop(rows);
+        return render(
+            StatusCode::OK,
+            &GonePage {
+                frame,
+                outcome,
+                session,
+            },
+        );
     };
-    let question = Question::new(&approval, Room::ON_OWN_PAGE);
+    let mut question = Question::new(&approval, Room::ON_OWN_PAGE);
+    if approval.status() != ApprovalStatus::Pending {
+        question.outcome = Some(Outcome::find(console, id)?);
+    }
     render(StatusCode::OK, &QuestionPage { frame, question })
 }

@@ -5,6 +5,7 @@ use axum::extract::Path;
 use axum::http::StatusCode;
 use callward::RecordFilter;
 
+use super::whole_id;
 use crate::console::guard::Visit;
 use crate::console::problem::{Problem, Reply, render};
 use crate::console::text;
@@ -29,14 +30,8 @@ struct Page<'a> {
 }
 
 pub(crate) fn show(visit: &Visit, Path(id): Path<String>) -> Reply {
-    let filter = RecordFilter::default().id(&id).last(1);
-    let is_an_id = id.chars().all(|c| c.is_ascii_hexdigit());
-    let found = if is_an_id {
-        visit.console.store.records(&filter)?.pop()
-    } else {
-        None
-    };
-    let Some(record) = found else {
+    let filter = RecordFilter::default().id(whole_id(&id)?).last(1);
+    let Some(record) = visit.console.store.records(&filter)?.pop() else {
         return Err(Problem::not_found(
             "No record has this id. It may have been pruned.",
         ));

@@ -2,9 +2,8 @@
 
 use callward::{Record, Verdict};
 
-use super::payload;
 use crate::console::text;
-use crate::io::terminal;
+use crate::io::{question, terminal};
 use crate::recorded::summary::Summary;
 use crate::recorded::{self, AnswerRecord, DecisionRecord};
 
@@ -33,6 +32,7 @@ impl Entry {
         let summary = Summary::of(record);
         let subject = match (record.tool(), summary.phase) {
             (Some(tool), _) => tool.to_string(),
+            (None, "") if record.kind() == "access" => "console".to_owned(),
             (None, "") => record.kind().to_owned(),
             (None, phase) => phase.to_owned(),
         };
@@ -57,7 +57,7 @@ impl Entry {
             detail: decision
                 .as_ref()
                 .and_then(|decision| decision.data)
-                .map_or(summary.detail, payload::gist),
+                .map_or(summary.detail, question::gist),
             rule: decision
                 .map(|decision| decision.rule_name())
                 .unwrap_or_default(),

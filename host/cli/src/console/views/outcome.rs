@@ -1,6 +1,6 @@
 //! What became of a question, in words.
 
-use callward::{Approval, ApprovalStatus, StoreError};
+use callward::{Approval, ApprovalStatus, Remember, Remembered, StoreError};
 
 use crate::console::Console;
 
@@ -22,39 +22,59 @@ impl Outcome {
     /// Of an approval that is still in the store, and no longer waits.
     pub(crate) fn of(approval: &Approval) -> Self {
         let by = approval.answered_by();
-        let mut outcome = match approval.status() {
-            ApprovalStatus::Approved => Self::new(
-                "allow",
-                done("Approved", by),
-                "The call can go ahead. If the agent has stopped, tell it to try again.",
-            ),
-            ApprovalStatus::Rejected => Self::new(
-                "deny",
-                done("Rejected", by),
-                "The call is denied, however often it is tried.",
-            ),
+        match (approval.status(), approval.message()) {
+            (ApprovalStatus::Approved, message) => {
+                let mut detail = "If the agent has stopped, tell it to try again.".to_owned();
+                if message.is_some() {
+                    detail +=
+                        " The message is on record, but an agent is sure to read only a no's.";
+                }
+                Self::new("allow", done("Approved", by), &detail)
+            }
+            (ApprovalStatus::Rejected, Some(message)) => {
+                let detail = format!("Each time that it tries, the agent is told: {message}");
+                Self::new("deny", done("Rejected", by), &detail)
+            }
+            (ApprovalStatus::Rejected, None) => {
+                let detail = "The call is denied, however often it is tried.";
+                Self::new("deny", done("Rejected", by), detail)
+            }
             _ => {
                 let detail = "The call is denied once, and after that it asks again.";
-                return Self::new("plain", "Expired.", detail);
+                Self::new("plain", "Expired.", detail)
             }
-        };
-        if let Some(message) = approval.message() {
-            outcome.detail += &format!(" The agent is told: {message}");
         }
-        outcome
     }
 
-    /// Of any approval that no longer waits. One that has been used is known only from the log.
+    pub(crate) fn with_remembered(mut self, scope: Option<Remember>) -> Self {
+        self.title += match scope {
+            None => "",
+            Some(Remember::Tool) => " It is remembered for the whole tool.",
+            Some(_) => " It is remembered for the same arguments.",
+        };
+        self
+    }
+
+    /// Of any approval that no longer waits.
     pub(crate) fn find(console: &Console, id: &str) -> Result<Self, StoreError> {
-        if let Some(approval) = console.store.approval(id)? {
-            return Ok(Self::of(&approval));
-        }
+        let outcome = match console.store.approval(id)? {
+            Some(approval) => Self::of(&approval),
+            None => Self::from_log(console, id)?,
+        };
+        let remembered = console.store.remembered()?;
+        let own = remembered.iter().find(|answer| answer.id() == id);
+        Ok(outcome.with_remembered(own.map(Remembered::scope)))
+    }
+
+    /// An approval that has been used is known only from the log.
+    fn from_log(console: &Console, id: &str) -> Result<Self, StoreError> {
         let rows = console.index.current()?;
-        let answer = rows.last_answer(id);
+        let answer = rows.last_answer(id).map(|(_, answer)| answer);
         let by = answer.and_then(|answer| answer.by.as_deref());
         Ok(match answer.map(|answer| answer.action.as_str()) {
-            Some("approve") => Self::new("allow", done("Approved", by), "It is no longer waiting."),
-            Some("reject") => Self::new("deny", done("Rejected", by), "It is no longer waiting."),
+            Some("approve") => Self::new("allow", done("Approved", by), "It no longer waits."),
+            Some("reject") => Self::new("deny", done("Rejected", by), "It no longer waits."),
+            Some("widen") => Self::new("plain", done("Widened", by), "It no longer waits."),
             Some("revoke") => Self::revoked(by),
             _ => Self::new(
                 "plain",
