@@ -86,14 +86,16 @@ class Browser:
         headers = {"Origin": f"http://{host}", "Content-Type": "application/x-www-form-urlencoded"}
         self.connection.request("POST", "/sign-in", urlencode({"invitation": link}), headers)
         response = self.connection.getresponse()
-        response.read()
+        self.connection.close()
         self.cookie = response.headers["Set-Cookie"].split(";")[0]
 
     def get(self, path: str) -> str:
         self.connection.request("GET", path, headers={"Cookie": self.cookie})
         response = self.connection.getresponse()
         assert response.status == 200, path
-        return response.read().decode()
+        text = response.read().decode()
+        self.connection.close()
+        return text
 
     def milliseconds(self, path: str) -> float:
         start = time.perf_counter()

@@ -75,9 +75,11 @@ impl Outline {
 
     /// Whether it is about this tool, which is named as for [`callward::RecordFilter::tool`].
     pub(crate) fn is_about(&self, tool: &str) -> bool {
-        let after_server = tool.strip_prefix(&self.tool_server);
-        let name = after_server.and_then(|rest| rest.strip_prefix('/'));
-        tool == self.tool_name || name == Some(&self.tool_name)
+        match tool.strip_suffix(&self.tool_name) {
+            Some("") => true,
+            Some(start) => start.strip_suffix('/') == Some(&self.tool_server),
+            None => false,
+        }
     }
 
     pub(crate) fn decision(&self) -> Option<&DecisionOutline> {

@@ -11,6 +11,7 @@ pub(super) mod policies;
 pub(super) mod record;
 pub(super) mod session;
 pub(super) mod sign_in;
+mod timeline;
 
 use super::problem::Problem;
 

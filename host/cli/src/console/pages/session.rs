@@ -6,13 +6,13 @@ use axum::http::StatusCode;
 use callward::{Record, RecordFilter};
 use serde::Deserialize;
 
+use super::timeline::{self, Step};
 use crate::console::guard::Visit;
 use crate::console::problem::{Problem, Reply, render};
 use crate::console::text;
-use crate::console::views::entry::Entry;
 use crate::console::views::frame::Frame;
 use crate::io::question;
-use crate::recorded::{self, AnswerRecord, DecisionRecord};
+use crate::recorded;
 
 const PAGE_SIZE: usize = 200;
 
@@ -33,96 +33,6 @@ pub(crate) struct Chosen {
     name: String,
     /// The page shows the records before this sequence number.
     before: Option<u64>,
-}
-
-/// A call with its answers and its result, or one record that is about no call.
-#[derive(Default)]
-struct Step<'a> {
-    before: Vec<&'a Record>,
-    after: Vec<&'a Record>,
-}
-
-impl Step<'_> {
-    fn call_entries(&self) -> Vec<Entry> {
-        self.before.iter().copied().map(Entry::of).collect()
-    }
-
-    fn result_entries(&self) -> Vec<Entry> {
-        self.after.iter().copied().map(Entry::of).collect()
-    }
-
-    fn decisions(&self) -> impl Iterator<Item = DecisionRecord<'_>> {
-        let records = self.before.iter().chain(&self.after);
-        records.filter_map(|record| DecisionRecord::of(record.json()))
-    }
-
-    fn is_call(&self) -> bool {
-        self.decisions()
-            .any(|decision| decision.phase == "tool_call")
-    }
-
-    /// Whether its call was stopped, and has not been let through since.
-    fn is_stopped(&self) -> bool {
-        self.decisions()
-            .last()
-            .is_some_and(|decision| !decision.was_allowed())
-    }
-
-    /// Whether a later record belongs to this step.
-    fn is_continued_by(&self, record: &Record) -> bool {
-        let has_approval =
-            |id: &str| !id.is_empty() && self.decisions().any(|own| own.approval == id);
-        let has_call_id = record.call_id().is_some();
-        let is_same_call =
-            |own: &&Record| own.call_id() == record.call_id() && own.tool() == record.tool();
-        let shares_call = self.before.iter().any(is_same_call) && self.is_call();
-
-        let Some(decision) = DecisionRecord::of(record.json()) else {
-            return match AnswerRecord::read(record.json()).approval {
-                Some(id) => has_approval(id),
-                None => shares_call && (has_call_id || record.kind() == "call"),
-            };
-        };
-        // A retry may have a new id, and a runtime may use one id for several calls.
-        let is_retry =
-            |own: DecisionRecord| own.phase == decision.phase && own.data == decision.data;
-        if (shares_call && has_call_id || has_approval(decision.approval))
-            && self.is_stopped()
-            && self.decisions().any(is_retry)
-        {
-            return true;
-        }
-        let is_its_call = |own: DecisionRecord| own.data == decision.request_data;
-        decision.phase == "tool_result"
-            && shares_call
-            && self.after.is_empty()
-            && (has_call_id || self.decisions().any(is_its_call))
-    }
-}
-
-/// Whether a record is about what came of a call.
-fn is_outcome(record: &Record) -> bool {
-    let decision = DecisionRecord::of(record.json());
-    record.kind() == "call" || decision.is_some_and(|decision| decision.phase == "tool_result")
-}
-
-fn steps(records: &[Record]) -> Vec<Step<'_>> {
-    let mut steps: Vec<Step> = Vec::new();
-    for record in records {
-        let index = steps.iter().rposition(|step| step.is_continued_by(record));
-        let index = index.unwrap_or_else(|| {
-            steps.push(Step::default());
-            steps.len() - 1
-        });
-        if let Some(step) = steps.get_mut(index) {
-            if is_outcome(record) || !step.after.is_empty() {
-                step.after.push(record);
-            } else {
-                step.before.push(record);
-            }
-        }
-    }
-    steps
 }
 
 fn about(records: &[Record]) -> Vec<(&'static str, String)> {
@@ -164,7 +74,7 @@ pub(crate) fn show(visit: &Visit, Query(chosen): Query<Chosen>) -> Reply {
         frame: Frame::new(visit, "Activity"),
         name: &chosen.name,
         about: about(&records),
-        steps: steps(&records),
+        steps: timeline::steps(&records),
         earlier_link: has_earlier.then(|| text::link("/session", &parameters)),
         is_latest: chosen.before.is_none(),
     };
