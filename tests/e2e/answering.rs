@@ -93,7 +93,7 @@ fn watching_answers_each_question_as_it_comes_and_reverses_no_answer() {
         id
     };
     see("once");
-    input.write_all(b"what\n\nY\r\n").unwrap();
+    input.write_all(b"what\n\ntool is wrong\nY\r\n").unwrap();
     see("never");
     let long = format!("n Use staging.{}y\n", " ".repeat(9000));
     input.write_all(long.as_bytes()).unwrap();

@@ -151,12 +151,7 @@ impl Acting {
         // All are looked up first, so that a mistyped one changes nothing.
         let mut whole_ids = Vec::new();
         for prefix in &self.ids {
-            let id = ids::complete(store, prefix);
-            whole_ids.push(if self.ids.len() > 1 {
-                id.context(prefix.clone())?
-            } else {
-                id?
-            });
+            whole_ids.push(ids::complete(store, prefix).context(prefix.clone())?);
         }
         let is_one_whole_id = whole_ids.len() == 1 && whole_ids == self.ids;
         for id in &whole_ids {

@@ -108,8 +108,8 @@ impl Choice {
         let (answer, done) = match word.to_lowercase().as_str() {
             "y" | "yes" => (Answer::approve(), "Approved."),
             "n" | "no" => (Answer::reject(), "Rejected."),
-            "arguments" => remembering(Remember::Arguments),
-            "tool" => remembering(Remember::Tool),
+            "arguments" if message.is_empty() => remembering(Remember::Arguments),
+            "tool" if message.is_empty() => remembering(Remember::Tool),
             "s" | "skip" => return Some(Self::Skip),
             "q" | "quit" => return Some(Self::Quit),
             _ => return None,
@@ -118,7 +118,7 @@ impl Choice {
     }
 }
 
-/// Gives an answer, unless another came first or the question has changed, and says what became of it.
+/// Gives an answer, unless another came first or the question has changed. Says what became of it.
 fn give(
     store: &Store,
     approval: &Approval,
