@@ -1,4 +1,4 @@
-//! Decides who gets in. The agent can reach loopback, so no request is trusted for where it is from.
+//! Decides who gets in. The agent can reach loopback, so no request is trusted for its address.
 
 use std::sync::Arc;
 

@@ -22,7 +22,7 @@ const RETRY_TIME: Duration = Duration::from_secs(15 * 60);
 /// The pause after a failure doubles, from the first of these to the second.
 const MIN_PAUSE: Duration = Duration::from_secs(1);
 const MAX_PAUSE: Duration = Duration::from_secs(15);
-/// How many notices are tried in turn, and how many more wait. Later ones are made when there is room.
+/// How many notices are tried in turn, and how many more wait. Others are made when there is room.
 const MAX_QUEUED: usize = 1000;
 
 pub(super) async fn run(console: Arc<Console>, webhook: Webhook) {

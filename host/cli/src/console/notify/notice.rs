@@ -61,7 +61,7 @@ impl Notice {
 
 /// A rule's name, as far as it is known to hold nothing from the call.
 ///
-/// A policy may build a name from what it judges, as `flow` does with `destination: bob@far.example`.
+/// A policy may build a name from what it judges, as `flow` does from a destination.
 fn rule_name(ask: &Ask, approval: &Approval, policies: &[PolicyInfo]) -> String {
     let (Some(name), Some(rule)) = (ask.policy(), ask.rule()) else {
         return ask.to_string();

@@ -8,10 +8,12 @@ mod filters;
 pub(super) mod inbox;
 pub(super) mod overview;
 pub(super) mod policies;
+mod rankings;
 pub(super) mod record;
 pub(super) mod session;
 pub(super) mod sign_in;
 mod timeline;
+mod totals;
 
 use super::problem::Problem;
 
