@@ -130,7 +130,8 @@ fn refusal(visit: &Visit, id: &str, error: ApprovalError) -> Reply {
     match error {
         ApprovalError::Store(error) => Err(error.into()),
         ApprovalError::Answered | ApprovalError::Expired | ApprovalError::NotFound => {
-            let earlier = Outcome::find(&visit.console, id)?;
+            let stored = visit.console.store.approval(id)?;
+            let earlier = Outcome::find(&visit.console, id, stored.as_ref())?;
             let detail = format!("{} {}", earlier.title, earlier.detail);
             let outcome = Outcome::new("ask", "This came too late, and changed nothing.", &detail);
             render(StatusCode::CONFLICT, &Fragment { outcome })

@@ -73,8 +73,6 @@ struct QuestionPage<'a> {
 struct GonePage<'a> {
     frame: Frame<'a>,
     outcome: Outcome,
-    /// The session whose timeline has the call, if the log tells of an answer.
-    session: Option<String>,
 }
 
 pub(crate) fn show_one(visit: &Visit, Path(id): Path<String>) -> Reply {
@@ -82,24 +80,12 @@ pub(crate) fn show_one(visit: &Visit, Path(id): Path<String>) -> Reply {
     let console = &visit.console;
     let frame = Frame::new(visit, "Inbox");
     let Some(approval) = console.store.approval(id)? else {
-        let outcome = Outcome::find(console, id)?;
-        let rows = console.index.current()?;
-        let session = rows
-            .last_answer(id)
-            .map(|(row, _)| row.source.session.clone());
-        drop(rows);
-        return render(
-            StatusCode::OK,
-            &GonePage {
-                frame,
-                outcome,
-                session,
-            },
-        );
+        let outcome = Outcome::find(console, id, None)?;
+        return render(StatusCode::OK, &GonePage { frame, outcome });
     };
     let mut question = Question::new(&approval, Room::ON_OWN_PAGE);
     if approval.status() != ApprovalStatus::Pending {
-        question.outcome = Some(Outcome::find(console, id)?);
+        question.outcome = Some(Outcome::find(console, id, Some(&approval))?);
     }
     render(StatusCode::OK, &QuestionPage { frame, question })
 }

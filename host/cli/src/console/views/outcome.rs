@@ -8,6 +8,8 @@ pub(crate) struct Outcome {
     pub(crate) tone: &'static str,
     pub(crate) title: String,
     pub(crate) detail: String,
+    /// The session whose timeline has the call, if only the log still tells of it.
+    pub(crate) session: Option<String>,
 }
 
 impl Outcome {
@@ -16,6 +18,7 @@ impl Outcome {
             tone,
             title: title.into(),
             detail: detail.to_owned(),
+            session: None,
         }
     }
 
@@ -55,10 +58,14 @@ impl Outcome {
         self
     }
 
-    /// Of any approval that no longer waits.
-    pub(crate) fn find(console: &Console, id: &str) -> Result<Self, StoreError> {
-        let outcome = match console.store.approval(id)? {
-            Some(approval) => Self::of(&approval),
+    /// Of any approval that no longer waits. `stored` is what the store has under its id.
+    pub(crate) fn find(
+        console: &Console,
+        id: &str,
+        stored: Option<&Approval>,
+    ) -> Result<Self, StoreError> {
+        let outcome = match stored {
+            Some(approval) => Self::of(approval),
             None => Self::from_log(console, id)?,
         };
         let remembered = console.store.remembered()?;
@@ -69,9 +76,9 @@ impl Outcome {
     /// An approval that has been used is known only from the log.
     fn from_log(console: &Console, id: &str) -> Result<Self, StoreError> {
         let rows = console.index.current()?;
-        let answer = rows.last_answer(id).map(|(_, answer)| answer);
+        let (row, answer) = rows.last_answer(id).unzip();
         let by = answer.and_then(|answer| answer.by.as_deref());
-        Ok(match answer.map(|answer| answer.action.as_str()) {
+        let outcome = match answer.map(|answer| answer.action.as_str()) {
             Some("approve") => Self::new("allow", done("Approved", by), "It no longer waits."),
             Some("reject") => Self::new("deny", done("Rejected", by), "It no longer waits."),
             Some("widen") => Self::new("plain", done("Widened", by), "It no longer waits."),
@@ -81,6 +88,10 @@ impl Outcome {
                 "It is not waiting.",
                 "It has expired, its session has ended, or its call was decided in another way.",
             ),
+        };
+        Ok(Self {
+            session: row.map(|row| row.source.session.clone()),
+            ..outcome
         })
     }
 
