@@ -276,7 +276,7 @@ impl<'a> DecisionRecord<'a> {
 }
 
 impl<'a> StepRecord<'a> {
-    pub(crate) fn read(json: &'a Value) -> Self {
+    fn read(json: &'a Value) -> Self {
         let fields = Fields(json);
         Self {
             policy: fields.text("policy"),

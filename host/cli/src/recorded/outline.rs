@@ -29,8 +29,8 @@ pub(crate) struct DecisionOutline {
     pub(crate) cause: String,
     /// The rule that decided, as [`rule_name`](super::rule_name) names it.
     pub(crate) rule: String,
-    /// Each enforced rule that asked or denied, with which of the two.
-    pub(crate) objections: Vec<(String, String)>,
+    /// Each enforced rule that asked or denied.
+    pub(crate) objections: Vec<String>,
     /// The policies whose changes to the payload went ahead.
     pub(crate) changed_by: Vec<String>,
     /// Each rule of a monitor that did not abstain, with what it said or the cause of its fault.
@@ -101,7 +101,7 @@ impl DecisionOutline {
                 monitored.push((step.rule_name(), outcome.to_owned()));
             }
             if !step.is_monitor() && matches!(step.result, "ASK" | "DENY") {
-                objections.extend(rules_of(step).map(|rule| (rule, step.result.to_owned())));
+                objections.extend(rules_of(step));
             }
             if let Some(cause) = step.fault {
                 faults.push((step.policy.to_owned(), cause.to_owned()));

@@ -137,8 +137,9 @@ fn has_rule(outline: &Outline, wanted: &str) -> bool {
     };
     match &outline.kind {
         OutlineKind::Decision(decision) => {
-            let lists = [&decision.objections, &decision.monitored, &decision.faults];
+            let lists = [&decision.monitored, &decision.faults];
             is_wanted(&decision.rule)
+                || decision.objections.iter().any(is_wanted)
                 || decision.changed_by.iter().any(is_wanted)
                 || lists.into_iter().flatten().any(|(name, _)| is_wanted(name))
                 || (decision.is_masked && wanted == MASKED_IN_LOG)

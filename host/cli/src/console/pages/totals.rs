@@ -83,12 +83,12 @@ impl Totals {
 }
 
 /// The rules that asked, if the result was ASK. With no such rule, it was the folder's default.
-fn asking_rules(decision: &DecisionOutline) -> Vec<&String> {
+fn asking_rules(decision: &DecisionOutline) -> &[String] {
     if decision.result != "ASK" {
-        Vec::new()
+        &[]
     } else if decision.objections.is_empty() {
-        vec![&decision.rule]
+        std::slice::from_ref(&decision.rule)
     } else {
-        decision.objections.iter().map(|(rule, _)| rule).collect()
+        &decision.objections
     }
 }
