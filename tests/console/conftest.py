@@ -3,7 +3,6 @@
 import os
 import shutil
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -11,7 +10,7 @@ from machine import Machine
 from playwright.sync_api import expect, sync_playwright
 
 sys.path.append(str(Path(__file__).parent.parent / "postgres"))
-from postgres_server import Server
+from postgres_server import server as server
 
 expect.set_options(timeout=30_000)
 
@@ -23,15 +22,6 @@ FLAGS = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP *.test 12
 def browser():
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium") or "chromium", args=FLAGS)
-
-
-@pytest.fixture(scope="session")
-def server():
-    with tempfile.TemporaryDirectory() as folder:
-        server = Server(Path(folder))
-        server.start()
-        yield server
-        server.kill()
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

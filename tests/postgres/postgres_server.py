@@ -6,8 +6,11 @@ import shutil
 import signal
 import socket
 import subprocess
+import tempfile
 import time
 from pathlib import Path
+
+import pytest
 
 PASSWORD = "pass-that-must-not-show"
 
@@ -77,3 +80,12 @@ class Server:
 
     def sql(self, url, text):
         return subprocess.run(["psql", url, "-Atqc", text], check=True, capture_output=True, text=True).stdout.strip()
+
+
+@pytest.fixture(scope="session")
+def server():
+    with tempfile.TemporaryDirectory() as folder:
+        server = Server(Path(folder))
+        server.start()
+        yield server
+        server.kill()
