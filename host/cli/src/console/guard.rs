@@ -141,12 +141,7 @@ fn identify(
     };
     console.rate_limits.recognise(token);
     if console.location.is_replaced() {
-        let status = StatusCode::SERVICE_UNAVAILABLE;
-        return Err(Problem::new(
-            status,
-            "The store cannot be used",
-            health::REPLACED,
-        ));
+        return Err(Problem::unusable_store(health::REPLACED));
     }
     let key = only_value(headers, KEY_HEADER).unwrap_or("");
     if needs_key && !console.access.is_key_of(&person, key)? {
@@ -161,9 +156,7 @@ fn identify(
 
 /// A store's error names the store, which a stranger is not told.
 pub(super) fn for_stranger(_: StoreError) -> Problem {
-    Problem::new(
-        StatusCode::SERVICE_UNAVAILABLE,
-        "The store cannot be used",
+    Problem::unusable_store(
         "Try again in a moment. The console tells its operator why, on standard error.",
     )
 }

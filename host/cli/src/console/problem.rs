@@ -30,6 +30,14 @@ impl Problem {
         Self::new(StatusCode::NOT_FOUND, "There is nothing here", advice)
     }
 
+    pub(super) fn unusable_store(advice: impl Into<String>) -> Self {
+        Self::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "The store cannot be used",
+            advice,
+        )
+    }
+
     pub(super) fn internal(error: impl ToString) -> Self {
         let status = StatusCode::INTERNAL_SERVER_ERROR;
         Self::new(status, "The console has failed", error.to_string())
@@ -38,9 +46,7 @@ impl Problem {
 
 impl From<StoreError> for Problem {
     fn from(error: StoreError) -> Self {
-        let advice = format!("{error} Try again when it is back.");
-        let status = StatusCode::SERVICE_UNAVAILABLE;
-        Self::new(status, "The store cannot be used", advice)
+        Self::unusable_store(format!("{error} Try again when it is back."))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The words for a question that the command line and the console share.
 
 use callward::{Approval, Phase, Tool};
+use callward_secrets::MASK;
 use serde_json::Value;
 
 use super::terminal;
@@ -11,8 +12,6 @@ pub(crate) const COMMANDS: [&str; 2] = ["command", "cmd"];
 pub(crate) const PATHS: [&str; 4] = ["path", "file_path", "filePath", "notebook_path"];
 /// The other arguments, and the field of a result, that say most about their payload.
 const TELLING: [&str; 4] = ["url", "pattern", "query", "stdout"];
-/// What the host puts in a secret's place.
-const MASK: &str = "[masked]";
 
 /// The tool, or the phase where there is none.
 pub(crate) fn subject(tool: Option<&Tool>, phase: Phase) -> String {
@@ -72,7 +71,8 @@ pub(crate) fn cautions(approval: &Approval) -> Vec<&'static str> {
     cautions
 }
 
-fn has_leaf(value: &Value, test: &impl Fn(&Value) -> bool) -> bool {
+/// Whether any value within this one, other than a list or an object, passes the test.
+pub(crate) fn has_leaf(value: &Value, test: &impl Fn(&Value) -> bool) -> bool {
     match value {
         Value::Array(items) => items.iter().any(|item| has_leaf(item, test)),
         Value::Object(fields) => fields.values().any(|field| has_leaf(field, test)),

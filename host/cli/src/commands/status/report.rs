@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::adapters::hook::settings::{Installed, Obstacle, duplicates};
 use crate::adapters::hook::{Runtime, Scope, Setup, judge};
 use crate::io::facts::quote;
-use crate::io::terminal;
+use crate::io::{question, terminal};
 use crate::open::{self, Policies, StoreOption};
 
 #[derive(Default, Serialize)]
@@ -267,9 +267,7 @@ impl StoreReport {
 
 impl Pending {
     fn of(approval: &Approval) -> Self {
-        let subject = approval
-            .tool()
-            .map_or(approval.phase().to_string(), ToString::to_string);
+        let subject = question::subject(approval.tool(), approval.phase());
         Self {
             id: approval.id().to_owned(),
             about: format!("{subject} {}", terminal::gist(approval.data())),

@@ -79,22 +79,22 @@ fn rule_name(ask: &Ask, approval: &Approval, policies: &[PolicyInfo]) -> String 
     let label = rule.split(':').next().unwrap_or(rule);
     let call = [approval.data(), approval.facts()].into_iter();
     let mut call = call.chain(approval.request_data());
+    let lowercase = label.to_lowercase();
+    let repeats = |leaf: &Value| has_a_word_of(leaf, &lowercase);
     let is_plain = |c: char| c.is_ascii_alphabetic() || " -_".contains(c);
-    if !label.chars().all(is_plain) || call.any(|part| has_a_word_of(part, &label.to_lowercase())) {
+    if !label.chars().all(is_plain) || call.any(|part| question::has_leaf(part, &repeats)) {
         name.to_owned()
     } else {
         format!("{name}:{label}")
     }
 }
 
-/// Whether a word of `label` is in one of the texts or numbers of a value.
-fn has_a_word_of(value: &Value, label: &str) -> bool {
-    let text = match value {
-        Value::Array(items) => return items.iter().any(|item| has_a_word_of(item, label)),
-        Value::Object(map) => return map.values().any(|item| has_a_word_of(item, label)),
+/// Whether a word of `label` is in a text or a number.
+fn has_a_word_of(leaf: &Value, label: &str) -> bool {
+    let text = match leaf {
         Value::String(text) => text.to_lowercase(),
         Value::Number(number) => number.to_string(),
-        Value::Null | Value::Bool(_) => return false,
+        _ => return false,
     };
     let mut words = label.split(|c: char| !c.is_alphanumeric());
     words.any(|word| !word.is_empty() && text.contains(word))
