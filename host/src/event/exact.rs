@@ -1,11 +1,9 @@
 //! Tells apart events that differ only in integers that are too long for 64 bits.
 //!
-//! A [`Value`] holds such an integer rounded to a float, but the tool may be given the original
+//! Such an integer is read as a float, and so rounded, but the tool may be given the original
 //! text. An approval for one long id must not cover another that rounds to the same float.
 
-use serde_json::Value;
-
-use super::json::{self, Stored};
+use super::json;
 use crate::fault::Fault;
 
 /// Any integer with fewer digits fits in 64 bits.
@@ -39,12 +37,10 @@ impl ExactNumbers {
 }
 
 fn digest(event: &str) -> Result<String, Fault> {
-    let Stored(mut event) =
-        serde_json::from_str(&quote_long_numbers(event)).map_err(json::unreadable)?;
-    let parts = ["data", "request_data"].map(|key| event.get_mut(key).map(Value::take));
-    let mut payload = Value::from_iter(parts);
-    payload.sort_all_objects();
-    Ok(blake3::hash(payload.to_string().as_bytes()).to_string())
+    let event = json::parse_stored(&quote_long_numbers(event)).map_err(json::unreadable)?;
+    let payload = ["data", "request_data"].map(|key| event.node().get(key));
+    let text = serde_json::to_vec(&payload).map_err(json::unreadable)?;
+    Ok(blake3::hash(&text).to_string())
 }
 
 /// Turns each long number in valid JSON into a string, which a parser does not round.

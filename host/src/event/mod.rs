@@ -9,7 +9,6 @@ pub(crate) mod json;
 mod payload;
 mod phase;
 mod read;
-mod strict;
 mod tool;
 mod turn;
 
@@ -21,6 +20,7 @@ use serde_json::Value;
 
 use crate::fault::Fault;
 use crate::verdict::Cause;
+use json::Data;
 pub use json::MAX_EVENT_BYTES;
 pub(crate) use payload::Payload;
 pub use phase::Phase;
@@ -169,7 +169,7 @@ impl Event {
     /// key, and the last digits of an integer that does not fit in 64 bits.
     pub fn from_value(value: Value) -> Self {
         json::bounded(value, 0)
-            .and_then(|(value, size)| read::event(value.into(), size))
+            .and_then(|(value, size)| read::event(&Data::copy_of(&value), size))
             .unwrap_or_else(Self::unreadable)
     }
 
@@ -290,15 +290,15 @@ impl Event {
     /// [`Decision::data`](crate::Decision::data).
     pub fn data(&self) -> Option<&Value> {
         let payload = self.payload.as_ref().ok()?;
-        Some(&payload.data)
+        Some(payload.data.value())
     }
 
     /// Runs the check from [`Event::with_delivery_check`], if there is one.
-    pub(crate) fn check_delivery(&self, data: Option<&Value>) -> Result<(), Fault> {
+    pub(crate) fn check_delivery(&self, data: Option<&Data>) -> Result<(), Fault> {
         let Some(DeliveryCheck(check)) = &self.delivery_check else {
             return Ok(());
         };
-        check(data).map_err(|reason| Fault::of_host(Cause::Refused, reason))
+        check(data.map(Data::value)).map_err(|reason| Fault::of_host(Cause::Refused, reason))
     }
 
     /// The id that pairs this call's records.
@@ -335,9 +335,9 @@ impl Event {
 }
 
 /// Checks an event's `data` and its turn, and returns the data with the size of the two together.
-fn measure(turn: &Turn, data: Value) -> Result<(Value, usize), Fault> {
+fn measure(turn: &Turn, data: Value) -> Result<(Data, usize), Fault> {
     let (data, size) = json::bounded(data, json::DATA_DEPTH)?;
-    Ok((data, size + turn.checked_size()?))
+    Ok((Data::copy_of(&data), size + turn.checked_size()?))
 }
 
 fn non_empty(id: &str) -> Option<Arc<str>> {

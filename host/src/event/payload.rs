@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use serde_json::{Map, Value};
+use serde_json::{Value, json};
 use smol_str::SmolStr;
 
 use super::exact::ExactNumbers;
-use super::json::{self, DATA_DEPTH, must_be};
+use super::json::{self, DATA_DEPTH, Data, Node, Object, Shape, must_be};
 use super::{Phase, Tool};
 use crate::fault::Fault;
 
@@ -15,12 +15,12 @@ use crate::fault::Fault;
 pub(crate) struct Payload {
     pub(crate) phase: Phase,
     /// The data in the shape that the runtime gave, except that a call always has `arguments`.
-    pub(crate) data: Value,
+    pub(crate) data: Data,
     /// A call's `data` in the catalogue's spelling, if the tool's schema spells an argument
     /// differently. Policies see this, and the tool gets `data`.
-    pub(crate) respelt: Option<Value>,
+    pub(crate) respelt: Option<Data>,
     /// The call that a result belongs to.
-    pub(crate) request_data: Option<Value>,
+    pub(crate) request_data: Option<Data>,
     /// The tool, in the two tool phases. Its name is empty for a result whose call is not known.
     pub(crate) tool: Option<Tool>,
     /// The tool's name as the runtime gave it, such as `mcp__files__read`.
@@ -39,7 +39,7 @@ pub(crate) struct Payload {
 
 impl Payload {
     /// Checks that `data` has the shape of `phase`, and removes its optional fields that are null.
-    pub(crate) fn new(phase: Phase, data: Value, size: usize) -> Result<Self, Fault> {
+    pub(crate) fn new(phase: Phase, data: Data, size: usize) -> Result<Self, Fault> {
         let mut payload = Self {
             phase,
             data,
@@ -63,17 +63,19 @@ impl Payload {
                 check_result(data)?;
                 payload.tool = Some(Tool::default());
             }
-            Phase::LlmRequest | Phase::LlmResponse if !data.is_object() => {
+            Phase::LlmRequest | Phase::LlmResponse if data.node().as_object().is_none() => {
                 return Err(must_be("data", "an object"));
             }
-            Phase::Response if !data.is_string() => return Err(must_be("data", "text")),
+            Phase::Response if data.node().as_str().is_none() => {
+                return Err(must_be("data", "text"));
+            }
             Phase::LlmRequest | Phase::LlmResponse | Phase::Response => {}
         }
         Ok(payload)
     }
 
     /// Gives a result the call that it belongs to.
-    pub(super) fn with_call(mut self, mut call: Value) -> Result<Self, Fault> {
+    pub(super) fn with_call(mut self, mut call: Data) -> Result<Self, Fault> {
         self.set_callee(check_call(&mut call, "request_data")?);
         self.request_data = Some(call);
         Ok(self)
@@ -86,7 +88,7 @@ impl Payload {
     }
 
     /// The tool call, in either tool phase.
-    pub(crate) fn call(&self) -> Option<&Value> {
+    pub(crate) fn call(&self) -> Option<&Data> {
         match self.phase {
             Phase::ToolCall => Some(&self.data),
             _ => self.request_data.as_ref(),
@@ -100,32 +102,30 @@ impl Payload {
     }
 
     /// The arguments of the tool call, in either tool phase.
-    pub(crate) fn arguments(&self) -> Option<&Map<String, Value>> {
-        self.call()?.get("arguments")?.as_object()
+    pub(crate) fn arguments(&self) -> Option<Object<'_>> {
+        self.call()?.node().get("arguments")?.as_object()
     }
 
-    pub(crate) fn arguments_mut(&mut self) -> Option<&mut Map<String, Value>> {
+    /// Gives the tool call other arguments, in either tool phase.
+    pub(crate) fn set_arguments(&mut self, arguments: Node) {
         let call = match self.phase {
-            Phase::ToolCall => &mut self.data,
-            _ => self.request_data.as_mut()?,
+            Phase::ToolCall => Some(&mut self.data),
+            _ => self.request_data.as_mut(),
         };
-        call.get_mut("arguments")?.as_object_mut()
+        if let Some(call) = call {
+            *call = call.with("arguments", arguments);
+        }
     }
 
-    /// Gives a call the arguments that its tool gets, and those that policies see if they differ.
-    pub(crate) fn set_arguments(
-        &mut self,
-        arguments: Map<String, Value>,
-        respelt: Option<Map<String, Value>>,
-    ) {
-        self.respelt = respelt.map(|respelt| with_arguments(self.data.clone(), respelt));
-        self.data = with_arguments(self.data.take(), arguments);
+    /// Sets the arguments that policies see, if they are not those that the tool gets.
+    pub(crate) fn set_respelt(&mut self, arguments: Option<Data>) {
+        self.respelt = arguments.map(|arguments| self.data.with("arguments", &arguments));
     }
 
     /// This payload with a policy's replacement for its `data`.
     ///
     /// Fails if the replacement has the wrong shape, or would call another tool.
-    pub(crate) fn replaced(&self, replacement: Value) -> Result<Self, Fault> {
+    pub(crate) fn replaced(&self, replacement: Data) -> Result<Self, Fault> {
         let data = self.complete(replacement).map_err(bad_replacement)?;
         let size = json::measure(&data, DATA_DEPTH).map_err(bad_replacement)?;
         let new = Self::new(self.phase, data, size.max(self.size)).map_err(bad_replacement)?;
@@ -147,38 +147,35 @@ impl Payload {
         if std::ptr::eq(self, other) {
             return true;
         }
-        match (self.phase, &self.data, &other.data) {
-            (Phase::ToolResult, Value::Object(a), Value::Object(b)) => is_same_result(a, b),
-            (_, a, b) => a == b,
+        let (own, others) = (self.data.node(), other.data.node());
+        match (self.phase, own.as_object(), others.as_object()) {
+            (Phase::ToolResult, Some(a), Some(b)) => significant(a).eq(significant(b)),
+            _ => own == others,
         }
     }
 
     /// Adds to a replacement what a policy need not repeat: a request's attachments, a call's
     /// server, and the mark on a result that is an error.
-    fn complete(&self, mut replacement: Value) -> Result<Value, Fault> {
-        match (self.phase, &self.data, &mut replacement) {
-            (Phase::Request, Value::Object(request), Value::String(_)) => {
-                let mut request = request.clone();
-                request.insert("user_content".to_owned(), replacement);
-                return Ok(Value::Object(request));
+    fn complete(&self, replacement: Data) -> Result<Data, Fault> {
+        let old = self.data.node();
+        let kept_key = match (self.phase, old.shape(), replacement.node().shape()) {
+            (Phase::Request, Shape::Object(_), Shape::Text(_)) => {
+                return Ok(self.data.with("user_content", &replacement));
             }
             // A runtime that gave text expects text back.
-            (Phase::Request, Value::String(_), Value::Object(_)) => {
+            (Phase::Request, Shape::Text(_), Shape::Object(_)) => {
                 return Err(must_be("data", "text"));
             }
-            (Phase::ToolCall, old, Value::Object(new)) => {
-                if let Some(server) = old.get("server") {
-                    new.entry("server").or_insert_with(|| server.clone());
-                }
-            }
-            (Phase::ToolResult, old, Value::Object(new))
-                if old.get("is_error") == Some(&Value::Bool(true)) =>
-            {
-                new.entry("is_error").or_insert(Value::Bool(true));
-            }
-            _ => {}
-        }
-        Ok(replacement)
+            (Phase::ToolCall, _, Shape::Object(_)) => "server",
+            (Phase::ToolResult, _, Shape::Object(_)) if is_error(old) => "is_error",
+            _ => return Ok(replacement),
+        };
+        Ok(
+            match (old.get(kept_key), replacement.node().get(kept_key)) {
+                (Some(kept), None) => replacement.with(kept_key, kept),
+                _ => replacement,
+            },
+        )
     }
 
     fn set_callee(&mut self, callee: Callee) {
@@ -204,84 +201,72 @@ impl Callee {
 }
 
 /// Checks a call, and gives it empty `arguments` if it has none. `field` names it in a message.
-fn check_call(call: &mut Value, field: &str) -> Result<Callee, Fault> {
-    let Value::Object(call) = call else {
+fn check_call(call: &mut Data, field: &str) -> Result<Callee, Fault> {
+    remove_if_null(call, "server");
+    let Some(fields) = call.node().as_object() else {
         return Err(must_be(field, "an object with the tool's `name`"));
     };
     let wrong_type = |key: &str, expected: &str| must_be(&format!("{field}.{key}"), expected);
 
-    remove_if_null(call, "server");
-    let server = match call.get("server") {
+    let server = match fields.get("server").map(Node::shape) {
         None => "",
-        Some(Value::String(server)) => server,
+        Some(Shape::Text(server)) => server,
         Some(_) => return Err(wrong_type("server", "a string")),
     };
-    let has_arguments = match call.get("arguments") {
-        None | Some(Value::Null) => false,
-        Some(Value::Object(_)) => true,
+    let has_arguments = match fields.get("arguments").map(Node::shape) {
+        None | Some(Shape::Null) => false,
+        Some(Shape::Object(_)) => true,
         Some(_) => return Err(wrong_type("arguments", "an object")),
     };
-    let callee = match call.get("name") {
-        Some(Value::String(name)) if !name.trim().is_empty() => Callee::new(name, server),
+    let callee = match fields.get("name").and_then(Node::as_str) {
+        Some(name) if !name.trim().is_empty() => Callee::new(name, server),
         _ => return Err(wrong_type("name", "the tool's name")),
     };
     if !has_arguments {
-        call.insert("arguments".to_owned(), Map::new().into());
+        *call = call.with("arguments", &json!({}));
     }
     Ok(callee)
 }
 
-fn check_request(data: &mut Value) -> Result<(), Fault> {
-    let request = match data {
-        Value::String(_) => return Ok(()),
-        Value::Object(request) if request.get("user_content").is_some_and(Value::is_string) => {
-            request
-        }
-        _ => {
-            let expected = "text, or an object with text in `user_content`";
-            return Err(must_be("data", expected));
-        }
-    };
-    remove_if_null(request, "attachments");
-    match request.get("attachments") {
-        None | Some(Value::Array(_)) => Ok(()),
+fn check_request(data: &mut Data) -> Result<(), Fault> {
+    let request = data.node();
+    let text = request.get("user_content").unwrap_or(request);
+    if text.as_str().is_none() {
+        let expected = "text, or an object with text in `user_content`";
+        return Err(must_be("data", expected));
+    }
+    remove_if_null(data, "attachments");
+    match data.node().get("attachments").map(Node::shape) {
+        None | Some(Shape::List(_)) => Ok(()),
         Some(_) => Err(must_be("data.attachments", "a list")),
     }
 }
 
-fn check_result(data: &mut Value) -> Result<(), Fault> {
-    let Value::Object(result) = data else {
+fn check_result(data: &mut Data) -> Result<(), Fault> {
+    remove_if_null(data, "is_error");
+    let Some(result) = data.node().as_object() else {
         return Err(must_be("data", "an object"));
     };
-    remove_if_null(result, "is_error");
-    match result.get("is_error") {
-        None | Some(Value::Bool(_)) => Ok(()),
+    match result.get("is_error").map(Node::shape) {
+        None | Some(Shape::Bool(_)) => Ok(()),
         Some(_) => Err(must_be("data.is_error", "true or false")),
     }
 }
 
-fn remove_if_null(object: &mut Map<String, Value>, key: &str) {
-    if object.get(key).is_some_and(Value::is_null) {
-        object.remove(key);
+fn remove_if_null(object: &mut Data, key: &str) {
+    if object.node().get(key).is_some_and(Node::is_null) {
+        *object = object.without(key);
     }
 }
 
-fn with_arguments(mut call: Value, arguments: Map<String, Value>) -> Value {
-    if let Value::Object(fields) = &mut call {
-        fields.insert("arguments".to_owned(), arguments.into());
-    }
-    call
+fn is_error(result: Node) -> bool {
+    result.get("is_error").and_then(Node::as_bool) == Some(true)
 }
 
-/// Compares two results. An `is_error` that is false is the same as none.
-fn is_same_result(a: &Map<String, Value>, b: &Map<String, Value>) -> bool {
-    significant_fields(a).count() == significant_fields(b).count()
-        && significant_fields(a).all(|(key, value)| b.get(key) == Some(value))
-}
-
-fn significant_fields(result: &Map<String, Value>) -> impl Iterator<Item = (&String, &Value)> {
-    let fields = result.iter();
-    fields.filter(|(key, value)| *key != "is_error" || **value == Value::Bool(true))
+/// The fields that two results are compared by. An `is_error` that is false is the same as none.
+fn significant(result: Object<'_>) -> impl Iterator<Item = (&str, Node<'_>)> {
+    let fields = result.sorted();
+    fields.filter(|(key, value)| *key != "is_error" || value.as_bool() == Some(true))
 }
 
 fn bad_replacement(fault: Fault) -> Fault {

@@ -1,6 +1,5 @@
 //! The context in which an event is judged.
 
-use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::{Map, Value, json};
 
 use super::context::{ACTOR_NAME_KEYS, CORE_KEYS, Context, OBJECT_KEYS, TEXT_KEYS};
-use super::json::{self, CONTEXT_VALUE_DEPTH, Entries};
+use super::json::{self, CONTEXT_VALUE_DEPTH, Held};
 use crate::fault::Fault;
 
 /// The name that an agent without one gets when it starts a child.
@@ -238,9 +237,9 @@ impl Turn {
     }
 
     /// One key of `context` as a policy sees it. A documented key always has a value.
-    pub(crate) fn get(&self, key: &str) -> Option<Cow<'_, Value>> {
+    pub(crate) fn get(&self, key: &str) -> Option<Held<'_>> {
         if let Some(given) = self.0.other.get(key) {
-            return Some(Cow::Borrowed(given));
+            return Some(Held::Borrowed(given.into()));
         }
         let value = match key {
             "session" => json!(self.0.session),
@@ -252,7 +251,7 @@ impl Turn {
             _ if OBJECT_KEYS.contains(&key) => json!({}),
             _ => return None,
         };
-        Some(Cow::Owned(value))
+        Some(Held::Small(value))
     }
 
     /// Every key that [`Turn::get`] has a value for. A documented key may come twice.
@@ -265,13 +264,15 @@ impl Turn {
     }
 
     /// Reads the entries of an event's `context`. By default the turn is interactive.
-    pub(crate) fn from_context(entries: Entries) -> Result<Self, Fault> {
+    pub(crate) fn from_context(
+        entries: impl IntoIterator<Item = (impl AsRef<str>, Value)>,
+    ) -> Result<Self, Fault> {
         let mut context = Context {
             interactive: true,
             ..Context::default()
         };
         for (key, value) in entries {
-            context.set(&key, value)?;
+            context.set(key.as_ref(), value)?;
         }
         Ok(Self(Arc::new(context)))
     }
@@ -322,6 +323,6 @@ impl<'de> Deserialize<'de> for Turn {
         if context.get("interactive").is_none_or(Value::is_null) {
             return Err(de::Error::missing_field("interactive"));
         }
-        Self::from_context(json::into_entries(context)).map_err(de::Error::custom)
+        Self::from_context(context).map_err(de::Error::custom)
     }
 }
