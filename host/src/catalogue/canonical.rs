@@ -6,10 +6,11 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::Entry;
 use super::kind::Kind;
+use crate::event::json::{Data, Node, Object};
 use crate::fault::{Fault, shorten};
 use crate::verdict::Cause;
 
@@ -40,39 +41,6 @@ fn letters(name: &str) -> impl Iterator<Item = char> {
         .filter(|c| c.is_alphanumeric())
 }
 
-/// One change that makes an argument canonical.
-pub(super) enum Edit {
-    /// Removes an argument that is null.
-    Remove { key: String },
-    /// Moves an argument from the key `from` to the key `to`, which may be the same.
-    Replace {
-        from: String,
-        to: String,
-        /// Its new value, if it had to be converted.
-        converted: Option<Value>,
-    },
-}
-
-impl Edit {
-    pub(super) fn apply(self, arguments: &mut Map<String, Value>) {
-        match self {
-            Self::Remove { key } => {
-                arguments.remove(&key);
-            }
-            Self::Replace {
-                from,
-                to,
-                converted,
-            } => {
-                let original = arguments.remove(&from);
-                if let Some(value) = converted.or(original) {
-                    arguments.insert(to, value);
-                }
-            }
-        }
-    }
-}
-
 /// The arguments that the entries of one tool name. Where two entries disagree on a spelling or a
 /// type, the first counts.
 pub(super) struct DeclaredArguments<'a> {
@@ -95,53 +63,55 @@ impl<'a> DeclaredArguments<'a> {
         Self { names, kinds }
     }
 
-    /// The changes that make these arguments canonical. Undeclared arguments are left alone.
+    /// The canonical form of these arguments, or `None` if they have it.
     ///
-    /// Fails if an argument is given in two spellings, or cannot be converted to its type.
-    pub(super) fn edits(&self, arguments: &Map<String, Value>) -> Result<Vec<Edit>, Fault> {
-        let mut edits = Vec::new();
-        let mut replacements = Vec::new();
+    /// A declared argument that is null is removed, and undeclared arguments are left alone. Fails
+    /// if an argument is given in two spellings, or cannot be converted to its type.
+    pub(super) fn canonical(&self, arguments: Object) -> Result<Option<Data>, Fault> {
+        let mut has_changed = false;
         // For each declared name, the key under which it has been found.
         let mut seen = BTreeMap::new();
-        for (key, value) in arguments {
+        let mut converted = BTreeMap::new();
+        for (key, value) in arguments.iter() {
             let Some(name) = self.spelling(key) else {
                 continue;
             };
+            has_changed |= key != name || value.is_null();
             if value.is_null() {
-                edits.push(Edit::Remove { key: key.clone() });
                 continue;
             }
-            if let Some(other) = seen.insert(name, key.as_str()) {
+            if let Some(other) = seen.insert(name, key) {
                 return Err(two_spellings(name, [other, key]));
             }
-
-            let converted = self.convert(name, value)?;
-            if converted.is_some() || key != name {
-                replacements.push(Edit::Replace {
-                    from: key.clone(),
-                    to: name.to_owned(),
-                    converted,
-                });
+            if let Some(value) = self.convert(name, value)? {
+                converted.insert(name, value);
             }
         }
-        // Nulls are removed first. Otherwise a null under the catalogue's spelling would remove the
-        // value that has just been moved there.
-        edits.append(&mut replacements);
-        Ok(edits)
+        if !has_changed && converted.is_empty() {
+            return Ok(None);
+        }
+        let entries = arguments.as_written();
+        let canonical = entries.filter_map(|(key, value)| match self.spelling(key) {
+            None => Some((key, value)),
+            Some(_) if value.is_null() => None,
+            Some(name) => Some((name, converted.get(name).map_or(value, Node::from))),
+        });
+        Ok(Some(Data::object(canonical)))
     }
 
     /// The same arguments under the catalogue's spellings, or `None` if they already have those.
-    pub(super) fn respell(&self, arguments: &Map<String, Value>) -> Option<Map<String, Value>> {
-        let differs = |key: &String| self.spelling(key).is_some_and(|name| name != key);
-        if !arguments.keys().any(differs) {
-            return None;
+    pub(super) fn respell(&self, arguments: Object) -> Option<Data> {
+        let mut declared = BTreeMap::new();
+        let mut differs = false;
+        for (key, value) in arguments.iter() {
+            if let Some(name) = self.spelling(key) {
+                differs |= name != key;
+                declared.insert(name, value);
+            }
         }
-        let mut respelt = Map::new();
-        for (key, value) in arguments {
-            let name = self.spelling(key).unwrap_or(key);
-            respelt.insert(name.to_owned(), value.clone());
-        }
-        Some(respelt)
+        let others = arguments.iter();
+        let others = others.filter(|(key, _)| self.spelling(key).is_none());
+        differs.then(|| Data::object(others.chain(declared)))
     }
 
     /// The catalogue's spelling of a key, if it is declared.
@@ -151,7 +121,7 @@ impl<'a> DeclaredArguments<'a> {
     }
 
     /// Converts a value to the declared type of `name`. Returns `None` if there is no need to.
-    fn convert(&self, name: &str, value: &Value) -> Result<Option<Value>, Fault> {
+    fn convert(&self, name: &str, value: Node) -> Result<Option<Value>, Fault> {
         let mut kinds = self.kinds.iter();
         let Some((_, kind)) = kinds.find(|(typed, _)| is_same_name(typed, name)) else {
             return Ok(None);

@@ -3,6 +3,8 @@
 use serde::Deserialize;
 use serde_json::{Number, Value};
 
+use crate::event::json::{Node, Shape};
+
 /// From this magnitude on, a float no longer tells one integer from the next.
 const MAX_EXACT_FLOAT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
 
@@ -20,28 +22,29 @@ pub(crate) enum Kind {
 
 impl Kind {
     /// Whether a value has this type as it is.
-    pub(super) fn fits(self, value: &Value) -> bool {
-        match self {
-            Self::String => value.is_string(),
-            Self::Bool => value.is_boolean(),
-            Self::Int => value.is_i64() || value.is_u64(),
-            Self::Number => value.is_number(),
-            Self::List => value.is_array(),
-            Self::Object => value.is_object(),
+    pub(super) fn fits(self, value: Node) -> bool {
+        match (self, value.shape()) {
+            (Self::Int, Shape::Number(number)) => number.is_i64() || number.is_u64(),
+            (Self::String, Shape::Text(_))
+            | (Self::Bool, Shape::Bool(_))
+            | (Self::Number, Shape::Number(_))
+            | (Self::List, Shape::List(_))
+            | (Self::Object, Shape::Object(_)) => true,
+            _ => false,
         }
     }
 
     /// Converts a value that does not fit, if it can be read in only one way: `"TRUE"` is `true`,
     /// and both `"12"` and `12.0` are `12`.
-    pub(super) fn convert(self, value: &Value) -> Option<Value> {
-        match (self, value) {
-            (Self::Bool, Value::String(text)) => {
+    pub(super) fn convert(self, value: Node) -> Option<Value> {
+        match (self, value.shape()) {
+            (Self::Bool, Shape::Text(text)) => {
                 let flag = text.to_ascii_lowercase().parse().ok()?;
                 Some(Value::Bool(flag))
             }
-            (Self::Number, Value::String(text)) => parse_number(text).map(Value::Number),
-            (Self::Int, Value::String(text)) => to_integer(&parse_number(text)?),
-            (Self::Int, Value::Number(number)) => to_integer(number),
+            (Self::Number, Shape::Text(text)) => parse_number(text).map(Value::Number),
+            (Self::Int, Shape::Text(text)) => to_integer(&parse_number(text)?),
+            (Self::Int, Shape::Number(number)) => to_integer(&number),
             _ => None,
         }
     }

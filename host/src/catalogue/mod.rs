@@ -20,8 +20,7 @@ mod schema;
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use serde_json::Value;
-
+use crate::event::json::Data;
 use crate::event::{Payload, Tool, ToolPattern};
 use crate::fault::Fault;
 use canonical::DeclaredArguments;
@@ -127,16 +126,15 @@ impl Catalogue {
 }
 
 /// The call of a payload without the model's prose about it, or `None` if it has no such prose.
-pub(crate) fn without_prose(payload: &Payload) -> Option<Value> {
+pub(crate) fn without_prose(payload: &Payload) -> Option<Data> {
     let prose = &known::entry(payload.tool.as_ref()?)?.quirks.prose;
     let arguments = payload.arguments()?;
-    if !prose.iter().any(|name| arguments.contains_key(&name.key)) {
+    if prose.iter().all(|name| arguments.get(&name.key).is_none()) {
         return None;
     }
-    let mut call = payload.call()?.clone();
-    let arguments = call.get_mut("arguments")?.as_object_mut()?;
-    arguments.retain(|key, _| prose.iter().all(|name| name.key != *key));
-    Some(call)
+    let is_prose = |key: &str| prose.iter().any(|name| name.key == key);
+    let others = Data::object(arguments.iter().filter(|(key, _)| !is_prose(key)));
+    Some(payload.call()?.with("arguments", &others))
 }
 
 /// Gives the arguments the catalogue's spellings and types.
@@ -144,29 +142,24 @@ fn apply_catalogue(declared: &DeclaredArguments, payload: &mut Arc<Payload>) -> 
     let Some(arguments) = payload.arguments() else {
         return Ok(());
     };
-    let edits = declared.edits(arguments)?;
-    // Editing copies the payload, which may be large.
-    if edits.is_empty() {
-        return Ok(());
-    }
-    if let Some(arguments) = Arc::make_mut(payload).arguments_mut() {
-        for edit in edits {
-            edit.apply(arguments);
-        }
+    if let Some(canonical) = declared.canonical(arguments)? {
+        Arc::make_mut(payload).set_arguments(canonical.node());
     }
     Ok(())
 }
 
 /// Gives the arguments the spellings and types of the tool's own schema, if the call has one.
 fn apply_schema(declared: &DeclaredArguments, payload: &mut Arc<Payload>) -> Result<(), Fault> {
-    let (Some(schema), Some(arguments)) = (&payload.schema, payload.arguments()) else {
+    let (Some(schema), Some(given)) = (&payload.schema, payload.data.field("arguments")) else {
         return Ok(());
     };
-    let canonical = schema::canonical(schema, arguments)?;
-    if canonical != *arguments {
+    let canonical = schema::canonical(schema, given.node())?;
+    if canonical.node() != given.node() {
+        let payload = Arc::make_mut(payload);
+        payload.set_arguments(canonical.node());
         // The tool must get the schema's spelling, but policies are written for the catalogue's.
-        let respelt = declared.respell(&canonical);
-        Arc::make_mut(payload).set_arguments(canonical, respelt);
+        let arguments = payload.arguments();
+        payload.set_respelt(arguments.and_then(|arguments| declared.respell(arguments)));
     }
     Ok(())
 }

@@ -16,8 +16,8 @@ use regex_automata::meta::Regex;
 use serde_json::{Map, Value};
 
 use super::kind::Kind;
-use crate::event::json::Stored;
-use crate::event::{MAX_EVENT_BYTES, json};
+use crate::event::MAX_EVENT_BYTES;
+use crate::event::json::{self, Builder, Data, Held, Items, Node, Shape};
 use crate::fault::Fault;
 use mismatch::{Mismatch, Problem};
 use references::References;
@@ -45,26 +45,24 @@ const KINDS: [(&str, Kind); 6] = [
 /// Returns the arguments with the schema's spellings and types.
 ///
 /// Fails with the cause `invalid_arguments` if one cannot be made to fit.
-pub(super) fn canonical(
-    schema: &Value,
-    arguments: &Map<String, Value>,
-) -> Result<Map<String, Value>, Fault> {
+pub(super) fn canonical<'v>(schema: &Value, arguments: Node<'v>) -> Result<Held<'v>, Fault> {
     let mut conformer = Conformer {
         root: schema,
         references: OnceCell::new(),
         patterns: HashMap::new(),
         steps: 0,
     };
-    let mut value = Value::Object(arguments.clone());
+    let mut value = Held::Borrowed(arguments);
     let outcome = conformer.conform(schema, &mut value, 0);
     outcome.map_err(Mismatch::into_fault)?;
-    match value {
-        Value::Object(arguments) => Ok(arguments),
-        _ => Err(Mismatch::from(Problem::NotAnObject).into_fault()),
+    match value.node().as_object() {
+        Some(_) => Ok(value),
+        None => Err(Mismatch::from(Problem::NotAnObject).into_fault()),
     }
 }
 
-/// Walks a schema and a value together, and edits the value until it fits.
+/// Walks a schema and a value together, and replaces the value until it fits. Only what changes is
+/// copied.
 struct Conformer<'a> {
     /// The whole schema, which references point into.
     root: &'a Value,
@@ -80,7 +78,7 @@ impl<'a> Conformer<'a> {
     fn conform(
         &mut self,
         schema: &'a Value,
-        value: &mut Value,
+        value: &mut Held,
         hops: usize,
     ) -> Result<(), Mismatch> {
         self.steps += 1;
@@ -101,16 +99,21 @@ impl<'a> Conformer<'a> {
         for keyword in ["anyOf", "oneOf"] {
             let choices = list(schema, keyword);
             if !choices.is_empty() {
-                let embedded = embedded_json(value).filter(|parsed| has_type(schema, parsed));
+                let embedded = embedded_json(value.node());
+                let embedded = embedded.filter(|parsed| has_type(schema, parsed.node()));
                 self.conform_to_any(choices, value, embedded.as_ref(), hops + 1)?;
             }
         }
         conform_type(schema, value)?;
-        check_listed(schema, value)?;
-        match value {
-            Value::Object(entries) => self.conform_object(schema, entries)?,
-            Value::Array(items) => self.conform_array(schema, items)?,
-            _ => {}
+        check_listed(schema, value.node())?;
+        self.conform_keys(schema, value)?;
+        let changed = match value.node().shape() {
+            Shape::Object(entries) => self.conform_values(schema, entries)?,
+            Shape::List(items) => self.conform_items(schema, items)?,
+            _ => None,
+        };
+        if let Some(changed) = changed {
+            self.replace(value, changed);
         }
         self.conform_to_branch(schema, value, hops + 1)
     }
@@ -122,23 +125,23 @@ impl<'a> Conformer<'a> {
     fn conform_to_any(
         &mut self,
         choices: &'a [Value],
-        value: &mut Value,
-        embedded: Option<&Value>,
+        value: &mut Held,
+        embedded: Option<&Data>,
         hops: usize,
     ) -> Result<(), Mismatch> {
-        let size = json::measure(value, 0).unwrap_or(MAX_EVENT_BYTES);
+        let steps_to_compare = steps_to_copy(value.node());
         let mut first_conversion = None;
         let mut fits_as_it_is = false;
         let mut fits_if_parsed = false;
         for choice in choices.iter().filter(|choice| **choice != false) {
-            self.steps += size / BYTES_PER_STEP;
-            if let Some(mut parsed) = embedded.cloned() {
+            self.steps += steps_to_compare;
+            if let Some(mut parsed) = embedded.cloned().map(Held::Made) {
                 fits_if_parsed |= self.conform(choice, &mut parsed, hops).is_ok();
             }
             let mut attempt = value.clone();
             let fits = self.conform(choice, &mut attempt, hops).is_ok();
-            if fits && self.has_required_keys(choice, &attempt) {
-                fits_as_it_is |= attempt == *value;
+            if fits && self.has_required_keys(choice, attempt.node()) {
+                fits_as_it_is |= attempt.node() == value.node();
                 first_conversion.get_or_insert(attempt);
             }
         }
@@ -157,17 +160,17 @@ impl<'a> Conformer<'a> {
     fn conform_to_branch(
         &mut self,
         schema: &'a Value,
-        value: &mut Value,
+        value: &mut Held,
         hops: usize,
     ) -> Result<(), Mismatch> {
         let Some(condition) = schema.get("if").filter(|condition| is_plain(condition)) else {
             return Ok(());
         };
-        self.steps += json::measure(value, 0).unwrap_or(MAX_EVENT_BYTES) / BYTES_PER_STEP;
+        self.steps += steps_to_copy(value.node());
         let mut attempt = value.clone();
         let is_met = self.conform(condition, &mut attempt, hops).is_ok()
-            && attempt == *value
-            && self.has_required_keys(condition, value);
+            && attempt.node() == value.node()
+            && self.has_required_keys(condition, value.node());
         self.check_steps()?;
         match schema.get(if is_met { "then" } else { "else" }) {
             Some(branch) => self.conform(branch, value, hops),
@@ -175,32 +178,48 @@ impl<'a> Conformer<'a> {
         }
     }
 
-    fn conform_array(&mut self, schema: &'a Value, items: &mut [Value]) -> Result<(), Mismatch> {
-        for (index, item) in items.iter_mut().enumerate() {
-            // Older drafts give the schemas of the first items as a list in `items`.
-            let item_schema = list(schema, "prefixItems")
-                .get(index)
-                .or(list(schema, "items").get(index))
-                .or(schema.get("items"));
-            if let Some(item_schema) = item_schema {
-                self.conform(item_schema, item, 0)
+    /// The list with each item made to fit, or `None` if they all do.
+    fn conform_items(&mut self, schema: &'a Value, items: Items) -> Result<Option<Data>, Mismatch> {
+        // Older drafts give the schemas of the first items as a list in `items`.
+        let (first, older_first) = (list(schema, "prefixItems"), list(schema, "items"));
+        let of_any = schema.get("items");
+        let mut changed = None;
+        for (index, item) in items.clone().enumerate() {
+            let mut item = Held::Borrowed(item);
+            if let Some(item_schema) = first.get(index).or(older_first.get(index)).or(of_any) {
+                self.conform(item_schema, &mut item, 0)
                     .map_err(|mismatch| mismatch.under(index))?;
             }
+            if changed.is_none() && !matches!(item, Held::Borrowed(_)) {
+                let copy = changed.insert(Builder::new());
+                for earlier in items.clone().take(index) {
+                    copy.add_item(earlier);
+                }
+            }
+            if let Some(copy) = &mut changed {
+                copy.add_item(item.node());
+            }
         }
-        Ok(())
+        Ok(changed.map(Builder::into_list))
+    }
+
+    /// Puts a changed copy in the place of a value, and counts the work that it took.
+    fn replace(&mut self, value: &mut Held, changed: Data) {
+        self.steps += steps_to_copy(changed.node());
+        *value = Held::Made(changed);
     }
 
     /// Whether an object has the keys that a choice requires. This is checked only to tell the
     /// choices of a union apart.
-    fn has_required_keys(&self, choice: &Value, value: &Value) -> bool {
-        let Value::Object(entries) = value else {
+    fn has_required_keys(&self, choice: &Value, value: Node) -> bool {
+        let Some(entries) = value.as_object() else {
             return true;
         };
         let target = self.resolve(choice);
         list(target.unwrap_or(choice), "required")
             .iter()
             .filter_map(Value::as_str)
-            .all(|key| entries.contains_key(key))
+            .all(|key| entries.get(key).is_some())
     }
 
     /// What the `$ref` of a part of the schema refers to, if it has one.
@@ -221,17 +240,17 @@ impl<'a> Conformer<'a> {
 }
 
 /// Applies the keywords `type` and `nullable`.
-fn conform_type(schema: &Value, value: &mut Value) -> Result<(), Problem> {
-    if has_type(schema, value) {
+fn conform_type(schema: &Value, value: &mut Held) -> Result<(), Problem> {
+    if has_type(schema, value.node()) {
         return Ok(());
     }
-    let converted = kinds(&type_names(schema)).find_map(|kind| kind.convert(value));
-    *value = converted.ok_or(Problem::WrongType)?;
+    let converted = kinds(&type_names(schema)).find_map(|kind| kind.convert(value.node()));
+    *value = Held::Small(converted.ok_or(Problem::WrongType)?);
     Ok(())
 }
 
 /// Whether a value has one of the schema's types as it is.
-fn has_type(schema: &Value, value: &Value) -> bool {
+fn has_type(schema: &Value, value: Node) -> bool {
     let names = type_names(schema);
     let allows_null = names.contains(&"null") || schema.get("nullable") == Some(&Value::Bool(true));
     names.is_empty()
@@ -254,22 +273,22 @@ fn kinds(names: &[&str]) -> impl Iterator<Item = Kind> {
 }
 
 /// Whether a value is an integer that is too long for 64 bits, and so has been read as a float.
-fn is_rounded(value: &Value) -> bool {
-    value.is_f64()
-        && value
-            .as_f64()
-            .is_some_and(|float| float.abs() >= i64::MAX as f64)
+fn is_rounded(value: Node) -> bool {
+    let is_long = |float: f64| float.abs() >= i64::MAX as f64;
+    matches!(value.shape(), Shape::Number(n) if n.is_f64() && n.as_f64().is_some_and(is_long))
 }
 
 /// Applies the keywords `const` and `enum`.
-fn check_listed(schema: &Value, value: &Value) -> Result<(), Problem> {
+fn check_listed(schema: &Value, value: Node) -> Result<(), Problem> {
     let listed = match schema.get("const") {
         Some(only) => std::slice::from_ref(only),
         None => list(schema, "enum"),
     };
     // `1` and `1.0` are the same number.
-    let is_equal =
-        |other: &Value| other == value || (other.is_number() && other.as_f64() == value.as_f64());
+    let is_equal = |other: &Value| match value.shape() {
+        Shape::Number(number) => other.is_number() && other.as_f64() == number.as_f64(),
+        _ => Node::from(other) == value,
+    };
     if listed.is_empty() || listed.iter().any(is_equal) {
         Ok(())
     } else {
@@ -278,9 +297,16 @@ fn check_listed(schema: &Value, value: &Value) -> Result<(), Problem> {
 }
 
 /// The list or object that a string holds as JSON.
-fn embedded_json(value: &Value) -> Option<Value> {
-    let Stored(parsed) = serde_json::from_str(value.as_str()?).ok()?;
-    matches!(parsed, Value::Array(_) | Value::Object(_)).then_some(parsed)
+fn embedded_json(value: Node) -> Option<Data> {
+    let text = value.as_str()?;
+    if !text.trim_start().starts_with(['[', '{']) {
+        return None;
+    }
+    json::parse_stored(text).ok()
+}
+
+fn steps_to_copy(value: Node) -> usize {
+    json::measure(value, 0).unwrap_or(MAX_EVENT_BYTES) / BYTES_PER_STEP
 }
 
 fn has_reference(schema: &Value) -> bool {
