@@ -39,8 +39,9 @@ use escapes::Form;
 pub use finding::{Finding, Kind, MASK, Personal};
 pub use known_names::kind_by_name;
 pub use names::{is_credential_name, words_of};
+pub use private_keys::has_label as has_private_key_label;
 use quotes::Quotes;
-pub use structure::{entries_of, items_of, private_key_in_lines};
+pub use structure::{is_secret_entry, private_key_in_lines, secret_items};
 use text::{is_word_byte, slice, words};
 
 /// A longer text is scanned without first asking whether it is only short words.

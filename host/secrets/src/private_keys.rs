@@ -41,7 +41,7 @@ const MAX_SHORT_LINES: usize = 2;
 const CLOSERS: &[u8] = b" \t\r\"'`,;+.&)]$|";
 
 /// Whether the text has the first or the last line of a key, or seems to.
-pub(crate) fn has_label(text: &str) -> bool {
+pub fn has_label(text: &str) -> bool {
     text.contains(LABEL) || text.contains(PUTTY_LABEL)
 }
 

@@ -1,6 +1,6 @@
 //! Private keys, as programs show them.
 
-use callward_secrets::{credentials, items_of, private_key_in_lines};
+use callward_secrets::{credentials, private_key_in_lines, secret_items};
 use serde_json::{Value, json};
 
 use crate::support::{Random, check, tokens};
@@ -122,14 +122,14 @@ fn a_key_is_found_in_a_list_of_its_lines() {
     let lines = key(&mut Random(7), "«<b22>==»");
     let as_item = |line: &String| json!(format!("-{}", line.replace(['«', '»'], "")));
     let items: Vec<Value> = lines.iter().map(as_item).collect();
-    let found = private_key_in_lines(&items).into_iter();
+    let found = private_key_in_lines(items.iter().map(Value::as_str)).into_iter();
     let found: Vec<_> = found.map(|(index, data)| (index, data.range)).collect();
     let expected: Vec<_> = (1..6)
         .map(|index| (index, 1..65))
         .chain([(6, 1..25)])
         .collect();
     assert_eq!(found, expected);
-    let are_secret: Vec<_> = items_of(&items).map(|(_, is_secret)| is_secret).collect();
+    let are_secret: Vec<_> = secret_items(items.iter().map(Value::as_str)).collect();
     assert_eq!(
         are_secret,
         [false, true, true, true, true, true, true, false]
