@@ -4,9 +4,11 @@ use std::cell::Cell;
 use std::io::Cursor;
 
 use serde::ser::{Serialize, Serializer};
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
-use crate::event::{Payload, json};
+use crate::event::Payload;
+use crate::event::json::{self, Data, Node};
 use crate::mask::{EventSecrets, MaskedValue, Masker};
 use crate::store::{Transaction, digest};
 
@@ -15,7 +17,7 @@ const MAX_VALUE_BYTES: usize = 8 << 10;
 const EXCERPT_BYTES: usize = 2 << 10;
 
 /// A value as a record would keep it.
-pub(crate) fn excerpt(transaction: &Transaction, value: &Value) -> Value {
+pub(crate) fn excerpt(transaction: &Transaction, value: Node) -> Value {
     let masker = Masker::without_event();
     let truncator = Truncator::new(transaction, &masker);
     json!(truncator.value(value, EventSecrets::Ignore))
@@ -38,7 +40,7 @@ impl<'a> Truncator<'a> {
         }
     }
 
-    pub(crate) fn value(&'a self, value: &'a Value, secrets: EventSecrets) -> Truncated<'a> {
+    pub(crate) fn value(&'a self, value: Node<'a>, secrets: EventSecrets) -> Truncated<'a> {
         Truncated {
             truncator: self,
             masked: self.masker.lazily(value, secrets),
@@ -47,14 +49,27 @@ impl<'a> Truncator<'a> {
 
     /// A payload's `data`.
     pub(crate) fn payload(&'a self, payload: &'a Payload) -> Truncated<'a> {
-        self.value(&payload.data, EventSecrets::in_data_of(payload))
+        self.value(payload.data.node(), EventSecrets::in_data_of(payload))
+    }
+
+    /// A call's facts. Their digest, if they are cut, is of their masked form.
+    pub(crate) fn facts(&self, facts: &Data) -> serde_json::Result<Box<RawValue>> {
+        let masked = to_raw_value(&self.masker.facts(facts))?;
+        if masked.get().len() <= MAX_VALUE_BYTES {
+            return Ok(masked);
+        }
+        let masked = json::parse_stored(masked.get())?;
+        to_raw_value(&self.value(masked.node(), EventSecrets::Ignore))
     }
 
     /// The value of a key. It is masked whole if the key is the name of a credential.
     pub(super) fn value_of_key(&'a self, key: &str, value: &'a Value) -> Truncated<'a> {
         Truncated {
             truncator: self,
-            masked: self.masker.lazily(value, EventSecrets::Ignore).of_key(key),
+            masked: self
+                .masker
+                .lazily(value.into(), EventSecrets::Ignore)
+                .of_key(key),
         }
     }
 
@@ -98,7 +113,7 @@ impl Serialize for Truncated<'_> {
         }
         self.truncator.note_cut();
         let cut = json!({
-            "digest": digest(self.truncator.transaction, &[value]),
+            "digest": digest(self.truncator.transaction, [value]),
             "bytes": bytes,
             "excerpt": self.excerpt(),
         });

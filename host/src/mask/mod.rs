@@ -4,6 +4,7 @@
 //! be identified or compared by it, since two different texts can look the same once masked.
 
 mod event_secrets;
+mod facts;
 pub(crate) mod personal;
 mod value;
 
@@ -11,28 +12,18 @@ use std::borrow::Cow;
 use std::cell::{Cell, OnceCell};
 
 use callward_secrets::{MASK, credentials, mask};
-use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::event::json::{self, Data, Node};
 use crate::event::{Event, Payload};
 use crate::fault::shorten;
+use facts::MaskedFacts;
 pub(crate) use value::{MaskedValue, distinct_key};
 
 /// The longest name, such as a session's or a tool's, that a record holds.
 const MAX_NAME_BYTES: usize = 512;
 /// How far past a cut a text is read, so that a secret which straddles the cut is recognised.
 const OVERLAP_BYTES: usize = 4 << 10;
-/// The facts that hold paths and URLs.
-const LOCATION_FACTS: [&str; 8] = [
-    "reads",
-    "writes",
-    "recursive",
-    "removes",
-    "unpacks",
-    "unshown",
-    "links",
-    "urls",
-];
 
 /// A text without the credentials that the detector finds in it.
 pub(crate) fn masked(text: &str) -> String {
@@ -50,7 +41,7 @@ impl Event {
     /// Returns `None` if the event is malformed.
     pub fn masked_data(&self) -> Option<Value> {
         let payload = self.payload.as_ref().ok()?;
-        Some(Masker::new(self).payload(payload))
+        Some(Masker::new(self).value(&payload.data, EventSecrets::in_data_of(payload)))
     }
 }
 
@@ -115,11 +106,12 @@ impl<'a> Masker<'a> {
     /// Leaves unmasked whatever this payload shows in the clear to the person who is asked.
     ///
     /// An agent could otherwise blank out the question by also passing its words as a password.
-    pub(crate) fn asking_about(mut self, payload: &'a Payload) -> Self {
-        if payload.request_data.is_none() {
-            self.shown = Some(payload);
+    pub(crate) fn asking_about(&self, payload: &'a Payload) -> Self {
+        Self {
+            event: self.event,
+            shown: payload.request_data.is_none().then_some(payload),
+            ..Self::without_event()
         }
-        self
     }
 
     /// Whether anything has been masked so far.
@@ -155,97 +147,32 @@ impl<'a> Masker<'a> {
         }
     }
 
-    /// A masked copy of a value.
-    pub(crate) fn value(&self, value: &Value, secrets: EventSecrets) -> Value {
-        json!(self.lazily(value, secrets))
+    /// A masked copy of a value, as a tree.
+    pub(crate) fn value<'v>(&self, value: impl Into<Node<'v>>, secrets: EventSecrets) -> Value {
+        json!(self.lazily(value.into(), secrets))
+    }
+
+    /// The same data, masked. It is copied only if it has something to mask.
+    #[expect(clippy::expect_used, reason = "JSON can be written, and then read")]
+    pub(crate) fn data(&self, data: &Data, secrets: EventSecrets) -> Data {
+        let had_masked = self.has_masked.replace(false);
+        let masked = self.lazily(data.node(), secrets);
+        serde_json::to_writer(std::io::sink(), &masked).expect("a sink takes any JSON");
+        if !self.has_masked.replace(had_masked) {
+            return data.clone();
+        }
+        let copy = serde_json::to_string(&masked).and_then(|text| json::parse_stored(&text));
+        copy.expect("masking leaves JSON of the same shape")
     }
 
     /// A value that is masked as it is serialised, so that it need not be copied.
-    pub(crate) fn lazily<'v>(&'v self, value: &'v Value, secrets: EventSecrets) -> MaskedValue<'v> {
+    pub(crate) fn lazily<'v>(&'v self, value: Node<'v>, secrets: EventSecrets) -> MaskedValue<'v> {
         MaskedValue::new(self, value, secrets)
     }
 
-    /// A masked copy of a payload's `data`.
-    pub(crate) fn payload(&self, payload: &Payload) -> Value {
-        self.value(&payload.data, EventSecrets::in_data_of(payload))
-    }
-
-    /// A masked copy of a call's facts.
-    ///
-    /// Programs and paths stay, so that the facts show what a command does even where its text
-    /// is masked.
-    pub(crate) fn facts(&self, facts: &impl Serialize) -> Value {
-        let mut facts = json!(facts);
-        // A wrapper's words repeat those of its command.
-        if let Some(facts) = facts.as_object_mut() {
-            facts.remove("wrappers");
-        }
-        if let Some(Value::Array(commands)) = facts.get_mut("commands") {
-            for command in commands {
-                if let Some(args) = command.get_mut("args") {
-                    *args = self.value(args, EventSecrets::Mask);
-                }
-                // The input may be long, and the payload beside these facts has it already.
-                if let Some(command) = command.as_object_mut() {
-                    command.remove("input");
-                }
-            }
-        }
-        for key in ["unknown", "assumptions"] {
-            if let Some(reasons) = facts.get_mut(key) {
-                *reasons = self.value(reasons, EventSecrets::Mask);
-            }
-        }
-        if let Some(Value::Array(urls)) = facts.get_mut("urls") {
-            for url in urls {
-                self.mask_url_path(url);
-            }
-        }
-        for key in LOCATION_FACTS {
-            if let Some(locations) = facts.get_mut(key) {
-                self.mask_file_names(locations);
-            }
-        }
-        self.value(&facts, EventSecrets::Ignore)
-    }
-
-    /// Masks the path of a URL. A webhook's secret is told only by the host before it.
-    fn mask_url_path(&self, url: &mut Value) -> Option<()> {
-        let host = url.get("host")?.as_str()?.to_owned();
-        let path = url.get_mut("path")?;
-        let whole = Value::from(format!("{host}{}", path.as_str()?));
-        let masked = self.value(&whole, EventSecrets::Ignore);
-        *path = masked.as_str()?.strip_prefix(&host).unwrap_or(MASK).into();
-        Some(())
-    }
-
-    /// Masks the last part of each path or host that is one of the event's secrets.
-    ///
-    /// If the table of programs lacks an option such as `--password`, the option's value is
-    /// taken for a file or a host, and so ends up in the facts.
-    fn mask_file_names(&self, value: &mut Value) {
-        match value {
-            Value::Array(items) => {
-                for item in items {
-                    self.mask_file_names(item);
-                }
-            }
-            Value::Object(map) => {
-                for item in map.values_mut() {
-                    self.mask_file_names(item);
-                }
-            }
-            Value::String(path) => {
-                let name = path.rsplit('/').next().unwrap_or(path);
-                let mut secrets = self.secrets(EventSecrets::Mask).iter();
-                if secrets.any(|secret| name.eq_ignore_ascii_case(secret)) {
-                    let start = path.len() - name.len();
-                    path.replace_range(start.., MASK);
-                    self.has_masked.set(true);
-                }
-            }
-            Value::Null | Value::Bool(_) | Value::Number(_) => {}
-        }
+    /// A call's facts, which are masked as they are serialised.
+    pub(crate) fn facts<'v>(&'v self, facts: &'v Data) -> MaskedFacts<'v> {
+        MaskedFacts::new(self, facts.node())
     }
 
     /// Masks these secrets, and what the detector finds, in about the first `limit` bytes.

@@ -2,17 +2,17 @@
 
 use std::borrow::Cow;
 
-use callward_secrets::{MASK, entries_of, is_credential_name, items_of};
+use callward_secrets::{MASK, is_credential_name, is_secret_entry, secret_items};
 use serde::ser::{Serialize, SerializeMap, SerializeSeq, Serializer};
-use serde_json::Value;
 
 use super::{EventSecrets, Masker};
+use crate::event::json::{Items, Node, Object, Shape};
 
 /// See [`Masker::lazily`].
 #[derive(Clone, Copy)]
 pub(crate) struct MaskedValue<'a> {
     masker: &'a Masker<'a>,
-    value: &'a Value,
+    value: Node<'a>,
     event_secrets: EventSecrets,
     /// Whether a key above the value names a credential, so that all its text is masked.
     is_secret: bool,
@@ -21,7 +21,7 @@ pub(crate) struct MaskedValue<'a> {
 }
 
 impl<'a> MaskedValue<'a> {
-    pub(super) fn new(masker: &'a Masker<'a>, value: &'a Value, secrets: EventSecrets) -> Self {
+    pub(super) fn new(masker: &'a Masker<'a>, value: Node<'a>, secrets: EventSecrets) -> Self {
         Self {
             masker,
             value,
@@ -43,11 +43,11 @@ impl<'a> MaskedValue<'a> {
         self
     }
 
-    pub(crate) fn unmasked(&self) -> &'a Value {
+    pub(crate) fn unmasked(&self) -> Node<'a> {
         self.value
     }
 
-    fn child(self, value: &'a Value, is_marked_secret: bool) -> Self {
+    fn child(self, value: Node<'a>, is_marked_secret: bool) -> Self {
         Self {
             value,
             is_secret: self.is_secret || is_marked_secret,
@@ -59,23 +59,25 @@ impl<'a> MaskedValue<'a> {
 impl Serialize for MaskedValue<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let masker = self.masker;
-        match self.value {
-            Value::String(_) | Value::Number(_) if self.is_secret && self.value != "" => {
+        match self.value.shape() {
+            Shape::Text(_) | Shape::Number(_)
+                if self.is_secret && self.value.as_str() != Some("") =>
+            {
                 masker.has_masked.set(true);
                 serializer.serialize_str(MASK)
             }
-            Value::String(text) => {
+            Shape::Text(text) => {
                 let secrets = masker.secrets(self.event_secrets);
                 serializer.serialize_str(&masker.text(text, secrets, self.string_limit))
             }
-            Value::Array(items) => {
+            Shape::List(items) => {
                 let mut list = serializer.serialize_seq(Some(items.len()))?;
                 for (item, is_marked) in items_of(items) {
                     list.serialize_element(&self.child(item, is_marked))?;
                 }
                 list.end()
             }
-            Value::Object(entries) => {
+            Shape::Object(entries) => {
                 let mut map = serializer.serialize_map(Some(entries.len()))?;
                 for (index, (key, value, is_marked)) in entries_of(entries).enumerate() {
                     let key = distinct_key(masker.text(key, [], self.string_limit), index);
@@ -83,9 +85,21 @@ impl Serialize for MaskedValue<'_> {
                 }
                 map.end()
             }
-            Value::Null | Value::Bool(_) | Value::Number(_) => self.value.serialize(serializer),
+            Shape::Null | Shape::Bool(_) | Shape::Number(_) => self.value.serialize(serializer),
         }
     }
+}
+
+/// Each item of a list, and whether what is beside it marks it as a secret.
+pub(super) fn items_of(items: Items<'_>) -> impl Iterator<Item = (Node<'_>, bool)> {
+    items.clone().zip(secret_items(items.map(Node::as_str)))
+}
+
+/// Each key and value of an object, and whether a key marks the value as a secret.
+pub(super) fn entries_of(object: Object<'_>) -> impl Iterator<Item = (&str, Node<'_>, bool)> {
+    let sibling = move |key: &str| object.get(key)?.as_str();
+    let entries = object.iter();
+    entries.map(move |(key, value)| (key, value, is_secret_entry(key, value.as_str(), sibling)))
 }
 
 /// Adds its index to a key that masking has changed, so that two such keys stay two keys.
