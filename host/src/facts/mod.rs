@@ -10,6 +10,7 @@
 //! | [`programs`] | Says which words of a common program are paths, URLs and other commands |
 //! | [`paths`], [`urls`], [`patch`] | Resolve one path, parse one URL, and list a patch's files |
 //! | [`look`], [`worktrees`] | Look below a folder, and find a repository's worktrees |
+//! | [`worker`] | Runs all that on a thread with a large stack |
 //! | [`access`], [`found`] | Say how a path is used, and collect the results within limits |
 //!
 //! One rule holds throughout: whatever cannot be worked out is recorded in `unknown`, and is never
@@ -24,13 +25,12 @@ mod programs;
 mod shell;
 mod tool;
 mod urls;
+mod worker;
 mod worktrees;
 
 use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
 use std::time::Instant;
 
 use serde::Serialize;
@@ -43,9 +43,6 @@ use crate::verdict::Cause;
 use found::Found;
 pub(crate) use look::Listing;
 pub(crate) use programs::Wrappers;
-
-/// The stack of the thread that examines a call. The shell parser recurses deeply.
-const STACK_BYTES: usize = 32 * 1024 * 1024;
 
 /// What a tool call would do. Policies read this as `event.facts`.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -155,7 +152,7 @@ impl Facts {
         let payload = Arc::clone(payload);
         let turn = turn.clone();
         let wrappers = Arc::clone(wrappers);
-        on_own_thread(deadline, move || {
+        worker::run(deadline, move || {
             let mut found = Found::new(&turn);
             tool::examine(&roles, payload.arguments(), &wrappers, &mut found);
             found.finish()
@@ -175,7 +172,7 @@ impl Facts {
         }
         let folder = PathBuf::from(folder);
         let look = move || Listing::of(folder).map_err(|error| failure(Cause::Trap, error));
-        on_own_thread(deadline, look).map(Some)
+        worker::run(deadline, look).map(Some)
     }
 
     /// The facts that tell one call from another, which an approval is bound to.
@@ -204,37 +201,6 @@ impl Facts {
             + self.reads.len()
             + self.writes.len()
             + self.urls.len()
-    }
-}
-
-/// Runs `examine` on a new thread, and waits for it until `deadline`.
-///
-/// The caller's own stack may be too small for the parser, and a separate thread can be abandoned
-/// if the file system hangs.
-fn on_own_thread<T: Send + 'static>(
-    deadline: Instant,
-    examine: impl FnOnce() -> Result<T, Fault> + Send + 'static,
-) -> Result<T, Fault> {
-    let (sender, receiver) = mpsc::sync_channel(1);
-    let thread = thread::Builder::new()
-        .name("callward facts".to_owned())
-        .stack_size(STACK_BYTES)
-        .spawn(move || {
-            // Sending fails only if the deadline has passed, and then nobody wants the result.
-            let _ = sender.send(examine());
-        })
-        .map_err(|error| failure(Cause::Trap, format!("no thread: {error}")))?;
-
-    let timeout = deadline.saturating_duration_since(Instant::now());
-    match receiver.recv_timeout(timeout) {
-        Ok(facts) => {
-            // A thread holds locks while it exits. Wait for it, so that a `fork` after this
-            // decision does not inherit them.
-            let _ = thread.join();
-            facts
-        }
-        Err(RecvTimeoutError::Timeout) => Err(failure(Cause::Timeout, "it took too long")),
-        Err(RecvTimeoutError::Disconnected) => Err(failure(Cause::Trap, "callward itself failed")),
     }
 }
 
