@@ -103,7 +103,7 @@ impl Found {
             home: paths::absolute(None, turn.text("home")),
             is_server_folder_unknown: turn
                 .get("server_folder_is_unknown")
-                .is_some_and(|flag| *flag == true),
+                .is_some_and(|flag| flag.node().as_bool() == Some(true)),
             searches_beside_files: turn.text("harness") == "opencode",
             is_remote: false,
         }

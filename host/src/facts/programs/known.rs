@@ -3,6 +3,7 @@
 //! Each entry is parsed when it is first needed. A hook starts a process for one call, and most
 //! calls name only one or two programs.
 
+use std::collections::HashMap;
 use std::sync::{LazyLock, OnceLock};
 
 use toml::{Table, Value};
@@ -38,7 +39,13 @@ pub(super) fn program(name: &str) -> Option<&'static Program> {
 }
 
 fn entry(name: &str) -> Option<&'static Entry> {
-    ENTRIES.iter().find(|entry| entry.describes(name))
+    static BY_NAME: LazyLock<HashMap<&str, &Entry>> = LazyLock::new(|| {
+        let names_of = |entry: &'static Entry| entry.names.split(' ').map(move |it| (it, entry));
+        Vec::from_iter(ENTRIES.iter().flat_map(names_of))
+            .into_iter()
+            .collect()
+    });
+    BY_NAME.get(name).copied()
 }
 
 struct Entry {
@@ -57,10 +64,6 @@ impl Entry {
             toml,
             parsed: OnceLock::new(),
         })
-    }
-
-    fn describes(&self, program: &str) -> bool {
-        self.names.split(' ').any(|name| name == program)
     }
 
     #[expect(

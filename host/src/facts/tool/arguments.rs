@@ -1,9 +1,8 @@
 //! Finds a call's arguments by the catalogue's names, and reports those that it lacks.
 
-use serde_json::Value;
-
 use super::Call;
 use crate::catalogue::{Entry, Name, Names, is_same_name};
+use crate::event::json::{Node, Object, Shape};
 use crate::facts::found::Unknown;
 
 /// The arguments that hold what a store of documents is searched for.
@@ -31,22 +30,22 @@ impl<'a> Call<'a, '_> {
     /// The values of an argument that are a string, or a list of strings.
     ///
     /// If it holds anything else, or is required and missing, an unknown of `kind` is recorded.
-    pub(super) fn text_values(&mut self, name: &Name, kind: Unknown) -> Vec<&'a Value> {
+    pub(super) fn text_values(&mut self, name: &Name, kind: Unknown) -> Vec<Node<'a>> {
         let mut values = self.values(&name.key);
         if name.optional {
-            values.retain(|value| **value != "");
+            values.retain(|value| value.as_str() != Some(""));
         }
         let is_missing = values.is_empty() && !name.optional;
         if is_missing || !values.iter().copied().all(is_text) {
             self.add_lack_of(name, kind);
         }
-        values.retain(|value| is_text(value));
+        values.retain(|value| is_text(*value));
         values
     }
 
     /// Finds an argument under every spelling that the call has. Another entry of the catalogue
     /// or the tool's schema may have respelt it, or nothing may have.
-    pub(super) fn values(&self, name: &str) -> Vec<&'a Value> {
+    pub(super) fn values(&self, name: &str) -> Vec<Node<'a>> {
         self.each_argument()
             .filter(|(key, _)| is_same_name(key, name))
             .map(|(_, value)| value)
@@ -57,7 +56,7 @@ impl<'a> Call<'a, '_> {
     pub(super) fn require_one(&mut self, entry: &Entry) {
         let names = &entry.quirks.one_of;
         let mut values = names.iter().flat_map(|name| self.values(&name.key));
-        let has_one = values.any(|value| *value != "");
+        let has_one = values.any(|value| value.as_str() != Some(""));
         if !has_one && let Some(first) = names.iter().next() {
             self.add_lack_of(first, main_kind(entry));
         }
@@ -80,8 +79,8 @@ impl<'a> Call<'a, '_> {
     }
 
     /// The arguments that are not null.
-    fn each_argument(&self) -> impl Iterator<Item = (&'a String, &'a Value)> {
-        let arguments = self.arguments.into_iter().flatten();
+    fn each_argument(&self) -> impl Iterator<Item = (&'a str, Node<'a>)> {
+        let arguments = self.arguments.into_iter().flat_map(Object::iter);
         arguments.filter(|(_, value)| !value.is_null())
     }
 
@@ -92,17 +91,17 @@ impl<'a> Call<'a, '_> {
 }
 
 /// A string, or the strings of a list.
-pub(super) fn strings(value: &Value) -> Vec<&str> {
-    match value {
-        Value::Array(items) => items.iter().filter_map(Value::as_str).collect(),
-        value => value.as_str().into_iter().collect(),
+pub(super) fn strings(value: Node<'_>) -> Vec<&str> {
+    match value.as_list() {
+        Some(items) => items.filter_map(Node::as_str).collect(),
+        None => value.as_str().into_iter().collect(),
     }
 }
 
-fn is_text(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => !items.is_empty() && items.iter().all(Value::is_string),
-        value => value.is_string(),
+fn is_text(value: Node) -> bool {
+    match value.as_list() {
+        Some(mut items) => items.len() > 0 && items.all(|item| item.as_str().is_some()),
+        None => value.as_str().is_some(),
     }
 }
 
@@ -128,11 +127,11 @@ fn is_id_or_query(key: &str) -> bool {
         || ID_ENDINGS.iter().any(|ending| key.ends_with(ending))
 }
 
-fn may_hold_path(value: &Value) -> bool {
-    match value {
-        Value::String(text) => text.contains(PATH_CHARACTERS),
-        Value::Array(items) => items.iter().any(may_hold_path),
-        Value::Object(fields) => fields.values().any(may_hold_path),
+fn may_hold_path(value: Node) -> bool {
+    match value.shape() {
+        Shape::Text(text) => text.contains(PATH_CHARACTERS),
+        Shape::List(mut items) => items.any(may_hold_path),
+        Shape::Object(fields) => fields.iter().any(|(_, field)| may_hold_path(field)),
         _ => false,
     }
 }

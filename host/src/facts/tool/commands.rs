@@ -1,10 +1,9 @@
 //! The commands that a tool runs.
 
-use serde_json::Value;
-
 use super::Call;
 use super::arguments::strings;
 use crate::catalogue::Entry;
+use crate::event::json::Node;
 use crate::facts::found::Unknown;
 use crate::facts::shell::Shell;
 
@@ -17,9 +16,9 @@ impl Call<'_, '_> {
             for value in self.text_values(name, Unknown::Command) {
                 let mut shell = Shell::new(self.found, self.wrappers);
                 // A string is a script for a shell. A list is a program and its arguments.
-                match value {
-                    Value::String(script) => shell.script(script),
-                    words => shell.run_words(&strings(words)),
+                match value.as_str() {
+                    Some(script) => shell.script(script),
+                    None => shell.run_words(&strings(value)),
                 }
             }
         }
@@ -63,7 +62,7 @@ impl Call<'_, '_> {
 }
 
 /// Whether these are the names of one or more keys, which all end the line.
-fn only_ends_line(keys: &Value) -> bool {
+fn only_ends_line(keys: Node) -> bool {
     let Some(keys) = keys.as_str() else {
         return false;
     };

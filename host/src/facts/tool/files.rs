@@ -17,7 +17,8 @@ impl Call<'_, '_> {
         self.add_paths_in(entry, &entry.moves, Access::REMOVE.recursive());
         self.add_paths_in(entry, &entry.removes, Access::REMOVE.recursive());
 
-        let is_viewing = matches!(self.values("command").as_slice(), [only] if **only == "view");
+        let is_viewing =
+            matches!(self.values("command").as_slice(), [only] if only.as_str() == Some("view"));
         let editing = if is_viewing {
             Access::READ
         } else {

@@ -8,11 +8,10 @@ mod searches;
 
 use std::path::PathBuf;
 
-use serde_json::{Map, Value};
-
 use super::found::{Found, Unknown};
 use super::{Wrappers, paths, urls};
 use crate::catalogue::{Entry, Names, Roles};
+use crate::event::json::{Node, Object};
 
 /// The most URLs that are taken from one piece of running text.
 const MAX_URLS_IN_TEXT: usize = 10_000;
@@ -20,7 +19,7 @@ const MAX_URLS_IN_TEXT: usize = 10_000;
 /// Adds all the facts of one call to `found`.
 pub(super) fn examine(
     roles: &Roles,
-    arguments: Option<&Map<String, Value>>,
+    arguments: Option<Object>,
     wrappers: &Wrappers,
     found: &mut Found,
 ) {
@@ -51,7 +50,7 @@ pub(super) fn examine(
 
 /// A tool call that is being examined.
 struct Call<'a, 'f> {
-    arguments: Option<&'a Map<String, Value>>,
+    arguments: Option<Object<'a>>,
     wrappers: &'a Wrappers,
     found: &'f mut Found,
 }
@@ -95,7 +94,7 @@ impl Call<'_, '_> {
         }
         for name in entry.quirks.url_objects.iter() {
             for object in self.values(&name.key) {
-                if let Some(Value::String(url)) = object.get("url") {
+                if let Some(url) = object.get("url").and_then(Node::as_str) {
                     self.found.add_url(url);
                 } else {
                     let reason = format!("the call has no `url` in `{}`", name.key);
