@@ -204,7 +204,7 @@ fn new_secret(transaction: &Transaction) -> Result<String, StoreError> {
 
 /// The digest is keyed, so the time that comparing two takes says nothing about a secret.
 fn digest_of(transaction: &Transaction, secret: &str) -> String {
-    digest(transaction, &[&json!(["access", secret])])
+    digest(transaction, [&json!(["access", secret])])
 }
 
 fn record(

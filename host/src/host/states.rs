@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::audit::ResetRecord;
 use crate::mask::{EventSecrets, Masker};
-use crate::state::{Entry, Layer, Scope};
+use crate::state::{Layer, Scope, Stored};
 use crate::store::{
     EntryKind, Expiry, Key, Store, StoreError, Tenant, Transaction, default_deadline, key_digest,
 };
@@ -43,10 +43,10 @@ pub struct PolicyState {
 
 impl PolicyState {
     /// `entry` is `None` if it is damaged.
-    fn new(policy: &str, key: &Key, entry: Option<Entry>) -> Self {
+    fn new(policy: &str, key: &Key, entry: Option<Stored>) -> Self {
         let is_whole = entry.is_some();
-        let Entry { terms, values } = entry.unwrap_or_default();
-        let values = Masker::without_event().value(&values.into(), EventSecrets::Ignore);
+        let Stored { terms, values } = entry.unwrap_or_default();
+        let values = Masker::without_event().value(&values, EventSecrets::Ignore);
         let scope = match (key.session(), key.actor()) {
             (Some(_), _) => Scope::Session,
             (None, Some(_)) => Scope::Actor,
@@ -143,7 +143,7 @@ impl Store {
             let EntryKind::State(name) = key.kind() else {
                 continue;
             };
-            let entry = Entry::parse(&json);
+            let entry = Stored::parse(&json);
             let is_wanted = policy.is_none_or(|policy| policy == name)
                 && key.name.starts_with(&start_for(name));
             let has_expired = entry

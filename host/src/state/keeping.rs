@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use callward_secrets::is_credential_name;
-use serde_json::Value;
 use smol_str::SmolStr;
 
 use crate::event::Phase;
+use crate::event::json::{Node, Shape};
 use crate::fault::Fault;
 use crate::verdict::Cause;
 
@@ -80,21 +80,21 @@ impl KeyPointer {
     /// The key, given what the event has there.
     ///
     /// The model chooses a value's type, so `7`, `7.0` and `"7"` are one key.
-    pub(crate) fn key(&self, found: Option<&Value>) -> Result<SmolStr, Fault> {
-        let key = match found {
-            None | Some(Value::Null) => return Err(self.fault("the event has none")),
-            Some(Value::Array(_) | Value::Object(_)) => {
+    pub(crate) fn key(&self, found: Option<Node>) -> Result<SmolStr, Fault> {
+        let key = match found.map(Node::shape) {
+            None | Some(Shape::Null) => return Err(self.fault("the event has none")),
+            Some(Shape::List(_) | Shape::Object(_)) => {
                 return Err(self.fault("that must be a text or a number"));
             }
-            Some(Value::String(text)) if text.len() > MAX_KEY_BYTES => {
+            Some(Shape::Text(text)) if text.len() > MAX_KEY_BYTES => {
                 return Err(self.fault(&format!("that is longer than {MAX_KEY_BYTES} bytes")));
             }
-            Some(Value::String(text)) if text.trim().is_empty() => {
+            Some(Shape::Text(text)) if text.trim().is_empty() => {
                 return Err(self.fault("that is empty"));
             }
-            Some(Value::String(text)) => return Ok(text.into()),
-            Some(Value::Bool(flag)) => flag.to_string(),
-            Some(Value::Number(number)) => match number.as_f64() {
+            Some(Shape::Text(text)) => return Ok(text.into()),
+            Some(Shape::Bool(flag)) => flag.to_string(),
+            Some(Shape::Number(number)) => match number.as_f64() {
                 // Adding zero makes -0 into 0.
                 Some(float) if number.is_f64() => (float + 0.0).to_string(),
                 _ => number.to_string(),

@@ -17,7 +17,7 @@ use smol_str::SmolStr;
 use crate::event::Turn;
 use crate::store::{Key, Transaction, key_digest};
 pub(crate) use changes::Changes;
-pub(crate) use entry::{Entry, expire, read};
+pub(crate) use entry::{Stored, expire, look, read};
 pub(crate) use keeping::{Keeping, KeyPointer};
 pub(crate) use layer::Layer;
 pub(crate) use update::{Action, Update};

@@ -68,11 +68,16 @@ impl Transaction {
 
     /// Reads an entry. It sees this transaction's own writes.
     pub(crate) fn get<T: DeserializeOwned>(&self, key: &Key) -> Result<Option<T>, StoreError> {
-        let Some(json) = self.with_entry(key, |entry| entry.after.clone())? else {
+        let Some(json) = self.text(key)? else {
             return Ok(None);
         };
         let value = serde_json::from_str(&json).map_err(|_| self.damaged(key))?;
         Ok(Some(value))
+    }
+
+    /// The same, as JSON that is yet to be parsed.
+    pub(crate) fn text(&self, key: &Key) -> Result<Content, StoreError> {
+        self.with_entry(key, |entry| entry.after.clone())
     }
 
     /// Writes an entry, or removes it if `value` is `None`.

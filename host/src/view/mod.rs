@@ -2,7 +2,6 @@
 //!
 //! A [`View`] is what all the policies share. A [`PolicyView`] adds one policy's own state.
 
-mod pointer;
 mod policy_view;
 
 use std::collections::HashMap;
@@ -11,10 +10,12 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use serde_json::{Value, json};
 
 use crate::catalogue::Catalogue;
+use crate::event::json::{self, Data};
 use crate::event::{Event, Payload, Turn};
 use crate::facts::{Facts, Listing, Wrappers};
 use crate::fault::Fault;
 use crate::store::Transaction;
+use crate::verdict::Cause;
 pub(crate) use policy_view::{PolicyView, Spelling};
 
 /// What all the policies that judge one payload share.
@@ -29,6 +30,8 @@ pub(crate) struct View {
     /// Whether the step has gone ahead already, and is judged again only for its updates.
     pub(crate) is_confirmed: bool,
     facts: OnceLock<Result<Facts, Fault>>,
+    /// The same facts, in the form that every policy reads them.
+    facts_as_data: OnceLock<Data>,
     /// What is below each folder that a policy has asked about.
     listings: Mutex<HashMap<String, Listing>>,
 }
@@ -50,6 +53,7 @@ impl View {
             transaction: Arc::clone(transaction),
             is_confirmed: false,
             facts: OnceLock::new(),
+            facts_as_data: OnceLock::new(),
             listings: Mutex::default(),
         }
     }
@@ -65,6 +69,7 @@ impl View {
             transaction: Arc::clone(&self.transaction),
             is_confirmed: self.is_confirmed,
             facts: OnceLock::new(),
+            facts_as_data: OnceLock::new(),
             listings: Mutex::default(),
         }
     }
@@ -81,6 +86,16 @@ impl View {
             )
         });
         facts.as_ref().map_err(Fault::clone)
+    }
+
+    /// The same facts as JSON.
+    pub(crate) fn facts_as_data(&self) -> Result<&Data, Fault> {
+        if let Some(data) = self.facts_as_data.get() {
+            return Ok(data);
+        }
+        let data = serde_json::to_string(self.facts()?).and_then(|text| json::parse_stored(&text));
+        let data = data.map_err(|error| Fault::of_host(Cause::Trap, error.to_string()))?;
+        Ok(self.facts_as_data.get_or_init(|| data))
     }
 
     /// The paths below `folder` whose names match `glob`. It is `None` unless the call reaches all

@@ -1,13 +1,12 @@
 //! Answers one policy's reads of the event.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value, json};
 
 use super::View;
-use super::pointer::{descend, first_key};
+use crate::event::json::{Builder, Data, Held, first_key};
 use crate::event::{Payload, Phase};
 use crate::facts::Facts;
 use crate::fault::Fault;
@@ -29,7 +28,7 @@ const FIELDS: [&str; 11] = [
 ];
 
 /// A part of the event, or `None` if the event has no such part.
-type Found<'a> = Option<Cow<'a, Value>>;
+type Found<'a> = Option<Held<'a>>;
 
 /// Whose names a call's arguments are shown under, where the two sources differ.
 #[derive(Clone, Copy)]
@@ -46,9 +45,9 @@ pub(crate) struct PolicyView {
     pub(crate) owner: Owner,
     spelling: Spelling,
     // The costly fields. Each is made when the policy first reads it.
-    state: Option<Value>,
+    state: Option<Held<'static>>,
     labels: Option<Value>,
-    facts: Option<Value>,
+    has_read_facts: bool,
     /// The time that the host spent making them, which does not count against the policy.
     pub(crate) host_time: Duration,
 }
@@ -61,7 +60,7 @@ impl PolicyView {
             spelling,
             state: None,
             labels: None,
-            facts: None,
+            has_read_facts: false,
             host_time: Duration::ZERO,
         }
     }
@@ -69,16 +68,13 @@ impl PolicyView {
     /// Narrows the policy's state to that of the event's key. It fails if the event has none.
     pub(crate) fn choose_state(&mut self, pointer: &KeyPointer) -> Result<(), Fault> {
         let found = self.at(&pointer.in_phase(self.view.payload.phase))?;
-        self.owner.state_key = Some(pointer.key(found.as_deref())?);
+        self.owner.state_key = Some(pointer.key(found.as_ref().map(Held::node))?);
         Ok(())
     }
 
     /// The facts, if this policy has read them.
     pub(crate) fn facts_read(&self) -> Option<&Facts> {
-        match self.facts {
-            Some(_) => self.view.known_facts(),
-            None => None,
-        }
+        self.view.known_facts().filter(|_| self.has_read_facts)
     }
 
     /// The part of the event at a JSON pointer.
@@ -86,7 +82,7 @@ impl PolicyView {
     /// It fails if the store cannot be read, or if the facts cannot be found in time.
     pub(crate) fn at(&mut self, pointer: &str) -> Result<Found<'_>, Fault> {
         if pointer.is_empty() {
-            return Ok(Some(Cow::Owned(self.whole_event()?)));
+            return Ok(Some(Held::Made(self.whole_event()?)));
         }
         match first_key(pointer) {
             Some((field, rest)) => self.field(&field, rest),
@@ -94,14 +90,14 @@ impl PolicyView {
         }
     }
 
-    fn whole_event(&mut self) -> Result<Value, Fault> {
-        let mut event = Map::new();
+    fn whole_event(&mut self) -> Result<Data, Fault> {
+        let mut event = Builder::new();
         for field in FIELDS {
             if let Some(value) = self.field(field, "")? {
-                event.insert(field.to_owned(), value.into_owned());
+                event.add_entry(field, value.node());
             }
         }
-        Ok(event.into())
+        Ok(event.into_object())
     }
 
     /// The part of one of the event's fields that `pointer` names.
@@ -109,24 +105,24 @@ impl PolicyView {
         let value = match field {
             "context" => return self.context(pointer),
             "below" => return self.below(pointer),
-            "session_state" => Some(Cow::Borrowed(self.state()?)),
-            "facts" => Some(Cow::Borrowed(self.facts()?)),
+            "session_state" => Some(Held::Borrowed(self.state()?.node())),
+            "facts" => Some(Held::Borrowed(self.facts()?.node())),
             "data" => Some(data(&self.view.payload, self.spelling, pointer)),
             _ => plain_field(&self.view, field),
         };
-        Ok(value.and_then(|value| descend(value, pointer)))
+        Ok(value.and_then(|value| value.into_part(pointer)))
     }
 
     /// The part of `context` that `pointer` names. That is the turn, with the session's labels.
     fn context(&mut self, pointer: &str) -> Result<Found<'_>, Fault> {
         let Some((key, rest)) = first_key(pointer) else {
-            return Ok(Some(Cow::Owned(self.whole_context()?)));
+            return Ok(Some(Held::Small(self.whole_context()?)));
         };
         let value = match &*key {
-            "labels" => Some(Cow::Borrowed(self.labels()?)),
+            "labels" => Some(Held::Borrowed(self.labels()?.into())),
             _ => self.view.turn.get(&key),
         };
-        Ok(value.and_then(|value| descend(value, rest)))
+        Ok(value.and_then(|value| value.into_part(rest)))
     }
 
     /// The part of `below` that `pointer` names. Its first two keys are a folder and a glob.
@@ -140,27 +136,27 @@ impl PolicyView {
         let start = Instant::now();
         let named = self.view.named_below(&folder, &glob)?;
         self.host_time += start.elapsed();
-        Ok(named.and_then(|named| descend(Cow::Owned(named), rest)))
+        Ok(named.and_then(|named| Held::Small(named).into_part(rest)))
     }
 
     fn whole_context(&mut self) -> Result<Value, Fault> {
         let mut context = Map::new();
         for key in self.view.turn.keys() {
             if let Some(value) = self.view.turn.get(key) {
-                context.insert(key.to_owned(), value.into_owned());
+                context.insert(key.to_owned(), value.node().to_value());
             }
         }
         context.insert("labels".to_owned(), self.labels()?.clone());
         Ok(context.into())
     }
 
-    fn state(&mut self) -> Result<&Value, Fault> {
+    fn state(&mut self) -> Result<&Held<'static>, Fault> {
         let View {
             turn, transaction, ..
         } = &*self.view;
         make_once(&mut self.state, &mut self.host_time, || {
             let key = self.owner.key(turn, transaction);
-            Ok(state::read(transaction, &key)?.into())
+            Ok(state::look(transaction, &key)?.map_or(Held::Small(json!({})), Held::Made))
         })
     }
 
@@ -180,19 +176,23 @@ impl PolicyView {
         })
     }
 
-    fn facts(&mut self) -> Result<&Value, Fault> {
-        make_once(&mut self.facts, &mut self.host_time, || {
-            Ok(json!(self.view.facts()?))
-        })
+    fn facts(&mut self) -> Result<&Data, Fault> {
+        if !self.has_read_facts {
+            let start = Instant::now();
+            self.view.facts_as_data()?;
+            self.host_time += start.elapsed();
+            self.has_read_facts = true;
+        }
+        self.view.facts_as_data()
     }
 }
 
 /// Fills a slot if it is empty, and adds the time that this takes to `host_time`.
-fn make_once<'a>(
-    slot: &'a mut Option<Value>,
+fn make_once<'a, T>(
+    slot: &'a mut Option<T>,
     host_time: &mut Duration,
-    make: impl FnOnce() -> Result<Value, Fault>,
-) -> Result<&'a Value, Fault> {
+    make: impl FnOnce() -> Result<T, Fault>,
+) -> Result<&'a T, Fault> {
     if let Some(value) = slot {
         return Ok(value);
     }
@@ -213,43 +213,43 @@ fn plain_field<'a>(view: &'a View, field: &str) -> Found<'a> {
         "tool" => json!(payload.tool.as_ref()?),
         "target" if payload.phase.has_tool() => json!(payload.target),
         "target" => Value::Null,
-        "request_data" => return payload.request_data.as_ref().map(Cow::Borrowed),
-        "attachments" if payload.phase == Phase::Request => match payload.data.get("attachments") {
-            Some(given) => return Some(Cow::Borrowed(given)),
-            None => json!([]),
-        },
+        "request_data" => return Some(Held::Borrowed(payload.request_data.as_ref()?.node())),
+        "attachments" if payload.phase == Phase::Request => {
+            match payload.data.node().get("attachments") {
+                Some(given) => return Some(Held::Borrowed(given)),
+                None => json!([]),
+            }
+        }
         _ => return None,
     };
-    Some(Cow::Owned(value))
+    Some(Held::Small(value))
 }
 
 /// The field `data`, or enough of it to hold the part that `pointer` names.
-fn data<'a>(payload: &'a Payload, spelling: Spelling, pointer: &str) -> Cow<'a, Value> {
-    let data = &payload.data;
+fn data<'a>(payload: &'a Payload, spelling: Spelling, pointer: &str) -> Held<'a> {
+    let data = payload.data.node();
     if payload.phase == Phase::Request {
-        return Cow::Borrowed(data.get("user_content").unwrap_or(data));
+        return Held::Borrowed(data.get("user_content").unwrap_or(data));
     }
 
     // A result that does not say whether it is an error is shown as not being one.
     if payload.phase == Phase::ToolResult && data.get("is_error").is_none() {
         if pointer == "/is_error" {
-            return Cow::Owned(json!({"is_error": false}));
+            return Held::Small(json!({"is_error": false}));
         }
         if pointer.is_empty() {
-            let mut result = data.as_object().cloned().unwrap_or_default();
-            result.insert("is_error".to_owned(), false.into());
-            return Cow::Owned(result.into());
+            return Held::Made(payload.data.with("is_error", &json!(false)));
         }
     }
 
-    let (shown, other) = match (&payload.respelt, spelling) {
-        (None, _) => return Cow::Borrowed(data),
+    let (shown, other) = match (payload.respelt.as_ref().map(Data::node), spelling) {
+        (None, _) => return Held::Borrowed(data),
         (Some(respelt), Spelling::Catalogue) => (respelt, data),
         (Some(respelt), Spelling::Schema) => (data, respelt),
     };
     // An argument that is asked for by name is found under either spelling.
     match shown.pointer(pointer) {
-        Some(_) => Cow::Borrowed(shown),
-        None => Cow::Borrowed(other),
+        Some(_) => Held::Borrowed(shown),
+        None => Held::Borrowed(other),
     }
 }
