@@ -99,7 +99,7 @@ fn remember(
     let (arguments, data) = match scope {
         Remember::Arguments => (
             Some(stored.binding.arguments.clone()),
-            audit::excerpt(transaction, &approval.data),
+            audit::excerpt(transaction, approval.data.node()),
         ),
         Remember::Tool => (None, Value::Null),
     };

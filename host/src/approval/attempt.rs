@@ -36,8 +36,8 @@ pub(super) struct Spent {
 impl Attempt {
     pub(crate) fn new(transaction: &Transaction, id: &str, host: &str) -> Self {
         Self {
-            id: digest(transaction, &[&json!(["attempt", id])]),
-            host: digest(transaction, &[&json!(["host", host])]),
+            id: digest(transaction, [&json!(["attempt", id])]),
+            host: digest(transaction, [&json!(["host", host])]),
         }
     }
 

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::catalogue;
 use crate::event::Phase;
+use crate::event::json::{Data, Node};
 use crate::facts::Facts;
 use crate::store::digest;
 use crate::view::View;
@@ -43,18 +44,21 @@ impl Binding {
         Some(Self::new(view, facts, view.payload.call(), &numbers.digits))
     }
 
-    fn of_call(view: &View, facts: &Facts, call: Option<&Value>) -> Self {
+    fn of_call(view: &View, facts: &Facts, call: Option<&Data>) -> Self {
         let numbers = view.payload.exact_numbers.as_ref();
         let numbers_digest = numbers.map(|numbers| &numbers.digest);
         Self::new(view, facts, call, numbers_digest.as_slice())
     }
 
     /// `call` stands for the payload's own, and `numbers` for the digits that parsing rounded away.
-    fn new(view: &View, facts: &Facts, call: Option<&Value>, numbers: &[impl Serialize]) -> Self {
+    fn new(view: &View, facts: &Facts, call: Option<&Data>, numbers: &[impl Serialize]) -> Self {
         let View { payload, turn, .. } = view;
-        let digest = |parts: &[&Value]| digest(&view.transaction, parts);
+        let transaction = &view.transaction;
 
-        let subject = digest(&[&json!([turn.actor(), payload.phase, payload.tool])]);
+        let subject = digest(
+            transaction,
+            [&json!([turn.actor(), payload.phase, payload.tool])],
+        );
 
         let around = json!([
             subject,
@@ -62,15 +66,19 @@ impl Binding {
             without_empty_lists(facts),
             numbers
         ]);
-        let call = call.unwrap_or(&Value::Null);
-        let arguments = match payload.phase {
-            Phase::ToolCall => digest(&[&around, call, &Value::Null]),
-            _ => digest(&[&around, &payload.data, call]),
+        let call = call.map_or(Node::NULL, Data::node);
+        let (first, second) = match payload.phase {
+            Phase::ToolCall => (call, Node::NULL),
+            _ => (payload.data.node(), call),
         };
+        let arguments = digest(transaction, [(&around).into(), first, second]);
 
         let actor = turn.object("actor").filter(|actor| !actor.is_empty());
         let call_id = view.call_id.as_deref();
-        let call = digest(&[&json!([arguments, turn.session(), actor, call_id])]);
+        let call = digest(
+            transaction,
+            [&json!([arguments, turn.session(), actor, call_id])],
+        );
 
         Self {
             subject,

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::event::json::Node;
 use crate::event::{Payload, Phase, Turn};
 use crate::state::{self, Changes, Updates};
 use crate::store::{Expiry, Key, StoreError, Transaction, digest};
@@ -43,11 +44,14 @@ pub(crate) fn key(
 ) -> Key {
     let content = match (call_id, phase) {
         (Some(_), _) => None,
-        (None, Phase::ToolCall) => payload.call().and_then(|call| call.get("arguments")),
-        (None, _) => Some(&payload.data),
+        (None, Phase::ToolCall) => payload.call().and_then(|call| call.node().get("arguments")),
+        (None, _) => Some(payload.data.node()),
     };
     let names = json!([phase, payload.tool, call_id]);
-    let digest = digest(transaction, &[&names, content.unwrap_or(&Value::Null)]);
+    let digest = digest(
+        transaction,
+        [(&names).into(), content.unwrap_or(Node::NULL)],
+    );
     Key::held(turn.session(), &digest, &transaction.tenant)
 }
 
@@ -105,7 +109,7 @@ fn overwritten_now(
     let state = state::read(transaction, &changes.owner.key(turn, transaction))?;
     for update in overwriting {
         let value = state.get(&update.key);
-        digests.insert(update.key.clone(), digest(transaction, value.as_slice()));
+        digests.insert(update.key.clone(), digest(transaction, value));
     }
     Ok(digests)
 }

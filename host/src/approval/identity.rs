@@ -98,5 +98,5 @@ impl RuleId {
 }
 
 fn name(transaction: &Transaction, policy: Option<&str>, rule: Option<&str>) -> String {
-    digest(transaction, &[&json!(["rule", policy, rule])])
+    digest(transaction, [&json!(["rule", policy, rule])])
 }

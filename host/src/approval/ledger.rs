@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use serde_json::json;
+
 use super::attempt::{Attempt, Spent};
 use super::binding::Binding;
 use super::entries::{put_approvals, read_approvals, remembered_about};
 use super::rules::{self, Question, Resolution};
 use super::stored::{StoredAnswer, StoredApproval};
 use super::{Approval, ApprovalStatus, Asked, RuleId};
-use crate::facts::Facts;
 use crate::fault::Fault;
 use crate::id::random_bytes;
 use crate::mask::{EventSecrets, Masker, masked};
@@ -20,7 +21,6 @@ const ID_SUFFIX_BYTES: usize = 3;
 
 pub(crate) struct Ledger<'a> {
     view: &'a View,
-    facts: &'a Facts,
     asks: &'a [Asked],
     binding: Binding,
     /// The entry that holds this call's approvals.
@@ -51,7 +51,6 @@ impl<'a> Ledger<'a> {
         let key = Key::approvals(turn.session(), &binding.call);
         let mut ledger = Self {
             view,
-            facts,
             asks,
             remembered: remembered_about(transaction, &binding, turn.session(), turn.actor())?,
             stored: read_approvals(transaction, &key)?,
@@ -256,9 +255,9 @@ impl<'a> Ledger<'a> {
             workspace: masked(turn.text("workspace")),
             harness: masked(turn.text("harness")),
             namespace: self.view.transaction.tenant.namespace.to_string(),
-            data: masker.payload(payload),
-            request_data: request_data.map(|call| masker.value(call, EventSecrets::Ignore)),
-            facts: masker.facts(self.facts),
+            data: masker.data(&payload.data, EventSecrets::in_data_of(payload)),
+            request_data: request_data.map(|call| masker.data(call, EventSecrets::Ignore)),
+            facts: json!(masker.facts(self.view.facts_as_data()?)),
             answered_by: None,
             message: None,
         })

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{ApprovalError, Remember};
-use crate::event::{Phase, Tool, json};
+use crate::event::json::{self, Data, Node};
+use crate::event::{Phase, Tool};
 use crate::time::Time;
 
 /// One rule's request for approval.
@@ -117,10 +118,10 @@ pub struct Approval {
     pub(super) harness: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub(super) namespace: String,
-    #[serde(deserialize_with = "json::stored")]
-    pub(super) data: Value,
-    #[serde(default, deserialize_with = "json::stored_if_any")]
-    pub(super) request_data: Option<Value>,
+    #[serde(deserialize_with = "json::stored_data")]
+    pub(super) data: Data,
+    #[serde(default, deserialize_with = "json::stored_data_if_any")]
+    pub(super) request_data: Option<Data>,
     pub(super) facts: Value,
     pub(super) answered_by: Option<String>,
     pub(super) message: Option<String>,
@@ -204,12 +205,12 @@ impl Approval {
 
     /// The payload that would go ahead.
     pub fn data(&self) -> &Value {
-        &self.data
+        self.data.value()
     }
 
     /// The event's `request_data`, if it has one. For a tool's result, that is the call.
     pub fn request_data(&self) -> Option<&Value> {
-        self.request_data.as_ref()
+        self.request_data.as_ref().map(Data::value)
     }
 
     /// The commands, paths and URLs in the payload, in the form of `event.facts`.
@@ -310,7 +311,7 @@ impl Approval {
     }
 
     pub(super) fn forget_payload(&mut self) {
-        self.data = Value::Null;
+        self.data = Data::copy_of(Node::NULL);
         self.request_data = None;
         self.facts = Value::Null;
     }

@@ -6,8 +6,9 @@
 //! Each value is encoded as a [`Tag`] and a 64-bit number, followed by its contents if it has any.
 
 use blake3::Hasher;
-use serde_json::{Map, Number, Value};
+use serde_json::{Number, Value};
 
+use crate::event::json::{Items, Node, Object, Shape};
 use crate::store::Transaction;
 
 /// The hash is several times faster on long input, so this many bytes are collected for it.
@@ -17,17 +18,24 @@ const BUFFER_BYTES: usize = 64 * 1024;
 ///
 /// It is the same for values that differ only in the order of their keys. It is different in each
 /// store and in each namespace.
-pub(crate) fn digest(transaction: &Transaction, parts: &[&Value]) -> String {
+pub(crate) fn digest<'a>(
+    transaction: &Transaction,
+    parts: impl IntoIterator<Item = impl Into<Node<'a>>>,
+) -> String {
     digest_in(&transaction.tenant.namespace, transaction, parts)
 }
 
 /// The digest of a state's key. It is the same in all namespaces, so that an operator can look a
 /// key up in all of them at once.
 pub(crate) fn key_digest(transaction: &Transaction, key: &str) -> String {
-    digest_in("", transaction, &[&"state key".into(), &key.into()])
+    digest_in("", transaction, &["state key", key].map(Value::from))
 }
 
-fn digest_in(namespace: &str, transaction: &Transaction, parts: &[&Value]) -> String {
+fn digest_in<'a>(
+    namespace: &str,
+    transaction: &Transaction,
+    parts: impl IntoIterator<Item = impl Into<Node<'a>>>,
+) -> String {
     let Some(secret) = transaction.backend.enter().secret().copied() else {
         // A store without a secret fails every read and write, so nothing is found or kept by this
         // result. It must still say nothing about the values, as a hash with a known key would.
@@ -42,7 +50,7 @@ fn digest_in(namespace: &str, transaction: &Transaction, parts: &[&Value]) -> St
         encoder.text(namespace);
     }
     for part in parts {
-        encoder.value(part);
+        encoder.value(part.into());
     }
     encoder.finish()
 }
@@ -69,14 +77,14 @@ struct Encoder {
 }
 
 impl Encoder {
-    fn value(&mut self, value: &Value) {
-        match value {
-            Value::Null => self.header(Tag::Null, 0),
-            Value::Bool(flag) => self.header(Tag::Bool, u64::from(*flag)),
-            Value::Number(number) => self.number(number),
-            Value::String(text) => self.text(text),
-            Value::Array(items) => self.array(items),
-            Value::Object(map) => self.object(map),
+    fn value(&mut self, value: Node) {
+        match value.shape() {
+            Shape::Null => self.header(Tag::Null, 0),
+            Shape::Bool(flag) => self.header(Tag::Bool, u64::from(flag)),
+            Shape::Number(number) => self.number(&number),
+            Shape::Text(text) => self.text(text),
+            Shape::List(items) => self.array(items),
+            Shape::Object(object) => self.object(object),
         }
     }
 
@@ -98,39 +106,49 @@ impl Encoder {
 
     fn text(&mut self, text: &str) {
         self.header(Tag::Text, text.len() as u64);
-        self.buffer.extend_from_slice(text.as_bytes());
+        if text.len() < BUFFER_BYTES {
+            self.buffer.extend_from_slice(text.as_bytes());
+        } else {
+            self.flush();
+            self.hasher.update(text.as_bytes());
+        }
     }
 
-    fn array(&mut self, items: &[Value]) {
+    fn array(&mut self, items: Items) {
         self.header(Tag::Array, items.len() as u64);
         for item in items {
             self.value(item);
         }
     }
 
-    fn object(&mut self, map: &Map<String, Value>) {
-        self.header(Tag::Object, map.len() as u64);
-        // Another crate can turn on serde_json's `preserve_order`, so the keys may not be sorted.
-        let mut entries: Vec<_> = map.iter().collect();
-        entries.sort_unstable_by_key(|(key, _)| *key);
-        for (key, item) in entries {
+    fn object(&mut self, object: Object) {
+        self.header(Tag::Object, object.len() as u64);
+        for (key, item) in object.sorted() {
             self.text(key);
             self.value(item);
         }
     }
 
     /// Starts a value. `number` is the value itself, or the length of what follows.
+    #[inline]
     fn header(&mut self, tag: Tag, number: u64) {
         if self.buffer.len() >= BUFFER_BYTES {
-            self.hasher.update(&self.buffer);
-            self.buffer.clear();
+            // The hash is quickest on whole blocks, so what is left over waits.
+            self.hasher
+                .update(self.buffer.drain(..BUFFER_BYTES).as_slice());
         }
-        self.buffer.push(tag as u8);
-        self.buffer.extend_from_slice(&number.to_le_bytes());
+        let [a, b, c, d, e, f, g, h] = number.to_le_bytes();
+        self.buffer
+            .extend_from_slice(&[tag as u8, a, b, c, d, e, f, g, h]);
+    }
+
+    fn flush(&mut self) {
+        self.hasher.update(&self.buffer);
+        self.buffer.clear();
     }
 
     fn finish(mut self) -> String {
-        self.hasher.update(&self.buffer);
+        self.flush();
         self.hasher.finalize().to_hex().to_string()
     }
 }
