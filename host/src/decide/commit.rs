@@ -7,6 +7,7 @@ use super::record::{self, Progress};
 use super::{Decision, Draft, Evaluation, Step};
 use crate::deadline::Deadline;
 use crate::fault::Fault;
+use crate::mask::Masker;
 use crate::store::{Commit, StoreError, Transaction};
 
 impl Evaluation<'_> {
@@ -14,9 +15,16 @@ impl Evaluation<'_> {
     pub(super) fn commit(
         &self,
         transaction: &Transaction,
+        masker: &Masker,
         draft: &Draft,
     ) -> Result<Commit, StoreError> {
-        record::stage(transaction, self.event, &draft.progress, &draft.decision)?;
+        record::stage(
+            transaction,
+            self.event,
+            masker,
+            &draft.progress,
+            &draft.decision,
+        )?;
         transaction.commit(Some(self.event.turn.session()))
     }
 
@@ -31,7 +39,7 @@ impl Evaluation<'_> {
     pub(super) fn commit_denial(&self, fault: Fault, progress: Progress) -> Decision {
         let draft = self.denial(fault, progress);
         let transaction = Transaction::new(self.store, self.tenant());
-        match self.commit(&transaction, &draft) {
+        match self.commit(&transaction, &Masker::new(self.event), &draft) {
             // The transaction has read nothing, so it cannot have met a conflict.
             Ok(_) => draft.decision,
             Err(error) => self.deny_for_store(error, Vec::new()),
@@ -50,8 +58,15 @@ impl Evaluation<'_> {
         };
         let deadline = Deadline::after(Duration::ZERO);
         let transaction = Transaction::until(self.store, self.tenant(), deadline);
-        let recorded = record::stage(&transaction, self.event, &Progress::Abandoned, &decision)
-            .and_then(|()| transaction.commit(None));
+        let masker = Masker::new(self.event);
+        let recorded = record::stage(
+            &transaction,
+            self.event,
+            &masker,
+            &Progress::Abandoned,
+            &decision,
+        )
+        .and_then(|()| transaction.commit(None));
         if let Err(error) = recorded {
             tracing::error!(%error, "a denial could not be recorded");
         }

@@ -29,6 +29,9 @@ pub(crate) fn confirm(
         // No policy has judged an event that is not valid, so nothing is held for it.
         return Ok(false);
     };
+    if let Err(fault) = snapshot.check_expected_to_confirm(&payload) {
+        return Err(Transaction::new(store, &snapshot.settings().tenant).unavailable(&fault));
+    }
     store.atomically(&snapshot.settings().tenant, |transaction| {
         let confirming = Confirming {
             snapshot,

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::Step;
 use super::outcome::Outcome;
 use crate::approval::{Approval, Ask};
+use crate::event::json::Data;
 use crate::event::{Event, Payload};
 use crate::fault::Fault;
 use crate::id::{RecordId, Revision};
@@ -101,7 +102,7 @@ impl Decision {
     /// A policy may have replaced it, or its arguments may have been made canonical. Go ahead
     /// with this payload or not at all: the event's own was not what the policies allowed.
     pub fn data(&self) -> Option<&Value> {
-        Some(&self.payload.as_ref()?.data)
+        Some(self.payload.as_ref()?.data.value())
     }
 
     /// Returns the pending approval of an ASK.
@@ -152,7 +153,7 @@ struct DecisionJson<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    data: Option<&'a Value>,
+    data: Option<&'a Data>,
     #[serde(skip_serializing_if = "Option::is_none")]
     approval: Option<ApprovalJson<'a>>,
     id: &'a str,
@@ -179,7 +180,7 @@ impl Serialize for Decision {
             policy: self.policy(),
             rule: self.rule(),
             reason: self.reason(),
-            data: self.data(),
+            data: self.payload.as_ref().map(|payload| &payload.data),
             approval,
             id: self.id(),
             revision: self.revision(),

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::judgement::{Cost, Judgement, Pass};
 use crate::deadline::Deadline;
 use crate::event::Payload;
+use crate::event::json::Data;
 use crate::fault::Fault;
 use crate::folder::Policy;
 use crate::sandbox::Reply;
@@ -144,7 +143,7 @@ impl ReplyCheck<'_, '_> {
     }
 
     /// The canonical payload with this data, or `None` if that is what the policy saw.
-    fn checked_replacement(&self, data: Value) -> Result<Replacement, Fault> {
+    fn checked_replacement(&self, data: Data) -> Result<Replacement, Fault> {
         let replaced = self.view.payload.replaced(data)?;
         let payload = self.view.catalogue.canonical(Arc::new(replaced))?;
         if payload.is_same(&self.view.payload) {

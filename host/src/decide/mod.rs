@@ -35,7 +35,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Instant;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::deadline::Cancellation;
 use crate::event::{Event, Payload};
@@ -107,7 +107,8 @@ impl Evaluation<'_> {
                 let owners = policies.map(|policy| (&policy.owner, &policy.keeping));
                 state.stand_in(&transaction, &self.event.turn, owners)?;
             }
-            self.draft(&plan, &Arc::new(transaction), OpenAsk::Report)
+            let masker = Masker::new(self.event);
+            self.draft(&plan, &Arc::new(transaction), &masker, OpenAsk::Report)
         };
         let drafted = catch_unwind(AssertUnwindSafe(draft)).unwrap_or_else(|_| Err(panic_fault()));
         let draft = drafted.unwrap_or_else(|fault| self.denial(fault, Progress::Abandoned));
@@ -131,7 +132,7 @@ impl Evaluation<'_> {
             &plan.payload,
             &Arc::new(transaction),
         );
-        Ok(Masker::new(self.event).facts(view.facts()?))
+        Ok(json!(Masker::new(self.event).facts(view.facts_as_data()?)))
     }
 
     fn decide_without_panic(&self, open_ask: OpenAsk) -> Decision {
@@ -147,15 +148,16 @@ impl Evaluation<'_> {
         };
         let mut attempts = Attempts::new(self.store, self.tenant(), plan.deadline.clone());
         let mut transaction = Arc::new(attempts.begin());
+        let masker = Masker::new(self.event);
         loop {
             let draft = self
-                .draft(&plan, &transaction, open_ask)
+                .draft(&plan, &transaction, &masker, open_ask)
                 .unwrap_or_else(|fault| self.denial(fault, Progress::Abandoned));
             if plan.deadline.is_cancelled() {
                 let message = "Nothing was decided: the caller stopped waiting for the decision.";
                 return self.abandon(Fault::of_host(Cause::Timeout, message));
             }
-            let changed_entry = match self.commit(&transaction, &draft) {
+            let changed_entry = match self.commit(&transaction, &masker, &draft) {
                 Ok(Commit::Done) => return draft.decision,
                 Ok(Commit::Conflict(key)) => key,
                 Err(error) => return self.deny_for_store(error, draft.decision.steps),
@@ -174,6 +176,7 @@ impl Evaluation<'_> {
         &self,
         plan: &Plan,
         transaction: &Arc<Transaction>,
+        masker: &Masker,
         open_ask: OpenAsk,
     ) -> Result<Draft, Fault> {
         let id = RecordId::random()?;
@@ -182,14 +185,13 @@ impl Evaluation<'_> {
         let view = Arc::clone(&layers.view);
 
         // All that the policies wrote passes through the masker before a person sees it.
-        let mut masker = Masker::new(self.event);
         let strictest = layers
             .chains()
             .map(|chain| combine::strictest(&chain.judgements));
-        if strictest.max() == Some(Some(Verdict::Ask)) {
-            masker = masker.asking_about(&view.payload);
-        }
-        let Conclusion { outcome, updates } = conclude::conclude(self, &layers, &masker, open_ask);
+        let is_asking = strictest.max() == Some(Some(Verdict::Ask));
+        let for_asking = is_asking.then(|| masker.asking_about(&view.payload));
+        let masker = for_asking.as_ref().unwrap_or(masker);
+        let Conclusion { outcome, updates } = conclude::conclude(self, &layers, masker, open_ask);
 
         let payload = match outcome.result {
             Verdict::Allow | Verdict::Ask => self.changed_payload(&view).cloned(),
@@ -201,7 +203,7 @@ impl Evaluation<'_> {
             revision: self.snapshot.revision,
             outcome,
             payload,
-            steps: judgements.map(|each| Step::of(each, &masker)).collect(),
+            steps: judgements.map(|each| Step::of(each, masker)).collect(),
         };
         Ok(Draft {
             decision,

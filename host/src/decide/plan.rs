@@ -32,6 +32,7 @@ impl<'a> Plan<'a> {
     pub(super) fn new(evaluation: &Evaluation<'a>) -> Result<Self, Fault> {
         let snapshot = evaluation.snapshot;
         let given = evaluation.event.payload.clone()?;
+        snapshot.check_expected(&given)?;
         let payload = snapshot.first.settings.catalogue.canonical(given)?;
         let select = |folder: &'a Folder| Selection {
             folder,

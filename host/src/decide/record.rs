@@ -6,15 +6,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::{Decision, Step};
 use crate::audit::{Context, Header, Kind, Subject, Truncated, Truncator};
+use crate::event::json::Data;
 use crate::event::{Event, Payload, Phase};
 use crate::mask::{EventSecrets, Masker, column};
-use crate::state::Entry;
+use crate::state;
 use crate::store::{EntryKind, Row, StoreError, Transaction};
-use crate::time::Time;
 use crate::verdict::{Cause, Verdict};
 use crate::view::View;
 
@@ -39,10 +39,10 @@ impl Progress {
         }
     }
 
-    /// The masked facts, if anything needed them.
-    fn facts(&self, masker: &Masker) -> Option<Value> {
+    /// The facts, if anything needed them.
+    fn facts(&self) -> Option<&Data> {
         match self {
-            Self::Judged(view) => Some(masker.facts(view.known_facts()?)),
+            Self::Judged(view) => view.known_facts().and_then(|_| view.facts_as_data().ok()),
             Self::Invalid | Self::Abandoned => None,
         }
     }
@@ -71,7 +71,7 @@ struct Body<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     request_data: Option<Truncated<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    facts: Option<Truncated<'a>>,
+    facts: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     labels: Option<Truncated<'a>>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -87,14 +87,19 @@ struct Body<'a> {
 pub(super) fn stage(
     transaction: &Transaction,
     event: &Event,
+    masker: &Masker,
     progress: &Progress,
     decision: &Decision,
 ) -> Result<(), StoreError> {
-    let masker = Masker::new(event);
-    let truncator = Truncator::new(transaction, &masker);
+    // The record says whether anything was masked in its own values.
+    masker.has_masked().set(false);
+    let truncator = Truncator::new(transaction, masker);
     let payload = progress.payload(event);
     let request_data = payload.and_then(|payload| payload.request_data.as_ref());
-    let facts = progress.facts(&masker);
+    let facts = progress.facts().map(|facts| truncator.facts(facts));
+    let facts = facts
+        .transpose()
+        .map_err(|error| transaction.unavailable(&error))?;
     let read = StateRead::of(transaction);
 
     let of_call = |value| truncator.value(value, EventSecrets::Ignore);
@@ -111,10 +116,12 @@ pub(super) fn stage(
         approval: decision.approval_id(),
         context: Context::new(&event.turn, &truncator),
         data: payload.map(|payload| truncator.payload(payload)),
-        request_data: request_data.map(of_call),
-        facts: facts.as_ref().map(of_call),
-        labels: read.labels.as_ref().map(of_store),
-        state: state.map(|(name, own)| (&**name, of_store(own))).collect(),
+        request_data: request_data.map(|call| of_call(call.node())),
+        facts,
+        labels: read.labels.as_ref().map(|labels| of_store(labels.into())),
+        state: state
+            .map(|(name, own)| (&**name, of_store(own.into())))
+            .collect(),
         policies: decision.steps(),
         revision: decision.revision(),
         masked: masker.has_masked(),
@@ -136,18 +143,21 @@ pub(super) fn stage(
 /// The labels and the state that a decision read, as they were before it.
 #[derive(Default)]
 struct StateRead {
-    labels: Option<Value>,
-    by_policy: Vec<(String, Value)>,
+    labels: Option<Data>,
+    by_policy: Vec<(String, Data)>,
 }
 
 impl StateRead {
     fn of(transaction: &Transaction) -> Self {
+        // A damaged entry is left out. Reading it has denied the step, and the reason names it.
+        let parse =
+            |json: Option<Arc<str>>| state::Stored::parse(&json?)?.values_at(transaction.now);
         let mut read = Self::default();
         for (key, json) in transaction.reads() {
             match key.kind() {
-                EntryKind::Labels => read.labels = parse(json.as_deref(), transaction.now),
+                EntryKind::Labels => read.labels = parse(json),
                 EntryKind::State(policy) => {
-                    if let Some(state) = parse(json.as_deref(), transaction.now) {
+                    if let Some(state) = parse(json) {
                         read.by_policy.push((policy.to_owned(), state));
                     }
                 }
@@ -156,10 +166,4 @@ impl StateRead {
         }
         read
     }
-}
-
-/// A damaged entry is left out. Reading it has denied the step already, and the reason names it.
-fn parse(json: Option<&str>, now: Time) -> Option<Value> {
-    let entry = Entry::parse(json?)?;
-    (!entry.has_expired(now)).then(|| entry.values.into())
 }

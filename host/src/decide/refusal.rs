@@ -20,10 +20,11 @@ impl Store {
     ///
     /// Fails if the store cannot be written.
     pub fn record_refusal(&self, event: &Event, reason: &str) -> Result<(), StoreError> {
-        let reason = Masker::new(event).message(reason, MAX_REASON_BYTES);
+        let masker = Masker::new(event);
+        let reason = masker.message(reason, MAX_REASON_BYTES);
         let decision = Decision::of_fault(Fault::of_host(Cause::Refused, reason), Revision::ZERO);
         self.atomically(&Tenant::default(), |transaction| {
-            record::stage(transaction, event, &Progress::Abandoned, &decision)
+            record::stage(transaction, event, &masker, &Progress::Abandoned, &decision)
         })
     }
 }

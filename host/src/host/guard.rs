@@ -193,7 +193,7 @@ impl Guard {
         self.record.ran = true;
         let reason = "The tool panicked or was cancelled. It may have had its effect.";
         self.note(CallOutcome::Error, Some(reason));
-        Some(field(self.call().data(), "arguments"))
+        Some(field(self.call(), "arguments"))
     }
 
     /// Returns the event of the tool's result.
@@ -234,13 +234,13 @@ impl Guard {
             self.note(CallOutcome::Blocked, decision.reason());
             return Guarded::Withheld { decision, result };
         }
-        let data = decision.data().or(result.data());
-        if field(data, "is_error") == true {
+        let result = result.as_judged(&decision);
+        if field(&result, "is_error") == true {
             self.note(CallOutcome::Error, None);
-            Guarded::Error(field(data, "result"))
+            Guarded::Error(field(&result, "result"))
         } else {
             self.note(CallOutcome::Success, None);
-            Guarded::Success(field(data, "result"))
+            Guarded::Success(field(&result, "result"))
         }
     }
 
@@ -278,8 +278,9 @@ impl Drop for Guard {
     }
 }
 
-/// A field of a payload's data, or null if it has none.
-fn field(data: Option<&Value>, key: &str) -> Value {
-    let value = data.and_then(|data| data.get(key));
-    value.cloned().unwrap_or(Value::Null)
+/// A field of an event's data, or null if it has none.
+fn field(event: &Event, key: &str) -> Value {
+    let payload = event.payload.as_ref().ok();
+    let value = payload.and_then(|payload| payload.data.node().get(key));
+    value.map_or(Value::Null, |value| value.to_value())
 }
