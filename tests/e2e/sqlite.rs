@@ -298,3 +298,41 @@ fn a_backup_or_a_dump_is_a_whole_store_that_readers_do_not_lock() {
         );
     }
 }
+
+#[test]
+fn commits_that_share_a_transaction_keep_their_own_outcomes() {
+    let scratch = policies(&[("a.cel", THREE_CALLS)]);
+    let host = scratch.host_on(&scratch.store());
+    let call_in = |session: &str| Event::tool_call(&Turn::interactive(session), "t", json!({}));
+    // The file refuses one session's records, and keeps every thread waiting for a while.
+    let other = Connection::open(scratch.path("store.db")).unwrap();
+    let refusal = "CREATE TRIGGER refusal BEFORE INSERT ON records WHEN new.session = 'refused'
+        BEGIN SELECT RAISE(ABORT, 'not this one'); END; BEGIN IMMEDIATE";
+    other.execute_batch(refusal).unwrap();
+    let sessions = [
+        "shared", "refused", "own", "shared", "shared", "shared", "shared",
+    ];
+    let outcomes = std::thread::scope(|scope| {
+        let threads = sessions.map(|session| {
+            let (host, event) = (&host, call_in(session));
+            scope.spawn(move || (session, judge(host, &event)))
+        });
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        other.execute_batch("COMMIT").unwrap();
+        threads.map(|thread| thread.join().unwrap())
+    });
+    let count = |session, outcome| {
+        outcomes
+            .iter()
+            .filter(|it| **it == (session, outcome))
+            .count()
+    };
+    assert_eq!(
+        count("refused", (Verdict::Deny, Cause::StoreUnavailable)),
+        1
+    );
+    assert_eq!(count("own", (Verdict::Allow, Cause::Default)), 1);
+    assert_eq!(count("shared", (Verdict::Allow, Cause::Default)), 3);
+    assert_eq!(count("shared", (Verdict::Deny, Cause::Policy)), 2);
+    assert_eq!(records(host.store(), "decision").len(), 6);
+}

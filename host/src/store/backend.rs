@@ -55,6 +55,9 @@ pub(crate) trait Backend: Send + Sync + 'static {
     /// fails every read and write may return `None`.
     fn secret(&self) -> Option<&Secret>;
 
+    /// Says that this is one of many processes that each open the store for a step or two.
+    fn expect_few_steps(&self) {}
+
     /// Tells apart the copies of its data that `fork` makes, so that only one uses an approval.
     ///
     /// The default is for a store whose data is outside the process, and so is never copied.

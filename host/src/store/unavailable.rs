@@ -110,8 +110,8 @@ mod tests {
     fn a_digest_without_a_secret_says_nothing_about_its_value() {
         let transaction = Transaction::new(&memory_without_randomness(), &Tenant::default());
         assert_eq!(
-            digest(&transaction, &[&json!("one")]),
-            digest(&transaction, &[&json!("two")])
+            digest(&transaction, [&json!("one")]),
+            digest(&transaction, [&json!("two")])
         );
     }
 }

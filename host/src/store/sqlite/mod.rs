@@ -1,25 +1,30 @@
 //! The store in an SQLite file, which the processes of one machine can share.
 //!
 //! SQLite allows one writer at a time, so a commit compares and writes in one of its transactions.
+//! Commits that come together share one, as a [`group`].
 
 mod connections;
 mod entries;
 mod failure;
+mod group;
 mod open;
 mod records;
 mod tables;
+mod writer;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rusqlite::{Connection, TransactionBehavior};
+use rusqlite::Connection;
 
 use super::backend::{Backend, Batch, Commit, Content, Pruning, RawRecord, Secret};
 use super::{Key, RecordFilter, StoreError};
 use crate::time::Time;
 use connections::{Connections, Slot};
 use failure::Failure;
+use group::Queue;
+use writer::Writer;
 
 /// How many free pages one step of shrinking gives back: about 4 MiB.
 const PAGES_PER_STEP: u32 = 1000;
@@ -33,6 +38,7 @@ pub(super) struct Sqlite {
     name: String,
     secret: Secret,
     connections: Connections,
+    commits: Queue,
 }
 
 impl Sqlite {
@@ -41,12 +47,14 @@ impl Sqlite {
         // This fails for an empty path, which only the quotes make visible in a message.
         let path = std::path::absolute(path)
             .map_err(|error| StoreError::unavailable(&format!("`{name}`"), error))?;
-        let (writer, secret) = open::open(&path).map_err(|failure| failure.into_error(&name))?;
+        let opened = open::open(&path).and_then(|(own, secret)| Ok((Writer::new(own)?, secret)));
+        let (writer, secret) = opened.map_err(|failure| failure.into_error(&name))?;
         Ok(Self {
             path,
             name,
             secret,
             connections: Connections::new(writer),
+            commits: Queue::default(),
         })
     }
 
@@ -63,8 +71,27 @@ impl Sqlite {
                 Some(connection) => connection,
                 None => slot.insert(open::connect(&self.path)?),
             };
-            connection.busy_timeout(deadline.saturating_duration_since(Instant::now()))?;
+            wait_until(connection, deadline)?;
             work(connection)
+        };
+        attempt().map_err(|failure| failure.into_error(&self.name))
+    }
+
+    /// The same for the connection that writes.
+    fn with_writer<T>(
+        &self,
+        deadline: Instant,
+        work: impl FnOnce(&mut Writer) -> Result<T, Failure>,
+    ) -> Result<T, StoreError> {
+        let attempt = || {
+            let slot = self.connections.writer().try_lock_until(deadline);
+            let mut slot = slot.ok_or(Failure::Busy)?;
+            let writer = match &mut *slot {
+                Some(writer) => writer,
+                None => slot.insert(Writer::new(open::connect(&self.path)?)?),
+            };
+            wait_until(&writer.connection, deadline)?;
+            work(writer)
         };
         attempt().map_err(|failure| failure.into_error(&self.name))
     }
@@ -76,6 +103,14 @@ impl Sqlite {
         work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T, StoreError> {
         let reader = self.connections.reader();
+        // A process that never reads while it writes is spared a second connection.
+        if reader.try_lock().is_some_and(|reader| reader.is_none())
+            && let Some(slot) = self.connections.writer().try_lock()
+            && let Some(Writer { connection, .. }) = &*slot
+        {
+            let read = wait_until(connection, deadline).and_then(|()| work(connection));
+            return read.map_err(|error| Failure::from(error).into_error(&self.name));
+        }
         self.with_connection(reader, deadline, |connection| Ok(work(connection)?))
     }
 
@@ -85,13 +120,8 @@ impl Sqlite {
         deadline: Instant,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T, StoreError> {
-        self.with_connection(self.connections.writer(), deadline, |connection| {
-            let transaction =
-                connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            tables::check_version(&transaction)?;
-            let value = work(&transaction)?;
-            transaction.commit()?;
-            Ok(value)
+        self.with_writer(deadline, |writer| {
+            writer.write(|connection| Ok(work(connection)?))
         })
     }
 }
@@ -105,12 +135,22 @@ impl Backend for Sqlite {
         Some(&self.secret)
     }
 
+    fn expect_few_steps(&self) {
+        self.connections.keep_log();
+    }
+
     fn get(&self, key: &Key, deadline: Instant) -> Result<Content, StoreError> {
         self.read(deadline, |connection| entries::get(connection, key))
     }
 
     fn commit(&self, batch: Batch, deadline: Instant) -> Result<Commit, StoreError> {
-        self.write(deadline, |connection| compare_and_write(connection, &batch))
+        let outcome = self.commits.commit(batch, deadline, |turn| {
+            let written = self.with_writer(deadline, |writer| {
+                writer.write(|connection| turn.write_all(|it| compare_and_write(connection, it)))
+            });
+            turn.finish(written);
+        });
+        outcome.unwrap_or_else(|| Err(Failure::Busy.into_error(&self.name)))
     }
 
     fn scan(&self, prefix: &str, deadline: Instant) -> Result<Vec<(Key, Arc<str>)>, StoreError> {
@@ -145,7 +185,7 @@ impl Backend for Sqlite {
         if self.write(deadline, release_free_pages)? == PAGES_PER_STEP {
             return Ok(true);
         }
-        self.with_connection(self.connections.writer(), deadline, empty_write_ahead_log)?;
+        self.with_writer(deadline, |writer| empty_write_ahead_log(&writer.connection))?;
         Ok(false)
     }
 
@@ -160,6 +200,11 @@ impl Backend for Sqlite {
             entries::remove_idle_sessions(connection, before)
         })
     }
+}
+
+/// Has a connection wait for other processes until the deadline.
+fn wait_until(connection: &Connection, deadline: Instant) -> rusqlite::Result<()> {
+    connection.busy_timeout(deadline.saturating_duration_since(Instant::now()))
 }
 
 fn compare_and_write(connection: &Connection, batch: &Batch) -> rusqlite::Result<Commit> {
@@ -200,7 +245,7 @@ fn release_free_pages(connection: &Connection) -> rusqlite::Result<u32> {
 }
 
 /// The log may still hold copies of what has been deleted and overwritten in the file.
-fn empty_write_ahead_log(connection: &mut Connection) -> Result<(), Failure> {
+fn empty_write_ahead_log(connection: &Connection) -> Result<(), Failure> {
     connection.busy_timeout(CHECKPOINT_TIMEOUT)?;
     connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
     Ok(())

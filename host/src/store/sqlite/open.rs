@@ -25,6 +25,7 @@ const BUSY_POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 const CONNECTION_SETTINGS: &str = "
     -- A used approval must stay used after a power cut. On macOS that takes fullfsync.
+    -- The writer takes the sync of each commit upon itself.
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
     -- What is deleted is overwritten.
@@ -44,16 +45,19 @@ pub(super) fn open(path: &Path) -> Result<(Connection, Secret), Failure> {
     if version > VERSION {
         return Err(Failure::Version(version));
     }
+    let mut secret = None;
     if version == 0 {
         set_up_empty_file(path, &connection)?;
     } else {
-        tables::check_and_read_secret(&connection)?;
+        secret = Some(tables::check_and_read_secret(&connection)?);
     }
     // This is not only for a new file. A backup is not in WAL mode, and its readers would keep
     // writers out.
     set_file_pragma(&connection, "journal_mode", "WAL")?;
     if !tables::has_current_header(&connection)? {
         tables::upgrade(&mut connection, version)?;
+    } else if let Some(secret) = secret {
+        return Ok((connection, secret));
     }
     let secret = tables::check_and_read_secret(&connection)?;
     Ok((connection, secret))

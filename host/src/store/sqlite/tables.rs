@@ -40,9 +40,8 @@ fn version_of_dump(connection: &Connection) -> rusqlite::Result<i64> {
 
 /// Whether the header says that the file is callward's, and of this release's version.
 pub(super) fn has_current_header(connection: &Connection) -> rusqlite::Result<bool> {
-    let sql = "SELECT application_id = ?1 AND user_version = ?2
-        FROM pragma_application_id, pragma_user_version";
-    connection.query_row(sql, [APPLICATION_ID, VERSION], |row| row.get(0))
+    let read = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
+    Ok(read("application_id")? == APPLICATION_ID && read("user_version")? == VERSION)
 }
 
 /// Fails if a later release has upgraded the file since it was opened.
@@ -84,9 +83,15 @@ pub(super) fn upgrade(connection: &mut Connection, version_at_open: i64) -> Resu
     let sql = "INSERT OR REPLACE INTO meta VALUES ('version', CAST(?1 AS BLOB))";
     transaction.execute(sql, [VERSION])?;
     transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-    transaction.pragma_update(None, "user_version", VERSION)?;
+    write_version(&transaction)?;
     transaction.commit()?;
+    // The log may outlast this process, and the file itself should say what it is.
+    connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
     Ok(())
+}
+
+pub(super) fn write_version(connection: &Connection) -> rusqlite::Result<()> {
+    connection.pragma_update(None, "user_version", VERSION)
 }
 
 /// Reads the secret, and looks for damage at the ends of each table and index.
