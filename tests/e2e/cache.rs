@@ -46,8 +46,10 @@ fn compilations_of(builder: HostBuilder) -> usize {
     count.load(Ordering::SeqCst)
 }
 
-fn only_file(cache: &Path) -> PathBuf {
-    fs::read_dir(cache).unwrap().next().unwrap().unwrap().path()
+fn file_of_code(cache: &Path) -> PathBuf {
+    let mut files = fs::read_dir(cache).unwrap().map(|it| it.unwrap().path());
+    let is_code = |path: &PathBuf| path.extension().unwrap() == "cwasm";
+    files.find(is_code).unwrap()
 }
 
 #[test]
@@ -61,9 +63,9 @@ fn a_damaged_file_is_compiled_again_and_replaced() {
         Vec::clear,
     ];
     let damage_file = |damage: fn(&mut Vec<u8>)| {
-        let mut bytes = fs::read(only_file(&cache)).unwrap();
+        let mut bytes = fs::read(file_of_code(&cache)).unwrap();
         damage(&mut bytes);
-        fs::write(only_file(&cache), bytes).unwrap();
+        fs::write(file_of_code(&cache), bytes).unwrap();
     };
     // A short-lived host maps the file, where any other copies it.
     let short_lived = || {
@@ -123,7 +125,7 @@ fn code_that_others_could_have_written_is_not_loaded() {
     let scratch = scratch("shared");
     let cache = scratch.path("cache");
     compilations(&scratch, &cache);
-    fs::set_permissions(only_file(&cache), PermissionsExt::from_mode(0o666)).unwrap();
+    fs::set_permissions(file_of_code(&cache), PermissionsExt::from_mode(0o666)).unwrap();
     assert_eq!(compilations(&scratch, &cache), 1);
     fs::set_permissions(&cache, PermissionsExt::from_mode(0o777)).unwrap();
     assert_eq!(compilations(&scratch, &cache), 1);
