@@ -48,6 +48,11 @@ impl Builtin {
         POLICIES.iter().find(|builtin| builtin.name == name)
     }
 
+    /// Every one that [`named`](Self::named) knows.
+    pub(crate) fn all() -> impl Iterator<Item = &'static Self> {
+        POLICIES.iter()
+    }
+
     /// Every name that [`named`](Self::named) knows.
     pub(crate) fn names() -> Vec<&'static str> {
         POLICIES.iter().map(|builtin| builtin.name).collect()
@@ -58,7 +63,7 @@ impl Builtin {
         clippy::expect_used,
         reason = "the file is part of the build, and a test checks it against the component"
     )]
-    pub(super) fn digest(&self) -> &str {
+    pub(crate) fn digest(&self) -> &str {
         let first = self.digests.split_whitespace().next();
         first.expect("a built-in's digests start with that of its component")
     }

@@ -2,26 +2,26 @@
 //!
 //! Its code is looked for among what this process already uses, and then in the [`Cache`].
 
+use std::cell::RefCell;
 use std::collections::HashMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, OnceLock, Weak};
 
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
-use wasmtime::Engine;
 use wasmtime::component::Component;
+use wasmtime::{Engine, Module};
 
-use super::bindings::PolicyPre;
 use super::cache::Cache;
-use super::errors::{COPY_AGAIN_HELP, Unusable};
-use super::guest::Guest;
-use super::link::link;
-use super::{Builtin, engine, features, module};
+use super::errors::Unusable;
+use super::template::Template;
+use super::translate::{self, Translated};
+use super::{Builtin, engine, link, module};
 
-const COMPILER_STACK_BYTES: usize = 16 << 20;
+/// The note of a cached component that has been split, and so has a blank image with the same key.
+const IS_SPLIT: &[u8] = b"split";
 
-/// What this process has compiled and still uses, by digest.
+/// What this process has compiled and still uses, by its key in the cache.
 static IN_USE: LazyLock<Mutex<HashMap<String, Slot>>> = LazyLock::new(Mutex::default);
 
 /// A slot is locked while it is filled, so a second thread that wants the same file waits for it.
@@ -30,65 +30,95 @@ type Slot = Arc<Mutex<Weak<Compiled>>>;
 /// The built-ins, by name. They are kept for good, so that editing a rule never compiles anything.
 static BUILTINS: LazyLock<Mutex<HashMap<&str, Arc<Compiled>>>> = LazyLock::new(Mutex::default);
 
-/// A callback that gets the name of each component before it is compiled, which takes seconds.
-pub(crate) type Progress = Arc<dyn Fn(&str) + Send + Sync>;
-
-/// A component that is ready to be instantiated.
+/// A component that is ready to be instantiated, with its blank image.
 pub(crate) struct Compiled {
-    pub(super) pre: PolicyPre<Guest>,
+    pub(super) template: Template,
     /// The same on the pooling engine. It is set for the first policy that has fresh instances, and
     /// holds `None` if the component cannot run there.
-    pooled: OnceLock<Option<PolicyPre<Guest>>>,
+    pooled: OnceLock<Option<Template>>,
     /// The SHA-256 of the file.
-    pub(crate) digest: String,
+    pub(super) digest: String,
     /// The size of the file, in bytes.
-    pub(crate) size: usize,
-    pub(crate) imports: Vec<String>,
+    pub(super) size: usize,
 }
 
 impl Compiled {
-    pub(super) fn add_to_pooling_engine(&self) {
-        self.pooled.get_or_init(|| self.copy_to_pooling_engine());
+    pub(super) fn on_pooling_engine(&self) -> Option<&Template> {
+        let pooled = self
+            .pooled
+            .get_or_init(|| self.template.on_pooling_engine());
+        pooled.as_ref()
     }
 
-    pub(super) fn on_pooling_engine(&self) -> Option<&PolicyPre<Guest>> {
-        self.pooled.get()?.as_ref()
-    }
-
-    fn copy_to_pooling_engine(&self) -> Option<PolicyPre<Guest>> {
-        let engine = engine::pooling()?;
-        let code = self.pre.instance_pre().component().serialize().ok()?;
-        // SAFETY: these bytes are what `serialize` has just given.
-        #[allow(unsafe_code)]
-        let component = unsafe { Component::deserialize(engine, code) }.ok()?;
-        link(engine, &component).ok()
+    pub(super) fn imports(&self) -> Vec<String> {
+        link::own_imports(self.template.code(), self.template.image.is_some())
     }
 }
 
-pub(crate) struct Compiler {
-    cache: Option<Cache>,
-    progress: Option<Progress>,
-    /// See [`HostBuilder::short_lived`](crate::HostBuilder::short_lived).
-    pub(crate) is_short_lived: bool,
+/// A component's file.
+#[derive(Clone, Copy)]
+pub(crate) enum Wasm<'a> {
+    Builtin(&'static Builtin),
+    File {
+        /// What to call it while it is compiled.
+        name: &'a str,
+        bytes: &'a [u8],
+        /// The SHA-256 of the bytes.
+        digest: &'a str,
+    },
 }
 
-impl Compiler {
-    /// The `cache` folder is not used if it is inside one of `policies`, or cannot be trusted.
-    pub(crate) fn new(
-        cache: Option<&Path>,
-        policies: &[&PathBuf],
-        progress: Option<Progress>,
-    ) -> Self {
-        Self {
-            cache: cache.and_then(|folder| Cache::open(folder, policies)),
-            progress,
-            is_short_lived: false,
+impl<'a> Wasm<'a> {
+    pub(crate) fn digest(self) -> &'a str {
+        match self {
+            Self::Builtin(builtin) => builtin.digest(),
+            Self::File { digest, .. } => digest,
         }
     }
 
-    pub(crate) fn short_lived(mut self, is_short_lived: bool) -> Self {
-        self.is_short_lived = is_short_lived;
-        self
+    fn bytes(self) -> &'a [u8] {
+        match self {
+            Self::Builtin(builtin) => builtin.bytes,
+            Self::File { bytes, .. } => bytes,
+        }
+    }
+
+    fn name(self) -> String {
+        match self {
+            Self::Builtin(builtin) => format!("the built-in {}", builtin.name),
+            Self::File { name, .. } => format!("{name}.wasm"),
+        }
+    }
+}
+
+/// How a host compiles. Each field is set by the method of
+/// [`HostBuilder`](crate::HostBuilder) that it names.
+#[derive(Clone, Default)]
+pub(crate) struct Compiling {
+    pub(crate) cache_dir: Option<PathBuf>,
+    pub(crate) short_lived: bool,
+    pub(crate) on_compile: Option<OnCompile>,
+    pub(crate) unoptimized_if_cold: Option<Arc<dyn Fn() + Send + Sync>>,
+}
+
+type OnCompile = Arc<dyn Fn(&str) + Send + Sync>;
+
+pub(crate) struct Compiler {
+    pub(crate) options: Compiling,
+    pub(super) cache: Option<Cache>,
+    /// The code that has been loaded without its blank image, by digest.
+    bare: RefCell<HashMap<String, Component>>,
+}
+
+impl Compiler {
+    /// The cache is not used if it is inside one of `policies`, or cannot be trusted.
+    pub(crate) fn new(options: Compiling, policies: &[&PathBuf]) -> Self {
+        let folder = options.cache_dir.as_deref();
+        Self {
+            cache: folder.and_then(|folder| Cache::open(folder, policies, options.short_lived)),
+            options,
+            bare: RefCell::default(),
+        }
     }
 
     /// The SHA-256 of some bytes, in hexadecimal.
@@ -96,114 +126,133 @@ impl Compiler {
         hex::encode(Sha256::digest(bytes))
     }
 
-    pub(crate) fn builtin(&self, builtin: &Builtin) -> Result<Arc<Compiled>, Unusable> {
-        if let Some(compiled) = BUILTINS.lock().get(builtin.name) {
+    pub(crate) fn compile(&self, wasm: Wasm) -> Result<Arc<Compiled>, Unusable> {
+        if let Wasm::Builtin(builtin) = wasm
+            && let Some(compiled) = BUILTINS.lock().get(builtin.name)
+        {
             return Ok(Arc::clone(compiled));
         }
-        let name = format!("the built-in {}", builtin.name);
-        let compiled = self.file(&name, builtin.bytes, builtin.digest().to_owned())?;
-        BUILTINS.lock().insert(builtin.name, Arc::clone(&compiled));
+        let engine = engine::engine()
+            .map_err(|message| Unusable::new(message, "see wasmtime's supported platforms"))?;
+        if let Some(on_cold) = &self.options.unoptimized_if_cold
+            && !self.has_at_hand(engine, wasm)
+        {
+            if self.cache.as_ref().is_some_and(Cache::is_writable) {
+                on_cold();
+            }
+            if let (Wasm::Builtin(_), Some(quick)) = (wasm, engine::unoptimized())
+                && let Ok(compiled) = self.compile_on(quick, wasm, translate::whole)
+            {
+                return Ok(compiled);
+            }
+        }
+        let compiled = self.compile_on(engine, wasm, translate::split_if_possible)?;
+        if let Wasm::Builtin(builtin) = wasm {
+            BUILTINS.lock().insert(builtin.name, Arc::clone(&compiled));
+        }
         Ok(compiled)
     }
 
-    /// Compiles the bytes of a file. `digest` must be theirs, and `name` is for [`Progress`].
-    pub(crate) fn file(
+    /// Whether it is in use or in the cache, and so needs no compiling.
+    fn has_at_hand(&self, engine: &Engine, wasm: Wasm) -> bool {
+        let key = Cache::key(engine, wasm.digest());
+        slot_for(&key).lock().strong_count() > 0 || self.load_cached(engine, &key).is_some()
+    }
+
+    fn compile_on(
         &self,
-        name: &str,
-        bytes: &[u8],
-        digest: String,
+        engine: &Engine,
+        wasm: Wasm,
+        translate: fn(&Engine, &[u8]) -> Result<Translated, Unusable>,
     ) -> Result<Arc<Compiled>, Unusable> {
-        let slot = slot_for(&digest);
+        let key = Cache::key(engine, wasm.digest());
+        let slot = slot_for(&key);
         let mut slot = slot.lock();
         if let Some(compiled) = slot.upgrade() {
             return Ok(compiled);
         }
-        let engine = engine::engine()
-            .map_err(|message| Unusable::new(message, "see wasmtime's supported platforms"))?;
-        let component = self.load_or_compile(engine, name, bytes, &digest)?;
-        let imports = component
-            .component_type()
-            .imports(engine)
-            .map(|(name, _)| name.to_owned())
-            .collect();
+        let Translated { code, blank } = match self.load_cached(engine, &key) {
+            Some(cached) => cached,
+            None => self.fill_cache(engine, &key, wasm, || translate(engine, wasm.bytes()))?,
+        };
         let compiled = Arc::new(Compiled {
-            pre: link(engine, &component)?,
+            template: Template::new(&code, blank)?,
             pooled: OnceLock::new(),
-            digest,
-            size: bytes.len(),
-            imports,
+            digest: wasm.digest().to_owned(),
+            size: wasm.bytes().len(),
         });
         *slot = Arc::downgrade(&compiled);
         Ok(compiled)
     }
 
-    fn load_or_compile(
+    fn fill_cache(
         &self,
         engine: &Engine,
-        name: &str,
-        bytes: &[u8],
-        digest: &str,
-    ) -> Result<Component, Unusable> {
-        let key = Cache::key(engine, digest);
-        if let Some(component) = self.load_cached(engine, &key) {
-            return Ok(component);
+        key: &str,
+        wasm: Wasm,
+        translate: impl FnOnce() -> Result<Translated, Unusable>,
+    ) -> Result<Translated, Unusable> {
+        module::require_wasm(wasm.bytes())?;
+        if let Some(tell) = &self.options.on_compile {
+            tell(&wasm.name());
         }
-        module::require_wasm(bytes)?;
-        if let Some(progress) = &self.progress {
-            progress(name);
+        let Some(cache) = &self.cache else {
+            return translate();
+        };
+        let _lock = cache.lock(key);
+        // Another process may have compiled it while this one waited.
+        if let Some(cached) = self.load_cached(engine, key) {
+            return Ok(cached);
         }
-        let cache = self.cache.as_ref();
-        let _lock = cache.and_then(|cache| cache.lock(self.is_short_lived));
-        // Another process may have compiled it while this one waited for the lock.
-        if let Some(component) = self.load_cached(engine, &key) {
-            return Ok(component);
+        let translated = translate()?;
+        match &translated.blank {
+            Some(blank) => {
+                cache.save(key, blank, &[]);
+                cache.save(key, &translated.code, IS_SPLIT);
+            }
+            None => cache.save(key, &translated.code, &[]),
         }
-        let component = compile(engine, bytes)?;
-        if let Some(cache) = &self.cache {
-            cache.save(&key, &component);
-        }
-        Ok(component)
+        Ok(translated)
     }
 
-    fn load_cached(&self, engine: &Engine, key: &str) -> Option<Component> {
+    fn load_cached(&self, engine: &Engine, key: &str) -> Option<Translated> {
         let cache = self.cache.as_ref()?;
-        if self.is_short_lived {
-            cache.map(engine, key)
-        } else {
-            cache.copy(engine, key)
+        let (code, note) = cache.load(engine, key)?;
+        let mut blank = None;
+        if note == IS_SPLIT {
+            blank = Some(cache.load::<Module>(engine, key)?.0);
+        }
+        Some(Translated { code, blank })
+    }
+
+    /// A component's code from the cache, for use with an image that was saved.
+    pub(super) fn cached_code(&self, engine: &Engine, digest: &str) -> Option<Component> {
+        let mut bare = self.bare.borrow_mut();
+        if !bare.contains_key(digest) {
+            let key = Cache::key(engine, digest);
+            let (code, _) = self.cache.as_ref()?.load(engine, &key)?;
+            bare.insert(digest.to_owned(), code);
+        }
+        bare.get(digest).cloned()
+    }
+
+    /// Reads a note that an earlier process left under this digest.
+    pub(crate) fn load_note(&self, digest: &str) -> Option<Vec<u8>> {
+        let key = Cache::key(engine::engine().ok()?, digest);
+        self.cache.as_ref()?.load_note(&key)
+    }
+
+    pub(crate) fn save_note(&self, digest: &str, note: &[u8]) {
+        if let (Some(cache), Ok(engine)) = (&self.cache, engine::engine()) {
+            cache.save_note(&Cache::key(engine, digest), note);
         }
     }
 }
 
-/// Finds or makes the slot for a digest, and forgets the slots that are no longer used.
-fn slot_for(digest: &str) -> Slot {
+/// Finds or makes the slot for a key, and forgets the slots that are no longer used.
+fn slot_for(key: &str) -> Slot {
     let mut slots = IN_USE.lock();
     // A slot that another thread has may be locked for seconds, so that is tested first.
     slots.retain(|_, slot| Arc::strong_count(slot) > 1 || slot.lock().strong_count() > 0);
-    Arc::clone(slots.entry(digest.to_owned()).or_default())
-}
-
-/// Compiles on threads of its own. Their stacks are known to be large enough, and a shared pool of
-/// threads would hang after `fork`.
-fn compile(engine: &Engine, bytes: &[u8]) -> Result<Component, Unusable> {
-    let threads = rayon::ThreadPoolBuilder::new()
-        .stack_size(COMPILER_STACK_BYTES)
-        .build()
-        .map_err(|error| cannot_compile(&error.to_string()))?;
-    let or_lacking = |unusable| features::lacking(bytes).unwrap_or(unusable);
-    let on_threads =
-        || threads.install(|| compile_on_this_thread(engine, bytes).map_err(or_lacking));
-    match catch_unwind(AssertUnwindSafe(on_threads)) {
-        Ok(compiled) => compiled,
-        Err(_panic) => Err(cannot_compile("the compiler failed")),
-    }
-}
-
-fn compile_on_this_thread(engine: &Engine, bytes: &[u8]) -> Result<Component, Unusable> {
-    let binary = module::as_component(bytes)?;
-    Component::from_binary(engine, &binary).map_err(|error| cannot_compile(&format!("{error:#}")))
-}
-
-fn cannot_compile(reason: &str) -> Unusable {
-    Unusable::new(format!("it cannot be compiled: {reason}"), COPY_AGAIN_HELP)
+    Arc::clone(slots.entry(key.to_owned()).or_default())
 }

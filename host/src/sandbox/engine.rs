@@ -1,9 +1,9 @@
-//! The two wasmtime engines of this process. They run the same code, and differ only in where an
-//! instance's memory comes from.
+//! The wasmtime engines of this process. They have the same limits and give the same results, and
+//! differ only in how they compile, and in where an instance's memory comes from.
 
 use std::sync::LazyLock;
 
-use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
+use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, Strategy};
 
 /// Guests run on stacks of their own, so a caller's small stack cannot overflow.
 const GUEST_STACK_BYTES: usize = 1 << 20;
@@ -31,6 +31,15 @@ pub(super) fn engine() -> Result<&'static Engine, String> {
             .map_err(|error| format!("WebAssembly cannot run on this machine: {error:#}"))
     });
     ENGINE.as_ref().map_err(Clone::clone)
+}
+
+/// The engine that compiles in one pass, with no optimising. Not every processor has it.
+///
+/// It is given only the built-ins, since its compiler is younger than the ordinary one.
+pub(super) fn unoptimized() -> Option<&'static Engine> {
+    static ENGINE: LazyLock<Option<Engine>> =
+        LazyLock::new(|| Engine::new(config().strategy(Strategy::Winch)).ok());
+    ENGINE.as_ref()
 }
 
 /// The engine that keeps its memories mapped, which makes a fresh instance several times quicker.
