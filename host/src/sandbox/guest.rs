@@ -39,6 +39,9 @@ pub(super) struct Guest {
     pub(super) warnings: Vec<ConfigProblem>,
     /// How long it believes that it has slept.
     pub(super) slept_nanos: u64,
+    /// Whether it has been given a handle or random bytes. An image would lose the former, and
+    /// would give every instance the same of the latter.
+    pub(super) is_unique: bool,
     /// The bytes of all its memories and tables.
     pub(super) memory: usize,
     output: Vec<u8>,
@@ -63,6 +66,7 @@ impl Guest {
             config_bytes: 0,
             warnings: Vec::new(),
             slept_nanos: 0,
+            is_unique: false,
             memory: 0,
             output: Vec::new(),
             memory_limit: 0,

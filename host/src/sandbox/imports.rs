@@ -2,12 +2,12 @@
 //!
 //! Running out of fuel cannot interrupt a host function, so each one checks the clock itself.
 
-use serde_json::Value;
 use wasmtime::component::Linker;
 use wasmtime::{Result, Trap};
 
 use super::guest::{Caller, Guest};
 use super::wit::{self, JsonKind};
+use crate::event::json::{Node, Shape};
 use crate::fault::Fault;
 use crate::verdict::Cause;
 
@@ -30,7 +30,10 @@ pub(super) fn add(linker: &mut Linker<Guest>) -> Result<()> {
 }
 
 fn read(mut caller: Caller, (pointer,): (String,)) -> Result<(Option<String>,)> {
-    let json = look_up(caller.data_mut(), &pointer, serde_json::to_string::<Value>)?.transpose()?;
+    let json = look_up(caller.data_mut(), &pointer, |value| {
+        serde_json::to_string(&value)
+    })?
+    .transpose()?;
     grant_for_facts(&mut caller)?;
     let copied_bytes = pointer.len() + json.as_ref().map_or(0, String::len);
     charge(&mut caller, copied_bytes)?;
@@ -76,19 +79,19 @@ fn abort(_: Caller, (message,): (String,)) -> Result<()> {
 fn look_up<T>(
     guest: &mut Guest,
     pointer: &str,
-    convert: impl FnOnce(&Value) -> T,
+    convert: impl FnOnce(Node) -> T,
 ) -> Result<Option<T>, Fault> {
     guest.reads = guest.reads.saturating_add(1);
     if guest.reads > UNTIMED_READS {
         guest.timer.check()?;
     }
     if let Some(name) = pointer.strip_prefix(SETTINGS_POINTER) {
-        return Ok(guest.settings.get(name).map(convert));
+        return Ok(guest.settings.get(name).map(|value| convert(value.into())));
     }
     let Some(policy_view) = &mut guest.policy_view else {
         return Ok(None);
     };
-    let found = policy_view.at(pointer)?.map(|value| convert(&value));
+    let found = policy_view.at(pointer)?.map(|value| convert(value.node()));
     let excluded_time = policy_view.host_time + guest.granted.time;
     guest.timer.set_excluded_time(excluded_time);
     Ok(found)
@@ -130,13 +133,13 @@ fn charge(caller: &mut Caller, bytes: usize) -> Result<()> {
     caller.set_fuel(fuel_left)
 }
 
-fn kind_of(value: &Value) -> JsonKind {
-    match value {
-        Value::Null => JsonKind::Null,
-        Value::Bool(_) => JsonKind::Boolean,
-        Value::Number(_) => JsonKind::Number,
-        Value::String(_) => JsonKind::Text,
-        Value::Array(_) => JsonKind::Array,
-        Value::Object(_) => JsonKind::Object,
+fn kind_of(value: Node) -> JsonKind {
+    match value.shape() {
+        Shape::Null => JsonKind::Null,
+        Shape::Bool(_) => JsonKind::Boolean,
+        Shape::Number(_) => JsonKind::Number,
+        Shape::Text(_) => JsonKind::Text,
+        Shape::List(_) => JsonKind::Array,
+        Shape::Object(_) => JsonKind::Object,
     }
 }

@@ -7,11 +7,14 @@ use std::time::Instant;
 
 use serde_json::Value;
 use wasmtime::Store;
+use wasmtime::component::{self, WasmList};
 
 use super::errors::{Crash, classify, out_of_fuel};
 use super::guest::Guest;
+use super::image::{self, Contents};
+use super::template::Template;
 use super::timer::Timer;
-use super::{Budget, ConfigProblem, Description, Limits, Refusal, Reply, bindings, reply, wit};
+use super::{Budget, ConfigProblem, Limits, Refusal, Reply, bindings, reply, wit};
 use crate::deadline::Deadline;
 use crate::event::MAX_EVENT_BYTES;
 use crate::fault::Fault;
@@ -30,6 +33,7 @@ const MAX_KEPT_GROWTH: usize = 16 << 20;
 
 pub(super) struct Instance {
     store: Store<Guest>,
+    instance: component::Instance,
     exports: bindings::Policy,
     /// How many bytes of memory it had once it was configured.
     configured_memory: usize,
@@ -38,12 +42,13 @@ pub(super) struct Instance {
 impl Instance {
     /// Instantiates a component, which runs its start functions.
     pub(super) fn start(
-        pre: &bindings::PolicyPre<Guest>,
+        template: &Template,
         settings: &Arc<Value>,
         limits: Limits,
         budget: Budget,
         deadline: &Deadline,
     ) -> Result<Self, Crash> {
+        let pre = &template.pre;
         let timer = Timer::new(budget.timeout, deadline);
         let guest = Guest::new(Arc::clone(settings), limits, timer);
         let mut store = Store::new(pre.engine(), guest);
@@ -54,13 +59,17 @@ impl Instance {
             .fuel_async_yield_interval(Some(FUEL_SLICE))
             .map_err(|error| classify(&error, budget.fuel))?;
         let call = Call::prepare(&mut store, budget, deadline, deadline.now())?;
-        let started = call.run(pre.instantiate_async(&mut store));
-        let exports = started.map_err(|fault| Crash {
+        let started = call.run(async {
+            let instance = pre.instantiate_async(&mut store).await?;
+            Ok((instance, template.indices.load(&mut store, &instance)?))
+        });
+        let (instance, exports) = started.map_err(|fault| Crash {
             fault,
             output: store.data_mut().take_output(),
         })?;
         Ok(Self {
             store,
+            instance,
             exports,
             configured_memory: 0,
         })
@@ -70,11 +79,10 @@ impl Instance {
         &mut self,
         budget: Budget,
         deadline: &Deadline,
-    ) -> Result<Description, Fault> {
+    ) -> Result<wit::Description, Fault> {
         let call = Call::prepare(&mut self.store, budget, deadline, deadline.now())?;
         let guard = self.exports.callward_policy_guard();
-        let description = call.run(guard.call_describe(&mut self.store))?;
-        Ok(description.into())
+        call.run(guard.call_describe(&mut self.store))
     }
 
     /// Configures it, and returns the names of its rules.
@@ -89,15 +97,56 @@ impl Instance {
         let guard = self.exports.callward_policy_guard();
         let answer = call.run(guard.call_configure(&mut self.store, config, phases))?;
 
-        let guest = self.store.data_mut();
-        self.configured_memory = guest.memory;
-        guest.config_bytes = config.len();
-        // What it has printed so far belongs to no evaluation.
-        guest.take_output();
+        self.note_configured(config.len());
         answer.map_err(|problems| {
             let first = problems.into_iter().take(MAX_CONFIG_PROBLEMS);
             Refusal::Problems(first.map(ConfigProblem::from).collect())
         })
+    }
+
+    /// Notes that it has its configuration, whether from `configure` or from its image.
+    pub(super) fn note_configured(&mut self, config_bytes: usize) {
+        let guest = self.store.data_mut();
+        self.configured_memory = guest.memory;
+        guest.config_bytes = config_bytes;
+        // What it has printed so far belongs to no evaluation.
+        guest.take_output();
+    }
+
+    pub(super) fn can_be_imaged(&self) -> bool {
+        let guest = self.store.data();
+        !guest.is_unique && guest.memory <= image::MAX_MEMORY_BYTES
+    }
+
+    /// The Wasm of an image of this instance, if one could stand in for it. Reading it spoils it.
+    pub(super) fn into_image(mut self, budget: Budget) -> Option<Vec<u8>> {
+        if !self.can_be_imaged() {
+            return None;
+        }
+        let store = &mut self.store;
+        let instance = self.instance;
+        let read_word = instance.get_typed_func::<(u32,), (u64,)>(&mut *store, image::READ_WORD);
+        let read_memory =
+            instance.get_typed_func::<(), (WasmList<u8>,)>(&mut *store, image::READ_MEMORY);
+        let (read_word, read_memory) = (read_word.ok()?, read_memory.ok()?);
+
+        store.set_hostcall_fuel(image::MAX_MEMORY_BYTES);
+        let deadline = Deadline::none();
+        let call = Call::prepare(store, budget, &deadline, deadline.now()).ok()?;
+        let mut words = Vec::new();
+        let read = call.run(async {
+            let (count,) = read_word.call_async(&mut *store, (0,)).await?;
+            for index in 1..=u32::try_from(count)? {
+                words.push(read_word.call_async(&mut *store, (index,)).await?.0);
+            }
+            read_memory.call_async(&mut *store, ()).await
+        });
+        let (memory,) = read.ok()?;
+        let contents = Contents {
+            words: &words,
+            memory: memory.as_le_slice(&*store),
+        };
+        contents.to_image()
     }
 
     /// Has it judge an event. Its time is counted from `start`.

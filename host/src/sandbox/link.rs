@@ -1,22 +1,25 @@
 //! Checks that a component is a policy, and connects its imports to the host's functions.
 
-use wasmtime::Engine;
-use wasmtime::component::{Component, Linker};
+use wasmtime::component::{Component, InstancePre, Linker};
+use wasmtime::{Engine, Module};
 
-use super::bindings::PolicyPre;
+use super::bindings::PolicyIndices;
 use super::errors::{BUILD_HELP, Unusable};
 use super::guest::Guest;
-use super::{imports, wasi};
+use super::{image, imports, wasi};
 
 /// The interface that a policy exports, up to its version.
 const GUARD_EXPORT: &str = "callward:policy/guard@";
 /// The host's own interfaces, up to their minor version.
 const HOST_IMPORTS: [&str; 2] = ["callward:policy/host@1.", "callward:policy/types@1."];
 
-pub(super) fn link(engine: &Engine, component: &Component) -> Result<PolicyPre<Guest>, Unusable> {
-    check_exports(engine, component)?;
-    check_imports(engine, component)?;
-    resolve_imports(engine, component).map_err(|error| {
+type Linked = (InstancePre<Guest>, PolicyIndices);
+
+/// `image` must be given if the component has been [split](image), and only then.
+pub(super) fn link(component: &Component, image: Option<&Module>) -> Result<Linked, Unusable> {
+    check_exports(component.engine(), component)?;
+    check_imports(component, image.is_some())?;
+    resolve_imports(component, image).map_err(|error| {
         let message = format!("it does not fit the world callward:policy@1.1.0: {error:#}");
         let help = "it may need a later callward; if not, build it against this release's WIT";
         Unusable::new(message, help)
@@ -28,6 +31,7 @@ fn check_exports(engine: &Engine, component: &Component) -> Result<(), Unusable>
     let exports: Vec<_> = component_type
         .exports(engine)
         .map(|(name, _)| name)
+        .filter(|name| !name.starts_with(image::ADDED_PREFIX))
         .collect();
     let version = exports
         .iter()
@@ -56,10 +60,18 @@ fn of_another_world(exports: &[&str]) -> Unusable {
     Unusable::new(message, BUILD_HELP)
 }
 
-fn check_imports(engine: &Engine, component: &Component) -> Result<(), Unusable> {
-    for (name, _) in component.component_type().imports(engine) {
+/// The names of what the component's author had it import.
+pub(super) fn own_imports(component: &Component, is_split: bool) -> Vec<String> {
+    let component_type = component.component_type();
+    let names = component_type.imports(component.engine());
+    let own = names.filter(|(name, _)| !is_split || *name != image::IMPORT);
+    own.map(|(name, _)| name.to_owned()).collect()
+}
+
+fn check_imports(component: &Component, is_split: bool) -> Result<(), Unusable> {
+    for name in own_imports(component, is_split) {
         let is_host_import = HOST_IMPORTS.iter().any(|prefix| name.starts_with(prefix));
-        if !is_host_import && !wasi::offers(name) {
+        if !is_host_import && !wasi::offers(&name) {
             let message = format!("it imports `{name}`, which callward does not offer");
             let help = "a policy may import callward:policy/host, \
                         and WASI 0.2, which here gives no authority";
@@ -69,9 +81,14 @@ fn check_imports(engine: &Engine, component: &Component) -> Result<(), Unusable>
     Ok(())
 }
 
-fn resolve_imports(engine: &Engine, component: &Component) -> wasmtime::Result<PolicyPre<Guest>> {
-    let mut linker = Linker::new(engine);
+fn resolve_imports(component: &Component, image: Option<&Module>) -> wasmtime::Result<Linked> {
+    let mut linker = Linker::new(component.engine());
+    if let Some(image) = image {
+        linker.root().module(image::IMPORT, image)?;
+    }
     imports::add(&mut linker)?;
     wasi::add(&mut linker, component)?;
-    PolicyPre::new(linker.instantiate_pre(component)?)
+    let pre = linker.instantiate_pre(component)?;
+    let indices = PolicyIndices::new(&pre)?;
+    Ok((pre, indices))
 }

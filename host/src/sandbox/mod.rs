@@ -8,6 +8,8 @@
 //! | [`Sandbox`] | That code with a policy's configuration and limits | By [`Loading`], at load |
 //! | [`Instance`] | A running copy, with its own memory | For each call, or reused |
 //!
+//! An instance is configured when it starts, or starts from the [`image`] of one that was.
+//!
 //! All that a guest can call is in [`imports`] and [`wasi`]. All that it returns is checked in
 //! [`reply`].
 
@@ -18,33 +20,36 @@ mod engine;
 mod errors;
 mod features;
 mod guest;
+mod image;
 mod imports;
 mod instance;
 mod limits;
 mod link;
 mod loading;
 mod module;
+mod origin;
 mod pool;
 mod reply;
+mod template;
 mod timer;
+mod translate;
 mod wasi;
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
-use serde_json::Value;
 
 use crate::deadline::Deadline;
 use crate::fault::{Fault, may_fail};
 use crate::verdict::Cause;
 use crate::view::PolicyView;
 pub(crate) use builtin::{Builtin, embed};
-pub(crate) use compile::{Compiled, Compiler, Progress};
-pub(crate) use errors::{Refusal, Unusable};
+pub(crate) use compile::{Compiled, Compiler, Compiling, Wasm};
+pub(crate) use errors::Refusal;
 use instance::Instance;
 pub(crate) use limits::{Budget, Limits};
-pub(crate) use loading::{Configured, Loading};
+pub(crate) use loading::{Loading, Terms};
+use origin::Origin;
 use pool::Pool;
 pub(crate) use reply::{ConfigProblem, Description, NamedRule, Reply};
 
@@ -71,11 +76,7 @@ pub(crate) enum Isolation {
 
 /// A configured policy. Any number of threads can run it at once.
 pub(crate) struct Sandbox {
-    compiled: Arc<Compiled>,
-    config: String,
-    phases: Vec<wit::Phase>,
-    limits: Limits,
-    settings: Arc<Value>,
+    origin: Origin,
     /// The instances that wait to be reused. `None` if every call gets a fresh one.
     idle: Option<Pool<Box<Instance>>>,
 }
@@ -100,6 +101,11 @@ struct Ready {
 }
 
 impl Sandbox {
+    fn new(origin: Origin, isolation: Isolation) -> Self {
+        let idle = (isolation == Isolation::Reuse).then(Pool::new);
+        Self { origin, idle }
+    }
+
     /// Has the policy evaluate an event. Any failure is a fault in the [`Run`].
     pub(crate) fn run(&self, policy_view: PolicyView, deadline: &Deadline) -> Run {
         let start = deadline.now();
@@ -144,25 +150,18 @@ impl Sandbox {
 
     /// Its limits for an event of this size.
     pub(crate) fn budget(&self, event_bytes: usize) -> Budget {
-        self.limits.for_evaluation(event_bytes, self.config.len())
-    }
-
-    /// Its configuration, as JSON.
-    pub(crate) fn config(&self) -> &str {
-        &self.config
+        let Origin {
+            limits,
+            config_bytes,
+            ..
+        } = self.origin;
+        limits.for_evaluation(event_bytes, config_bytes)
     }
 
     pub(crate) fn isolation(&self) -> Isolation {
         match self.idle {
             Some(_) => Isolation::Reuse,
             None => Isolation::Fresh,
-        }
-    }
-
-    /// Spends some time now to make each fresh instance start sooner.
-    pub(crate) fn prepare_for_many_calls(&self) {
-        if self.isolation() == Isolation::Fresh {
-            self.compiled.add_to_pooling_engine();
         }
     }
 
@@ -181,30 +180,9 @@ impl Sandbox {
                 since: now,
             });
         }
-        let budget = self.limits.for_loading(self.config.len());
-        let mut instance = self.start_instance(budget, deadline)?;
-        match instance.configure(&self.config, &self.phases, budget, deadline) {
-            Ok(_) => Ok(Ready {
-                instance: Box::new(instance),
-                since: deadline.now(),
-            }),
-            Err(Refusal::Fault(fault)) => Err(fault),
-            Err(Refusal::Problems(_)) => Err(Fault::policy_error(
-                "it refused the configuration that it took at load",
-            )),
-        }
-    }
-
-    fn start_instance(&self, budget: Budget, deadline: &Deadline) -> Result<Instance, Fault> {
-        let start = |pre| Instance::start(pre, &self.settings, self.limits, budget, deadline);
-        // The pooling engine has few slots, and a reused instance would never give its own back.
-        // If that engine is full, the ordinary one is used.
-        if self.isolation() == Isolation::Fresh
-            && let Some(pre) = self.compiled.on_pooling_engine()
-            && let Ok(instance) = start(pre)
-        {
-            return Ok(instance);
-        }
-        start(&self.compiled.pre).map_err(|crash| crash.fault)
+        Ok(Ready {
+            instance: Box::new(self.origin.instance(deadline)?),
+            since: deadline.now(),
+        })
     }
 }

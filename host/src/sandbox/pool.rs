@@ -15,11 +15,8 @@ pub(super) struct Pool<T>(Box<[Slot<T>]>);
 struct Slot<T>(Mutex<Option<T>>);
 
 impl<T> Pool<T> {
-    /// Makes a pool that holds one item.
-    pub(super) fn with(item: T) -> Self {
-        let pool = Self((0..SLOTS).map(|_| Slot(Mutex::new(None))).collect());
-        pool.put(item);
-        pool
+    pub(super) fn new() -> Self {
+        Self((0..SLOTS).map(|_| Slot(Mutex::new(None))).collect())
     }
 
     pub(super) fn take(&self) -> Option<T> {

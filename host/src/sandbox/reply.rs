@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::wit;
-use crate::event::{Phase, json};
+use super::{Compiled, wit};
+use crate::event::Phase;
+use crate::event::json::{self, Data};
 use crate::fault::{Fault, shorten};
 use crate::state::{Action, Update};
 use crate::verdict::Verdict;
@@ -29,7 +31,7 @@ pub(crate) struct Reply {
     pub(crate) rule: Option<String>,
     /// Every rule that the verdict rests on, if the policy named them one by one.
     pub(crate) rules: Vec<NamedRule>,
-    pub(crate) replacement: Option<Value>,
+    pub(crate) replacement: Option<Data>,
     pub(crate) updates: Vec<Update>,
     pub(crate) labels: BTreeMap<String, String>,
 }
@@ -95,7 +97,9 @@ fn parse_update(update: wit::StateUpdate) -> Result<Update, Fault> {
     let value = match action {
         // Deleting takes no value, so whatever the guest put there is not read.
         Action::Delete => Value::Null,
-        _ => parse_json(&update.value, "an update's value")?,
+        _ => parse_json(&update.value, "an update's value")?
+            .node()
+            .to_value(),
     };
     Ok(Update {
         key: update.key,
@@ -105,8 +109,9 @@ fn parse_update(update: wit::StateUpdate) -> Result<Update, Fault> {
 }
 
 /// `subject` says what the text is, in the message of a fault.
-fn parse_json(text: &str, subject: &str) -> Result<Value, Fault> {
+fn parse_json(text: &str, subject: &str) -> Result<Data, Fault> {
     json::parse(text.as_bytes())
+        .map(|parsed| parsed.data)
         .map_err(|fault| Fault::policy_error(format!("{subject} is not valid. {fault}")))
 }
 
@@ -149,17 +154,22 @@ impl NamedRules {
     }
 }
 
-/// What a component says of itself.
-#[derive(Clone, Debug)]
+/// What a component says of itself, and what its file shows.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Description {
     pub(crate) name: String,
     pub(crate) version: String,
     /// In the order of [`Phase::ALL`], and each once.
     pub(crate) phases: Vec<Phase>,
+    /// The SHA-256 of its file.
+    pub(crate) digest: String,
+    /// The size of its file, in bytes.
+    pub(crate) size: usize,
+    pub(crate) imports: Vec<String>,
 }
 
-impl From<wit::Description> for Description {
-    fn from(description: wit::Description) -> Self {
+impl Description {
+    pub(super) fn new(description: wit::Description, compiled: &Compiled) -> Self {
         let phases = Phase::ALL
             .into_iter()
             .filter(|&phase| description.phases.contains(&phase.into()))
@@ -168,11 +178,15 @@ impl From<wit::Description> for Description {
             name: shorten(description.name, MAX_NAME_BYTES),
             version: shorten(description.version, MAX_NAME_BYTES),
             phases,
+            digest: compiled.digest.clone(),
+            size: compiled.size,
+            imports: compiled.imports(),
         }
     }
 }
 
 /// A mistake that a policy found in its configuration.
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct ConfigProblem {
     pub(crate) message: String,
     /// The JSON pointer of the value that is wrong.

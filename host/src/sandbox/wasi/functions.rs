@@ -73,14 +73,14 @@ pub(super) fn monotonic_resolution(_: Caller, (): ()) -> Result<(u64,)> {
 pub(super) fn sleep_for(mut caller: Caller, (nanos,): (u64,)) -> Result<(Handle,)> {
     let guest = caller.data_mut();
     guest.slept_nanos = guest.slept_nanos.saturating_add(nanos);
-    Ok((new_handle(),))
+    Ok((new_handle(guest),))
 }
 
 pub(super) fn sleep_until(mut caller: Caller, (instant,): (u64,)) -> Result<(Handle,)> {
     let guest = caller.data_mut();
     let past_the_event = instant.saturating_sub(event_time(guest));
     guest.slept_nanos = guest.slept_nanos.max(past_the_event);
-    Ok((new_handle(),))
+    Ok((new_handle(guest),))
 }
 
 /// Everything is always ready, so this returns every index.
@@ -115,22 +115,25 @@ pub(super) fn flush(_: Caller, _stream: (Handle,)) -> Result<(Result<(), StreamE
     Ok((Ok(()),))
 }
 
-pub(super) fn random_bytes(caller: Caller, (count,): (u64,)) -> Result<(Vec<u8>,)> {
+pub(super) fn random_bytes(mut caller: Caller, (count,): (u64,)) -> Result<(Vec<u8>,)> {
     if count > MAX_RANDOM_BYTES {
         let message = "it asked for more than 64 KiB of random bytes at once";
         return Err(Fault::policy_error(message).into());
     }
     caller.data().timer.check()?;
+    caller.data_mut().is_unique = true;
     let mut bytes = vec![0; count as usize];
     getrandom::fill(&mut bytes)?;
     Ok((bytes,))
 }
 
-pub(super) fn random_u64(_: Caller, (): ()) -> Result<(u64,)> {
+pub(super) fn random_u64(mut caller: Caller, (): ()) -> Result<(u64,)> {
+    caller.data_mut().is_unique = true;
     Ok((getrandom::u64()?,))
 }
 
-pub(super) fn random_seed(_: Caller, (): ()) -> Result<((u64, u64),)> {
+pub(super) fn random_seed(mut caller: Caller, (): ()) -> Result<((u64, u64),)> {
+    caller.data_mut().is_unique = true;
     let seed = (getrandom::u64()?, getrandom::u64()?);
     Ok((seed,))
 }

@@ -28,7 +28,8 @@ const PACKAGES: [&str; 7] = [
 struct Nothing;
 type Handle = Resource<Nothing>;
 
-fn new_handle() -> Handle {
+fn new_handle(guest: &mut Guest) -> Handle {
+    guest.is_unique = true;
     Handle::new_own(0)
 }
 

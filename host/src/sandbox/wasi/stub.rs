@@ -65,7 +65,11 @@ fn emptiest(caller: &mut Caller, ty: &Type) -> Option<Val> {
         Type::List(_) => Val::List(Vec::new()),
         Type::Option(_) => Val::Option(None),
         Type::String => Val::String(String::new()),
-        Type::Own(_) => Val::Resource(new_handle().try_into_resource_any(caller).ok()?),
+        Type::Own(_) => Val::Resource(
+            new_handle(caller.data_mut())
+                .try_into_resource_any(caller)
+                .ok()?,
+        ),
         Type::Result(result) => match result.err() {
             Some(error_type) => {
                 let error = emptiest(caller, &error_type)?;
