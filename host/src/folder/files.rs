@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use super::Problem;
 use super::language::{self, LANGUAGES, Language};
-use super::walk::{self, Entry};
+use super::walk::Entry;
 use crate::sandbox::Compiler;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -73,7 +73,7 @@ pub(super) struct SourceFile<'a> {
 
 impl PolicyFiles {
     /// A policy that the runtime supplies as the text of a settings file.
-    pub(super) fn of_settings(name: &str, toml: &str) -> Self {
+    fn of_settings(name: &str, toml: &str) -> Self {
         let file = File::new(name.into(), toml.into());
         Self {
             own: BTreeMap::from([(SETTINGS_EXTENSION, Arc::new(file))]),
@@ -100,6 +100,11 @@ impl PolicyFiles {
             Some(source) => Some(source.file),
             None => self.settings().map(Arc::as_ref),
         }
+    }
+
+    pub(super) fn paths(&self) -> Vec<PathBuf> {
+        let files = self.own.values().chain(self.data.values());
+        files.map(|file| file.path.clone()).collect()
     }
 
     /// The digests of all its files, as one text that changes whenever one of them does.
@@ -142,14 +147,20 @@ pub(super) struct FolderFiles {
 
 impl FolderFiles {
     /// Reads each file that holds logic or settings, and adds a problem for each that it cannot.
-    pub(super) fn read(folder: &Path, problems: &mut Vec<Problem>) -> Self {
+    pub(super) fn read(entries: Vec<Entry>, problems: &mut Vec<Problem>) -> Self {
         let mut files = Self::default();
-        for entry in walk::list(folder) {
+        for entry in entries {
             if let Err(problem) = files.add(entry) {
                 problems.push(problem);
             }
         }
         files
+    }
+
+    /// Adds a policy of the runtime's own, and returns whether its name was free.
+    pub(super) fn add_extra(&mut self, name: &str, toml: &str) -> bool {
+        let files = PolicyFiles::of_settings(name, toml);
+        self.policies.insert(name.to_owned(), files).is_none()
     }
 
     fn add(&mut self, entry: Entry) -> Result<(), Problem> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::Metadata;
 use std::path::PathBuf;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::walk;
 
@@ -13,8 +13,8 @@ use super::walk;
 pub(crate) struct Fingerprint(BTreeMap<(usize, PathBuf), Stamp>);
 
 /// The part of a file's metadata that changes when the file does.
-#[derive(Clone, Debug, Default, PartialEq)]
-struct Stamp {
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
+pub(super) struct Stamp {
     size: u64,
     modified: Option<SystemTime>,
     inode: Inode,
@@ -22,7 +22,7 @@ struct Stamp {
 
 /// A file's inode and the time of its last change. Unlike the time of modification, these cannot
 /// be put back by `cp -p`. They are zero on systems other than Unix.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
 struct Inode {
     number: u64,
     changed_seconds: i64,
@@ -57,12 +57,31 @@ impl Fingerprint {
 }
 
 impl Stamp {
-    fn of(metadata: &Metadata) -> Self {
+    pub(super) fn of(metadata: &Metadata) -> Self {
         Self {
             size: metadata.len(),
             modified: metadata.modified().ok(),
             inode: Inode::of(metadata),
         }
+    }
+
+    /// Whether any write after `now` is sure to give the file another stamp.
+    ///
+    /// Two writes within one tick of the file system's clock may not. A time in whole seconds
+    /// suggests a clock that ticks once in one or two. With no time of change, nothing is sure.
+    pub(super) fn is_settled(&self, now: SystemTime) -> bool {
+        const FINE_TICK: Duration = Duration::from_millis(50);
+        const COARSE_TICK: Duration = Duration::from_secs(3);
+        let inode = &self.inode;
+        let (Ok(seconds @ 1..), Ok(nanos)) = (
+            u64::try_from(inode.changed_seconds),
+            u32::try_from(inode.changed_nanos),
+        ) else {
+            return false;
+        };
+        let tick = if nanos == 0 { COARSE_TICK } else { FINE_TICK };
+        let now = now.duration_since(UNIX_EPOCH).unwrap_or(Duration::ZERO);
+        now.saturating_sub(Duration::new(seconds, nanos)) > tick
     }
 }
 

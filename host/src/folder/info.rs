@@ -1,7 +1,6 @@
 //! What is known of a loaded policy, and of a component.
 
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -11,7 +10,7 @@ use super::files::File;
 use super::settings::shown_to_policy;
 use super::{LoadError, Policy, Problem};
 use crate::event::Phase;
-use crate::sandbox::{Compiled, Compiler, Description, Isolation, Limits, Loading};
+use crate::sandbox::{Compiler, Compiling, Description, Isolation, Limits, Loading, Terms, Wasm};
 use crate::state::Scope;
 
 /// A loaded policy, as [`Host::policies`](crate::Host::policies) lists it.
@@ -87,23 +86,36 @@ impl ComponentInfo {
     fn from_file(path: &Path, cache_dir: Option<&Path>) -> Result<Self, Problem> {
         let problem = |message: String| Problem::in_file(path, message);
         let file = File::read(path).map_err(|error| problem(format!("cannot read it: {error}")))?;
-        let compiled = Compiler::new(cache_dir, &[], None)
-            .file("", &file.bytes, file.digest)
+        let options = Compiling {
+            cache_dir: cache_dir.map(Path::to_owned),
+            ..Compiling::default()
+        };
+        let wasm = Wasm::File {
+            name: "",
+            bytes: &file.bytes,
+            digest: &file.digest,
+        };
+        let compiled = Compiler::new(options, &[])
+            .compile(wasm)
             .map_err(|unusable| problem(unusable.message).with_help(unusable.help))?;
-        let settings = shown_to_policy(&Document::default());
-        let loading = Loading::start(Arc::clone(&compiled), Limits::default(), &settings)
+        let terms = Terms {
+            limits: Limits::default(),
+            isolation: Isolation::Fresh,
+            settings: &shown_to_policy(&Document::default()),
+        };
+        let loading = Loading::start(compiled, terms)
             .map_err(|fault| problem(format!("{} while starting: {fault}", fault.cause)))?;
-        Ok(Self::of(&loading.description, &compiled))
+        Ok(Self::of(&loading.description))
     }
 
-    fn of(description: &Description, compiled: &Compiled) -> Self {
+    fn of(description: &Description) -> Self {
         Self {
             name: description.name.clone(),
             version: description.version.clone(),
             phases: description.phases.clone(),
-            sha256: compiled.digest.clone(),
-            size: compiled.size,
-            imports: compiled.imports.clone(),
+            sha256: description.digest.clone(),
+            size: description.size,
+            imports: description.imports.clone(),
         }
     }
 
@@ -148,10 +160,6 @@ impl PolicyInfo {
     pub(crate) fn of(policy: &Policy) -> Self {
         // The budget grows with the size of the event. This is the least that the policy gets.
         let budget = policy.sandbox.budget(0);
-        let tools = policy
-            .tools
-            .as_ref()
-            .map(|tools| tools.iter().map(|tool| tool.text.clone()).collect());
         let isolation = match policy.sandbox.isolation() {
             Isolation::Fresh => "fresh",
             Isolation::Reuse => "reuse",
@@ -160,7 +168,7 @@ impl PolicyInfo {
             name: policy.owner.policy.to_string(),
             phases: policy.phases.clone(),
             rules: policy.rules.clone(),
-            tools,
+            tools: policy.tool_texts(),
             monitor: policy.is_monitor,
             state: policy.owner.scope,
             state_key: policy.keeping.key.as_ref().map(|key| key.as_str().into()),
@@ -170,7 +178,7 @@ impl PolicyInfo {
             timeout_ms: millis(budget.timeout),
             memory: budget.memory,
             digest: policy.digest.clone(),
-            component: ComponentInfo::of(&policy.description, &policy.compiled),
+            component: ComponentInfo::of(&policy.description),
         }
     }
 

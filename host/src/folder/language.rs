@@ -81,3 +81,9 @@ pub(super) fn file_names(stem: &str, extensions: &[&str]) -> String {
     }
     names
 }
+
+/// The component of each language that has an interpreter.
+pub(super) fn interpreters() -> impl Iterator<Item = &'static Builtin> {
+    let interpreters = LANGUAGES.iter().filter_map(|entry| entry.interpreter);
+    interpreters.map(|interpreter| &interpreter.component)
+}

@@ -6,10 +6,11 @@
 //! - [`draft`] gives each policy its data files, which [`data`] reads.
 //! - [`document`] parses TOML, from which [`host_settings`] and [`settings`] take their values.
 //! - [`source`] tells what a policy is written in, from the table in [`language`].
-//! - [`loader`] compiles, starts and configures it, which gives a [`Policy`].
+//! - [`loader`] has [`starting`] compile and configure it, which gives a [`Policy`].
 //! - [`usage`] checks that what the policies read is provided.
 //!
-//! A host may have several folders, which [`snapshot`] loads together.
+//! A host may have several folders, which [`snapshot`] loads together. A host that is for a few
+//! [`expected`] events can load just a part of them, with the help of a [`summary`].
 //!
 //! Each step adds its mistakes to one list of [`Problem`]s and carries on, so that the operator
 //! sees them all at once.
@@ -17,6 +18,7 @@
 mod data;
 mod document;
 mod draft;
+mod expected;
 mod files;
 mod fingerprint;
 mod host_settings;
@@ -31,6 +33,8 @@ mod problem;
 mod settings;
 mod snapshot;
 mod source;
+mod starting;
+mod summary;
 mod text;
 mod usage;
 mod walk;
@@ -41,13 +45,14 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
-use crate::event::Payload;
+use crate::event::{Payload, Tool};
 use crate::fork::DelaysOnDrop;
 use crate::id::Revision;
 use crate::sandbox::Compiler;
 use crate::state::Layer;
 use draft::Draft;
-use files::{File, FolderFiles, PolicyFiles};
+pub(crate) use expected::Expected;
+use files::{File, FolderFiles};
 pub(crate) use fingerprint::Fingerprint;
 pub(crate) use host_settings::HostSettings;
 use index::Index;
@@ -57,6 +62,7 @@ pub(crate) use own_files::OwnFiles;
 pub(crate) use policy::Policy;
 pub use problem::{LoadError, Problem};
 pub(crate) use snapshot::{Recipe, Snapshot};
+pub(crate) use summary::Listing;
 
 /// One revision of a policies folder, ready to run.
 pub(crate) struct Folder {
@@ -67,16 +73,50 @@ pub(crate) struct Folder {
     pub(crate) path_digest: String,
     warnings: Vec<Problem>,
     pub(crate) settings: HostSettings,
+    /// The path and the digest of its `callward.toml`.
+    settings_file: Option<(PathBuf, String)>,
     /// In name order.
     pub(crate) policies: DelaysOnDrop<Vec<Arc<Policy>>>,
     index: Index,
+}
+
+/// What some or all of a folder's files hold.
+struct Contents {
+    settings: HostSettings,
+    settings_file: Option<File>,
+    policies: Vec<Arc<Policy>>,
+    warnings: Vec<Problem>,
+}
+
+impl Contents {
+    /// A policy whose files are as they were in `previous` is taken from there, with its instances.
+    fn load(
+        settings_file: Option<File>,
+        drafts: BTreeMap<String, Draft>,
+        loader: &Loader,
+        previous: Option<&Snapshot>,
+        problems: &mut Vec<Problem>,
+    ) -> Self {
+        let mut settings = HostSettings::read(settings_file.as_ref(), problems);
+        let policies = load_policies(drafts, loader, previous, problems);
+        let mut warnings = Vec::new();
+        for policy in &policies {
+            warnings.extend_from_slice(&policy.warnings);
+            settings.mask_also(&policy.personal);
+        }
+        Self {
+            settings,
+            settings_file,
+            policies,
+            warnings,
+        }
+    }
 }
 
 impl Folder {
     /// Loads the folder at `path`, and with it the runtime's `extra` policies, each of which is a
     /// name and the text of a settings file.
     ///
-    /// A policy whose files are as they were in `previous` is taken from there, with its instances.
     /// `labels` are those that the folders before it set, and its own are added.
     fn load(
         path: &Path,
@@ -87,11 +127,10 @@ impl Folder {
     ) -> Result<Self, Vec<Problem>> {
         let layer = loader.layer;
         let mut problems = Vec::new();
-        let mut files = FolderFiles::read(path, &mut problems);
+        let mut files = FolderFiles::read(walk::list(path), &mut problems);
         let has_own_policy = !files.policies.is_empty();
         for (name, toml) in extra {
-            let policy_files = PolicyFiles::of_settings(name, toml);
-            if files.policies.insert(name.clone(), policy_files).is_some() {
+            if !files.add_extra(name, toml) {
                 let message =
                     format!("the name `{name}` is taken by one of the runtime's own policies");
                 problems.push(Problem::in_file(path, message));
@@ -103,18 +142,19 @@ impl Folder {
         if problems.is_empty() && !has_own_policy && !has_later_settings {
             problems.push(files::no_policy(path));
         }
-        let mut settings = HostSettings::read(files.host_settings.as_ref(), &mut problems);
-        let policies = load_policies(drafts, loader, previous, &mut problems);
+        let mut contents =
+            Contents::load(files.host_settings, drafts, loader, previous, &mut problems);
 
-        let mut warnings = Vec::new();
-        for policy in &policies {
-            warnings.extend_from_slice(&policy.warnings);
-            settings.mask_also(&policy.personal);
-        }
+        let Contents {
+            settings,
+            settings_file,
+            policies,
+            warnings,
+        } = &mut contents;
         // A policy that did not load may be the one that sets a label.
         let mut doubts = Vec::new();
         if problems.is_empty() {
-            let findings = usage::check(&policies, &settings, labels);
+            let findings = usage::check(policies, settings, labels);
             warnings.extend(findings.warnings);
             doubts = findings.doubts;
         }
@@ -127,19 +167,29 @@ impl Folder {
         warnings.extend(doubts);
         // The folder may be used alone too, so these are no mistakes, and `strict` lets them by.
         if !layer.is_first()
-            && let Some(file) = &files.host_settings
+            && let Some(file) = settings_file
         {
             warnings.extend(settings.only_for_first_folder(&file.path));
         }
+        let revision = revision(settings_file.as_ref(), policies);
+        Self::new(path, contents, revision, layer)
+    }
 
+    fn new(
+        path: &Path,
+        contents: Contents,
+        revision: Revision,
+        layer: Layer,
+    ) -> Result<Self, Vec<Problem>> {
         Ok(Self {
             layer,
-            revision: revision(files.host_settings.as_ref(), &policies),
+            revision,
             path_digest: path_digest(path)?,
-            warnings,
-            settings,
-            index: Index::new(&policies),
-            policies: DelaysOnDrop::new(policies),
+            warnings: contents.warnings,
+            settings: contents.settings,
+            settings_file: contents.settings_file.map(|file| (file.path, file.digest)),
+            index: Index::new(&contents.policies),
+            policies: DelaysOnDrop::new(contents.policies),
         })
     }
 
@@ -154,8 +204,7 @@ impl Folder {
 
     /// The policies that judge this payload, in name order.
     pub(crate) fn matching(&self, payload: &Payload) -> Vec<&Policy> {
-        // An empty name means that the tool is not known, so no policy can be ruled out.
-        let tool = payload.tool.as_ref().filter(|tool| !tool.name().is_empty());
+        let tool = known_tool(payload);
         self.index
             .candidates(payload.phase, tool)
             .iter()
@@ -164,6 +213,11 @@ impl Folder {
             .map(Arc::as_ref)
             .collect()
     }
+}
+
+/// An empty name means that the tool is not known, so no policy can be ruled out by it.
+fn known_tool(payload: &Payload) -> Option<&Tool> {
+    payload.tool.as_ref().filter(|tool| !tool.name().is_empty())
 }
 
 /// Loads the policies in name order. One that fails is left out, and adds to `problems`.

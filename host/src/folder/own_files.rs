@@ -14,6 +14,7 @@ const STORE: &str = "<callward store>";
 const USUAL_STORE: &str = "~/.local/state/callward";
 
 /// The patterns that match callward's own files on this machine.
+#[derive(Debug, Hash)]
 pub(crate) struct OwnFiles {
     store: Vec<String>,
     /// Those of the store come first.

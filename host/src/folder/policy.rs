@@ -1,5 +1,6 @@
 //! A loaded policy.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use callward_secrets::Personal;
@@ -9,7 +10,7 @@ use super::usage::Usage;
 use crate::event::{Phase, Tool, ToolPattern};
 use crate::fault::Fault;
 use crate::mask::OperatorText;
-use crate::sandbox::{Compiled, Description, Sandbox};
+use crate::sandbox::{Description, Sandbox};
 use crate::state::{Keeping, Owner};
 use crate::view::{PolicyView, Spelling, View};
 
@@ -38,11 +39,12 @@ pub(crate) struct Policy {
     /// The personal data that it looks for, if it is the `secrets` built-in. The log masks these
     /// kinds too, so that it does not keep what the policy stops.
     pub(super) personal: Vec<Personal>,
-    /// Its configuration as JSON, if data files were added to that. A data file may list passwords,
-    /// so a secret that is found in one is still masked.
-    pub(super) config_without_data: Option<String>,
+    /// Its configuration as JSON, without its data files. Those may list passwords, so a secret
+    /// that is found in one is still masked.
+    pub(super) written_config: String,
     pub(super) description: Description,
-    pub(super) compiled: Arc<Compiled>,
+    /// Where its files are.
+    pub(super) paths: Vec<PathBuf>,
     /// What it was loaded from: see [`PolicyFiles::digests`](super::files::PolicyFiles::digests).
     pub(crate) files: String,
     /// The digest of its files and its component.
@@ -59,20 +61,29 @@ impl Policy {
         Ok(own)
     }
 
-    /// Whether its `tools` setting admits this tool. With no tool, it rules nothing out.
+    /// Its `tools` setting, as it is written.
+    pub(super) fn tool_texts(&self) -> Option<Vec<String>> {
+        let patterns = self.tools.as_ref()?.iter();
+        Some(patterns.map(|pattern| pattern.text.clone()).collect())
+    }
+
+    /// Whether its `tools` setting admits this tool.
     pub(super) fn is_for(&self, tool: Option<&Tool>) -> bool {
-        match (&self.tools, tool) {
-            (Some(patterns), Some(tool)) => patterns.iter().any(|pattern| pattern.matches(tool)),
-            _ => true,
-        }
+        admits(self.tools.as_deref(), tool)
+    }
+}
+
+/// Whether a `tools` setting admits this tool. With no tool, it rules nothing out.
+pub(super) fn admits(patterns: Option<&[ToolPattern]>, tool: Option<&Tool>) -> bool {
+    match (patterns, tool) {
+        (Some(patterns), Some(tool)) => patterns.iter().any(|pattern| pattern.matches(tool)),
+        _ => true,
     }
 }
 
 impl OperatorText for Policy {
     fn has_text(&self, text: &str) -> bool {
-        let written = self.config_without_data.as_deref();
-        written.unwrap_or(self.sandbox.config()).contains(text)
-            || self.rules.iter().any(|rule| rule.contains(text))
+        self.written_config.contains(text) || self.rules.iter().any(|rule| rule.contains(text))
     }
 
     fn declares(&self, rule: &str) -> bool {

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::loader::Loader;
 use super::usage::Labels;
-use super::{Fingerprint, Folder, HostSettings, LoadError, OwnFiles, Policy, Problem};
+use super::{Expected, Fingerprint, Folder, HostSettings, LoadError, OwnFiles, Policy, Problem};
 use crate::id::Revision;
 use crate::sandbox::Compiler;
 use crate::state::Layer;
@@ -27,11 +27,18 @@ pub(crate) struct Recipe {
     pub(crate) store_file: Option<PathBuf>,
     /// callward's own files, apart from the folders and the store.
     pub(crate) own_files: Vec<PathBuf>,
+    /// Set if the host is to judge only certain events.
+    pub(crate) expected: Option<Expected>,
 }
 
 impl Recipe {
     pub(crate) fn folders(&self) -> impl Iterator<Item = &PathBuf> {
         std::iter::once(&self.first).chain(&self.later)
+    }
+
+    pub(super) fn own_files(&self) -> OwnFiles {
+        let others = self.folders().chain(&self.own_files);
+        OwnFiles::new(self.store_file.as_deref(), others)
     }
 
     /// The files of all the folders, as they are now.
@@ -57,10 +64,11 @@ pub(crate) struct Snapshot {
     /// The digest of all that was loaded.
     pub(crate) revision: Revision,
     /// The folders' files, as they were when they were loaded.
-    #[cfg_attr(not(feature = "watch"), allow(dead_code))]
     pub(crate) files: Fingerprint,
     /// The problems of the later folders that were kept as they were before.
     pub(crate) error: Option<LoadError>,
+    /// If this is set, it may lack the policies that judge any other event.
+    pub(super) expected: Option<Expected>,
 }
 
 impl Snapshot {
@@ -73,12 +81,12 @@ impl Snapshot {
         previous: Option<&Self>,
         files: &Fingerprint,
     ) -> Result<Self, LoadError> {
-        let others = recipe.folders().chain(&recipe.own_files);
-        let own_files = &OwnFiles::new(recipe.store_file.as_deref(), others);
+        let own_files = &recipe.own_files();
         let loader = |layer| Loader {
             compiler,
             own_files,
             layer,
+            expected: recipe.expected.as_ref(),
         };
         let labels = &mut Labels::default();
         let first = Folder::load(
@@ -114,22 +122,34 @@ impl Snapshot {
         if let Ok(first) = &first {
             problems.extend(taken_names(recipe, first, &later));
         }
-        let (Ok(mut first), true) = (first, problems.is_empty()) else {
+        let (Ok(first), true) = (first, problems.is_empty()) else {
             problems.extend(of_kept_folders);
             return Err(LoadError::new(problems));
         };
+        Ok(Self {
+            error: (!of_kept_folders.is_empty()).then(|| LoadError::new(of_kept_folders)),
+            ..Self::new(recipe, first, later, files)
+        })
+    }
 
+    pub(super) fn new(
+        recipe: &Recipe,
+        mut first: Folder,
+        later: Vec<Arc<Folder>>,
+        files: &Fingerprint,
+    ) -> Self {
         first.settings.tenant.partition = recipe.partition.as_str().into();
         for folder in &later {
             first.settings.tighten_by(&folder.settings);
         }
-        Ok(Self {
+        Self {
             revision: revision(&first, &later),
             first,
             later,
             files: files.clone(),
-            error: (!of_kept_folders.is_empty()).then(|| LoadError::new(of_kept_folders)),
-        })
+            error: None,
+            expected: recipe.expected.clone(),
+        }
     }
 
     pub(crate) fn folders(&self) -> impl Iterator<Item = &Folder> {

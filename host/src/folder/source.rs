@@ -11,7 +11,7 @@ use super::language::{self, CEL, Interpreter};
 use super::settings::Settings;
 use super::{Problem, data, text};
 use crate::event::json;
-use crate::sandbox::{Builtin, Compiled, Compiler, ConfigProblem, Unusable};
+use crate::sandbox::{Builtin, ConfigProblem, Wasm};
 
 /// Why a policy did not load. It is empty if the policy's [`Document`] holds the reason already.
 pub(super) type Problems = Vec<Problem>;
@@ -140,24 +140,18 @@ impl<'a> Definition<'a> {
         self.refuse("", "these settings belong to no policy", &help)
     }
 
-    /// Compiles the component that runs the source.
-    pub(super) fn compile(
-        &self,
-        source: &Source,
-        compiler: &Compiler,
-    ) -> Result<Arc<Compiled>, Problems> {
-        let compiled = match source {
-            Source::Component(file) => {
-                let name = format!("{}.wasm", self.name);
-                compiler.file(&name, &file.bytes, file.digest.clone())
-            }
-            Source::Text { interpreter, .. } => compiler.builtin(&interpreter.component),
-            Source::Rules(_) => compiler.builtin(&CEL.component),
-            Source::Builtin(builtin) => compiler.builtin(builtin),
-        };
-        compiled.map_err(|Unusable { message, help }| {
-            vec![Problem::in_file(self.path, message).with_help(help)]
-        })
+    /// The component that runs the source.
+    pub(super) fn wasm(&self, source: &Source<'a>) -> Wasm<'a> {
+        match source {
+            Source::Component(file) => Wasm::File {
+                name: self.name,
+                bytes: &file.bytes,
+                digest: &file.digest,
+            },
+            Source::Text { interpreter, .. } => Wasm::Builtin(&interpreter.component),
+            Source::Rules(_) => Wasm::Builtin(&CEL.component),
+            Source::Builtin(builtin) => Wasm::Builtin(builtin),
+        }
     }
 
     /// Reads its data files, by their keys.

@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use super::reload::{Current, Source};
 use super::{Host, user_cache_dir};
+use crate::event::Event;
 use crate::folder::{LoadError, Recipe};
+use crate::sandbox::Compiling;
 use crate::store::Store;
 
 /// Sets up a [`Host`]. [`Host::builder`] makes one.
@@ -38,12 +40,11 @@ impl HostBuilder {
             partition: String::new(),
             store_file: None,
             own_files: Vec::new(),
+            expected: None,
         };
         let source = Source {
             recipe,
-            cache: None,
-            progress: None,
-            is_short_lived: false,
+            compiling: Compiling::default(),
         };
         Self {
             source,
@@ -85,22 +86,60 @@ impl HostBuilder {
     /// By default nothing is cached on disk. The cache holds native code, so it is not used if
     /// another user can write to it, or if it is inside the policies folder.
     pub fn cache_dir(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.source.cache = Some(folder.into());
+        self.source.compiling.cache_dir = Some(folder.into());
         self
     }
 
     /// Keeps compiled components in the command line's cache, [`user_cache_dir`].
     pub fn user_cache(mut self) -> Self {
-        self.source.cache = user_cache_dir();
+        self.source.compiling.cache_dir = user_cache_dir();
         self
     }
 
     /// Starts sooner, for a process that makes one decision and ends, as a hook does.
     ///
     /// This is off by default. With it, compiled code is run from the cache's files and not from a
-    /// copy, so writing into one of them meanwhile can crash the process.
+    /// copy, so writing into one of them meanwhile can crash the process. And an SQLite store keeps
+    /// its latest steps in its `-wal` file when it is closed, which saves four syncs.
     pub fn short_lived(mut self) -> Self {
-        self.source.is_short_lived = true;
+        self.source.compiling.short_lived = true;
+        self
+    }
+
+    /// Makes a host that judges only events with the phase and the tool of this one. It denies any
+    /// other. Call this once for each kind of event that is to be judged or confirmed.
+    ///
+    /// With a cache, such a host starts in about the same time however many policies there are. The
+    /// first loads the folder whole. For as long as no file changes, later ones load only the
+    /// policies that apply, which start as they were once configured. [`Host::policies`] and the
+    /// warnings then cover just those. By default a host judges every event.
+    ///
+    /// ```
+    /// use callward::{Event, Host, Turn};
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// # std::fs::write(folder.path().join("a.cel"), "{}")?;
+    /// let turn = Turn::interactive("s1");
+    /// let request = Event::request(&turn, "Hello");
+    /// let host = Host::builder(&folder).short_lived().only_for(&request).load()?;
+    /// assert!(host.evaluate(&request).is_allowed());
+    /// assert!(!host.evaluate(&Event::response(&turn, "Hi")).is_allowed());
+    /// # Ok::<(), anyhow::Error>(())
+    /// ```
+    pub fn only_for(mut self, event: &Event) -> Self {
+        let expected = self.source.recipe.expected.get_or_insert_default();
+        expected.add(event);
+        self
+    }
+
+    /// Compiles a built-in that is not in the cache without optimising it, which takes a fraction
+    /// of the time. Its verdicts are the same, and it runs more slowly.
+    ///
+    /// `fill_cache` is called for each component that a writable cache lacks. It should have the
+    /// folder loaded without this setting, as by another process, so that later hosts find the
+    /// optimised code. This is off by default.
+    pub fn unoptimized_if_cold(mut self, fill_cache: impl Fn() + Send + Sync + 'static) -> Self {
+        self.source.compiling.unoptimized_if_cold = Some(Arc::new(fill_cache));
         self
     }
 
@@ -125,7 +164,7 @@ impl HostBuilder {
 
     /// Calls `tell` with a component's name before it is compiled, which takes seconds.
     pub fn on_compile(mut self, tell: impl Fn(&str) + Send + Sync + 'static) -> Self {
-        self.source.progress = Some(Arc::new(tell));
+        self.source.compiling.on_compile = Some(Arc::new(tell));
         self
     }
 
@@ -138,7 +177,12 @@ impl HostBuilder {
         let store = self.store.unwrap_or_else(Store::memory);
         let recipe = &mut self.source.recipe;
         recipe.store_file = store.file.as_deref().map(Path::to_owned);
-        recipe.own_files.extend(self.source.cache.clone());
+        recipe
+            .own_files
+            .extend(self.source.compiling.cache_dir.clone());
+        if self.source.compiling.short_lived {
+            store.backend.enter().expect_few_steps();
+        }
         let current = Current::load(self.source)?;
         Ok(Host::new(current, store))
     }

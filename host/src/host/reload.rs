@@ -1,15 +1,14 @@
 //! Loading the folder, and loading it again while the host runs.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 
 use super::{Status, telemetry};
-use crate::folder::{Fingerprint, LoadError, Problem, Recipe, Snapshot};
+use crate::folder::{Fingerprint, Listing, LoadError, Problem, Recipe, Snapshot};
 use crate::fork;
-use crate::sandbox::{Compiler, Progress};
+use crate::sandbox::{Compiler, Compiling};
 
 /// How many times a folder is read at most, if it keeps changing while it is read.
 const MAX_READS: usize = 3;
@@ -17,9 +16,7 @@ const MAX_READS: usize = 3;
 /// Where a folder is loaded from, and how.
 pub(super) struct Source {
     pub(super) recipe: Recipe,
-    pub(super) cache: Option<PathBuf>,
-    pub(super) progress: Option<Progress>,
-    pub(super) is_short_lived: bool,
+    pub(super) compiling: Compiling,
 }
 
 /// One attempt to load the folder.
@@ -30,15 +27,36 @@ struct Attempt {
 }
 
 impl Source {
+    fn compiler(&self) -> Compiler {
+        let folders: Vec<_> = self.recipe.folders().collect();
+        Compiler::new(self.compiling.clone(), &folders)
+    }
+
+    /// Loads the folder for the first time. A host for certain events may need just a part of it.
+    fn load_first(&self) -> Attempt {
+        let recipe = &self.recipe;
+        let Some(mut listing) = recipe.expected.as_ref().and_then(|_| Listing::of(recipe)) else {
+            return self.load(None);
+        };
+        let compiler = self.compiler();
+        if let Some(part) = listing.load_part(recipe, &compiler) {
+            return Attempt {
+                files: part.files.clone(),
+                loaded: Ok(part),
+            };
+        }
+        let attempt = self.load(None);
+        if let Ok(whole) = &attempt.loaded {
+            listing.summarize(whole, recipe, &compiler);
+        }
+        attempt
+    }
+
     /// Loads the folder, whose files are now as in `files`.
     ///
     /// It fails if they have changed by the end, so it never mixes parts of two revisions.
     fn load_once(&self, previous: Option<&Snapshot>, files: &Fingerprint) -> Attempt {
-        let cache = self.cache.as_deref();
-        let folders: Vec<_> = self.recipe.folders().collect();
-        let compiler =
-            Compiler::new(cache, &folders, self.progress.clone()).short_lived(self.is_short_lived);
-        let mut loaded = Snapshot::load(&self.recipe, &compiler, previous, files);
+        let mut loaded = Snapshot::load(&self.recipe, &self.compiler(), previous, files);
         let files_after = self.recipe.fingerprint();
         if files_after != *files {
             let problem =
@@ -78,7 +96,7 @@ pub(super) struct Current {
 impl Current {
     pub(super) fn load(mut source: Source) -> Result<Self, LoadError> {
         let _delay = fork::delay();
-        let attempt = source.load(None);
+        let attempt = source.load_first();
         let snapshot = attempt.loaded?;
         source.recipe.make_absolute();
         Ok(Self {
