@@ -32,7 +32,7 @@ pub fn hooks(input: &[u8], host: &Host) -> Vec<Result<Option<Value>>> {
 fn hook_output(runtime: &'static Runtime, input: &[u8], host: &Host) -> Result<Option<Value>> {
     let setup = Setup::with_folders(Vec::new());
     let input = Arc::new(Input::read(runtime, input)?);
-    let reply = judge(&input, &setup, Arc::default(), || Ok(host.clone()))?;
+    let reply = judge(&input, &setup, Arc::default(), |_| Ok(host.clone()))?;
     Ok(output::render(&input, &reply))
 }
 

@@ -164,15 +164,28 @@ fn a_hook_that_runs_out_of_time_on_a_cold_cache_leaves_it_warm() {
         ran.stdout.contains("being compiled").then_some(())
     });
     drop(lock);
+    // The code is compiled twice: at once for the next hook, and then well.
     let is_compiled =
-        |file: std::fs::DirEntry| file.path().extension().is_some_and(|end| end == "cwasm");
+        |file: &std::fs::DirEntry| file.path().extension().is_some_and(|end| end == "cwasm");
     eventually(|| {
-        cold.read_dir()
-            .unwrap()
-            .flatten()
-            .any(is_compiled)
-            .then_some(())
+        let files = cold.read_dir().unwrap().flatten();
+        (files.filter(is_compiled).count() == 2).then_some(())
     });
+}
+
+#[test]
+fn a_hook_with_a_cache_that_it_cannot_use_judges_with_unoptimised_code() {
+    let scratch = policies(&[]);
+    let starter = repository("policies/starter");
+    let command_line = "cat .env; git reset --hard; git push";
+    let call = input("PreToolUse", "Bash", command_line).to_string();
+    let [cold, warm] = [scratch.write("file", "").join("cache"), cache()].map(|cache| {
+        let mut hook = command(&scratch, "hook claude-code --policies");
+        hook.arg(&starter).env("CALLWARD_CACHE_DIR", cache);
+        Ran::of(&mut hook, call.as_bytes()).stdout
+    });
+    assert_has(&cold, "git reset --hard");
+    assert_eq!(cold, warm);
 }
 
 #[test]

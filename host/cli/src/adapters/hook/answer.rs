@@ -5,16 +5,16 @@
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
-use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use callward::Event;
+use callward::{Event, Host, HostBuilder, Store};
 use serde_json::Value;
 
+use super::compiling::Compiling;
 use super::input::Input;
 use super::judge::{host_builder, judge};
 use super::output::{self, BLOCKING_STATUS, Reply};
@@ -55,20 +55,23 @@ pub(crate) fn run(runtime: &'static Runtime, arguments: &HookArguments) -> u8 {
         .or_else(|| std::env::current_dir().ok())
         .unwrap_or_default();
     let setup = arguments.setup(runtime, &start);
-    let is_compiling = Arc::new(AtomicBool::new(false));
+    let compiling = Arc::new(Compiling::default());
+    // The host is held here, so that nothing is closed before the answer has been written.
+    let loaded = Arc::new(OnceLock::new());
     let work = {
         let setup = setup.clone();
-        let is_compiling = Arc::clone(&is_compiling);
+        let compiling = Arc::clone(&compiling);
+        let loaded = Arc::clone(&loaded);
         move |input: &Arc<Input>, is_late| {
             setup.check_environment(&start)?;
-            judge(input, &setup, is_late, || load_host(&setup, is_compiling))
+            judge(input, &setup, is_late, |events| {
+                let host = load_host(&setup, &compiling, events)?;
+                Ok(loaded.get_or_init(|| host).clone())
+            })
         }
     };
     let explain = |error: anyhow::Error| {
-        if error.is::<Late>()
-            && is_compiling.load(Ordering::SeqCst)
-            && compile_later(&setup).is_ok()
-        {
+        if error.is::<Late>() && compiling.is_awaited() {
             return format!(
                 "{error}, as its policies are being compiled. That goes on, so try again soon"
             );
@@ -81,40 +84,21 @@ pub(crate) fn run(runtime: &'static Runtime, arguments: &HookArguments) -> u8 {
         // The block has been given already. It stands even if the store is what failed.
         drop(run_with_timeout(STORE_TIMEOUT, record));
     }
+    // A runtime waits for the hook to end, so closing the store must not hold that up for long.
+    let close = move || {
+        // The policies are left for the end of the process to free, which is quicker.
+        std::mem::forget(loaded.get().map(|host| host.with_store(Store::memory())));
+        drop(loaded);
+        Ok(())
+    };
+    drop(run_with_timeout(STORE_TIMEOUT, close));
     answered.status
 }
 
-/// Loads the host. `is_compiling` is set from when it finds the cache cold until it has loaded.
-fn load_host(setup: &Setup, is_compiling: Arc<AtomicBool>) -> Result<callward::Host> {
-    let flag = Arc::clone(&is_compiling);
-    let host = host_builder(setup)?
-        .store(open::store(&setup.store()?)?)
-        .on_compile(move |name| {
-            flag.store(true, Ordering::SeqCst);
-            open::note_compiling(name);
-        })
-        .load();
-    is_compiling.store(false, Ordering::SeqCst);
-    Ok(host?)
-}
-
-/// Starts a process that fills the cache, and that outlives this one.
-///
-/// On a busy machine each hook would otherwise start to compile, run out of time and lose its work.
-fn compile_later(setup: &Setup) -> Result<()> {
-    let mut command = Command::new(crate::own_path()?);
-    command
-        .args(["hook", "compile", "--"])
-        .args(setup.folders()?);
-    // A runtime waits for the hook's pipes to close, and may then signal its process group.
-    command
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut command, 0);
-    command.spawn()?;
-    Ok(())
+fn load_host(setup: &Setup, compiling: &Arc<Compiling>, events: &[&Event]) -> Result<Host> {
+    let builder = host_builder(setup)?.store(open::store(&setup.store()?)?);
+    let builder = events.iter().copied().fold(builder, HostBuilder::only_for);
+    Ok(compiling.take_over(builder, setup).load()?)
 }
 
 /// Blocks the event, for a hook whose command line is wrong. Returns the exit status.

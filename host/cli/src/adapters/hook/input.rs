@@ -117,9 +117,9 @@ impl Input {
             EventKind::ToolCall | EventKind::SkillCommand => self.call_event(setup),
             EventKind::ToolResult => {
                 let result = (self.runtime.input.tool_result)(self);
-                self.result_event(&result, setup)
+                self.result_event(result, setup)
             }
-            EventKind::ToolFailure => self.result_event(&ToolResult::from_failure(self), setup),
+            EventKind::ToolFailure => self.result_event(ToolResult::from_failure(self), setup),
         }
     }
 
@@ -127,8 +127,9 @@ impl Input {
         let event = RawObject::default()
             .with("context", &self.prompt_context(setup))
             .with("type", "request")
-            .with("data", &self.fields.raw("prompt"));
-        Event::from_json(event.text())
+            .with("data", &self.fields.raw("prompt"))
+            .text();
+        Event::from_json(event)
     }
 
     /// The tool call that this input is, or is the result of.
@@ -136,11 +137,12 @@ impl Input {
         let event = RawObject::default()
             .with("context", &self.context(setup))
             .with("type", "tool_call")
-            .with("data", &self.call());
-        Event::from_json(event.text())
+            .with("data", &self.call())
+            .text();
+        Event::from_json(event)
     }
 
-    fn result_event(&self, result: &ToolResult, setup: &Setup) -> Event {
+    fn result_event(&self, result: ToolResult, setup: &Setup) -> Event {
         let data = RawObject::default()
             .with("result", &result.content)
             .with("is_error", &result.is_error);
@@ -148,8 +150,10 @@ impl Input {
             .with("context", &self.context(setup))
             .with("type", "tool_result")
             .with("data", &data)
-            .with("request_data", &self.call());
-        Event::from_json(event.text())
+            .with("request_data", &self.call())
+            .text();
+        drop((data, result));
+        Event::from_json(event)
     }
 
     fn call(&self) -> RawObject {

@@ -30,7 +30,7 @@ pub(crate) fn host_builder(setup: &Setup) -> Result<HostBuilder> {
     })
 }
 
-/// Judges one input. `load_host` is called only if the input has something to judge.
+/// Judges one input. If it has something to judge, `load_host` is called with its events.
 ///
 /// The caller sets `is_late` when it stops waiting. A decision after that is recorded as a refusal,
 /// since the runtime has been told to block.
@@ -38,27 +38,35 @@ pub(crate) fn judge(
     input: &Arc<Input>,
     setup: &Setup,
     is_late: Arc<AtomicBool>,
-    load_host: impl FnOnce() -> Result<Host>,
+    load_host: impl FnOnce(&[&Event]) -> Result<Host>,
 ) -> Result<Reply> {
     if input.kind == EventKind::Ignored {
         return Ok(Reply::Pass);
     }
-    let host = load_host()?;
     let checked_input = Arc::clone(input);
     let event = input
         .event(setup)
         .with_attempt_id(&input.attempt_id())
         .with_delivery_check(move |data| check_delivery(&checked_input, &is_late, data));
 
-    // These come first, so that a prompt which they block uses up no approval.
     let attachments = attachments::of(input, setup)?;
+    let confirmed = confirmed_call(input, setup);
+    let mut events = vec![&event];
+    events.extend(attachments.iter().map(|attachment| &attachment.event));
+    events.extend(&confirmed);
+    let host = load_host(&events)?;
+
+    if let Some(call) = confirmed {
+        host.confirm(&call)?;
+    }
+    // These come first, so that a prompt which they block uses up no approval.
     for attachment in &attachments {
         if let Some(message) = attachment.objection(&host.dry_run(&attachment.event).decision) {
             host.store().record_refusal(&event, &message)?;
             return Ok(Reply::Deny(message));
         }
     }
-    let decision = decide(&host, input, setup, event)?;
+    let decision = decide(&host, input, event);
     if decision.is_allowed() {
         for attachment in &attachments {
             if let Some(message) = attachment.objection(&host.evaluate(&attachment.event)) {
@@ -69,24 +77,27 @@ pub(crate) fn judge(
     Ok(reply(input, setup, &decision))
 }
 
-fn decide(host: &Host, input: &Input, setup: &Setup, event: Event) -> Result<Decision> {
+/// The call that a result belongs to, if the runtime may have asked the user about it.
+///
+/// No event reports the user's yes, but only a call that they let through has a result. The call's
+/// own event confirms it, so it counts even if the result is unreadably long.
+fn confirmed_call(input: &Input, setup: &Setup) -> Option<Event> {
+    input.runtime.enforcement.user_prompt.as_ref()?;
+    let is_result = matches!(input.kind, EventKind::ToolResult | EventKind::ToolFailure);
+    is_result.then(|| input.call_event(setup).with_call_id(&input.call_id()))
+}
+
+fn decide(host: &Host, input: &Input, event: Event) -> Decision {
     let call_id = input.call_id();
-    if let Some(prompt) = &input.runtime.enforcement.user_prompt {
-        match input.kind {
-            EventKind::ToolCall if (prompt.is_available)(input) => {
-                let event = event.with_call_id(&call_id);
-                return Ok(host.with_runtime_asking().evaluate(&event));
-            }
-            // No event reports the user's yes, but only a call that they let through has a result.
-            // The call's own event confirms it, so it counts even if the result is unreadably long.
-            EventKind::ToolResult | EventKind::ToolFailure => {
-                host.confirm(&input.call_event(setup).with_call_id(&call_id))?;
-            }
-            _ => {}
-        }
+    if let Some(prompt) = &input.runtime.enforcement.user_prompt
+        && input.kind == EventKind::ToolCall
+        && (prompt.is_available)(input)
+    {
+        let event = event.with_call_id(&call_id);
+        return host.with_runtime_asking().evaluate(&event);
     }
     // The id only pairs records here, because a retry has a new id and must find its approval.
-    Ok(host.evaluate(&event.with_record_id(&call_id)))
+    host.evaluate(&event.with_record_id(&call_id))
 }
 
 /// Fails if the runtime would not carry out an ALLOW or an ASK with this replacement.

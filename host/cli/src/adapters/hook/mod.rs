@@ -1,7 +1,8 @@
 //! The hook of a coding agent: one event in, and that runtime's own answer out.
 //!
 //! An event passes through [`input`], [`judge`] and [`output`], in the words of [`messages`].
-//! Around them, [`answer`] turns every failure into a block. [`settings`] installs the hook, and
+//! Around them, [`answer`] turns every failure into a block, and [`compiling`] fills a cold cache.
+//! [`settings`] installs the hook, and
 //! finds where it is installed. None of these names a runtime: each reads what it needs from a
 //! [`Runtime`] table.
 //!
@@ -9,6 +10,7 @@
 
 pub(crate) mod answer;
 mod attachments;
+pub(crate) mod compiling;
 pub(crate) mod input;
 pub(crate) mod judge;
 mod messages;

@@ -10,7 +10,7 @@ use clap::error::ErrorKind;
 use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand, ValueEnum};
 
 use crate::SUCCEEDED;
-use crate::adapters::hook::{HookArguments, Options, Runtime, Setup, answer, judge, runtimes};
+use crate::adapters::hook::{HookArguments, Options, Runtime, answer, compiling, runtimes};
 use install::Target;
 
 #[derive(Args)]
@@ -36,7 +36,7 @@ enum Action {
     },
     /// Take the hook out of a runtime's settings
     Uninstall(Target),
-    /// Fill the cache for a hook that ran out of time. It is not part of the interface
+    /// Fill the cache for a hook that found it cold. It is not part of the interface
     #[command(hide = true)]
     Compile { folders: Vec<PathBuf> },
     #[command(flatten)]
@@ -58,9 +58,7 @@ impl Hook {
             }
             Action::Install { target, options } => target.install(&options)?,
             Action::Uninstall(target) => target.uninstall()?,
-            Action::Compile { folders } => {
-                judge::host_builder(&Setup::with_folders(folders))?.load()?;
-            }
+            Action::Compile { folders } => compiling::fill_cache(folders)?,
         }
         Ok(SUCCEEDED)
     }
