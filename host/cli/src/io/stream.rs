@@ -13,6 +13,8 @@ pub(crate) use callward_plumbing::text::decoded;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::skipped::Skipped;
+
 const BOM: &[u8] = "\u{feff}".as_bytes();
 const BUFFER_BYTES: usize = 64 << 10;
 /// The most that is read of a line at once: the largest event and a CRLF.
@@ -99,17 +101,21 @@ impl<R: BufRead> Events<R> {
         let mut values = serde_json::Deserializer::from_slice(line).into_iter::<IgnoredAny>();
         if let Some(Ok(_)) = values.next() {
             let end = values.byte_offset();
-            return Ok(Item::Object(self.ahead.drain(..end).collect()));
+            let text = self.ahead.drain(..end).collect();
+            // A large line is not kept while its event is decided.
+            if self.ahead.len() < end {
+                self.ahead.shrink_to_fit();
+            }
+            return Ok(Item::Object(text));
         }
 
         let mut reader = RecordingReader {
             events: self,
             text: Vec::new(),
         };
-        // This parses a `Value` because `IgnoredAny` has no limit on depth. That limit bounds how
-        // often the same lines can be put back and read again.
+        // The limit on depth bounds how often the same lines can be put back and read again.
         let mut parser = serde_json::Deserializer::from_reader(&mut reader);
-        match serde_json::Value::deserialize(&mut parser) {
+        match Skipped::deserialize(&mut parser) {
             Ok(_) => Ok(Item::Object(reader.text)),
             Err(error) if error.is_io() => Err(error.into()),
             Err(_) => Ok(Item::Malformed(reader.text)),
