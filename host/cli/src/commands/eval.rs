@@ -8,6 +8,7 @@ use callward::{Cause, Decision, Event, Phase, Step};
 use clap::Args;
 use serde::Serialize;
 
+use crate::io::gist::Gist;
 use crate::io::terminal::{self, BOLD, DIM, Format, Safe, colour};
 use crate::io::{facts, files, stream};
 use crate::open::{self, Policies};
@@ -139,7 +140,7 @@ fn write_result(out: &mut impl Write, event: &Event, decision: &Decision) -> io:
         None => String::new(),
     };
     let gist = match event.as_judged(decision).masked_data() {
-        Some(data) => terminal::gist(&data),
+        Some(data) => Gist::of(&data).start(),
         None => String::new(),
     };
     writeln!(

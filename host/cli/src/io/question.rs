@@ -10,8 +10,6 @@ use super::terminal;
 pub(crate) const COMMANDS: [&str; 2] = ["command", "cmd"];
 /// The usual names of an argument that holds a file's path.
 pub(crate) const PATHS: [&str; 4] = ["path", "file_path", "filePath", "notebook_path"];
-/// The other arguments, and the field of a result, that say most about their payload.
-const TELLING: [&str; 4] = ["url", "pattern", "query", "stdout"];
 
 /// The tool, or the phase where there is none.
 pub(crate) fn subject(tool: Option<&Tool>, phase: Phase) -> String {
@@ -34,20 +32,6 @@ pub(crate) fn agent(harness: &str, agents: &[impl AsRef<str>]) -> String {
     let mut names = vec![harness];
     names.extend(agents.iter().map(AsRef::as_ref));
     terminal::join_present(&names, " > ")
-}
-
-/// A payload in a few words, for a list. An ellipsis stands for what is left out.
-pub(crate) fn gist(data: &Value) -> String {
-    let fields = data.get("arguments").or(data.get("result"));
-    let fields = fields
-        .and_then(Value::as_object)
-        .filter(|fields| fields.len() > 1);
-    let mut names = PATHS.iter().chain(&COMMANDS).chain(&TELLING);
-    let telling = fields.and_then(|fields| names.find_map(|name| fields.get(*name)));
-    match telling.filter(|value| value.as_str().is_some_and(|text| !text.is_empty())) {
-        Some(text) => format!("{} …", terminal::gist(text).trim_end_matches('…')),
-        None => terminal::gist(data),
-    }
 }
 
 /// The ways in which what is shown of a call may differ from what would go ahead.

@@ -17,11 +17,6 @@ pub(crate) const GREEN: Style = AnsiColor::Green.on_default().bold();
 pub(crate) const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
 pub(crate) const RED: Style = AnsiColor::Red.on_default().bold();
 
-/// The longest that [`gist`] gets, before its ellipsis.
-const MAX_GIST_CHARS: usize = 80;
-/// The keys that hold the main part of a payload, in the phases that have one.
-const MAIN_PARTS: [&str; 3] = ["arguments", "result", "user_content"];
-
 #[derive(Args)]
 pub(crate) struct Format {
     /// Write JSON lines, as is done when the output is not a terminal
@@ -188,21 +183,6 @@ pub(crate) fn join_present(parts: &[&str], separator: &str) -> String {
     let mut parts = parts.to_vec();
     parts.retain(|part| !part.is_empty());
     parts.join(separator)
-}
-
-/// A payload in a few words: a text, or a call's arguments, or a result.
-pub(crate) fn gist(data: &Value) -> String {
-    let main_part = MAIN_PARTS.iter().find_map(|key| data.get(key));
-    let main_part = main_part.unwrap_or(data);
-    // A lone text needs no key to explain it: `{"command": "ls"}` is shown as `ls`.
-    let text = match main_part {
-        Value::Object(map) if map.len() == 1 => map.values().find_map(Value::as_str),
-        other => other.as_str(),
-    };
-    match text {
-        Some(text) => clip(text, MAX_GIST_CHARS),
-        None => clip(&main_part.to_string(), MAX_GIST_CHARS),
-    }
 }
 
 /// Some paths, for a message.

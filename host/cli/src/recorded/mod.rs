@@ -13,6 +13,7 @@ use std::time::SystemTime;
 use callward::{Cause, Verdict};
 use serde_json::{Map, Value};
 
+use crate::io::gist::Gist;
 use crate::io::terminal;
 
 /// The key of the object that stands in for a value that was too long to record.
@@ -203,7 +204,7 @@ impl<'a> DecisionRecord<'a> {
     /// The payload in a few words. It is empty if no payload was recorded.
     pub(crate) fn payload_gist(&self) -> String {
         match self.json.get("data") {
-            Some(data) => terminal::gist(data),
+            Some(data) => Gist::of(data).start(),
             None => String::new(),
         }
     }

@@ -4,6 +4,7 @@ use callward::{Cause, Decision, Event};
 use serde_json::Value;
 
 use super::Expected;
+use crate::io::gist::Gist;
 use crate::io::{facts, terminal};
 
 /// How much of a value that differs is shown.
@@ -120,7 +121,7 @@ fn describe_event(event: &Event, round: u16) -> String {
         line += &format!("{tool} ");
     }
     if let Some(data) = event.data() {
-        line += &terminal::gist(data);
+        line += &Gist::of(data).start();
     }
     if round > 1 {
         line += &format!(" (time {round})");

@@ -7,6 +7,7 @@ use callward::{Approval, ApprovalStatus, Remembered, Store};
 use serde_json::json;
 
 use super::write_json_with;
+use crate::io::gist::Gist;
 use crate::io::terminal::{self, BOLD, DIM, Format, GREEN, RED, Safe, YELLOW};
 use crate::io::{question, time};
 
@@ -75,7 +76,7 @@ fn write_approval(out: &mut impl Write, approval: &Approval) -> io::Result<()> {
         status(approval),
         Safe(approval.session()),
         Safe(subject),
-        Safe(question::gist(approval.data()))
+        Safe(Gist::of_approval(approval).telling())
     )?;
     writeln!(out, "{INDENT}{}", Safe(origin(approval)))?;
     for ask in approval.asks() {
@@ -114,7 +115,7 @@ pub(super) fn write_remembered(out: &mut impl Write, answer: &Remembered) -> io:
     };
     let subject = question::subject(answer.tool(), answer.phase());
     let covered = match answer.data() {
-        Some(data) => question::gist(data),
+        Some(data) => Gist::of(data).telling(),
         None => "(any arguments)".to_owned(),
     };
     write!(

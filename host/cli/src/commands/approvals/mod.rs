@@ -5,6 +5,7 @@ mod list;
 mod show;
 mod watch;
 
+use std::collections::BTreeMap;
 use std::io;
 use std::time::Duration;
 
@@ -227,9 +228,13 @@ impl Answering {
 
 /// Writes an object as a JSON line, with one more key.
 fn write_json_with(object: &impl Serialize, key: &str, value: Value) -> io::Result<()> {
-    let mut json = serde_json::to_value(object)?;
-    if let Some(fields) = json.as_object_mut() {
-        fields.insert(key.to_owned(), value);
+    #[derive(Serialize)]
+    struct Joined<A, B> {
+        #[serde(flatten)]
+        object: A,
+        #[serde(flatten)]
+        more: B,
     }
-    terminal::write_json(&json)
+    let more = BTreeMap::from([(key, value)]);
+    terminal::write_json(&Joined { object, more })
 }

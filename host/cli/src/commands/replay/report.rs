@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use callward::Verdict;
 use serde_json::{Value, json};
 
+use crate::io::gist::Gist;
 use crate::io::terminal::{self, BOLD, DIM, Safe, YELLOW};
 
 /// How many items of each list are shown to a person. JSON has them all.
@@ -134,7 +135,7 @@ fn write_group(out: &mut impl Write, group: &Group, changes: &[Change]) -> io::R
             "  {DIM}{}{DIM:#}  {}  {}  {YELLOW}{}{YELLOW:#}",
             Safe(&change.id),
             Safe(&change.tool),
-            Safe(terminal::gist(&change.data)),
+            Safe(Gist::of(&change.data).start()),
             change.doubts.join(", ")
         )?;
     }

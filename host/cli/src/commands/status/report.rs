@@ -9,6 +9,7 @@ use serde::Serialize;
 use crate::adapters::hook::settings::{Installed, Obstacle, duplicates};
 use crate::adapters::hook::{Runtime, Scope, Setup, judge};
 use crate::io::facts::quote;
+use crate::io::gist::Gist;
 use crate::io::{question, terminal};
 use crate::open::{self, Policies, StoreOption};
 
@@ -270,7 +271,7 @@ impl Pending {
         let subject = question::subject(approval.tool(), approval.phase());
         Self {
             id: approval.id().to_owned(),
-            about: format!("{subject} {}", terminal::gist(approval.data())),
+            about: format!("{subject} {}", Gist::of_approval(approval).start()),
             reasons: approval
                 .asks()
                 .iter()

@@ -14,6 +14,7 @@ use crate::console::guard::Visit;
 use crate::console::problem::{Reply, render};
 use crate::console::text;
 use crate::console::views::frame::Frame;
+use crate::io::gist::Gist;
 use crate::io::question;
 
 const PAGE_SIZE: usize = 100;
@@ -58,7 +59,7 @@ impl<'a> Standing<'a> {
             label,
             tone,
             subject: question::subject(answer.tool(), answer.phase()),
-            payload: answer.data().map(question::gist),
+            payload: answer.data().map(|data| Gist::of(data).telling()),
             asks: answer.asks(),
             session: answer.session(),
             actor: answer.actor(),
@@ -80,7 +81,7 @@ impl<'a> Standing<'a> {
             label,
             tone,
             subject: question::subject(approval.tool(), approval.phase()),
-            payload: Some(question::gist(approval.data())),
+            payload: Some(Gist::of_approval(approval).telling()),
             asks: approval.asks(),
             session: Some(approval.session()),
             actor: approval.actor(),

@@ -3,7 +3,8 @@
 use callward::{Record, Verdict};
 
 use crate::console::text;
-use crate::io::{question, terminal};
+use crate::io::gist::Gist;
+use crate::io::terminal;
 use crate::recorded::summary::Summary;
 use crate::recorded::{self, AnswerRecord, DecisionRecord};
 
@@ -57,7 +58,7 @@ impl Entry {
             detail: decision
                 .as_ref()
                 .and_then(|decision| decision.data)
-                .map_or(summary.detail, question::gist),
+                .map_or(summary.detail, |data| Gist::of(data).telling()),
             rule: decision
                 .map(|decision| decision.rule_name())
                 .unwrap_or_default(),

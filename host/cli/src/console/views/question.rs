@@ -4,6 +4,7 @@ use callward::{Approval, Remember};
 
 use super::outcome::Outcome;
 use super::payload::{self, Part};
+use crate::io::gist::Gist;
 use crate::io::{facts, question, time};
 
 /// How much of a call a page shows. A call that is not shown whole cannot be approved there.
@@ -66,7 +67,7 @@ impl<'a> Question<'a> {
             time_left: time::span(left),
             call: Call::within(room, approval),
             is_on_own_page: room == Room::ON_OWN_PAGE,
-            gist: question::gist(approval.data()),
+            gist: Gist::of_approval(approval).telling(),
             cautions: question::cautions(approval),
             ways_to_remember: ways_to_remember(approval),
             outcome: None,
