@@ -1,6 +1,7 @@
 //! The built-in policy that finds credentials and personal data, and denies, asks or masks.
 
 mod config;
+mod glance;
 mod scan;
 mod write_back;
 
@@ -56,7 +57,12 @@ impl Policy for Secrets {
     }
 
     fn evaluate(&self, event: &Event) -> Result<Verdict, Error> {
-        let mut payload = payload(event)?;
+        let parts = ["/data", "/attachments"].map(|pointer| event.json(pointer));
+        let is_plain = |json: &String| glance::is_plain(json, self);
+        if parts.iter().flatten().all(is_plain) {
+            return Ok(Verdict::abstain());
+        }
+        let mut payload = payload(parts)?;
         // This comes first, since the scan puts masks of its own into the payload.
         let writes_mask =
             self.write_back != WriteBack::Ignore && write_back::is_in(event, &payload)?;
@@ -102,10 +108,11 @@ impl Secrets {
 }
 
 /// The event's `data`, together with a request's attachments if it has any.
-fn payload(event: &Event) -> Result<Value, Error> {
-    let data = event.data()?;
-    match event.get::<Vec<Value>>("/attachments")? {
-        Some(attachments) if !attachments.is_empty() => {
+fn payload([data, attachments]: [Option<String>; 2]) -> Result<Value, Error> {
+    let parse = |json: Option<String>| serde_json::from_str(json.as_deref().unwrap_or("null"));
+    let data = parse(data)?;
+    match parse(attachments)? {
+        Value::Array(attachments) if !attachments.is_empty() => {
             Ok(json!({"user_content": data, "attachments": attachments}))
         }
         _ => Ok(data),

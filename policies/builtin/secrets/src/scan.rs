@@ -1,8 +1,8 @@
 //! Walks a JSON value, masks the secrets in it, and notes their kinds.
 
 use callward_secrets::{
-    Kind, MASK, credentials_of, entries_of, items_of, kind_by_name, mask, personal_data,
-    private_key_in_lines,
+    Kind, MASK, credentials_of, is_secret_entry, kind_by_name, mask, personal_data,
+    private_key_in_lines, secret_items,
 };
 use serde_json::{Map, Number, Value};
 
@@ -63,11 +63,15 @@ impl<'a> Scan<'a> {
             }
             Value::Array(items) => {
                 self.mask_private_key(items);
-                let are_secret = items_of(items).map(|(_, is_secret)| is_secret).collect();
+                let are_secret = secret_items(items.iter().map(Value::as_str)).collect();
                 self.mask_children(items.iter_mut(), are_secret, under);
             }
             Value::Object(map) => {
-                let are_secret = entries_of(map).map(|(.., is_secret)| is_secret).collect();
+                let sibling = |key: &str| map.get(key)?.as_str();
+                let entries = map.iter();
+                let are_secret = entries
+                    .map(|(key, value)| is_secret_entry(key, value.as_str(), sibling))
+                    .collect();
                 self.mask_children(map.values_mut(), are_secret, under);
                 self.mask_known_names(map);
                 self.mask_keys(map);
@@ -98,7 +102,7 @@ impl<'a> Scan<'a> {
         if !self.config.tokens {
             return;
         }
-        let found = private_key_in_lines(lines);
+        let found = private_key_in_lines(lines.iter().map(Value::as_str));
         for in_line in found.chunk_by(|(a, _), (b, _)| a == b) {
             if let Some((index, first)) = in_line.first()
                 && let Some(Value::String(line)) = lines.get_mut(*index)
@@ -139,7 +143,7 @@ impl<'a> Scan<'a> {
     }
 
     /// The mask, if the number is a card's.
-    fn masked_number(&mut self, number: &Number) -> Option<String> {
+    pub(crate) fn masked_number(&mut self, number: &Number) -> Option<String> {
         if !self.config.looks_for(Kind::Card) || number.as_u64()? < MIN_CARD_NUMBER {
             return None;
         }
@@ -147,7 +151,7 @@ impl<'a> Scan<'a> {
     }
 
     /// The text with its secrets masked, or `None` if it has none.
-    fn masked_text(&mut self, text: &str) -> Option<String> {
+    pub(crate) fn masked_text(&mut self, text: &str) -> Option<String> {
         let mut findings = Vec::new();
         if self.config.tokens || self.config.named {
             findings = credentials_of(text, &|kind| self.config.looks_for(kind));
