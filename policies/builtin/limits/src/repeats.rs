@@ -4,7 +4,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use callward_policy::{ConfigError, Error, Event, Phase, Value, Verdict};
+use callward_policy::{ConfigError, Error, Event, Phase, Verdict};
 use serde::Deserialize;
 
 use crate::limit::{Limit, Past, require_session, reset_on_request};
@@ -53,7 +53,7 @@ impl Limit for Repeats {
         if !is_call(event, self.tools.as_ref()) {
             return Ok(vec![reset_on_request(event, REPEATS)]);
         }
-        let call = fingerprint(event)?;
+        let call = fingerprint(event);
         let mut latest: Vec<String> = event.state(REPEATS)?.unwrap_or_default();
         let count = latest.iter().filter(|earlier| **earlier == call).count();
 
@@ -72,13 +72,13 @@ impl Limit for Repeats {
 }
 
 /// A hash of the call's tool and arguments, whatever the order of their keys.
-fn fingerprint(call: &Event) -> Result<String, Error> {
+fn fingerprint(call: &Event) -> String {
     let tool = call.tool().map(|tool| (&tool.server, &tool.name));
-    let mut arguments = call.get("/data/arguments")?.unwrap_or(Value::Null);
-    arguments.sort_all_objects();
+    // The host writes each object with its keys sorted.
+    let arguments = call.json("/data/arguments");
 
     let mut hasher = DefaultHasher::new();
     tool.hash(&mut hasher);
-    arguments.to_string().hash(&mut hasher);
-    Ok(format!("{:016x}", hasher.finish()))
+    arguments.as_deref().unwrap_or("null").hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
 }
