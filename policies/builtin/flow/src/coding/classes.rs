@@ -3,9 +3,12 @@
 //! Left out on purpose are those that upload, that run a script of their own, that schedule a
 //! prompt, or that write to another session.
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
 use callward_policy::{Tool, Turn};
 
-use super::programs::is_listed;
+use super::programs::by_name;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Class {
@@ -79,9 +82,8 @@ impl Class {
         if !tool.server.is_empty() {
             return None;
         }
-        let (class, _) = CLASSES
-            .into_iter()
-            .find(|(_, names)| is_listed(names, &tool.name))?;
+        static BY_NAME: LazyLock<BTreeMap<&str, Class>> = LazyLock::new(|| by_name(CLASSES));
+        let class = *BY_NAME.get(tool.name.as_str())?;
         if class == Self::Delegates && turn.agents.len() > 1 {
             return Some(Self::DelegatesFurther);
         }

@@ -1,5 +1,8 @@
 //! What is known of programs and the network. Each list of names has spaces between them.
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
 /// The facts have the hosts of these, if they have any.
 pub(super) const IN_FACTS: &str = "curl wget nc ncat netcat ssh autossh mosh scp sftp rsync";
 
@@ -19,7 +22,7 @@ pub(super) const DEVELOPMENT_TOOLS: &str = "tsc eslint prettier biome oxlint sty
 
 /// Programs that reach a host which the facts do not have, each with the subcommands that do. With
 /// none, it always does. They are patterns as in `permissions`, with commas between them.
-pub(super) const UNNAMED_HOSTS: &[(&str, &str)] = &[
+const UNNAMED_HOSTS: &[(&str, &str)] = &[
     (
         "gh glab hub tea svn http https xh xhs wget2 aria2c lynx w3m links elinks",
         "",
@@ -118,5 +121,26 @@ pub(super) const UNNAMED_HOSTS: &[(&str, &str)] = &[
 
 /// Whether a list has this name.
 pub(super) fn is_listed(names: &str, name: &str) -> bool {
-    names.contains(name) && names.split(' ').any(|listed| listed == name)
+    let mut listed = names.as_bytes().split(|&byte| byte == b' ');
+    listed.any(|listed| listed == name.as_bytes())
+}
+
+/// What [`UNNAMED_HOSTS`] has for a program.
+pub(super) fn reaching_subcommands(program: &str) -> Option<&'static str> {
+    static BY_NAME: LazyLock<BTreeMap<&str, &str>> =
+        LazyLock::new(|| by_name(UNNAMED_HOSTS.iter().map(|&(names, its)| (its, names))));
+    BY_NAME.get(program).copied()
+}
+
+/// Makes a table quick to search. Each row is a value, and its names with spaces between them.
+pub(super) fn by_name<T: Copy>(
+    rows: impl IntoIterator<Item = (T, &'static str)>,
+) -> BTreeMap<&'static str, T> {
+    let mut table = BTreeMap::new();
+    for (value, names) in rows {
+        for name in names.split(' ') {
+            table.entry(name).or_insert(value);
+        }
+    }
+    table
 }

@@ -5,7 +5,7 @@ use callward_policy::Command;
 
 use super::inline_code;
 use super::programs::{
-    DEVELOPMENT_TOOLS, IN_FACTS, TAKE_BARE_HOSTS, TEXT_ONLY, UNNAMED_HOSTS, is_listed,
+    DEVELOPMENT_TOOLS, IN_FACTS, TAKE_BARE_HOSTS, TEXT_ONLY, is_listed, reaching_subcommands,
 };
 use crate::link::{self, Link};
 
@@ -56,12 +56,13 @@ pub(super) fn routes(command: &Command) -> Vec<Route> {
 /// All that stands between each `://` in a word and its path. A program may take the whole of that
 /// for a user name and a host, so unlike a link in prose it does not end at punctuation.
 fn authorities(word: &str) -> impl Iterator<Item = &str> {
-    word.match_indices("://").filter_map(|(index, _)| {
+    word.match_indices(':').filter_map(|(index, _)| {
         let (before, rest) = word.split_at(index);
+        let rest = rest.strip_prefix("://")?;
         if LOCAL_SCHEMES.iter().any(|scheme| before.ends_with(scheme)) {
             return None;
         }
-        let authority = rest.get("://".len()..)?.split(['/', '?', '#']).next()?;
+        let authority = rest.split(['/', '?', '#']).next()?;
         Some(authority.trim_end_matches(['"', '\'', ')', ']', '}']))
     })
 }
@@ -86,9 +87,7 @@ fn unnamed_route(command: &Command, invocation: &Invocation) -> Option<String> {
     } else {
         name
     };
-    let (_, subcommands) = UNNAMED_HOSTS
-        .iter()
-        .find(|(names, _)| is_listed(names, family))?;
+    let subcommands = reaching_subcommands(family)?;
     if subcommands.is_empty() {
         return Some(match name {
             "gh" | "glab" => with_subcommands(name, command),
@@ -96,7 +95,8 @@ fn unnamed_route(command: &Command, invocation: &Invocation) -> Option<String> {
         });
     }
     let possible = subcommands
-        .split(", ")
+        .split(',')
+        .map(str::trim_ascii_start)
         .filter(|words| may_match(words, command, name));
     let mut patterns = possible.map(|words| format!("{name} {words}"));
     let matching = patterns.find(|text| match CommandPattern::parse(text) {
