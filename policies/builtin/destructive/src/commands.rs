@@ -116,9 +116,7 @@ impl Judged<'_> {
         for &(number, rest) in program.patterns {
             if self.has_operands_of(rest)
                 && let Some(rule) = RULES.get(number)
-                && table::pattern(&format!("{} {rest}", program.name))?
-                    .matches_widely(self.invocation)
-                    == Match::Yes
+                && table::pattern(program.name, rest)?.matches_widely(self.invocation) == Match::Yes
             {
                 self.add(inquiry, rule, None)?;
             }

@@ -25,7 +25,7 @@ pub(crate) fn hold(rule: &Rule, command: &Judged, places: &Places) -> Result<boo
         return Ok(false);
     }
     for exception in rule.except {
-        if table::pattern(exception)?.matches_narrowly(command.invocation) {
+        if table::pattern(exception, "")?.matches_narrowly(command.invocation) {
             return Ok(false);
         }
     }

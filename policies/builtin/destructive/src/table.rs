@@ -2,6 +2,10 @@
 //!
 //! Braces are already expanded. A number is an index into the static of its kind.
 
+use std::cell::RefCell;
+use std::collections::btree_map::{BTreeMap, Entry};
+use std::rc::Rc;
+
 use callward_commands::CommandPattern;
 use callward_policy::Error;
 use glob::Pattern;
@@ -148,7 +152,22 @@ pub(crate) fn glob(text: &str) -> Result<Pattern, Error> {
     Pattern::new(text).map_err(|error| format!("the pattern `{text}`: {error}").into())
 }
 
-/// Parses a pattern for commands, which the build script has checked.
-pub(crate) fn pattern(text: &str) -> Result<CommandPattern, Error> {
-    CommandPattern::parse(text).map_err(|help| format!("the pattern `{text}`: {help}").into())
+/// A pattern for commands, which the build script has checked: its first words, and the rest.
+///
+/// Parsing them all would slow each start, so each is parsed when it is first needed.
+pub(crate) fn pattern(
+    start: &'static str,
+    rest: &'static str,
+) -> Result<Rc<CommandPattern>, Error> {
+    type Parsed = BTreeMap<(&'static str, &'static str), Rc<CommandPattern>>;
+    thread_local!(static PARSED: RefCell<Parsed> = const { RefCell::new(Parsed::new()) });
+    PARSED.with_borrow_mut(|parsed| match parsed.entry((start, rest)) {
+        Entry::Occupied(known) => Ok(Rc::clone(known.get())),
+        Entry::Vacant(new) => {
+            let text = format!("{start} {rest}");
+            let pattern = CommandPattern::parse(text.trim_end())
+                .map_err(|help| format!("the pattern `{text}`: {help}"))?;
+            Ok(Rc::clone(new.insert(Rc::new(pattern))))
+        }
+    })
 }
