@@ -28,7 +28,7 @@ use pattern::Finding;
 use rule::Rule;
 use rules::Rules;
 use trust::Trust;
-use verdict::Part;
+use verdict::{Action, Part};
 
 /// What all the parts of one call are judged with.
 struct Call<'a> {
@@ -57,7 +57,7 @@ impl<'a> Call<'a> {
         rules: &Rules<PathPattern>,
         text: &str,
         judged: &Reached,
-        action: &str,
+        action: Action,
     ) -> Option<Part> {
         let mut path = Reached::new(text, self.facts, self.bases.other_for_path(text)?);
         path.contents = judged.contents;
@@ -114,20 +114,20 @@ impl Policy for Permissions {
         let mut parts = Vec::from_iter(event.tool().and_then(|tool| self.judge_tool(tool)));
         for command in &facts.commands {
             let command = call.invocation(command);
-            let action = format!("Running {command}");
-            parts.push(self.shell.judge(&command, &action, call.default));
+            let action = format_args!("Running {command}");
+            parts.push(self.shell.judge(&command, action, call.default));
         }
         for wrapper in &facts.wrappers {
             let wrapper = call.invocation(wrapper);
-            let action = format!("Running {wrapper}");
+            let action = format_args!("Running {wrapper}");
             let names_it = |pattern: &CommandPattern| pattern.is_for_wrapper(&wrapper);
-            parts.extend(self.shell.judge_by_refusals(&wrapper, &action, names_it));
+            parts.extend(self.shell.judge_by_refusals(&wrapper, action, names_it));
         }
         parts.extend(self.judge_reads(&call, event));
         parts.extend(self.judge_writes(&call));
         for url in &facts.urls {
-            let action = format!("Fetching `{}://{}{}`", url.scheme, url.host, url.path);
-            parts.push(self.fetch.judge(url, &action, call.default));
+            let action = format_args!("Fetching `{}://{}{}`", url.scheme, url.host, url.path);
+            parts.push(self.fetch.judge(url, action, call.default));
         }
         let explained = self.trust.explained(&facts, call.bases);
         for unknown in &facts.unknown {
@@ -156,11 +156,9 @@ impl Permissions {
 
     /// The tool is a part of the call only if a rule matches it.
     fn judge_tool(&self, tool: &Tool) -> Option<Part> {
-        let action = match tool.server.as_str() {
-            "" => format!("Calling `{}`", tool.name),
-            server => format!("Calling `{server}/{}`", tool.name),
-        };
-        let part = self.tools.judge(tool, &action, Outcome::Abstain);
+        let separator = if tool.server.is_empty() { "" } else { "/" };
+        let action = format_args!("Calling `{}{separator}{}`", tool.server, tool.name);
+        let part = self.tools.judge(tool, action, Outcome::Abstain);
         (!part.abstains()).then_some(part)
     }
 
@@ -171,12 +169,12 @@ impl Permissions {
         for text in &call.facts.reads {
             let mut path = call.reached(text);
             path.contents = Contents::Present(&look);
-            let action = format!("Reading {path}");
+            let action = format_args!("Reading {path}");
             if self.trust.unshown && unshown.contains(text) {
-                parts.push(self.read.judge_leniently(&path, &action, call.default));
+                parts.push(self.read.judge_leniently(&path, action, call.default));
             } else {
-                parts.push(self.read.judge(&path, &action, call.default));
-                parts.extend(call.judge_from_other_base(&self.read, text, &path, &action));
+                parts.push(self.read.judge(&path, action, call.default));
+                parts.extend(call.judge_from_other_base(&self.read, text, &path, action));
             }
         }
         parts
@@ -189,9 +187,9 @@ impl Permissions {
             if call.facts.unpacks.contains(text) && self.trust.covers_archive(text, call.bases) {
                 path.contents = Contents::Trusted;
             }
-            let action = format!("Writing {path}");
-            parts.push(self.write.judge(&path, &action, call.default));
-            parts.extend(call.judge_from_other_base(&self.write, text, &path, &action));
+            let action = format_args!("Writing {path}");
+            parts.push(self.write.judge(&path, action, call.default));
+            parts.extend(call.judge_from_other_base(&self.write, text, &path, action));
         }
         parts
     }

@@ -5,7 +5,7 @@ use callward_policy::{ConfigError, Outcome, warn};
 use crate::config::Lists;
 use crate::pattern::{Finding, Pattern};
 use crate::rule::Rule;
-use crate::verdict::Part;
+use crate::verdict::{Action, Part};
 
 /// With more pairs of rules than this, loading does not look for one that hides another.
 const MAX_COMPARISONS: usize = 20_000;
@@ -67,8 +67,8 @@ impl<P: Pattern> Rules<P> {
         self.0.iter().filter(|rule| !rule.refuses())
     }
 
-    /// Judges one subject. `action` is how a reason speaks of it, such as ``Running `ls` ``.
-    pub(crate) fn judge(&self, subject: &P::Subject<'_>, action: &str, default: Outcome) -> Part {
+    /// Judges one subject.
+    pub(crate) fn judge(&self, subject: &P::Subject<'_>, action: Action, default: Outcome) -> Part {
         judge(self.0.iter(), subject, action, default)
     }
 
@@ -76,7 +76,7 @@ impl<P: Pattern> Rules<P> {
     pub(crate) fn judge_by_refusals(
         &self,
         subject: &P::Subject<'_>,
-        action: &str,
+        action: Action,
         applies: impl Fn(&P) -> bool,
     ) -> Option<Part> {
         let refusing = self
@@ -91,7 +91,7 @@ impl<P: Pattern> Rules<P> {
     pub(crate) fn judge_leniently(
         &self,
         subject: &P::Subject<'_>,
-        action: &str,
+        action: Action,
         default: Outcome,
     ) -> Part {
         judge(self.allowing(), subject, action, default)
@@ -101,7 +101,7 @@ impl<P: Pattern> Rules<P> {
 fn judge<'r, P: Pattern + 'r>(
     strictest_first: impl Iterator<Item = &'r Rule<P>>,
     subject: &P::Subject<'_>,
-    action: &str,
+    action: Action,
     default: Outcome,
 ) -> Part {
     let mut strictest = None;

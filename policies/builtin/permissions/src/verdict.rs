@@ -1,6 +1,7 @@
 //! Turns what was found about each part of a call into one verdict.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::hash::{DefaultHasher, Hasher};
 
 use callward_policy::{Outcome, Verdict};
@@ -19,6 +20,9 @@ const DEFAULT: &str = "default";
 
 /// The name of the rule for a part that cannot be checked.
 const UNKNOWN: &str = "unknown";
+
+/// How a reason speaks of a part, such as ``Running `ls` ``. It is written out only for a reason.
+pub(crate) type Action<'a> = fmt::Arguments<'a>;
 
 /// The outcome for the tool, or for one command, path, URL or unknown.
 pub(crate) struct Part {
@@ -41,14 +45,14 @@ pub(crate) struct Cited<'a> {
 
 impl Part {
     /// A part that this rule decides, or the default if it is `None`.
-    pub(crate) fn decided(action: &str, outcome: Outcome, rule: Option<&Cited>) -> Self {
+    pub(crate) fn decided(action: Action, outcome: Outcome, rule: Option<&Cited>) -> Self {
         let reason = decided_reason(action, outcome, rule);
         Self::of_one_rule(outcome, rule.map_or(DEFAULT, |rule| rule.name), reason)
     }
 
     /// A part that may come under the `doubted` rules, and surely comes under an ask rule if
     /// `sure` is one.
-    pub(crate) fn doubted(action: &str, doubted: &[Cited], sure: Option<&Cited>) -> Self {
+    pub(crate) fn doubted(action: Action, doubted: &[Cited], sure: Option<&Cited>) -> Self {
         let mut asking = BTreeMap::new();
         for rule in doubted {
             asking.insert(rule.name.to_owned(), doubted_reason(action, &[rule]));
@@ -73,7 +77,7 @@ impl Part {
     }
 
     /// Adds a rule that needs its own approval. `None` is the default.
-    pub(crate) fn also_asked_by(&mut self, action: &str, rule: Option<&Cited>) {
+    pub(crate) fn also_asked_by(&mut self, action: Action, rule: Option<&Cited>) {
         self.asking
             .entry(rule.map_or(DEFAULT, |rule| rule.name).to_owned())
             .or_insert_with(|| decided_reason(action, Outcome::Ask, rule));
@@ -100,18 +104,20 @@ impl Part {
     }
 }
 
-fn decided_reason(action: &str, outcome: Outcome, rule: Option<&Cited>) -> String {
+fn decided_reason(action: Action, outcome: Outcome, rule: Option<&Cited>) -> String {
     let sentence = match (outcome, rule.map(|rule| rule.name)) {
         (Outcome::Deny, Some(rule)) => format!("{action} is denied by the rule `{rule}`."),
         (Outcome::Deny, None) => format!("{action} is denied, because no rule allows it."),
         (Outcome::Ask, Some(rule)) => format!("{action} needs approval, by the rule `{rule}`."),
         (Outcome::Ask, None) => format!("{action} needs approval, because no rule allows it."),
-        _ => format!("{action} is allowed."),
+        (Outcome::Allow, _) => format!("{action} is allowed."),
+        // A verdict that abstains gives no reason.
+        (Outcome::Abstain, _) => return String::new(),
     };
     with_notes(sentence, rule.as_slice())
 }
 
-fn doubted_reason(action: &str, rules: &[&Cited]) -> String {
+fn doubted_reason(action: Action, rules: &[&Cited]) -> String {
     let names: Vec<_> = rules.iter().map(|rule| rule.name).collect();
     let names = names.join("` or `");
     let sentence = format!("{action} needs approval, because it may come under `{names}`.");

@@ -1,7 +1,6 @@
 //! A pattern for paths whose braces need no more expanding.
 
 use callward_commands::Match;
-use callward_matchers::split;
 
 use super::reached::{Bases, Reached};
 use super::steps::{self, Step, stands_for};
@@ -57,31 +56,26 @@ impl Alternative {
 
     /// Each path of the folder that the steps start in, the resolved one first. There is none if
     /// that folder is not known.
-    fn start_folders<'a>(&self, bases: &'a Bases) -> Vec<Vec<&'a str>> {
-        let paths = match self.start {
-            Start::Root => return vec![Vec::new()],
-            Start::Home => &bases.home,
-            Start::Workspace => &bases.workspace,
+    fn start_folders<'a>(&self, bases: &'a Bases) -> impl Iterator<Item = &'a [String]> + Clone {
+        const ROOT: &[Vec<String>] = &[Vec::new()];
+        let folders = match self.start {
+            Start::Root => ROOT,
+            Start::Home => bases.names_in_home(),
+            Start::Workspace => bases.names_in_workspace(),
         };
-        let mut folders = Vec::new();
-        for path in paths {
-            let mut names = split(path);
-            names.truncate(names.len().saturating_sub(self.levels_up));
-            folders.push(names);
-        }
-        folders
+        let levels_up = self.levels_up;
+        let climb =
+            move |names: &'a Vec<_>| names.split_at(names.len().saturating_sub(levels_up)).0;
+        folders.iter().map(climb)
     }
 
     /// The resolved path must match exactly. So must all that is below it, if that is reached too.
     pub(super) fn matches_narrowly(&self, path: &Reached) -> bool {
-        let folders = self.start_folders(path.bases);
-        let Some(folder) = folders.first() else {
+        let Some(folder) = self.start_folders(path.bases).next() else {
             return false;
         };
-        let Some(names) = path.resolved.strip_prefix(folder.as_slice()) else {
-            return false;
-        };
-        self.matches_all_of(names, path)
+        let parts = path.resolved.split_at_checked(folder.len());
+        parts.is_some_and(|(start, names)| folder == start && self.matches_all_of(names, path))
     }
 
     /// As in the rule that it is an exception to, `**/` at the start means anywhere.
@@ -136,7 +130,7 @@ impl Alternative {
         let folders = self.start_folders(path.bases);
         Match::best(
             path.all_routes()
-                .map(|names| cover_from_any(&folders, steps, names)),
+                .map(|names| cover_from_any(folders.clone(), steps, names)),
         )
     }
 }
@@ -158,20 +152,21 @@ impl LastName<'_> {
     }
 }
 
-fn cover_from_any(start_folders: &[Vec<&str>], steps: &[Step], names: &[&str]) -> Match {
+fn cover_from_any<'a>(
+    start_folders: impl Iterator<Item = &'a [String]>,
+    steps: &[Step],
+    names: &[&str],
+) -> Match {
     // A folder that is not known could be any.
-    if start_folders.is_empty() {
+    let mut start_folders = start_folders.peekable();
+    if start_folders.peek().is_none() {
         let from_anywhere = [&[Step::AnyNames], steps].concat();
         return steps::cover(&from_anywhere, names);
     }
-    Match::best(
-        start_folders
-            .iter()
-            .map(|folder| cover_from(folder, steps, names)),
-    )
+    Match::best(start_folders.map(|folder| cover_from(folder, steps, names)))
 }
 
-fn cover_from(folder: &[&str], steps: &[Step], names: &[&str]) -> Match {
+fn cover_from(folder: &[String], steps: &[Step], names: &[&str]) -> Match {
     let mut pairs = folder.iter().zip(names);
     if !pairs.all(|(wanted, name)| may_be_same(wanted, name)) {
         return Match::No;
@@ -185,5 +180,10 @@ fn cover_from(folder: &[&str], steps: &[Step], names: &[&str]) -> Match {
 
 /// Whether a name in a path may be this folder's name, on a file system that ignores letter case.
 fn may_be_same(folder: &str, name: &str) -> bool {
-    folder == name || folder.to_lowercase() == name.to_lowercase() || stands_for(name, folder)
+    let is_same_in_any_case = if folder.is_ascii() && name.is_ascii() {
+        folder.eq_ignore_ascii_case(name)
+    } else {
+        folder.to_lowercase() == name.to_lowercase()
+    };
+    is_same_in_any_case || stands_for(name, folder)
 }

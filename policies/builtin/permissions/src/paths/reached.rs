@@ -1,5 +1,6 @@
 //! The paths that a call reaches, and the folders that patterns start from.
 
+use std::cell::OnceCell;
 use std::{fmt, iter};
 
 use callward_matchers::{folder_paths, split, workspace_paths};
@@ -11,9 +12,13 @@ use super::Look;
 ///
 /// Each is a list of its paths: the resolved one first, and then the one in the event's context
 /// if that leads through a link. The list is empty if the folder is not known.
+#[derive(Default)]
 pub(crate) struct Bases {
-    pub(super) workspace: Vec<String>,
-    pub(super) home: Vec<String>,
+    workspace: Vec<String>,
+    home: Vec<String>,
+    /// The names in each of those paths, which every pattern needs.
+    workspace_names: OnceCell<Vec<Vec<String>>>,
+    home_names: OnceCell<Vec<Vec<String>>>,
     /// The same for each worktree in the facts, with that as the workspace.
     worktrees: Vec<Self>,
     trusts_worktrees: bool,
@@ -27,8 +32,8 @@ impl Bases {
         let worktrees = facts.worktrees.iter().map(|top| Self {
             workspace: vec![top.clone()],
             home: home.clone(),
-            worktrees: Vec::new(),
             trusts_worktrees,
+            ..Self::default()
         });
         let worktrees = worktrees.collect();
         Ok(Self {
@@ -36,7 +41,17 @@ impl Bases {
             home,
             worktrees,
             trusts_worktrees,
+            ..Self::default()
         })
+    }
+
+    pub(super) fn names_in_workspace(&self) -> &[Vec<String>] {
+        self.workspace_names
+            .get_or_init(|| names_in(&self.workspace))
+    }
+
+    pub(super) fn names_in_home(&self) -> &[Vec<String>] {
+        self.home_names.get_or_init(|| names_in(&self.home))
     }
 
     /// The bases that a path is judged from: those of its worktree, if that is trusted.
@@ -82,6 +97,11 @@ impl Bases {
         }
         true
     }
+}
+
+fn names_in(paths: &[String]) -> Vec<Vec<String>> {
+    let names = |path: &String| split(path).into_iter().map(str::to_owned).collect();
+    paths.iter().map(names).collect()
 }
 
 /// What is known of all that is below a folder.
