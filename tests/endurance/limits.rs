@@ -55,24 +55,6 @@ fn an_outsized_event_costs_only_its_own_line() {
     }
 }
 
-/// These take the most memory for their size, and so get a larger cap.
-#[test]
-fn the_largest_event_of_the_smallest_values_is_judged_within_2_gib() {
-    let scratch = policies(&[("a.cel", ALLOW)]);
-    for value in ["0", "[0]", r#"{"":0}"#] {
-        let values = vec![value; (16 << 20) / (value.len() + 1) - 100].join(",");
-        scratch.write(
-            "events",
-            format!(r#"{{"type": "llm_request", "data": {{"a": [{values}]}}}}"#),
-        );
-        let ran = crate::shell(
-            &scratch,
-            "ulimit -v 2097152; callward eval --policies policies events",
-        );
-        assert_eq!(ran.column("cause"), ["policy"]);
-    }
-}
-
 #[test]
 fn a_hook_blocks_outsized_input() {
     let line = format!(

@@ -8,6 +8,7 @@
     reason = "tests"
 )]
 
+mod costs;
 mod growth;
 mod limits;
 mod losses;
