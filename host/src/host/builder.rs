@@ -100,7 +100,7 @@ impl HostBuilder {
     ///
     /// This is off by default. With it, compiled code is run from the cache's files and not from a
     /// copy, so writing into one of them meanwhile can crash the process. And an SQLite store keeps
-    /// its latest steps in its `-wal` file when it is closed, which saves four syncs.
+    /// its `-wal` file when it is closed, which saves four syncs.
     pub fn short_lived(mut self) -> Self {
         self.source.compiling.short_lived = true;
         self

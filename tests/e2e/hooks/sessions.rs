@@ -174,6 +174,22 @@ fn a_hook_that_runs_out_of_time_on_a_cold_cache_leaves_it_warm() {
 }
 
 #[test]
+fn a_store_that_is_moved_between_hooks_without_its_log_is_whole() {
+    let scratch = policies(&[("a.cel", THREE_CALLS)]);
+    let call = input("PreToolUse", "Bash", "ls").to_string();
+    let is_allowed = |number: usize| {
+        let words = format!("hook claude-code --policies policies --store {number}.db");
+        let answer = callward(&scratch, &words, &call).ok().stdout;
+        let [old, new] = [number, number + 1].map(|it| scratch.path(&format!("{it}.db")));
+        std::fs::rename(old, new).unwrap();
+        answer.is_empty()
+    };
+    assert_eq!([0, 1, 2, 3].map(is_allowed), [true, true, true, false]);
+    let store = callward::Store::open(scratch.path("4.db")).unwrap();
+    assert_eq!(records(&store, "decision").len(), 4);
+}
+
+#[test]
 fn a_hook_with_a_cache_that_it_cannot_use_judges_with_unoptimised_code() {
     let scratch = policies(&[]);
     let starter = repository("policies/starter");

@@ -28,15 +28,15 @@ impl Failure {
         match self {
             Self::Version(version) => StoreError::newer(name, version),
             Self::Damaged(detail) => StoreError::damaged(name, detail),
-            Self::Sql(error) if is_corruption(&error) => StoreError::damaged(name, error),
+            Self::Sql(error) => match error.sqlite_error_code() {
+                Some(ErrorCode::NotADatabase) => StoreError::damaged(name, error),
+                Some(ErrorCode::DatabaseCorrupt) => {
+                    let help = "to restore a copy, first remove the `-wal` and `-shm` files";
+                    StoreError::damaged(name, format!("{error}; {help}"))
+                }
+                _ => StoreError::unavailable(name, Self::Sql(error)),
+            },
             other => StoreError::unavailable(name, other),
         }
     }
-}
-
-fn is_corruption(error: &rusqlite::Error) -> bool {
-    matches!(
-        error.sqlite_error_code(),
-        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)
-    )
 }

@@ -6,6 +6,7 @@
 
 use std::fs::{File, OpenOptions};
 use std::io;
+use std::time::Duration;
 
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, Transaction, TransactionBehavior};
@@ -59,23 +60,38 @@ impl Writer {
     }
 
     /// Leaves the log for the next process, whose commit then needs only its own sync.
+    ///
+    /// If this is the last connection, the file gets a copy of the log, and so is whole without it.
     pub(super) fn close_keeping_log(mut self) -> Result<(), Failure> {
-        let checkpoint = |mode| {
-            let sql = format!("PRAGMA wal_checkpoint({mode})");
-            let pages = |row: &rusqlite::Row| Ok((row.get::<_, i64>(1)?, row.get::<_, i64>(2)?));
-            self.connection.query_row(&sql, [], pages)
-        };
-        let (in_log, _) = checkpoint("NOOP")?;
+        self.connection.busy_timeout(Duration::ZERO)?;
+        let (in_log, _) = self.checkpoint("NOOP")?;
         if in_log < MAX_KEPT_LOG_PAGES {
-            return Ok(());
+            return self.copy_log_without_sync();
         }
-        self.connection.busy_timeout(std::time::Duration::ZERO)?;
-        let (in_log, moved) = checkpoint("PASSIVE")?;
+        let (in_log, moved) = self.checkpoint("PASSIVE")?;
         if moved == in_log {
             // The log starts again with the next write, and only this process knows that it may.
             self.write(|connection| Ok(tables::write_version(connection)?))?;
         }
         Ok(())
+    }
+
+    /// After a power cut it is the log that counts. So nobody may learn of this copy, and start the
+    /// log again. The lock fails unless this connection is the only one, and lasts until it closes.
+    /// The next to open the store then takes the whole log to be not yet copied.
+    fn copy_log_without_sync(self) -> Result<(), Failure> {
+        self.connection.execute_batch(
+            "PRAGMA locking_mode = EXCLUSIVE; BEGIN IMMEDIATE; COMMIT; PRAGMA synchronous = OFF;",
+        )?;
+        self.checkpoint("PASSIVE")?;
+        Ok(())
+    }
+
+    /// Returns how many pages the log has, and how many of those are in the file.
+    fn checkpoint(&self, mode: &str) -> rusqlite::Result<(i64, i64)> {
+        let sql = format!("PRAGMA wal_checkpoint({mode})");
+        let pages = |row: &rusqlite::Row| Ok((row.get(1)?, row.get(2)?));
+        self.connection.query_row(&sql, [], pages)
     }
 }
 
