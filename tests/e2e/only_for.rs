@@ -203,6 +203,30 @@ fn a_saved_policy_follows_its_data_and_callwards_own_files() {
 }
 
 #[test]
+fn a_summary_that_is_damaged_with_its_time_unchanged_hides_no_policy() {
+    let scratch = two_policies();
+    let pay = call("pay", json!({}));
+    let cache = scratch.path("cache");
+    let builder = || builder(&scratch, &pay).cache_dir(&cache);
+    drop(part(builder, &["pay"]));
+    let files = cache.read_dir().unwrap().map(|file| file.unwrap().path());
+    let notes = Vec::from_iter(files.filter(|file| file.extension().unwrap() == "note"));
+    assert!(!notes.is_empty());
+    for note in notes {
+        let time = note.metadata().unwrap().modified().unwrap();
+        let mut bytes = fs::read(&note).unwrap();
+        let starts = (0..bytes.len()).filter(|at| bytes[*at..].starts_with(b"\"pay\""));
+        for start in Vec::from_iter(starts) {
+            bytes[start + 1] = b'd';
+        }
+        fs::write(&note, bytes).unwrap();
+        fs::File::open(&note).unwrap().set_modified(time).unwrap();
+    }
+    let host = builder().load().unwrap();
+    assert_eq!(judge(&host, &pay), (Verdict::Deny, Cause::Policy));
+}
+
+#[test]
 fn a_damaged_or_missing_file_of_the_cache_changes_no_verdict() {
     let deny = Guest::evaluating("(i32.store (i32.const 132) (i32.const 3)) (nop) (nop)");
     let scratch = policies(&[("a.toml", RUN), ("b.toml", PAY)]);

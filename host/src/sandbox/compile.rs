@@ -199,7 +199,7 @@ impl Compiler {
         let Some(cache) = &self.cache else {
             return translate();
         };
-        let _lock = cache.lock(key);
+        let _lock = cache.lock(key, || self.load_cached(engine, key).is_some());
         // Another process may have compiled it while this one waited.
         if let Some(cached) = self.load_cached(engine, key) {
             return Ok(cached);

@@ -82,15 +82,7 @@ impl Cache {
         {
             return Some(mapped);
         }
-        let (mut file, metadata) = self.open_file(key, T::EXTENSION)?;
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes).ok()?;
-        if !checking::is_intact(key, bytes.as_slice()) {
-            return None;
-        }
-        if !checking::is_marked(key, &metadata) {
-            checking::mark(key, &file, &metadata);
-        }
+        let bytes = self.read(key, T::EXTENSION)?;
         // SAFETY: only this user can write the file, and the checksum shows that these bytes are
         // what was saved for this key. They are a copy, so a later change cannot reach them.
         #[allow(unsafe_code)]
@@ -111,7 +103,21 @@ impl Cache {
 
     /// Loads a note that has no code.
     pub(super) fn load_note(&self, key: &str) -> Option<Vec<u8>> {
-        read_note(self.open_whole_file(key, NOTE_EXTENSION)?)
+        read_note(io::Cursor::new(self.read(key, NOTE_EXTENSION)?))
+    }
+
+    /// Reads a file whole, and checks it whatever its mark says.
+    fn read(&self, key: &str, extension: &str) -> Option<Vec<u8>> {
+        let (mut file, metadata) = self.open_file(key, extension)?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).ok()?;
+        if !checking::is_intact(key, bytes.as_slice()) {
+            return None;
+        }
+        if !checking::is_marked(key, &metadata) {
+            checking::mark(key, &file, &metadata);
+        }
+        Some(bytes)
     }
 
     fn open_whole_file(&self, key: &str, extension: &str) -> Option<File> {
@@ -187,16 +193,18 @@ impl Cache {
     /// together, one compiles and the others wait for its file.
     ///
     /// The lock only saves work. The caller goes on without it after a timeout, or once the
-    /// component with this key has been saved.
-    pub(super) fn lock(&self, key: &str) -> Option<File> {
+    /// component with this key has been saved and `is_usable`.
+    pub(super) fn lock(&self, key: &str, is_usable: impl Fn() -> bool) -> Option<File> {
         let timeout = if self.is_short_lived {
             SHORT_LIVED_LOCK_TIMEOUT
         } else {
             LOCK_TIMEOUT
         };
-        let is_saved = || {
-            let file = self.open_file(key, Component::EXTENSION);
-            file.is_some_and(|(_, metadata)| checking::is_marked(key, &metadata))
+        let mut time_when_tried = None;
+        let mut is_saved = || {
+            let metadata = fs::symlink_metadata(self.path(key, Component::EXTENSION));
+            let time = metadata.and_then(|metadata| metadata.modified()).ok();
+            std::mem::replace(&mut time_when_tried, time) != time && is_usable()
         };
         let folder = File::open(&self.folder).ok()?;
         let start = Instant::now();
