@@ -4,6 +4,7 @@
 //! hook needs, with the built-ins unoptimised, and says so. The hook then answers, while
 //! the process goes on to optimise them.
 
+use std::fs::{File, TryLockError};
 use std::io::Read;
 use std::path::PathBuf;
 use std::process::{ChildStdout, Command, Stdio};
@@ -18,6 +19,9 @@ use super::Setup;
 use super::judge::host_builder;
 use crate::io::terminal;
 use crate::open;
+
+/// In the cache. The process that is optimising holds a lock on it.
+const LOCK_FILE: &str = "optimizing.lock";
 
 /// The second process, as the hook sees it.
 #[derive(Default)]
@@ -82,6 +86,11 @@ pub(crate) fn fill_cache(folders: Vec<PathBuf>) -> Result<()> {
     drop(host_builder(&setup)?.unoptimized_if_cold(|| {}).load());
     // The hook may have gone.
     drop(terminal::write_json(&"ready"));
-    host_builder(&setup)?.load()?;
+    // Each hook starts such a process until the cache is full, and one is enough.
+    let cache = callward::user_cache_dir().context("there is no cache")?;
+    let lock = File::create(cache.join(LOCK_FILE))?;
+    if !matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) {
+        host_builder(&setup)?.load()?;
+    }
     Ok(())
 }
