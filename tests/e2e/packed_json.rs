@@ -113,3 +113,14 @@ fn a_call_is_the_same_call_whatever_the_order_of_its_keys() {
     });
     assert_eq!(ids[0], ids[1]);
 }
+
+#[test]
+fn a_key_that_looks_like_a_masked_one_is_not_hidden_by_it() {
+    let scratch = policies(&[("a.cel", ASK)]);
+    let event = call("pay", json!({"[masked] 1": "real", TOKEN: "decoy"}));
+    let decision = scratch.host().evaluate(&event);
+    assert_eq!(
+        decision.approval().unwrap().data()["arguments"],
+        json!({"[masked] 1 0": "real", "[masked] 1": "decoy"})
+    );
+}

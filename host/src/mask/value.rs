@@ -102,12 +102,15 @@ pub(super) fn entries_of(object: Object<'_>) -> impl Iterator<Item = (&str, Node
     entries.map(move |(key, value)| (key, value, is_secret_entry(key, value.as_str(), sibling)))
 }
 
-/// Adds its index to a key that masking has changed, so that two such keys stay two keys.
+/// Adds its index to a key that masking has changed, or that looks like one, so that two keys stay
+/// two keys.
 ///
 /// Masking gives an owned text only if it has changed something.
 pub(crate) fn distinct_key(key: Cow<'_, str>, index: usize) -> Cow<'_, str> {
+    let looks_changed =
+        |key: &str| key.ends_with(|c: char| c.is_ascii_digit()) && key.contains(MASK);
     match key {
-        Cow::Owned(masked) => Cow::Owned(format!("{masked} {index}")),
-        Cow::Borrowed(_) => key,
+        Cow::Borrowed(kept) if !looks_changed(kept) => key,
+        _ => Cow::Owned(format!("{key} {index}")),
     }
 }
