@@ -2,7 +2,7 @@
 
 use serde_json::{Number, Value};
 
-use super::node::{Node, Object, Shape};
+use super::node::{Items, Node, Object, Shape};
 use super::{MAX_DEPTH, MAX_EVENT_BYTES, RESERVED_PREFIX, too_deep, too_many_bytes};
 use crate::fault::Fault;
 
@@ -42,16 +42,12 @@ enum Excess {
     ReservedKey,
 }
 
+/// Most values have no children, and inlining spares each of those a call.
+#[inline(always)]
 fn size_of(value: Node, depth: usize) -> Result<usize, Excess> {
     let size = match value.shape() {
         Shape::List(_) | Shape::Object(_) if depth >= MAX_DEPTH => return Err(Excess::Depth),
-        Shape::List(items) => {
-            let mut size = "[]".len();
-            for item in items {
-                size += size_of(item, depth + 1)? + ",".len();
-            }
-            size
-        }
+        Shape::List(items) => size_of_list(items, depth)?,
         Shape::Object(object) => size_of_object(object, depth)?,
         Shape::Text(text) => quoted_length(text),
         Shape::Number(number) => size_of_number(&number),
@@ -59,6 +55,14 @@ fn size_of(value: Node, depth: usize) -> Result<usize, Excess> {
     };
     if size > MAX_EVENT_BYTES {
         return Err(Excess::Bytes);
+    }
+    Ok(size)
+}
+
+fn size_of_list(items: Items, depth: usize) -> Result<usize, Excess> {
+    let mut size = "[]".len();
+    for item in items {
+        size += size_of(item, depth + 1)? + ",".len();
     }
     Ok(size)
 }

@@ -7,6 +7,8 @@
 //! being written at any time, so its children lie side by side, after their count. An object's
 //! children are its keys and values in turn, sorted by key.
 
+use std::cmp::Ordering;
+
 use serde_json::Number;
 
 /// The most values and keys that are read into one [`Packed`], which is far above any event's.
@@ -104,6 +106,13 @@ impl Texts {
         let index = word.number();
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
         &self.joined[start as usize..self.ends[index] as usize]
+    }
+
+    /// The order of two texts. Most keys differ in their first byte, which is quicker to compare.
+    #[inline]
+    fn compare(&self, a: Word, b: Word) -> Ordering {
+        let (a, b) = (self.get(a).as_bytes(), self.get(b).as_bytes());
+        a.first().cmp(&b.first()).then_with(|| a.cmp(b))
     }
 }
 
@@ -235,12 +244,12 @@ impl Packed {
         let level = &mut self.levels[open.depth];
         let texts = &self.texts;
         let (entries, _) = level[open.start + 1..].as_chunks_mut::<2>();
-        if entries.is_sorted_by(|[a, _], [b, _]| texts.get(*a) < texts.get(*b)) {
+        if entries.is_sorted_by(|[a, _], [b, _]| texts.compare(*a, *b).is_lt()) {
             return None;
         }
-        entries.sort_unstable_by_key(|&[key, _]| (texts.get(key), key));
+        entries.sort_unstable_by(|&[a, _], &[b, _]| texts.compare(a, b).then(a.cmp(&b)));
         let repeats = entries.array_windows().filter_map(|&[[a, _], [b, _]]| {
-            let is_repeat = texts.get(a) == texts.get(b);
+            let is_repeat = texts.compare(a, b).is_eq();
             is_repeat.then_some(b)
         });
         let first_repeat = repeats.min()?;

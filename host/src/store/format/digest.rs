@@ -77,6 +77,8 @@ struct Encoder {
 }
 
 impl Encoder {
+    /// Most values have no children, and inlining spares each of those a call.
+    #[inline(always)]
     fn value(&mut self, value: Node) {
         match value.shape() {
             Shape::Null => self.header(Tag::Null, 0),
@@ -104,6 +106,7 @@ impl Encoder {
         }
     }
 
+    #[inline]
     fn text(&mut self, text: &str) {
         self.header(Tag::Text, text.len() as u64);
         if text.len() < BUFFER_BYTES {
