@@ -1,11 +1,12 @@
-//! A fresh instance for each call, against wasmtime with nothing around it.
+//! A fresh instance for each call: with a costly configuration, and against wasmtime alone.
 
 use anyhow::Result;
 use callward::Event;
 use wasmtime::component::{Component, Linker};
 use wasmtime::{Config, Enabled, PoolingAllocationConfig, Store};
 
-use crate::timing::{Engine, compare, engine, is_allowed};
+use crate::table::Work;
+use crate::timing::{Engine, compare, engine, is_allowed, ours};
 use crate::work;
 
 mod bindings {
@@ -14,6 +15,25 @@ mod bindings {
 use bindings::callward::policy::types as wit;
 
 const POLICY: &[u8] = include_bytes!("../../../../tests/fixtures/refund-guard.wasm");
+
+pub(crate) fn costly_configuration() -> Result<()> {
+    const NONE: &str = "callward, with an empty one";
+    let host = |entries: usize| {
+        let rule = "event.data.arguments.query in config.list ? {'result': 'DENY'} : {}";
+        let settings = "isolation = 'fresh'\n[data]\nlist = 'list.txt'";
+        let list: String = (0..entries).map(|it| format!("entry {it}\n")).collect();
+        let files = [("a.cel", rule), ("a.toml", settings), ("list.txt", &list)];
+        work::host(&files.map(|(name, text)| (name.into(), text.into())).into())
+    };
+    let (large, none) = (host(100_000)?, host(0)?);
+    let events = work::mixed_calls("s");
+    let engines = vec![
+        ours("callward", &large, &events),
+        ours(NONE, &none, &events),
+    ];
+    let work = Work::new("A fresh instance with a data file of 100,000 entries").at_most(2.0, NONE);
+    compare(&work, events.len(), engines)
+}
 
 /// The policy abstains on this tool without reading anything, so that starting it is the whole
 /// cost.
@@ -47,7 +67,11 @@ pub(crate) fn instance() -> Result<()> {
         )
         .map_err(plain)?,
     ];
-    compare("A fresh instance of a small Rust policy", 1, engines)
+    compare(
+        &Work::new("A fresh instance of a small Rust policy"),
+        1,
+        engines,
+    )
 }
 
 fn bare(name: &str, config: &Config) -> wasmtime::Result<Engine<'static>> {

@@ -1,43 +1,50 @@
 //! Prints callward's figures beside its peers', as Markdown. Start it through `run`, which builds
 //! all that it needs.
 
+mod bindings;
 mod fresh;
-mod memory;
+mod hook;
+mod languages;
+mod large;
 mod peers;
-mod processes;
-mod scaling;
-mod settings;
+mod process;
+mod starter;
+mod stores;
+mod table;
 mod timing;
 #[path = "../../work/mod.rs"]
 mod work;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 type Section = (&'static str, fn() -> Result<()>);
 
-const SECTIONS: [Section; 15] = [
-    // First, since memory that another section has freed would hide any growth.
-    ("memory", memory::growth),
+const SECTIONS: [Section; 16] = [
+    ("starter", starter::everyday),
+    ("hook", hook::warm_hook),
+    ("policies", hook::many_policies),
+    ("cold", hook::cold_hook),
+    ("large", large::time),
+    ("memory", large::memory),
     ("allowlist", peers::allowlist),
     ("rules", peers::many_rules),
-    ("python", processes::python),
-    ("policies", scaling::many_policies),
-    ("large", scaling::large_events),
-    ("large-memory", processes::large_events),
-    ("reading", scaling::reading),
+    ("configured", fresh::costly_configuration),
     ("fresh", fresh::instance),
-    ("threads", scaling::threads),
-    ("hook", processes::hook),
-    ("edit", settings::editing),
-    ("cold", processes::cold_start),
-    ("isolation", settings::isolation),
-    ("stores", settings::stores),
+    ("threads", stores::threads),
+    ("stores", stores::each),
+    ("python", bindings::python),
+    ("node", bindings::node),
+    ("interpreted", languages::interpreted),
+    ("compiled", languages::compiled),
 ];
 
 fn main() -> Result<()> {
     let wanted: Vec<_> = std::env::args().skip(1).collect();
-    println!("| Work | Engine | Median | 99th percentile | First row's median, over this |");
-    println!("|---|---|---|---|---|");
+    let names = SECTIONS.map(|(name, _)| name);
+    for name in &wanted {
+        ensure!(names.contains(&&**name), "`{name}` is none of {names:?}");
+    }
+    table::print_head();
     for (name, measure) in SECTIONS {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
             measure()?;

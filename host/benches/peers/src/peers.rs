@@ -5,8 +5,12 @@ use cedar_policy::{Authorizer, Context, Decision, Entities, EntityUid, PolicySet
 use regorus::languages::rego::compiler::Compiler;
 use regorus::rvm::RegoVM;
 
+use crate::table::Work;
 use crate::timing::{Engine, compare, engine, ours};
 use crate::work::{self, ALLOWED, RULES_PER_TOOL, TOOLS};
+
+const INTERPRETER: &str = "regorus";
+const MACHINE: &str = "regorus, on its virtual machine";
 
 /// One condition for refusing a call, in each language.
 struct Refusal {
@@ -24,7 +28,9 @@ pub(crate) fn allowlist() -> Result<()> {
         cel: format!("!event.data.name.matches('{ALLOWED}')"),
     };
     beside_peers(
-        "A tool allowlist by regex",
+        &Work::new("A tool allowlist by regex, JSON text to a recorded decision")
+            .at_most(0.6, INTERPRETER)
+            .at_most(0.6, MACHINE),
         &work::allowlist(),
         &[refusal],
         &work::mixed_calls("s"),
@@ -50,7 +56,7 @@ pub(crate) fn many_rules() -> Result<()> {
         .collect();
     let files = (0..TOOLS).map(work::rules_for).collect();
     beside_peers(
-        "100 rules over 20 tools",
+        &Work::new("100 rules over 20 tools"),
         &files,
         &refusals,
         &work::calls_of_each_tool(),
@@ -58,7 +64,7 @@ pub(crate) fn many_rules() -> Result<()> {
 }
 
 fn beside_peers(
-    title: &str,
+    work: &Work,
     files: &work::Files,
     refusals: &[Refusal],
     events: &[String],
@@ -81,7 +87,7 @@ fn beside_peers(
         &built,
         cedar(refusals)?,
     ));
-    compare(title, events.len(), engines)
+    compare(work, events.len(), engines)
 }
 
 /// Its interpreter, and its virtual machine.
@@ -102,11 +108,11 @@ fn regorus<'a>(refusals: &[Refusal], events: &'a [String]) -> Result<[Engine<'a>
         &[RULE],
     )?);
     Ok([
-        engine("regorus", events, move |text| {
+        engine(INTERPRETER, events, move |text| {
             interpreter.set_input_json(text)?;
             Ok(!*interpreter.eval_rule(RULE.to_owned())?.as_bool()?)
         }),
-        engine("regorus, on its virtual machine", events, move |text| {
+        engine(MACHINE, events, move |text| {
             machine.set_input(regorus::Value::from_json_str(text)?);
             Ok(!*machine.execute_entry_point_by_index(0)?.as_bool()?)
         }),

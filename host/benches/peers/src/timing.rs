@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use callward::{Cause, Decision, Event, Host};
 
+use crate::table::{Figures, Work};
+
 const ROUNDS: u32 = 20;
 const TIME_PER_ROUND: Duration = Duration::from_millis(100);
 
@@ -42,7 +44,7 @@ pub(crate) fn is_allowed(decision: &Decision) -> Result<bool> {
 }
 
 /// Checks that all agree on the first `count` events, and prints a row for each.
-pub(crate) fn compare(work: &str, count: usize, mut engines: Vec<Engine>) -> Result<()> {
+pub(crate) fn compare(work: &Work, count: usize, mut engines: Vec<Engine>) -> Result<()> {
     let mut verdicts = None;
     for Engine(name, judge) in &mut engines {
         let own = (0..count)
@@ -62,37 +64,7 @@ pub(crate) fn compare(work: &str, count: usize, mut engines: Vec<Engine>) -> Res
             }
         }
     }
-    print_times(
-        work,
-        engines.into_iter().map(|Engine(name, _)| name).zip(times),
-    );
+    let names = engines.into_iter().map(|Engine(name, _)| name);
+    work.print(names.zip(times.into_iter().map(Figures::of_times)));
     Ok(())
-}
-
-pub(crate) fn print_times(work: &str, rows: impl IntoIterator<Item = (String, Vec<Duration>)>) {
-    let mut first = None;
-    for (name, mut times) in rows {
-        times.sort_unstable();
-        let [median, slow] = [50, 99].map(|percent| times[times.len() * percent / 100]);
-        let ratio = first
-            .map(|first: Duration| format!("{:.3}", first.div_duration_f64(median)))
-            .unwrap_or_default();
-        let [usual, slow] = [median, slow].map(with_unit);
-        println!(
-            "| {} | {name} | {usual} | {slow} | {ratio} |",
-            if first.is_none() { work } else { "" }
-        );
-        first.get_or_insert(median);
-    }
-}
-
-fn with_unit(time: Duration) -> String {
-    let text = format!("{time:.1?}");
-    let number = text.trim_end_matches(char::is_alphabetic);
-    format!("{number} {}", text.trim_start_matches(number))
-}
-
-/// A row whose figure is not a time.
-pub(crate) fn print_figure(work: &str, name: &str, figure: impl std::fmt::Display) {
-    println!("| {work} | {name} | {figure} | | |");
 }
