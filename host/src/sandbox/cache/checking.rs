@@ -75,8 +75,16 @@ fn mark_of(key: &str, metadata: &Metadata) -> u32 {
 /// At most how long the machine has been running.
 #[cfg(unix)]
 fn uptime() -> Duration {
-    let time = rustix::time::clock_gettime(rustix::time::ClockId::Monotonic);
-    Duration::try_from(time).unwrap_or(Duration::ZERO)
+    // rustix would look for the vDSO by itself, and that crashes under valgrind.
+    // SAFETY: all zeros are a valid `timespec`, and the call writes only to that. If it fails, the
+    // time stays zero, and no mark counts.
+    #[allow(unsafe_code)]
+    let time = unsafe {
+        let mut time: libc::timespec = std::mem::zeroed();
+        libc::clock_gettime(libc::CLOCK_MONOTONIC, &raw mut time);
+        time
+    };
+    u64::try_from(time.tv_sec).map_or(Duration::ZERO, Duration::from_secs)
 }
 
 #[cfg(not(unix))]
